@@ -1,0 +1,26 @@
+EXTENSION = transformer
+MODULE_big = transformer
+DATA = $(wildcard sql/transformer--*.sql)
+
+SOURCES = $(sort $(wildcard src/*/*.c src/*/*/*.c))
+MACRO_FILES = $(sort $(wildcard src/context/macros/*/*.sql))
+OBJS = $(SOURCES:.c=.o) .build/embedded.o
+
+PG_CPPFLAGS = -iquote src -MMD -MP
+SHLIB_LINK = -lyaml -lpcre2-8 -Wl,--version-script=src/exports.map
+EXTRA_CLEAN = $(OBJS:.o=.d) .build/embedded.c
+
+REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
+REGRESS_OPTS = --load-extension=transformer --encoding=UTF8 --no-locale
+
+# Nothing here is worth inlining into queries, and bitcode would need clang.
+override with_llvm = no
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
+-include $(PGXS)
+-include $(OBJS:.o=.d)
+
+.build/embedded.c: src/context/embed.sh $(MACRO_FILES)
+	@mkdir -p $(@D)
+	src/context/embed.sh src/context/macros $(MACRO_FILES) > $@

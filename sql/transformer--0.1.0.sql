@@ -1,0 +1,1 @@
+\echo Use "CREATE EXTENSION transformer" to load this file. \quit

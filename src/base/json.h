@@ -1,0 +1,19 @@
+/* JSON into values and back, as Python's json module does it. */
+#ifndef TRANSFORMER_BASE_JSON_H
+#define TRANSFORMER_BASE_JSON_H
+
+#include "base/value.h"
+
+typedef struct JsonStyle
+{
+	bool sort_keys;
+	bool ascii_only;
+	const char *indent; /* NULL keeps it on one line */
+} JsonStyle;
+
+extern Value *json_read(const char *text);
+
+/* style may be NULL. What JSON has no type for is written as its text. */
+extern char *json_write(const Value *value, const JsonStyle *style);
+
+#endif

@@ -1,0 +1,82 @@
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "utils/varlena.h"
+
+#include "base/report.h"
+
+static void
+describe_place(void *arg)
+{
+	const ErrorPlace *place = arg;
+
+	if (place->name != NULL && place->line > 0)
+		errcontext("%s \"%s\" (%s, line %d)", place->kind, place->name, place->file, place->line);
+	else if (place->name != NULL)
+		errcontext("%s \"%s\" (%s)", place->kind, place->name, place->file);
+	else if (place->line > 0)
+		errcontext("%s, line %d", place->file, place->line);
+	else
+		errcontext("%s", place->file);
+}
+
+void
+error_place_push(ErrorPlace *place, const char *kind, const char *name, const char *file, int line)
+{
+	*place = (ErrorPlace){
+		.callback = {.previous = error_context_stack, .callback = describe_place, .arg = place},
+		.kind = kind,
+		.name = name,
+		.file = file,
+		.line = line,
+	};
+	error_context_stack = &place->callback;
+}
+
+void
+error_place_pop(ErrorPlace *place)
+{
+	error_context_stack = place->callback.previous;
+}
+
+char *
+error_text(const ErrorData *error)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	appendStringInfoString(&text, error->message);
+	if (error->detail != NULL)
+		appendStringInfo(&text, "\nDETAIL: %s", error->detail);
+	if (error->hint != NULL)
+		appendStringInfo(&text, "\nHINT: %s", error->hint);
+	if (error->context != NULL)
+		appendStringInfo(&text, "\nCONTEXT: %s", error->context);
+	return text.data;
+}
+
+const char *
+nearest_name(const char *name, const List *candidates)
+{
+	int length = (int) strlen(name);
+	int best_distance = Max(length / 2, 1) + 1;
+	const char *best = NULL;
+	ListCell *cell;
+
+	foreach (cell, candidates)
+	{
+		const char *candidate = lfirst(cell);
+		int distance;
+
+		CHECK_FOR_INTERRUPTS();
+		distance = varstr_levenshtein_less_equal(name, length, candidate, (int) strlen(candidate),
+												 1, 1, 1, best_distance, true);
+		if (distance < best_distance)
+		{
+			best_distance = distance;
+			best = candidate;
+		}
+	}
+	return best;
+}

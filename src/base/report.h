@@ -1,0 +1,27 @@
+/* Saying where an error is, and turning a caught one into text. */
+#ifndef TRANSFORMER_BASE_REPORT_H
+#define TRANSFORMER_BASE_REPORT_H
+
+#include "nodes/pg_list.h"
+
+/* While pushed, adds 'model "orders" (models/orders.sql, line 3)' to messages. */
+typedef struct ErrorPlace
+{
+	ErrorContextCallback callback;
+	const char *kind; /* with name, or both NULL */
+	const char *name;
+	const char *file;
+	int line; /* 0 if unknown; may be changed while pushed */
+} ErrorPlace;
+
+extern void error_place_push(ErrorPlace *place, const char *kind, const char *name,
+							 const char *file, int line);
+extern void error_place_pop(ErrorPlace *place);
+
+/* Message, detail, hint and context, one to a line. */
+extern char *error_text(const ErrorData *error);
+
+/* The candidate that name is most likely a typo of, or NULL. */
+extern const char *nearest_name(const char *name, const List *candidates);
+
+#endif

@@ -1,0 +1,201 @@
+/*
+ * The values of templates, YAML and JSON, with Python's meaning.
+ *
+ * A value lives in the memory context that was current when it was made, and
+ * holds plain pointers to its parts. Templates can change any list, dict or
+ * set they are given, so whatever outlives a render is handed to it through
+ * value_copy(), and so is whatever is kept from one.
+ */
+#ifndef TRANSFORMER_BASE_VALUE_H
+#define TRANSFORMER_BASE_VALUE_H
+
+#include "datatype/timestamp.h"
+#include "lib/stringinfo.h"
+#include "nodes/pg_list.h"
+#include "utils/date.h"
+#include "utils/numeric.h"
+
+typedef enum ValueKind
+{
+	VALUE_UNDEFINED,
+	VALUE_NONE,
+	VALUE_BOOL,
+	VALUE_INT,
+	VALUE_BIGINT, /* an int that does not fit 64 bits */
+	VALUE_FLOAT,
+	VALUE_DECIMAL,
+	VALUE_STRING,
+	VALUE_LIST,
+	VALUE_TUPLE,
+	VALUE_DICT,
+	VALUE_SET,
+	VALUE_DATE,
+	VALUE_TIME,
+	VALUE_DATETIME,
+	VALUE_TIMEDELTA,
+	VALUE_OBJECT
+} ValueKind;
+
+typedef struct Value Value;
+typedef struct ValueClass ValueClass;
+
+struct Value
+{
+	ValueKind kind;
+	union
+	{
+		bool boolean;
+		int64 integer;
+		double real;
+		Numeric numeric; /* BIGINT and DECIMAL */
+		struct
+		{
+			const char *data; /* UTF-8, terminated */
+			int length;		  /* in bytes */
+			bool is_markup;
+		} string;
+		struct
+		{
+			Value **items;
+			int count;
+			int capacity;
+		} list;					   /* LIST and TUPLE */
+		struct ValueTable *table;  /* DICT and SET */
+		struct Temporal *temporal; /* DATE to TIMEDELTA */
+		struct
+		{
+			const ValueClass *class;
+			void *state;
+		} object;
+		struct
+		{
+			const char *reason; /* the error that using it raises */
+			bool is_lenient;	/* attributes and calls give it back */
+		} undefined;
+	};
+};
+
+typedef struct CallArgs
+{
+	int count;
+	Value **positional;
+	Value *keywords; /* a dict, or NULL */
+} CallArgs;
+
+/* state is the object's own for a method, and the closure for a function. */
+typedef Value *(*NativeFunction)(void *state, const CallArgs *args);
+
+typedef struct ValueMethod
+{
+	const char *name;
+	NativeFunction call;
+} ValueMethod;
+
+/* How a C object behaves in a template. Everything but name is optional. */
+struct ValueClass
+{
+	const char *name;
+	const ValueMethod *methods; /* ends with a NULL name */
+	bool is_mapping;
+
+	/* Both return NULL when there is no such thing. */
+	Value *(*attribute)(void *state, const char *name);
+	Value *(*item)(void *state, Value *key);
+
+	NativeFunction call;
+	Value *(*elements)(void *state); /* a list: what iteration yields */
+	int64 (*length)(void *state);
+	bool (*is_true)(void *state);
+	bool (*equals)(void *state, const Value *other);
+	void (*print)(void *state, StringInfo out, bool as_repr);
+	void *(*copy)(void *state);
+};
+
+/* Making values. The string constructors copy their argument. */
+extern Value *value_none(void);
+extern Value *value_undefined(const char *reason, bool is_lenient);
+extern Value *value_bool(bool boolean);
+extern Value *value_int(int64 integer);
+extern Value *value_int_from_numeric(Numeric whole);
+extern Value *value_float(double real);
+extern Value *value_decimal(Numeric numeric);
+extern Value *value_string(const char *text);
+extern Value *value_string_n(const char *text, int length);
+extern Value *value_string_or_none(const char *text);
+extern Value *value_list(void);
+extern Value *value_tuple(void);
+extern Value *value_string_list(const List *texts);
+extern Value *value_dict(void);
+extern Value *value_set(void);
+extern Value *value_date(DateADT date);
+extern Value *value_time(TimeADT time);
+extern Value *value_naive_datetime(Timestamp timestamp);
+extern Value *value_utc_datetime(TimestampTz timestamp);
+extern Value *value_timedelta(int64 microseconds);
+extern Value *value_object(const ValueClass *class, void *state);
+extern Value *value_function(const char *name, NativeFunction call, void *state);
+
+/* Deep. An object whose class cannot copy it becomes its text. */
+extern Value *value_copy(const Value *value);
+
+/* Asking about values. All accept NULL, which is missing and false. */
+extern bool value_is(const Value *value, ValueKind kind);
+extern bool value_is_missing(const Value *value);  /* NULL, None or undefined */
+extern bool value_is_sequence(const Value *value); /* a list or a tuple */
+extern bool value_is_true(const Value *value);
+extern void *value_state(const Value *value, const ValueClass *class);
+
+extern const char *value_type_name(const Value *value);
+extern bool value_equals(const Value *left, const Value *right);
+extern int value_compare(const Value *left, const Value *right);
+
+/* A date or datetime as an instant; one without a zone is taken as UTC. */
+extern TimestampTz value_timestamp(const Value *value);
+
+/* Python's str() and repr(). */
+extern void value_print(StringInfo out, const Value *value, bool as_repr);
+extern const char *value_str(const Value *value);
+extern const char *value_repr(const Value *value);
+
+/* Lists, and tuples while they are being made. */
+extern void value_append(Value *list, Value *item);
+
+/*
+ * A list or tuple of what iterating over a value yields; raises an error if it
+ * is not iterable. The result may be the value itself.
+ */
+extern Value *value_elements(Value *value);
+
+/* One value or a sequence of them, as C strings. Missing gives NIL. */
+extern List *value_strings(const Value *value);
+
+/*
+ * Dicts and sets keep insertion order. Reading accepts NULL, or a value of
+ * another kind, as an empty dict, and gives NULL for an absent key.
+ */
+extern int dict_count(const Value *dict);
+extern Value *dict_key_at(const Value *dict, int index);
+extern Value *dict_value_at(const Value *dict, int index);
+extern Value *dict_lookup(const Value *dict, const Value *key);
+extern void dict_store(Value *dict, Value *key, Value *item);
+extern bool dict_delete(Value *dict, const Value *key);
+extern void dict_update(Value *dict, const Value *other);
+
+extern Value *dict_get(const Value *dict, const char *key);
+extern const char *dict_get_str(const Value *dict, const char *key); /* NULL if missing */
+extern bool dict_get_bool(const Value *dict, const char *key, bool if_missing);
+extern void dict_set(Value *dict, const char *key, Value *item);
+extern void dict_set_str(Value *dict, const char *key, const char *text); /* NULL is None */
+extern bool dict_remove(Value *dict, const char *key);
+
+/*
+ * Binds arguments as Python does, to one Value ** for each parameter of a
+ * signature such as "split(sep?, maxsplit?)". An optional parameter that was
+ * not given is NULL. "*rest" takes a tuple and "**options" a dict.
+ */
+extern void call_bind(const CallArgs *args, const char *signature, ...);
+
+/* Arguments for a call from C: count values, and no keywords. */
+extern CallArgs *call_args(int count, ...);
+
+#endif

@@ -1,0 +1,67 @@
+/* The names that dbt gives a template. */
+#ifndef TRANSFORMER_CONTEXT_CONTEXT_H
+#define TRANSFORMER_CONTEXT_CONTEXT_H
+
+#include "context/macros.h"
+#include "engine/engine.h"
+
+/* What is the same for every template of one command. */
+typedef struct Invocation
+{
+	const char *command; /* flags.WHICH: "build", "run", "parse" and so on */
+	const char *id;
+	TimestampTz started_at;
+	bool full_refresh;
+	bool fail_fast;
+	Value *arguments; /* further entries of invocation_args_dict */
+	Value *target;	  /* name, type, database, schema, threads, profile_name */
+	Value *vars;	  /* as on dbt's command line */
+	Value *env;
+	Value *source_settings;
+	Value *selected; /* the unique ids that will run, once they are known */
+	Engine *engine;
+} Invocation;
+
+typedef enum ContextPhase
+{
+	CONTEXT_YAML,  /* configuration files: no macros, no adapter */
+	CONTEXT_PARSE, /* the first pass: execute is false, the database is not asked */
+	CONTEXT_EXECUTE
+} ContextPhase;
+
+typedef struct TemplateContext TemplateContext;
+
+/*
+ * Has everything but what depends on a node or the graph: the caller sets ref,
+ * source, config, this, model, graph and the like. package is the node's.
+ * macros is NULL for CONTEXT_YAML. Cheap: names are made when first used.
+ */
+extern TemplateContext *context_create(const Invocation *invocation, MacroSet *macros,
+									   const char *package, ContextPhase phase);
+
+/* Macros may hide these names; builtins.NAME still finds them. */
+extern void context_set(TemplateContext *context, const char *name, Value *value);
+extern void context_set_lazy(TemplateContext *context, const char *name,
+							 Value *(*make)(void *state), void *state);
+
+/* Where var() looks after the invocation's vars: dicts, the strongest first. */
+extern void context_set_vars(TemplateContext *context, const List *scopes);
+
+/* A name as a template would see it, or NULL. */
+extern Value *context_get(TemplateContext *context, const char *name);
+
+extern char *context_render(TemplateContext *context, const JinjaTemplate *template);
+extern char *context_render_text(TemplateContext *context, const char *source, const char *file,
+								 int line);
+
+/* A string of a YAML file: a lone expression keeps its type, by dbt's rules. */
+extern Value *context_render_native(TemplateContext *context, const char *source, const char *file,
+									int line);
+
+extern Value *context_call_macro(TemplateContext *context, const Macro *macro,
+								 const CallArgs *args);
+
+/* What statement(name) last stored, or NULL. */
+extern const QueryResult *context_stored_result(TemplateContext *context, const char *name);
+
+#endif

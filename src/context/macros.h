@@ -1,0 +1,52 @@
+/* A project's macros and dbt's built-in ones, and how names find them. */
+#ifndef TRANSFORMER_CONTEXT_MACROS_H
+#define TRANSFORMER_CONTEXT_MACROS_H
+
+#include "jinja/jinja.h"
+
+typedef struct Macro
+{
+	const char *name; /* "test_x" for a test, "materialization_x_default" and so on */
+	const char *package;
+	const char *file;
+	int line;
+	const char *text;
+	bool is_builtin;
+	const JinjaMacro *parsed; /* read it through macro_parsed() */
+} Macro;
+
+typedef struct MacroSet MacroSet;
+
+/*
+ * Starts with the built-in macros. dispatch is the root project's list of
+ * search orders, or NULL.
+ */
+extern MacroSet *macro_set_create(const char *root_package, const char *adapter_type,
+								  const Value *dispatch);
+
+/* Makes a package known, even if it has no macros. */
+extern void macro_set_add_package(MacroSet *macros, const char *package);
+
+/* Adds the macro, test and materialization blocks of a file. */
+extern void macro_set_add_file(MacroSet *macros, const char *package, const char *file,
+							   const char *source);
+
+/* Adds our implementation of part of a package; false if we have none. */
+extern bool macro_set_add_stand_in(MacroSet *macros, const char *package);
+
+/* Once all files are in: fails on a literal adapter.dispatch that finds nothing. */
+extern void macro_set_check(MacroSet *macros);
+
+/* A bare name, as a node of that package sees it; or NULL. */
+extern const Macro *macro_find(MacroSet *macros, const char *node_package, const char *name);
+
+/* package.name, or NULL. */
+extern const Macro *macro_find_in(MacroSet *macros, const char *package, const char *name);
+
+/* A materialization that the project or a package defines, or NULL. */
+extern const Macro *macro_find_materialization(MacroSet *macros, const char *name);
+
+extern List *macro_set_list(MacroSet *macros);
+extern const JinjaMacro *macro_parsed(const Macro *macro);
+
+#endif

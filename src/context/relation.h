@@ -1,0 +1,25 @@
+/* dbt's Relation and Column objects. */
+#ifndef TRANSFORMER_CONTEXT_RELATION_H
+#define TRANSFORMER_CONTEXT_RELATION_H
+
+#include "engine/engine.h"
+
+/*
+ * RELATION_ABSENT gives a relation whose type is None. quoting is a dict of
+ * database, schema and identifier over the engine's defaults, or NULL.
+ */
+extern Value *relation_value(const Engine *engine, const RelationName *name, RelationKind kind,
+							 const Value *quoting);
+
+/* What ref() gives for an ephemeral model. */
+extern Value *relation_cte_value(const Engine *engine, const char *cte_name);
+
+/* A copy that prints as a subquery with this condition, for a microbatch's window. */
+extern Value *relation_filtered(const Value *relation, const char *condition);
+
+/* The stored name, with unquoted parts folded; NULL if the value is no relation. */
+extern const RelationName *relation_name(const Value *value);
+
+extern Value *column_value(const Engine *engine, const ColumnInfo *column);
+
+#endif

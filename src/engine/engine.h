@@ -1,0 +1,132 @@
+/* What a database must do to run a project. */
+#ifndef TRANSFORMER_ENGINE_ENGINE_H
+#define TRANSFORMER_ENGINE_ENGINE_H
+
+#include "base/value.h"
+
+/* Names as the database stores them. A NULL part is left out. */
+typedef struct RelationName
+{
+	const char *database;
+	const char *schema;
+	const char *identifier;
+} RelationName;
+
+typedef enum RelationKind
+{
+	RELATION_ABSENT,
+	RELATION_TABLE,
+	RELATION_VIEW,
+	RELATION_MATERIALIZED_VIEW,
+	RELATION_OTHER
+} RelationKind;
+
+typedef struct RelationEntry
+{
+	RelationName name;
+	RelationKind kind;
+} RelationEntry;
+
+typedef struct ColumnInfo
+{
+	const char *name;
+	const char *type;	  /* whole, as DDL takes it: "character varying(3)" */
+	const char *category; /* as information_schema has it: "character varying" */
+	int char_size;		  /* these three are -1 where information_schema has NULL */
+	int precision;
+	int scale;
+} ColumnInfo;
+
+typedef struct QueryResult
+{
+	const char *command; /* "INSERT" */
+	int64 rows_affected; /* or -1 */
+	List *columns;		 /* ColumnInfo */
+	Value *rows;		 /* a list of tuples */
+} QueryResult;
+
+#define FETCH_NO_ROWS 0
+#define FETCH_ALL_ROWS PG_INT64_MAX
+
+/* A table to build from a query. */
+typedef struct TableSpec
+{
+	RelationName name;
+	const char *query;
+	const char *header;		 /* statements to run first, or NULL */
+	const char *definitions; /* a contract's columns and constraints, or NULL */
+	const Value *config;	 /* the node's, for indexes and the engine's own options */
+} TableSpec;
+
+/* The next version of a table, which nobody else sees yet. */
+typedef struct Candidate
+{
+	RelationName target;
+	RelationName name; /* where its rows are now */
+	int64 rows;
+	void *state;
+} Candidate;
+
+/* Says what became of a view that has to be dropped and made again. */
+typedef struct ViewOwner
+{
+	/* The view's query in the project as it is now, or NULL if it is not the project's. */
+	const char *(*current_query)(void *state, const RelationName *view);
+
+	/* Whether this run is going to build the view anyway. */
+	bool (*is_pending)(void *state, const RelationName *view);
+	void *state;
+} ViewOwner;
+
+typedef struct Engine Engine;
+
+typedef struct EngineMethods
+{
+	const char *type; /* dbt's target.type */
+
+	/*
+	 * Runs users' statements and describes the last, keeping at most row_limit
+	 * of its rows. An error shows the failing line.
+	 */
+	QueryResult *(*execute)(Engine *engine, const char *script, int64 row_limit);
+
+	/* The same between transactions, where there are any, so that VACUUM works. */
+	void (*execute_outside_transaction)(Engine *engine, const char *script);
+
+	RelationKind (*relation_kind)(Engine *engine, const RelationName *name);
+	List *(*describe)(Engine *engine, const RelationName *name); /* NIL if absent */
+	List *(*describe_query)(Engine *engine, const char *query);
+	List *(*list_relations)(Engine *engine, const RelationName *schema);
+	List *(*list_schemas)(Engine *engine, const char *database);
+
+	void (*create_schema)(Engine *engine, const RelationName *schema); /* if absent */
+	void (*rename)(Engine *engine, const RelationName *name, const char *identifier);
+	void (*drop)(Engine *engine, const RelationName *name); /* if present */
+
+	void (*create_view)(Engine *engine, const TableSpec *view);
+	Candidate *(*create_table)(Engine *engine, const TableSpec *table);
+
+	/* Until it is called with NULL, reading the candidate's target reads the candidate. */
+	void (*preview)(Engine *engine, const Candidate *candidate);
+	void (*publish)(Engine *engine, Candidate *candidate);
+
+	const struct BatchMethods *batch; /* changing a table's rows: engine/batch.h */
+} EngineMethods;
+
+struct Engine
+{
+	const EngineMethods *methods;
+	const char *database;
+	const char *schema; /* the target's */
+	ViewOwner view_owner;
+};
+
+/* This database. */
+extern Engine *engine_open_postgres(const char *schema);
+
+/* Users' text, made safe for the engine's SQL. Identifiers are always quoted. */
+extern char *engine_quote_identifier(const Engine *engine, const char *identifier);
+extern char *engine_quote_literal(const Engine *engine, const char *text);
+extern char *engine_quote_relation(const Engine *engine, const RelationName *name);
+
+#endif

@@ -1,0 +1,22 @@
+/* Data tests that run inside a node's transaction, before it is published. */
+#ifndef TRANSFORMER_MATERIALIZE_GATE_H
+#define TRANSFORMER_MATERIALIZE_GATE_H
+
+#include "materialize/materialize.h"
+
+typedef struct Gate Gate;
+
+/* Before the node's work starts, in a transaction that its rollback leaves open. */
+extern Gate *gate_open(const Build *build, const List *tests);
+
+/* Runs the tests; false if one failed or could not run. */
+extern bool gate_passes(Gate *gate);
+
+/*
+ * In gate_open()'s transaction, after the node's work was kept or rolled back:
+ * stores failing rows, and returns a result for each test. If gate_passes() was
+ * never reached they are skipped.
+ */
+extern List *gate_close(Gate *gate);
+
+#endif

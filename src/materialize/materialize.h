@@ -1,0 +1,39 @@
+/*
+ * Running nodes. These functions open their own transactions, or
+ * subtransactions when the caller has one, and report a failure as a result.
+ * Only a cancel is thrown.
+ */
+#ifndef TRANSFORMER_MATERIALIZE_MATERIALIZE_H
+#define TRANSFORMER_MATERIALIZE_MATERIALIZE_H
+
+#include "catalog/relations.h"
+#include "materialize/result.h"
+
+typedef struct Build
+{
+	const Project *project;
+	TargetKey target;
+	bool full_tests;
+} Build;
+
+/*
+ * Builds a model, seed or snapshot, and publishes it if none of the gating
+ * tests fails. Returns the node's result and then one for each test; they are
+ * skipped if the node could not be built.
+ */
+extern List *materialize_node(const Build *build, const ProjectNode *node,
+							  const List *gating_tests);
+
+/* Whether tests can run before the node is published. */
+extern bool materialize_can_withhold(const Project *project, const ProjectNode *node);
+
+/* One result for each data test, in order. */
+extern List *materialize_tests(const Build *build, const List *tests);
+
+extern NodeResult *materialize_unit_test(const Build *build, const ProjectNode *test);
+
+/* Whether a source has a freshness rule, and how it fares against it. */
+extern bool materialize_has_freshness(const ProjectNode *source);
+extern NodeResult *materialize_freshness(const Build *build, const ProjectNode *source);
+
+#endif

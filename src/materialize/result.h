@@ -1,0 +1,44 @@
+/* How running a node ended. */
+#ifndef TRANSFORMER_MATERIALIZE_RESULT_H
+#define TRANSFORMER_MATERIALIZE_RESULT_H
+
+#include "project/project.h"
+
+typedef enum NodeStatus
+{
+	NODE_SUCCESS,
+	NODE_PASS,
+	NODE_WARN,
+	NODE_FAIL,
+	NODE_ERROR,
+	NODE_RUNTIME_ERROR,	  /* of a freshness check */
+	NODE_PARTIAL_SUCCESS, /* of a microbatch model */
+	NODE_SKIPPED,
+	NODE_NO_OP
+} NodeStatus;
+
+typedef struct NodeResult
+{
+	const ProjectNode *node;
+	NodeStatus status;
+	int64 rows_affected; /* or -1 */
+	int64 failures;		 /* or -1 */
+	TimestampTz started_at;
+	TimestampTz ended_at;
+	const char *message; /* this and the rest may be NULL */
+	const char *compiled_sql;
+	const char *failing_rows; /* a sample, as a JSON array of objects */
+	Value *details;			  /* a dict of what only one kind of node has */
+} NodeResult;
+
+/* Started now, and a success until it is told otherwise. */
+extern NodeResult *result_start(const ProjectNode *node);
+
+/* Both end it now. */
+extern void result_end(NodeResult *result, NodeStatus status, const char *message);
+extern void result_end_with_error(NodeResult *result, const ErrorData *error);
+
+extern const char *node_status_name(NodeStatus status);
+extern bool node_status_is_failure(NodeStatus status);
+
+#endif

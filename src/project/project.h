@@ -1,0 +1,107 @@
+/* A dbt project after the first pass. */
+#ifndef TRANSFORMER_PROJECT_PROJECT_H
+#define TRANSFORMER_PROJECT_PROJECT_H
+
+#include "base/report.h"
+#include "context/context.h"
+
+typedef enum ResourceType
+{
+	RESOURCE_MODEL,
+	RESOURCE_SEED,
+	RESOURCE_SNAPSHOT,
+	RESOURCE_TEST,
+	RESOURCE_UNIT_TEST,
+	RESOURCE_SOURCE,
+	RESOURCE_OPERATION, /* an on-run-start or on-run-end hook */
+	RESOURCE_ANALYSIS,
+	RESOURCE_EXPOSURE,
+	RESOURCE_METRIC,
+	RESOURCE_SEMANTIC_MODEL,
+	RESOURCE_SAVED_QUERY
+} ResourceType;
+
+typedef struct ProjectNode
+{
+	int index; /* in Project.nodes */
+	ResourceType type;
+	const char *unique_id;
+	const char *name;
+	const char *package;
+	List *fqn; /* strings */
+	List *tags;
+
+	const char *file; /* from the root project's folder, for messages */
+	int line;		  /* where raw_code, or the node's properties, start */
+
+	/* SQL with Jinja; a seed's CSV; for a generic test, the call of its macro. */
+	const char *raw_code;
+	const JinjaTemplate *template; /* NULL if there is nothing to render */
+
+	/* Merged and with dbt's defaults, spelled as in its manifest ("pre-hook"). */
+	Value *config;
+
+	/*
+	 * The node's other fields in dbt's manifest, under the names they have there:
+	 * path, original_file_path, language, description, columns, constraints,
+	 * version, test_metadata, attached_node, source_name, freshness, given, expect.
+	 */
+	Value *fields;
+
+	RelationName relation; /* as configured; a test's is where it stores failures */
+	Value *quoting;
+
+	List *parents; /* ProjectNode, each once */
+	List *children;
+} ProjectNode;
+
+typedef struct Project
+{
+	const char *name;
+	const Invocation *invocation;
+	const Value *files;
+	Value *settings;  /* the root's dbt_project.yml, rendered */
+	Value *selectors; /* the list in selectors.yml, or NULL */
+	MacroSet *macros;
+
+	List *nodes; /* the enabled ones, in an order that depends on the files alone */
+	List *disabled;
+	List *start_hooks; /* in the order they run; they are among nodes too */
+	List *end_hooks;
+
+	struct ProjectIndex *index;
+} Project;
+
+/*
+ * files maps paths from the project's folder to their text. Nothing is asked of
+ * the database. Warnings are given only if is_verbose.
+ */
+extern Project *project_parse(const Value *files, const Invocation *invocation, bool is_verbose);
+
+extern ProjectNode *project_node(const Project *project, const char *unique_id); /* or NULL */
+
+/* What ref(args) and source(args) mean in a node of that package; or an error. */
+extern ProjectNode *project_resolve_ref(const Project *project, const char *package,
+										const CallArgs *args);
+extern ProjectNode *project_resolve_source(const Project *project, const char *package,
+										   const CallArgs *args);
+
+/*
+ * A second-pass context with var, graph and, given a node, model, this, schema,
+ * database and a generic test's arguments. It lacks ref, source and config.
+ */
+extern TemplateContext *project_context(const Project *project, const ProjectNode *node);
+
+/* A new dict of the node as dbt's manifest has it. */
+extern Value *node_to_value(const Project *project, const ProjectNode *node);
+
+extern const char *resource_type_name(ResourceType type);
+extern const char *node_materialization(const ProjectNode *node); /* or NULL */
+extern bool node_is_ephemeral(const ProjectNode *node);
+
+/* Whether building it leaves a relation: a seed, a snapshot or a model that is not ephemeral. */
+extern bool node_is_relational(const ProjectNode *node);
+
+extern void node_place_push(ErrorPlace *place, const ProjectNode *node);
+
+#endif
