@@ -1,0 +1,110 @@
+/* What a database must do to change a table's rows, for incremental models, snapshots and seeds. */
+#ifndef TRANSFORMER_ENGINE_BATCH_H
+#define TRANSFORMER_ENGINE_BATCH_H
+
+#include "engine/engine.h"
+
+/* Rows set aside in a table that only this session sees. */
+typedef struct Batch
+{
+	RelationName name;
+	List *columns; /* ColumnInfo */
+	int64 rows;
+} Batch;
+
+/* One part of a unique_key. */
+typedef struct KeyPart
+{
+	const char *sql;
+	const char *column; /* NULL for an expression */
+} KeyPart;
+
+typedef enum WriteMode
+{
+	WRITE_APPEND,
+	WRITE_DELETE_INSERT,
+	WRITE_MERGE /* the batch must not repeat a key */
+} WriteMode;
+
+/* How a batch goes into a table. NULL keys match each other. */
+typedef struct WriteSpec
+{
+	WriteMode mode;
+	RelationName table;
+	List *columns;		  /* names, all of them in both */
+	List *key;			  /* KeyPart */
+	List *update_columns; /* the names that a merge sets in a row that matches */
+	List *predicates;	  /* further conditions of a match, on DBT_INTERNAL_DEST and _SOURCE */
+} WriteSpec;
+
+/* Lists of ColumnInfo, of which the name and the type count. */
+typedef struct ColumnChanges
+{
+	List *added;
+	List *dropped;
+	List *retyped;
+} ColumnChanges;
+
+/* Where an incremental model's query resumes: its uses of max(column) from its own table. */
+typedef struct Watermarks
+{
+	const char *query;		  /* gives the same rows as the original, perhaps sooner */
+	List *columns;			  /* names */
+	const char *future_start; /* a bound that is a time still to come, or NULL */
+} Watermarks;
+
+/* How a table's rows are looked up when a batch goes into it. */
+typedef struct AccessPaths
+{
+	List *key; /* KeyPart */
+	bool key_is_unique;
+	List *watermark_columns;
+} AccessPaths;
+
+typedef struct RowReader
+{
+	/* One text for each column, NULL for null, valid until the next call; NULL at the end. */
+	const char **(*next)(void *state);
+	void *state;
+} RowReader;
+
+typedef struct BatchMethods
+{
+	/*
+	 * Runs the query, after the header, into a batch. spare is NULL, or an
+	 * earlier batch, which is either used again or discarded.
+	 */
+	Batch *(*stage)(Engine *engine, const char *query, const char *header, const Batch *spare);
+	Batch *(*stage_rows)(Engine *engine, const char *definitions, const RowReader *reader);
+	void (*discard)(Engine *engine, const Batch *batch);
+
+	/* Returns the number of rows inserted or updated. */
+	int64 (*write)(Engine *engine, const Batch *batch, const WriteSpec *spec);
+
+	/* Whether every value in a column of the batch would be the same after a cast to the type. */
+	bool (*values_fit)(Engine *engine, const Batch *batch, const ColumnInfo *column,
+					   const char *type);
+
+	/* A type that holds the values of both, spelled as in ColumnInfo; or NULL. */
+	const char *(*common_type)(Engine *engine, const char *type, const char *other);
+	bool (*is_string_type)(Engine *engine, const char *type);
+
+	/* In place: the table keeps its rows, and what depends on it. */
+	void (*change_columns)(Engine *engine, const RelationName *table, const ColumnChanges *changes);
+
+	/* The table's rows are read only if should_evaluate. */
+	Watermarks *(*find_watermarks)(Engine *engine, const char *query, const RelationName *table,
+								   bool should_evaluate);
+
+	/*
+	 * Gives the table the indexes that these paths need and it can have, and
+	 * removes those of earlier calls that might refuse the incoming rows.
+	 * NULL for an engine without indexes.
+	 */
+	void (*index)(Engine *engine, const RelationName *table, const AccessPaths *paths,
+				  const RelationName *incoming);
+} BatchMethods;
+
+extern const BatchMethods postgres_batch_methods;
+
+#endif
