@@ -9,6 +9,12 @@
 /* Every node, parents first. A cycle is an error that shows its path. */
 extern List *graph_order(const Project *project);
 
+#define GRAPH_ANY_DEPTH PG_INT32_MAX
+
+/* The given nodes, and those at most depth steps before or after them. */
+extern Bitmapset *graph_with_ancestors(const Project *project, const Bitmapset *nodes, int depth);
+extern Bitmapset *graph_with_descendants(const Project *project, const Bitmapset *nodes, int depth);
+
 /* As on dbt's command line. Any may be NULL. */
 typedef struct Selection
 {
@@ -16,9 +22,13 @@ typedef struct Selection
 	const char *exclude;
 	const char *selector;
 	const char *indirect_selection;
+	bool keep_empty; /* nodes whose file is blank, which dbt lists but does not run */
 } Selection;
 
 /* Nodes of every type but hooks, with the tests that they select indirectly. */
 extern Bitmapset *graph_select(const Project *project, const Selection *selection);
+
+/* Fails if selectors.yml is not valid. */
+extern void graph_check_selectors(const Project *project);
 
 #endif

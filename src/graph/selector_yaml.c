@@ -1,0 +1,195 @@
+/* Parsing the definitions in selectors.yml. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "graph/selector.h"
+
+#define SELECTORS_FILE "selectors.yml"
+
+typedef struct SelectorFile
+{
+	Value *positions; /* of the selectors read so far, by name */
+	List *selectors;
+	IndirectSelection indirect;
+} SelectorFile;
+
+static Selector *parse_definition(const SelectorFile *file, const Value *definition);
+
+static Selector *
+find_selector(const SelectorFile *file, const char *name)
+{
+	const Value *position = dict_get(file->positions, name);
+	const char *nearest;
+
+	if (position != NULL)
+		return list_nth(file->selectors, (int) position->integer);
+
+	nearest = nearest_name(name, value_strings(value_elements(file->positions)));
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("selector \"%s\" is not defined", name),
+			nearest != NULL ? errhint("Did you mean \"%s\"?", nearest) : 0);
+}
+
+static const Value *
+list_under(const Value *definition, const char *key)
+{
+	const Value *list = dict_get(definition, key);
+
+	if (!value_is_sequence(list))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"%s\" must be a list, not %s", key, value_type_name(list)));
+	return list;
+}
+
+/* The selector without what the definition lists under "exclude". */
+static Selector *
+apply_exclusions(const SelectorFile *file, Selector *selector, const Value *definition)
+{
+	const Value *list = list_under(definition, "exclude");
+	List *parts = list_make1(selector);
+
+	for (int i = 0; i < list->list.count; i++)
+		parts = lappend(parts, parse_definition(file, list->list.items[i]));
+	return selector_combine(SELECTOR_DIFFERENCE, parts);
+}
+
+static Selector *
+parse_set(const SelectorFile *file, const Value *definition, const char *key, SelectorKind kind)
+{
+	const Value *list = list_under(definition, key);
+	Selector *selector = selector_combine(kind, NIL);
+	const Value *exclusion = NULL;
+
+	if (dict_count(definition) > 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"%s\" cannot have other keys beside it", key),
+				errhint("Write \"exclude\" as an item of its list."));
+
+	for (int i = 0; i < list->list.count; i++)
+	{
+		const Value *item = list->list.items[i];
+
+		if (dict_count(item) != 1 || dict_get(item, "exclude") == NULL)
+			selector->parts = lappend(selector->parts, parse_definition(file, item));
+		else if (exclusion == NULL)
+			exclusion = item;
+		else
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("\"%s\" cannot have more than one \"exclude\"", key));
+	}
+	return exclusion != NULL ? apply_exclusions(file, selector, exclusion) : selector;
+}
+
+static int
+parse_depth(const Value *definition, const char *key)
+{
+	const Value *depth = dict_get(definition, psprintf("%s_depth", key));
+
+	if (!value_is_true(dict_get(definition, key)))
+		return 0;
+	return value_is_true(depth) ? selector_parse_depth(value_str(depth)) : GRAPH_ANY_DEPTH;
+}
+
+/* options has the graph operators, and may be NULL. */
+static Selector *
+parse_method(const SelectorFile *file, const char *method, Value *value, const Value *options)
+{
+	const char *indirect = dict_get_str(options, "indirect_selection");
+	Selector *selector;
+
+	if (value_is_missing(value) || value_is_sequence(value) || value_is(value, VALUE_DICT))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("selector method \"%s\" needs a single value", method));
+	if (strcmp(method, "selector") == 0)
+		return find_selector(file, value_str(value));
+
+	selector = selector_of_method(
+		method, value, indirect != NULL ? selector_parse_indirect(indirect) : file->indirect);
+	selector->label = psprintf("%s:%s", method, value_str(value));
+	selector->criterion.parents_depth = parse_depth(options, "parents");
+	selector->criterion.children_depth = parse_depth(options, "children");
+	selector->criterion.childrens_parents = value_is_true(dict_get(options, "childrens_parents"));
+	selector_check_operators(selector);
+	return selector;
+}
+
+static Selector *
+parse_definition(const SelectorFile *file, const Value *definition)
+{
+	const char *method = dict_get_str(definition, "method");
+	Selector *selector;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+
+	if (value_is(definition, VALUE_STRING))
+	{
+		selector = selector_parse_criterion(definition->string.data, file->indirect);
+		selector->label = definition->string.data;
+		return selector;
+	}
+	if (dict_get(definition, "union") != NULL)
+		return parse_set(file, definition, "union", SELECTOR_UNION);
+	if (dict_get(definition, "intersection") != NULL)
+		return parse_set(file, definition, "intersection", SELECTOR_INTERSECTION);
+	if (method == NULL && dict_count(definition) == 1)
+		return parse_method(file, value_str(dict_key_at(definition, 0)),
+							dict_value_at(definition, 0), NULL);
+	if (method == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("invalid selector definition %s", value_repr(definition)),
+				errhint("Write a string, a union, an intersection, or a method and a value."));
+
+	selector = parse_method(file, method, dict_get(definition, "value"), definition);
+	if (dict_get(definition, "exclude") != NULL)
+		selector = apply_exclusions(file, selector, definition);
+	return selector;
+}
+
+/* Returns the entry's name. It may build on the entries before it. */
+static const char *
+read_entry(SelectorFile *file, const Value *entry)
+{
+	const char *name = dict_get_str(entry, "name");
+	const Value *definition = dict_get(entry, "definition");
+	Selector *selector;
+	ErrorPlace place;
+
+	error_place_push(&place, name != NULL ? "selector" : NULL, name, SELECTORS_FILE, 0);
+	if (name == NULL || value_is_missing(definition))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("a selector needs a name and a definition"));
+	selector = parse_definition(file, definition);
+	error_place_pop(&place);
+
+	dict_set(file->positions, name, value_int(list_length(file->selectors)));
+	file->selectors = lappend(file->selectors, selector);
+	return name;
+}
+
+Selector *
+selector_from_yaml(const Value *definitions, const char *name, IndirectSelection indirect)
+{
+	SelectorFile file = {.positions = value_dict(), .indirect = indirect};
+	int count = value_is_sequence(definitions) ? definitions->list.count : 0;
+	const char *default_name = NULL;
+
+	for (int i = 0; i < count; i++)
+	{
+		const Value *entry = definitions->list.items[i];
+		const char *entry_name = read_entry(&file, entry);
+
+		if (!value_is_true(dict_get(entry, "default")))
+			continue;
+		if (default_name != NULL)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("selectors \"%s\" and \"%s\" in %s cannot both be the default",
+						   default_name, entry_name, SELECTORS_FILE));
+		default_name = entry_name;
+	}
+
+	if (name == NULL)
+		name = default_name;
+	return name != NULL ? find_selector(&file, name) : NULL;
+}
