@@ -121,6 +121,7 @@ extern Value *value_float(double real);
 extern Value *value_decimal(Numeric numeric);
 extern Value *value_string(const char *text);
 extern Value *value_string_n(const char *text, int length);
+extern Value *value_string_from(StringInfo buffer); /* takes the buffer over */
 extern Value *value_string_or_none(const char *text);
 extern Value *value_list(void);
 extern Value *value_tuple(void);
@@ -145,9 +146,29 @@ extern bool value_is_sequence(const Value *value); /* a list or a tuple */
 extern bool value_is_true(const Value *value);
 extern void *value_state(const Value *value, const ValueClass *class);
 
+/* Raises an undefined value's error. */
+extern void value_require_defined(const Value *value);
+
+/* Raise an error if so many bytes or items are more than a value may hold. */
+extern void value_check_string_size(int64 bytes);
+extern void value_check_length(int64 count);
+
+/* A dict, or an object that acts as one. */
+extern bool value_is_mapping(const Value *value);
+extern bool value_is_iterable(const Value *value);
+
+/* A mapping as a dict, which may be the value itself. */
+extern Value *value_as_dict(Value *mapping);
+
+/* Equal values have equal hashes. Lists, dicts and sets raise an error. */
+extern uint32 value_hash(const Value *value);
+
 extern const char *value_type_name(const Value *value);
 extern bool value_equals(const Value *left, const Value *right);
 extern int value_compare(const Value *left, const Value *right);
+
+/* left < right, or left <= right. Unlike value_compare(), right for NaN and for sets. */
+extern bool value_less(const Value *left, const Value *right, bool or_equal);
 
 /* A date or datetime as an instant; one without a zone is taken as UTC. */
 extern TimestampTz value_timestamp(const Value *value);
@@ -159,6 +180,11 @@ extern const char *value_repr(const Value *value);
 
 /* Lists, and tuples while they are being made. */
 extern void value_append(Value *list, Value *item);
+extern void value_extend(Value *list, Value *iterable);
+extern Value *value_pair(Value *first, Value *second); /* a tuple */
+
+/* A stable sort of a list in place, by keys of the same length. */
+extern void value_sort(Value *list, const Value *keys, bool reverse);
 
 /*
  * A list or tuple of what iterating over a value yields; raises an error if it
@@ -180,6 +206,8 @@ extern Value *dict_lookup(const Value *dict, const Value *key);
 extern void dict_store(Value *dict, Value *key, Value *item);
 extern bool dict_delete(Value *dict, const Value *key);
 extern void dict_update(Value *dict, const Value *other);
+extern void dict_clear(Value *dict);
+extern Value *dict_keys(const Value *dict, bool sorted); /* a new list */
 
 extern Value *dict_get(const Value *dict, const char *key);
 extern const char *dict_get_str(const Value *dict, const char *key); /* NULL if missing */

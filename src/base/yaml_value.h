@@ -7,7 +7,10 @@
 /* The lines that the parts of one document start on. */
 typedef struct YamlLines YamlLines;
 
-/* An empty document is None. file names it in messages; lines may be NULL. */
+/*
+ * An empty document is None. file names it in messages. lines may be NULL, which
+ * also silences the warning about a repeated key.
+ */
 extern Value *yaml_read(const char *text, const char *file, YamlLines **lines);
 
 /* The line of a string, list or dict that yaml_read() made, or 0. */

@@ -1,0 +1,267 @@
+/* Dicts and sets: entries in insertion order, with a hash index once there are many. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "base/value.h"
+
+/* Up to this many entries, a scan of their hashes beats an index. */
+#define SCAN_CAPACITY 8
+#define NO_ENTRY (-1)
+
+typedef struct Entry
+{
+	Value *key;
+	Value *item;
+	uint32 hash;
+	int next; /* an earlier entry of the same bucket */
+} Entry;
+
+typedef struct ValueTable
+{
+	Entry *entries;
+	int *buckets; /* the latest entry of each; as many as capacity, or NULL */
+	int count;
+	int capacity; /* a power of two */
+} ValueTable;
+
+static Value *
+make_table(ValueKind kind)
+{
+	Value *value = palloc0(sizeof(Value) + sizeof(ValueTable));
+
+	value->kind = kind;
+	value->table = (ValueTable *) (value + 1);
+	return value;
+}
+
+Value *
+value_dict(void)
+{
+	return make_table(VALUE_DICT);
+}
+
+Value *
+value_set(void)
+{
+	return make_table(VALUE_SET);
+}
+
+static int *
+bucket_of(const ValueTable *table, uint32 hash)
+{
+	return &table->buckets[hash & (table->capacity - 1)];
+}
+
+static void
+index_entry(ValueTable *table, int position)
+{
+	Entry *entry = &table->entries[position];
+
+	if (table->buckets == NULL)
+		entry->next = position - 1;
+	else
+	{
+		entry->next = *bucket_of(table, entry->hash);
+		*bucket_of(table, entry->hash) = position;
+	}
+}
+
+static void
+reindex(ValueTable *table)
+{
+	if (table->buckets != NULL)
+		memset(table->buckets, NO_ENTRY, table->capacity * sizeof(int));
+	for (int i = 0; i < table->count; i++)
+		index_entry(table, i);
+}
+
+static void *
+resize(Value *owner, void *array, Size size)
+{
+	return array != NULL ? repalloc(array, size)
+						 : MemoryContextAlloc(GetMemoryChunkContext(owner), size);
+}
+
+static void
+grow(Value *dict)
+{
+	ValueTable *table = dict->table;
+	int capacity = Max(table->capacity * 2, 4);
+
+	table->entries = resize(dict, table->entries, capacity * sizeof(Entry));
+	if (capacity > SCAN_CAPACITY)
+		table->buckets = resize(dict, table->buckets, capacity * sizeof(int));
+	table->capacity = capacity;
+	reindex(table);
+}
+
+static Entry *
+find_hashed(const ValueTable *table, const Value *key, uint32 hash)
+{
+	int position = table->buckets != NULL ? *bucket_of(table, hash) : table->count - 1;
+
+	for (; position != NO_ENTRY; position = table->entries[position].next)
+	{
+		Entry *entry = &table->entries[position];
+
+		if (entry->hash == hash && (entry->key == key || value_equals(entry->key, key)))
+			return entry;
+	}
+	return NULL;
+}
+
+static Entry *
+find(const Value *dict, const Value *key)
+{
+	return dict_count(dict) > 0 ? find_hashed(dict->table, key, value_hash(key)) : NULL;
+}
+
+int
+dict_count(const Value *dict)
+{
+	return dict != NULL && (dict->kind == VALUE_DICT || dict->kind == VALUE_SET)
+			   ? dict->table->count
+			   : 0;
+}
+
+Value *
+dict_key_at(const Value *dict, int index)
+{
+	return index >= 0 && index < dict_count(dict) ? dict->table->entries[index].key : NULL;
+}
+
+Value *
+dict_value_at(const Value *dict, int index)
+{
+	return index >= 0 && index < dict_count(dict) ? dict->table->entries[index].item : NULL;
+}
+
+Value *
+dict_keys(const Value *dict, bool sorted)
+{
+	Value *keys = value_list();
+
+	for (int i = 0; i < dict_count(dict); i++)
+		value_append(keys, dict_key_at(dict, i));
+	if (sorted)
+		value_sort(keys, keys, false);
+	return keys;
+}
+
+Value *
+dict_lookup(const Value *dict, const Value *key)
+{
+	Entry *entry = find(dict, key);
+
+	return entry != NULL ? entry->item : NULL;
+}
+
+/* A NULL item, which is all that a set has, is stored as None. */
+void
+dict_store(Value *dict, Value *key, Value *item)
+{
+	uint32 hash = value_hash(key);
+	ValueTable *table;
+	Entry *entry;
+
+	if (!value_is(dict, VALUE_DICT) && !value_is(dict, VALUE_SET))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("'%s' object does not support item assignment", value_type_name(dict)));
+	CHECK_FOR_INTERRUPTS();
+	table = dict->table;
+	entry = find_hashed(table, key, hash);
+	if (entry == NULL)
+	{
+		value_check_length(table->count + 1);
+		if (table->count == table->capacity)
+			grow(dict);
+		entry = &table->entries[table->count];
+		*entry = (Entry){.key = key, .hash = hash};
+		index_entry(table, table->count++);
+	}
+	entry->item = item != NULL ? item : value_none();
+}
+
+bool
+dict_delete(Value *dict, const Value *key)
+{
+	Entry *entry = find(dict, key);
+	ValueTable *table;
+
+	if (entry == NULL)
+		return false;
+	CHECK_FOR_INTERRUPTS();
+	table = dict->table;
+	table->count--;
+	memmove(entry, entry + 1, (table->entries + table->count - entry) * sizeof(Entry));
+	reindex(table);
+	return true;
+}
+
+void
+dict_clear(Value *dict)
+{
+	if (dict_count(dict) == 0)
+		return;
+	dict->table->count = 0;
+	reindex(dict->table);
+}
+
+void
+dict_update(Value *dict, const Value *other)
+{
+	for (int i = 0; i < dict_count(other); i++)
+		dict_store(dict, dict_key_at(other, i), dict_value_at(other, i));
+}
+
+static Value
+borrowed_string(const char *text)
+{
+	return (Value){.kind = VALUE_STRING, .string = {text, (int) strlen(text)}};
+}
+
+Value *
+dict_get(const Value *dict, const char *key)
+{
+	Value probe = borrowed_string(key);
+
+	return dict_lookup(dict, &probe);
+}
+
+const char *
+dict_get_str(const Value *dict, const char *key)
+{
+	Value *item = dict_get(dict, key);
+
+	return value_is_missing(item) ? NULL : value_str(item);
+}
+
+bool
+dict_get_bool(const Value *dict, const char *key, bool if_missing)
+{
+	Value *item = dict_get(dict, key);
+
+	return value_is_missing(item) ? if_missing : value_is_true(item);
+}
+
+void
+dict_set(Value *dict, const char *key, Value *item)
+{
+	dict_store(dict, value_string(key), item);
+}
+
+void
+dict_set_str(Value *dict, const char *key, const char *text)
+{
+	dict_set(dict, key, value_string_or_none(text));
+}
+
+bool
+dict_remove(Value *dict, const char *key)
+{
+	Value probe = borrowed_string(key);
+
+	return dict_delete(dict, &probe);
+}

@@ -1,0 +1,221 @@
+/* JSON into values and back, as Python's json module does it. */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "miscadmin.h"
+#include "utils/jsonfuncs.h"
+
+#include "base/bounds.h"
+#include "base/errors.h"
+#include "base/json.h"
+#include "base/number.h"
+#include "base/utf8.h"
+
+typedef struct JsonReader
+{
+	Value *open[LIMIT_NESTING_DEPTH + 1]; /* the first is a list for the result */
+	int depth;
+	const char *key;
+} JsonReader;
+
+static void
+add_value(JsonReader *reader, Value *value)
+{
+	Value *parent = reader->open[reader->depth];
+
+	CHECK_FOR_INTERRUPTS();
+	if (parent->kind == VALUE_DICT)
+		dict_set(parent, reader->key, value);
+	else
+		value_append(parent, value);
+}
+
+static void
+check_depth(int depth)
+{
+	if (depth >= LIMIT_NESTING_DEPTH)
+		raise_limit_error("JSON is nested more than %d levels deep", LIMIT_NESTING_DEPTH);
+}
+
+static void
+open_collection(JsonReader *reader, Value *collection)
+{
+	check_depth(reader->depth);
+	add_value(reader, collection);
+	reader->open[++reader->depth] = collection;
+}
+
+static void
+on_object(void *state)
+{
+	open_collection(state, value_dict());
+}
+
+static void
+on_array(void *state)
+{
+	open_collection(state, value_list());
+}
+
+static void
+on_end(void *state)
+{
+	((JsonReader *) state)->depth--;
+}
+
+static void
+on_key(void *state, char *key, bool is_null)
+{
+	((JsonReader *) state)->key = key;
+}
+
+static Value *
+scalar_value(const char *token, JsonTokenType type)
+{
+	if (type == JSON_TOKEN_STRING)
+		return value_string(token);
+	if (type == JSON_TOKEN_NULL)
+		return value_none();
+	if (type != JSON_TOKEN_NUMBER)
+		return value_bool(type == JSON_TOKEN_TRUE);
+	if (strpbrk(token, ".eE") != NULL)
+		return value_float(strtod(token, NULL));
+	return number_parse_digits(token + (token[0] == '-'), 10, token[0] == '-');
+}
+
+static void
+on_scalar(void *state, char *token, JsonTokenType type)
+{
+	add_value(state, scalar_value(token, type));
+}
+
+Value *
+json_read(const char *text)
+{
+	JsonReader reader = {.open = {value_list()}};
+	JsonSemAction actions = {
+		.semstate = &reader,
+		.object_start = on_object,
+		.object_end = on_end,
+		.array_start = on_array,
+		.array_end = on_end,
+		.object_field_start = on_key,
+		.scalar = on_scalar,
+	};
+
+	pg_parse_json_or_ereport(
+		makeJsonLexContextCstringLen(unconstify(char *, text), (int) strlen(text), PG_UTF8, true),
+		&actions);
+	return reader.open[0]->list.items[0];
+}
+
+static void
+write_string(StringInfo out, const char *text, const JsonStyle *style)
+{
+	static const char escaped[] = "\"\\\b\f\n\r\t";
+
+	appendStringInfoChar(out, '"');
+	while (*text != '\0')
+	{
+		pg_wchar code = utf8_next(&text);
+		const char *escape = code <= '\\' ? strchr(escaped, (int) code) : NULL;
+
+		if (escape != NULL)
+			appendStringInfo(out, "\\%c", "\"\\bfnrt"[escape - escaped]);
+		else if (code >= ' ' && (code < 0x7F || !style->ascii_only))
+			utf8_append(out, code);
+		else if (code <= 0xFFFF)
+			appendStringInfo(out, "\\u%04x", code);
+		else
+			appendStringInfo(out, "\\u%04x\\u%04x", 0xD800 + ((code - 0x10000) >> 10),
+							 0xDC00 + (code & 0x3FF));
+	}
+	appendStringInfoChar(out, '"');
+}
+
+/* The text of null, a boolean or a number; NULL for other values. */
+static const char *
+literal_text(const Value *value)
+{
+	if (value_is_missing(value))
+		return "null";
+	if (value->kind == VALUE_BOOL)
+		return value->boolean ? "true" : "false";
+	if (value->kind == VALUE_FLOAT && !isfinite(value->real))
+		return isnan(value->real) ? "NaN" : value->real < 0 ? "-Infinity" : "Infinity";
+	return value_is_number(value) ? value_str(value) : NULL;
+}
+
+static void
+write_break(StringInfo out, const JsonStyle *style, int depth)
+{
+	if (style->indent == NULL)
+		return;
+	appendStringInfoChar(out, '\n');
+	for (int i = 0; i < depth; i++)
+		appendStringInfoString(out, style->indent);
+}
+
+static void write_value(StringInfo out, const Value *value, const JsonStyle *style, int depth);
+
+static void
+write_collection(StringInfo out, const Value *value, const JsonStyle *style, int depth)
+{
+	bool is_dict = value->kind == VALUE_DICT;
+	const Value *parts =
+		value_is_sequence(value) ? value : dict_keys(value, is_dict && style->sort_keys);
+
+	check_stack_depth();
+	check_depth(depth);
+	appendStringInfoChar(out, is_dict ? '{' : '[');
+	for (int i = 0; i < parts->list.count; i++)
+	{
+		const Value *part = parts->list.items[i];
+
+		CHECK_FOR_INTERRUPTS();
+		if (out->len > LIMIT_PROJECT_BYTES)
+			raise_limit_error("JSON is longer than %d MB", LIMIT_PROJECT_BYTES / MEGABYTE);
+		if (i > 0)
+			appendStringInfoString(out, style->indent != NULL ? "," : ", ");
+		write_break(out, style, depth + 1);
+		if (is_dict)
+		{
+			const char *literal = literal_text(part);
+
+			write_string(out, literal != NULL ? literal : value_str(part), style);
+			appendStringInfoString(out, ": ");
+			part = dict_lookup(value, part);
+		}
+		write_value(out, part, style, depth + 1);
+	}
+	if (parts->list.count > 0)
+		write_break(out, style, depth);
+	appendStringInfoChar(out, is_dict ? '}' : ']');
+}
+
+static void
+write_value(StringInfo out, const Value *value, const JsonStyle *style, int depth)
+{
+	const char *literal = literal_text(value);
+
+	if (literal != NULL)
+		appendStringInfoString(out, literal);
+	else if (value->kind >= VALUE_LIST && value->kind <= VALUE_SET)
+		write_collection(out, value, style, depth);
+	else if (value_is_mapping(value) && value_is_iterable(value))
+		write_collection(out, value_as_dict(unconstify(Value *, value)), style, depth);
+	else
+		write_string(out, value_str(value), style);
+}
+
+char *
+json_write(const Value *value, const JsonStyle *style)
+{
+	static const JsonStyle plain = {0};
+	StringInfoData out;
+
+	initStringInfo(&out);
+	write_value(&out, value, style != NULL ? style : &plain, 0);
+	return out.data;
+}

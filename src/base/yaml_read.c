@@ -1,0 +1,349 @@
+/* libyaml's events into values. */
+#include "postgres.h"
+
+#include <yaml.h>
+
+#include "miscadmin.h"
+
+#include "base/bounds.h"
+#include "base/errors.h"
+#include "base/number.h"
+#include "base/report.h"
+#include "base/yaml_scalar.h"
+#include "base/yaml_value.h"
+
+#define STANDARD_TAG_PREFIX "tag:yaml.org,2002:"
+
+struct YamlLines
+{
+	Value *by_address;
+};
+
+typedef struct YamlReader
+{
+	MemoryContextCallback cleanup;
+	yaml_parser_t parser;
+	yaml_event_t event;
+	const char *text;
+	ErrorPlace *place;
+	YamlLines *lines;
+	Value *anchors;
+	int alias_nodes;
+	int64 alias_bytes;
+} YamlReader;
+
+static Value *read_node(YamlReader *reader, int depth);
+
+/* libyaml zeroes what it deletes, so this may run twice. */
+static void
+release_parser(void *arg)
+{
+	YamlReader *reader = arg;
+
+	yaml_event_delete(&reader->event);
+	yaml_parser_delete(&reader->parser);
+}
+
+static void
+report_syntax_error(YamlReader *reader)
+{
+	const yaml_parser_t *parser = &reader->parser;
+
+	reader->place->line = (int) parser->problem_mark.line + 1;
+	if (parser->error == YAML_READER_ERROR)
+		for (size_t i = 0; i < parser->problem_offset && reader->text[i] != '\0'; i++)
+			reader->place->line += reader->text[i] == '\n';
+	ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+			errmsg("invalid YAML: %s", parser->problem != NULL ? parser->problem : "out of memory"),
+			parser->context != NULL
+				? errdetail("This was %s that starts on line %d.", parser->context,
+							(int) parser->context_mark.line + 1)
+				: 0);
+}
+
+static yaml_event_type_t
+next_event(YamlReader *reader)
+{
+	CHECK_FOR_INTERRUPTS();
+	yaml_event_delete(&reader->event);
+	if (!yaml_parser_parse(&reader->parser, &reader->event))
+		report_syntax_error(reader);
+	reader->place->line = (int) reader->event.start_mark.line + 1;
+	return reader->event.type;
+}
+
+static void
+record_line(YamlReader *reader, const Value *value, int line)
+{
+	if (reader->lines != NULL && value->kind >= VALUE_STRING)
+		dict_store(reader->lines->by_address, value_int((intptr_t) value), value_int(line));
+}
+
+int
+yaml_line(const YamlLines *lines, const Value *value)
+{
+	Value address = {.kind = VALUE_INT, .integer = (intptr_t) value};
+	Value *line = lines != NULL ? dict_lookup(lines->by_address, &address) : NULL;
+
+	return line != NULL ? (int) line->integer : 0;
+}
+
+static void
+check_depth(int depth)
+{
+	check_stack_depth();
+	if (depth > LIMIT_NESTING_DEPTH)
+		raise_limit_error("YAML is nested more than %d levels deep", LIMIT_NESTING_DEPTH);
+}
+
+/* A copy of an anchored value, which has the lines of the original. */
+static Value *
+expand_alias(YamlReader *reader, const Value *original, int depth)
+{
+	Value *copy;
+
+	check_depth(depth);
+	if (original->kind == VALUE_STRING)
+		reader->alias_bytes += original->string.length;
+	if (++reader->alias_nodes > LIMIT_YAML_ALIAS_NODES || reader->alias_bytes > LIMIT_FILE_BYTES)
+		raise_limit_error("YAML aliases expand to more than %d values or %d MB",
+						  LIMIT_YAML_ALIAS_NODES, LIMIT_FILE_BYTES / MEGABYTE);
+
+	if (original->kind == VALUE_LIST)
+	{
+		copy = value_list();
+		for (int i = 0; i < original->list.count; i++)
+			value_append(copy, expand_alias(reader, original->list.items[i], depth + 1));
+	}
+	else if (original->kind == VALUE_DICT || original->kind == VALUE_SET)
+	{
+		copy = original->kind == VALUE_DICT ? value_dict() : value_set();
+		for (int i = 0; i < dict_count(original); i++)
+			dict_store(copy, expand_alias(reader, dict_key_at(original, i), depth + 1),
+					   expand_alias(reader, dict_value_at(original, i), depth + 1));
+	}
+	else
+		copy = value_copy(original);
+	record_line(reader, copy, yaml_line(reader->lines, original));
+	return copy;
+}
+
+static Value *
+read_alias(YamlReader *reader, int depth)
+{
+	const char *name = (const char *) reader->event.data.alias.anchor;
+	Value *original = dict_get(reader->anchors, name);
+
+	if (original == NULL)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("invalid YAML: found undefined alias \"%s\"", name),
+				errhint("An alias must come after the end of its anchor's value."));
+	return expand_alias(reader, original, depth);
+}
+
+static bool
+is_tag(const char *tag, const char *name)
+{
+	return tag != NULL && strncmp(tag, STANDARD_TAG_PREFIX, strlen(STANDARD_TAG_PREFIX)) == 0 &&
+		   strcmp(tag + strlen(STANDARD_TAG_PREFIX), name) == 0;
+}
+
+static void
+reject_tag(const char *tag)
+{
+	ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+			errmsg("invalid YAML: cannot read this value with tag \"%s\"", tag),
+			errhint("Quote text that starts with \"!\"."));
+}
+
+static Value *
+read_scalar(const yaml_event_t *event)
+{
+	const char *text = (const char *) event->data.scalar.value;
+	const char *tag = (const char *) event->data.scalar.tag;
+	Value *value;
+
+	/* Escapes can spell a zero byte, which no text of the server may hold. */
+	if (strlen(text) != event->data.scalar.length)
+		raise_value_error("YAML text cannot contain a null character");
+	if (tag != NULL ? is_tag(tag, "str") : !event->data.scalar.plain_implicit)
+		return value_string(text);
+
+	value = yaml_scalar_value(text);
+	if (tag == NULL || strcmp(tag, "!") == 0)
+		return value != NULL ? value : value_string(text);
+	if (is_tag(tag, "float") && value_is_number(value))
+		return value_float(number_double(value));
+	if (value == NULL ||
+		!is_tag(tag, value->kind == VALUE_NONE ? "null"
+					 : value_is(value, VALUE_DATE) || value_is(value, VALUE_DATETIME)
+						 ? "timestamp"
+						 : value_type_name(value)))
+		reject_tag(tag);
+	return value;
+}
+
+static Value *
+read_sequence(YamlReader *reader, int depth)
+{
+	const char *tag = (const char *) reader->event.data.sequence_start.tag;
+	Value *list = value_list();
+
+	if (tag != NULL && !is_tag(tag, "seq"))
+		reject_tag(tag);
+	while (next_event(reader) != YAML_SEQUENCE_END_EVENT)
+		value_append(list, read_node(reader, depth + 1));
+	return list;
+}
+
+/* Of a list of mappings, the earlier ones win. */
+static void
+merge_into(Value *merged, const Value *source)
+{
+	bool is_list = source->kind == VALUE_LIST;
+
+	for (int i = is_list ? source->list.count - 1 : 0; i >= 0; i--)
+	{
+		const Value *mapping = is_list ? source->list.items[i] : source;
+
+		if (mapping->kind != VALUE_DICT)
+			ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+					errmsg("invalid YAML: \"<<\" takes a mapping or a list of mappings"));
+		dict_update(merged, mapping);
+	}
+}
+
+static Value *
+read_key(YamlReader *reader, const Value *dict, int depth)
+{
+	Value *key = read_node(reader, depth);
+
+	if (key->kind >= VALUE_LIST && key->kind <= VALUE_SET)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("invalid YAML: a %s cannot be a key", value_type_name(key)),
+				errhint("Quote a value that starts with \"{{\"."));
+	if (reader->lines != NULL && dict_lookup(dict, key) != NULL)
+		ereport(WARNING, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("YAML key \"%s\" is repeated", value_str(key)),
+				errdetail("Its last value is used."));
+	return key;
+}
+
+static bool
+is_merge_key(const yaml_event_t *event)
+{
+	return event->type == YAML_SCALAR_EVENT && event->data.scalar.plain_implicit &&
+		   strcmp((const char *) event->data.scalar.value, "<<") == 0;
+}
+
+static Value *
+read_mapping(YamlReader *reader, int depth)
+{
+	const char *tag = (const char *) reader->event.data.mapping_start.tag;
+	Value *dict = is_tag(tag, "set") ? value_set() : value_dict();
+	Value *merged = NULL;
+
+	if (tag != NULL && !is_tag(tag, "map") && !is_tag(tag, "set"))
+		reject_tag(tag);
+	while (next_event(reader) != YAML_MAPPING_END_EVENT)
+	{
+		Value *key = is_merge_key(&reader->event) ? NULL : read_key(reader, dict, depth + 1);
+		Value *item;
+
+		next_event(reader);
+		item = read_node(reader, depth + 1);
+		if (key != NULL)
+			dict_store(dict, key, item);
+		else
+		{
+			merged = merged != NULL ? merged : value_dict();
+			merge_into(merged, item);
+		}
+	}
+	if (merged == NULL)
+		return dict;
+	dict_update(merged, dict);
+	return merged;
+}
+
+static Value *
+anchor_of(const yaml_event_t *event)
+{
+	const yaml_char_t *anchor = event->type == YAML_SCALAR_EVENT ? event->data.scalar.anchor
+								: event->type == YAML_SEQUENCE_START_EVENT
+									? event->data.sequence_start.anchor
+									: event->data.mapping_start.anchor;
+
+	return anchor != NULL ? value_string((const char *) anchor) : NULL;
+}
+
+/* Reads from the current event to the node's last one. */
+static Value *
+read_node(YamlReader *reader, int depth)
+{
+	int line = reader->place->line;
+	Value *anchor;
+	Value *value;
+
+	check_depth(depth);
+	if (reader->event.type == YAML_ALIAS_EVENT)
+		return read_alias(reader, depth);
+
+	anchor = anchor_of(&reader->event);
+	if (reader->event.type == YAML_SCALAR_EVENT)
+		value = read_scalar(&reader->event);
+	else if (reader->event.type == YAML_SEQUENCE_START_EVENT)
+		value = read_sequence(reader, depth);
+	else
+		value = read_mapping(reader, depth);
+	record_line(reader, value, line);
+	if (anchor != NULL)
+		dict_store(reader->anchors, anchor, value);
+	return value;
+}
+
+static Value *
+read_stream(YamlReader *reader)
+{
+	Value *document;
+
+	next_event(reader); /* the stream's start */
+	if (next_event(reader) == YAML_STREAM_END_EVENT)
+		return value_none();
+	next_event(reader);
+	document = read_node(reader, 0);
+	next_event(reader); /* the document's end */
+	if (next_event(reader) != YAML_STREAM_END_EVENT)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("invalid YAML: found a second document"),
+				errhint("Remove the \"---\" between them."));
+	return document;
+}
+
+Value *
+yaml_read(const char *text, const char *file, YamlLines **lines)
+{
+	YamlReader *reader = palloc0(sizeof(YamlReader));
+	ErrorPlace place;
+	Value *document;
+
+	reader->text = text;
+	reader->place = &place;
+	reader->anchors = value_dict();
+	if (lines != NULL)
+	{
+		*lines = reader->lines = palloc(sizeof(YamlLines));
+		reader->lines->by_address = value_dict();
+	}
+	reader->cleanup = (MemoryContextCallback){.func = release_parser, .arg = reader};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &reader->cleanup);
+	if (!yaml_parser_initialize(&reader->parser))
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	yaml_parser_set_input_string(&reader->parser, (const unsigned char *) text, strlen(text));
+
+	error_place_push(&place, NULL, NULL, file, 0);
+	document = read_stream(reader);
+	error_place_pop(&place);
+	release_parser(reader);
+	return document;
+}
