@@ -124,6 +124,9 @@ struct Engine
 /* This database. */
 extern Engine *engine_open_postgres(const char *schema);
 
+/* Defines transformer.lock_timeout; for _PG_init(). */
+extern void engine_define_settings(void);
+
 /* Users' text, made safe for the engine's SQL. Identifiers are always quoted. */
 extern char *engine_quote_identifier(const Engine *engine, const char *identifier);
 extern char *engine_quote_literal(const Engine *engine, const char *text);

@@ -14,4 +14,13 @@ extern ErrorData *transaction_try(TransactionBody body, void *arg);
 /* The same, but every error is thrown. */
 extern void transaction_run(TransactionBody body, void *arg);
 
+/* The same, but what body did is rolled back even if it succeeds. */
+extern void transaction_rehearse(TransactionBody body, void *arg);
+
+/*
+ * As transaction_try(), but if no transaction is open, none is opened: for a
+ * body that calls execute_outside_transaction.
+ */
+extern ErrorData *transaction_try_outside(TransactionBody body, void *arg);
+
 #endif
