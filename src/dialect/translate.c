@@ -1,0 +1,191 @@
+/* Finds in a statement's parse tree what must be rewritten, and drives the rewriting. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/memutils.h"
+
+#include "dialect/calls.h"
+#include "dialect/dialect.h"
+
+static bool mark_node(Node *node, void *context);
+
+static bool
+has_dialect_words(const Translation *tr)
+{
+	for (const SqlToken *token = tr->tokens; token->kind != SQL_TOKEN_END; token++)
+	{
+		if (token->kind == SQL_TOKEN_WORD &&
+			(call_is_dialect_word(token->value) || type_is_dialect_word(token->value) ||
+			 sql_token_is(token, "qualify") ||
+			 (sql_token_is(token, "by") && sql_token_is(token + 1, "all"))))
+			return true;
+	}
+	return false;
+}
+
+static bool
+has_parameters(const Translation *tr)
+{
+	for (int i = 0; i < tr->count; i++)
+	{
+		if (tr->tokens[i].kind == SQL_TOKEN_PARAMETER)
+			return true;
+	}
+	return false;
+}
+
+/* An item without an alias is named after its function, as it would be were that PostgreSQL's. */
+static void
+mark_label(Translation *tr, const ResTarget *target)
+{
+	Node *node = target->val;
+
+	while (node && (IsA(node, FuncCall) || IsA(node, TypeCast)))
+	{
+		bool is_cast = IsA(node, TypeCast);
+		int location = is_cast ? ((TypeCast *) node)->location : ((FuncCall *) node)->location;
+		int index = translation_token_at(tr, location);
+
+		if (location >= 0 && tr->marks[index].rewrite &&
+			call_is_dialect_word(tr->tokens[index].value))
+		{
+			tr->marks[translation_token_at(tr, target->location)].label = tr->tokens[index].value;
+			return;
+		}
+		node = is_cast ? ((TypeCast *) node)->arg : NULL;
+	}
+}
+
+/* Children go first: a node may ask what has become of them. */
+static bool
+mark_node(Node *node, void *context)
+{
+	Translation *tr = context;
+
+	if (node == NULL)
+		return false;
+	CHECK_FOR_INTERRUPTS();
+	raw_expression_tree_walker(node, mark_node, tr);
+
+	if (IsA(node, FuncCall) && ((FuncCall *) node)->location >= 0)
+		call_mark(tr, (FuncCall *) node);
+	else if (IsA(node, TypeName) && ((TypeName *) node)->location >= 0)
+		type_mark(tr, translation_token_at(tr, ((TypeName *) node)->location));
+	else if (IsA(node, TypeCast) && ((TypeCast *) node)->location >= 0)
+		call_mark_try_cast(tr, translation_token_at(tr, ((TypeCast *) node)->location));
+	else if (IsA(node, ResTarget) && ((ResTarget *) node)->name == NULL)
+		mark_label(tr, (ResTarget *) node);
+	return false;
+}
+
+/* PostgreSQL's walker knows only queries; these are the definitions that hold types and calls. */
+static void
+mark_definition(Translation *tr, void *node)
+{
+	ListCell *cell;
+
+	if (node == NULL)
+		return;
+	switch (nodeTag(node))
+	{
+		case T_List:
+			foreach (cell, (List *) node)
+				mark_definition(tr, lfirst(cell));
+			break;
+		case T_CreateStmt:
+		case T_CreateForeignTableStmt:
+			mark_definition(tr, ((CreateStmt *) node)->tableElts);
+			break;
+		case T_AlterTableStmt:
+			mark_definition(tr, ((AlterTableStmt *) node)->cmds);
+			break;
+		case T_AlterTableCmd:
+			if (((AlterTableCmd *) node)->subtype == AT_ColumnDefault)
+				mark_node(((AlterTableCmd *) node)->def, tr);
+			else
+				mark_definition(tr, ((AlterTableCmd *) node)->def);
+			break;
+		case T_ColumnDef:
+			mark_node(node, tr);
+			mark_definition(tr, ((ColumnDef *) node)->constraints);
+			break;
+		case T_Constraint:
+			mark_node(((Constraint *) node)->raw_expr, tr);
+			break;
+		case T_IndexStmt:
+			mark_node((Node *) ((IndexStmt *) node)->indexParams, tr);
+			mark_node(((IndexStmt *) node)->whereClause, tr);
+			break;
+		default:
+			break;
+	}
+}
+
+static Translation *
+begin_translation(const char *sql)
+{
+	Translation *tr = palloc0(sizeof(Translation));
+
+	tr->sql = sql;
+	tr->tokens = sql_tokenize(sql, &tr->count);
+	if (!has_dialect_words(tr))
+		return NULL;
+	tr->marks = palloc_extended((tr->count + 1) * sizeof(Mark), MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	initStringInfo(&tr->out.text);
+	return tr;
+}
+
+static void
+translate(Translation *tr)
+{
+	Node *statement = translation_parse(tr);
+	Node *query = probe_query_of(statement);
+
+	if (statement == NULL)
+		return;
+	tr->can_probe = query != NULL && !has_parameters(tr);
+	if (query)
+		mark_node(query, tr);
+	else
+		mark_definition(tr, statement);
+
+	/* An answer may bring more of the statement into the output, and more questions with it. */
+	output_statement(tr);
+	while (tr->questions != NIL && !tr->guessing)
+	{
+		tr->guessing = !probe_run(tr);
+		output_statement(tr);
+	}
+}
+
+const char *
+dialect_translate(const char *statement, const char *helper_schema)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "transformer dialect", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	Translation *tr = begin_translation(statement);
+
+	if (tr)
+	{
+		tr->helper_schema = helper_schema;
+		translate(tr);
+		statement = MemoryContextStrdup(caller, tr->out.text.data);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	return statement;
+}
+
+const char *
+dialect_translate_type(const char *type_name)
+{
+	Translation *tr = begin_translation(type_name);
+
+	if (tr == NULL)
+		return type_name;
+	type_mark(tr, 0);
+	output_statement(tr);
+	return tr->out.text.data;
+}
