@@ -44,8 +44,21 @@ extern void context_set(TemplateContext *context, const char *name, Value *value
 extern void context_set_lazy(TemplateContext *context, const char *name,
 							 Value *(*make)(void *state), void *state);
 
+/*
+ * Beats macros too, in the template and in all that it calls. package is NULL
+ * for a bare name. A built-in macro is replaced under both its names.
+ */
+extern void context_override(TemplateContext *context, const char *package, const char *name,
+							 Value *value);
+
 /* Where var() looks after the invocation's vars: dicts, the strongest first. */
 extern void context_set_vars(TemplateContext *context, const List *scopes);
+
+/* The root project's quoting, for the relations that templates make. */
+extern void context_set_quoting(TemplateContext *context, const Value *quoting);
+
+/* Lets env_var() read DBT_ENV_SECRET_ names, as in profiles.yml and packages.yml. */
+extern void context_allow_secrets(TemplateContext *context);
 
 /* A name as a template would see it, or NULL. */
 extern Value *context_get(TemplateContext *context, const char *name);

@@ -43,9 +43,20 @@ extern const Macro *macro_find(MacroSet *macros, const char *node_package, const
 /* package.name, or NULL. */
 extern const Macro *macro_find_in(MacroSet *macros, const char *package, const char *name);
 
+/* Why package.name is not there, as a message; for a stand-in it says what to install. */
+extern const char *macro_missing_reason(MacroSet *macros, const char *package, const char *name);
+
+/* What adapter.dispatch(name, package) gives a node, or an error. package may be NULL. */
+extern const Macro *macro_dispatch(MacroSet *macros, const char *node_package, const char *name,
+								   const char *package);
+
 /* A materialization that the project or a package defines, or NULL. */
 extern const Macro *macro_find_materialization(MacroSet *macros, const char *name);
 
+extern const char *macro_set_root(const MacroSet *macros);
+extern bool macro_set_has_package(const MacroSet *macros, const char *package);
+
+/* The built-in macros, then each package's. */
 extern List *macro_set_list(MacroSet *macros);
 extern const JinjaMacro *macro_parsed(const Macro *macro);
 

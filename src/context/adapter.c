@@ -1,0 +1,350 @@
+/* The adapter object: what templates may ask of the engine. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "context/internal.h"
+#include "context/package.h"
+#include "context/relation.h"
+
+typedef struct AdapterMethod
+{
+	const char *name;
+	NativeFunction call; /* NULL if the macro _adapter_NAME does the work */
+
+	/* What it gives in the first pass instead; NULL if it does not ask the database. */
+	Value *(*first_pass)(void);
+} AdapterMethod;
+
+static Engine *
+engine_of(const TemplateContext *context)
+{
+	return context->invocation->engine;
+}
+
+static const RelationName *
+relation_argument(const Value *value)
+{
+	const RelationName *name = relation_name(value);
+
+	if (name == NULL)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("expected a relation, not %s", value_type_name(value)),
+				errhint("ref(), source() and api.Relation.create() give relations."));
+	return name;
+}
+
+static const RelationName *
+table_argument(const Value *value)
+{
+	const RelationName *name = relation_argument(value);
+
+	if (name->identifier == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
+				errmsg("relation %s has no identifier", value_str(value)));
+	return name;
+}
+
+/* Parts of a name as the project's quoting makes the database read them. */
+static const RelationName *
+configured_name(const TemplateContext *context, const Value *database, const Value *schema,
+				const Value *identifier)
+{
+	RelationName name = {context_optional_text(database), context_optional_text(schema),
+						 context_optional_text(identifier)};
+
+	return relation_name(
+		relation_value(engine_of(context), &name, RELATION_ABSENT, context->quoting));
+}
+
+static Value *
+column_values(const Engine *engine, const List *columns)
+{
+	Value *values = value_list();
+	ListCell *cell;
+
+	foreach (cell, columns)
+		value_append(values, column_value(engine, lfirst(cell)));
+	return values;
+}
+
+static Value *
+adapter_dispatch(void *state, const CallArgs *args)
+{
+	TemplateContext *context = state;
+	Value *name;
+	Value *package;
+	const Macro *macro;
+
+	call_bind(args, "dispatch(macro_name, macro_namespace?)", &name, &package);
+	macro = macro_dispatch(
+		context->macros, context->package, context_text_argument(name, "macro_name"),
+		value_is_missing(package) ? NULL : context_text_argument(package, "macro_namespace"));
+	return jinja_bind_macro(macro_parsed(macro), &context->macro_host);
+}
+
+static Value *
+adapter_type(void *state, const CallArgs *args)
+{
+	call_bind(args, "type()");
+	return value_string(engine_of(state)->methods->type);
+}
+
+static Value *
+adapter_quote(void *state, const CallArgs *args)
+{
+	Value *identifier;
+
+	call_bind(args, "quote(identifier)", &identifier);
+	return value_string(engine_quote_identifier(engine_of(state), value_str(identifier)));
+}
+
+static Value *
+adapter_quote_as_configured(void *state, const CallArgs *args)
+{
+	const TemplateContext *context = state;
+	Value *identifier;
+	Value *key;
+
+	call_bind(args, "quote_as_configured(identifier, quote_key)", &identifier, &key);
+	if (!dict_get_bool(context->quoting, value_str(key), true))
+		return identifier;
+	return adapter_quote(state, call_args(1, identifier));
+}
+
+/* A node is one transaction, and there is no cache of relations to keep true. */
+static Value *
+adapter_do_nothing(void *state, const CallArgs *args)
+{
+	return value_string("");
+}
+
+static Value *
+adapter_execute(void *state, const CallArgs *args)
+{
+	Value *sql;
+	Value *auto_begin;
+	Value *fetch;
+	Value *limit;
+
+	call_bind(args, "execute(sql, auto_begin?, fetch?, limit?)", &sql, &auto_begin, &fetch, &limit);
+	return statement_execute(state, context_text_argument(sql, "sql"),
+							 !value_is_true(fetch)								? FETCH_NO_ROWS
+							 : value_is(limit, VALUE_INT) && limit->integer > 0 ? limit->integer
+																				: FETCH_ALL_ROWS);
+}
+
+static Value *
+adapter_get_relation(void *state, const CallArgs *args)
+{
+	const TemplateContext *context = state;
+	Engine *engine = engine_of(context);
+	Value *database;
+	Value *schema;
+	Value *identifier;
+	RelationName name;
+	RelationKind kind;
+
+	call_bind(args, "get_relation(database, schema, identifier)", &database, &schema, &identifier);
+	name = *configured_name(context, database, schema, identifier);
+	if (name.schema == NULL || name.identifier == NULL)
+		return value_none();
+	if (name.database == NULL)
+		name.database = engine->database;
+	kind = engine->methods->relation_kind(engine, &name);
+	return kind == RELATION_ABSENT ? value_none() : relation_value(engine, &name, kind, NULL);
+}
+
+static Value *
+adapter_get_columns_in_relation(void *state, const CallArgs *args)
+{
+	Engine *engine = engine_of(state);
+	Value *relation;
+
+	call_bind(args, "get_columns_in_relation(relation)", &relation);
+	return column_values(engine, engine->methods->describe(engine, table_argument(relation)));
+}
+
+static Value *
+adapter_get_column_schema_from_query(void *state, const CallArgs *args)
+{
+	Engine *engine = engine_of(state);
+	Value *sql;
+
+	call_bind(args, "get_column_schema_from_query(sql)", &sql);
+	return column_values(
+		engine, engine->methods->execute(engine, context_text_argument(sql, "sql"), FETCH_NO_ROWS)
+					->columns);
+}
+
+static Value *
+adapter_list_relations(void *state, const CallArgs *args)
+{
+	Engine *engine = engine_of(state);
+	Value *relations = value_list();
+	Value *database;
+	Value *schema;
+	List *entries;
+	ListCell *cell;
+
+	call_bind(args, "list_relations(database, schema)", &database, &schema);
+	context_text_argument(schema, "schema");
+	entries =
+		engine->methods->list_relations(engine, configured_name(state, database, schema, NULL));
+	foreach (cell, entries)
+	{
+		const RelationEntry *entry = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		value_append(relations, relation_value(engine, &entry->name, entry->kind, NULL));
+	}
+	return relations;
+}
+
+static Value *
+adapter_list_schemas(void *state, const CallArgs *args)
+{
+	Engine *engine = engine_of(state);
+	Value *database;
+
+	call_bind(args, "list_schemas(database)", &database);
+	return value_string_list(engine->methods->list_schemas(
+		engine, value_is_missing(database) ? engine->database : value_str(database)));
+}
+
+static Value *
+adapter_create_schema(void *state, const CallArgs *args)
+{
+	Engine *engine = engine_of(state);
+	Value *relation;
+	RelationName schema;
+
+	call_bind(args, "create_schema(relation)", &relation);
+	schema = *relation_argument(relation);
+	schema.identifier = NULL;
+	if (schema.schema == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_SCHEMA_NAME),
+				errmsg("relation %s has no schema", value_str(relation)));
+	engine->methods->create_schema(engine, &schema);
+	return value_none();
+}
+
+static Value *
+adapter_drop_relation(void *state, const CallArgs *args)
+{
+	Engine *engine = engine_of(state);
+	Value *relation;
+
+	call_bind(args, "drop_relation(relation)", &relation);
+	engine->methods->drop(engine, table_argument(relation));
+	return value_none();
+}
+
+static Value *
+adapter_rename_relation(void *state, const CallArgs *args)
+{
+	Engine *engine = engine_of(state);
+	Value *from;
+	Value *to;
+
+	call_bind(args, "rename_relation(from_relation, to_relation)", &from, &to);
+	engine->methods->rename(engine, table_argument(from), table_argument(to)->identifier);
+	return value_none();
+}
+
+static Value *
+false_value(void)
+{
+	return value_bool(false);
+}
+
+static Value *
+empty_response(void)
+{
+	Value *pair = value_tuple();
+
+	value_append(pair, value_string(""));
+	value_append(pair, table_value(NULL));
+	return pair;
+}
+
+static const AdapterMethod adapter_methods[] = {
+	{"dispatch", adapter_dispatch},
+	{"type", adapter_type},
+	{"quote", adapter_quote},
+	{"quote_as_configured", adapter_quote_as_configured},
+	{"commit", adapter_do_nothing},
+	{"cache_added", adapter_do_nothing},
+	{"cache_dropped", adapter_do_nothing},
+	{"cache_renamed", adapter_do_nothing},
+	{"execute", adapter_execute, empty_response},
+	{"get_relation", adapter_get_relation, value_none},
+	{"get_columns_in_relation", adapter_get_columns_in_relation, value_list},
+	{"get_column_schema_from_query", adapter_get_column_schema_from_query, value_list},
+	{"list_relations", adapter_list_relations, value_list},
+	{"list_schemas", adapter_list_schemas, value_list},
+	{"create_schema", adapter_create_schema, value_none},
+	{"drop_relation", adapter_drop_relation, value_none},
+	{"rename_relation", adapter_rename_relation, value_none},
+	{"add_query", NULL, empty_response},
+	{"already_exists", NULL, false_value},
+	{"check_schema_exists", NULL, false_value},
+	{"convert_type"},
+	{"drop_schema", NULL, value_none},
+	{"expand_target_column_types", NULL, value_none},
+	{"get_columns_in_table", NULL, value_list},
+	{"get_incremental_strategy_macro", NULL, value_none},
+	{"get_missing_columns", NULL, value_list},
+	{"list_relations_without_caching", NULL, value_list},
+	{"quote_seed_column"},
+	{"render_raw_columns_constraints"},
+	{"render_raw_model_constraints"},
+	{"standardize_grants_dict"},
+	{"truncate_relation", NULL, value_none},
+	{"verify_database"},
+	{NULL},
+};
+
+static Value *
+call_first_pass(void *state, const CallArgs *args)
+{
+	const AdapterMethod *method = state;
+
+	return method->first_pass();
+}
+
+static Value *
+bind_method(TemplateContext *context, const AdapterMethod *method)
+{
+	const Macro *macro;
+
+	if (method->first_pass != NULL && context->phase != CONTEXT_EXECUTE)
+		return value_function(method->name, call_first_pass, unconstify(AdapterMethod *, method));
+	if (method->call != NULL)
+		return value_function(method->name, method->call, context);
+	macro = macro_find_in(context->macros, BUILTIN_PACKAGE, psprintf("_adapter_%s", method->name));
+	return jinja_bind_macro(macro_parsed(macro), &context->macro_host);
+}
+
+static Value *
+adapter_attribute(void *state, const char *name)
+{
+	for (const AdapterMethod *method = adapter_methods; method->name != NULL; method++)
+	{
+		if (strcmp(method->name, name) == 0)
+			return bind_method(state, method);
+	}
+	if (strcmp(name, "Relation") == 0)
+		return relation_class_value(state);
+	if (strcmp(name, "Column") == 0)
+		return column_class_value(state);
+	return NULL;
+}
+
+static const ValueClass adapter_class = {.name = "adapter", .attribute = adapter_attribute};
+
+Value *
+adapter_value(TemplateContext *context)
+{
+	return value_object(&adapter_class, context);
+}

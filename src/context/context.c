@@ -1,0 +1,430 @@
+/* A template's names: where each comes from, and rendering with them. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "context/internal.h"
+#include "context/package.h"
+
+typedef struct LazyName
+{
+	Value *(*make)(void *state);
+	void *state;
+} LazyName;
+
+/* What templates see as a dict of names: a package, "builtins" or "context". */
+typedef struct Namespace
+{
+	TemplateContext *context;
+	const char *package; /* NULL for the other two */
+	bool has_macros;
+} Namespace;
+
+static const ValueClass lazy_class = {.name = "lazy"};
+
+static Value *namespace_value(TemplateContext *context, const char *package, bool has_macros);
+
+static Value *
+make_api(TemplateContext *context)
+{
+	Value *api = value_dict();
+
+	dict_set(api, "Relation", relation_class_value(context));
+	dict_set(api, "Column", column_class_value(context));
+	return api;
+}
+
+static Value *
+make_builtins(TemplateContext *context)
+{
+	return namespace_value(context, NULL, false);
+}
+
+static Value *
+make_context(TemplateContext *context)
+{
+	return namespace_value(context, NULL, true);
+}
+
+static Value *
+make_execute(TemplateContext *context)
+{
+	return value_bool(context->phase == CONTEXT_EXECUTE);
+}
+
+static Value *
+make_none(TemplateContext *context)
+{
+	return value_none();
+}
+
+static const ContextProperty general_properties[] = {
+	{"var", var_value},
+	{"builtins", make_builtins},
+	{"context", make_context},
+	{NULL},
+};
+
+/* Those that configuration files do not have. */
+static const ContextProperty node_properties[] = {
+	{"adapter", adapter_value},		  {"api", make_api},		 {"column", column_class_value},
+	{"exceptions", exceptions_value}, {"execute", make_execute}, {"pre_hooks", make_none},
+	{"post_hooks", make_none},		  {"sql", make_none},		 {NULL},
+};
+
+static Value *
+make_property(TemplateContext *context, const ContextProperty *property, const char *name)
+{
+	for (; property->name != NULL; property++)
+	{
+		if (strcmp(property->name, name) == 0)
+			return property->make(context);
+	}
+	return NULL;
+}
+
+static Value *
+make_function(TemplateContext *context, const ValueMethod *function, const char *name)
+{
+	for (; function->name != NULL; function++)
+	{
+		if (strcmp(function->name, name) == 0)
+			return value_function(function->name, function->call, context);
+	}
+	return NULL;
+}
+
+static Value *
+make_builtin(TemplateContext *context, const char *name)
+{
+	Value *value = make_property(context, general_properties, name);
+
+	if (value == NULL)
+		value = make_function(context, general_functions, name);
+	if (value == NULL)
+		value = make_property(context, invocation_properties, name);
+	if (value == NULL && context->phase != CONTEXT_YAML)
+		value = make_property(context, node_properties, name);
+	if (value == NULL && context->phase != CONTEXT_YAML)
+		value = make_function(context, statement_functions, name);
+	return value;
+}
+
+/* A name that no macro hides. Once made it is kept, since templates may change it. */
+static Value *
+get_builtin(TemplateContext *context, const char *name)
+{
+	Value *value = dict_get(context->names, name);
+	const LazyName *lazy = value_state(value, &lazy_class);
+	MemoryContext caller;
+
+	if (value != NULL && lazy == NULL)
+		return value;
+
+	caller = MemoryContextSwitchTo(context->memory);
+	value = lazy != NULL ? lazy->make(lazy->state) : make_builtin(context, name);
+	if (value != NULL)
+		dict_set(context->names, name, value);
+	MemoryContextSwitchTo(caller);
+	return value;
+}
+
+static Value *
+bind_macro(TemplateContext *context, const Macro *macro)
+{
+	return jinja_bind_macro(macro_parsed(macro), &context->macro_host);
+}
+
+Value *
+context_get(TemplateContext *context, const char *name)
+{
+	Value *override = dict_get(context->overrides, name);
+
+	if (override != NULL)
+		return override;
+	if (context->macros != NULL)
+	{
+		const Macro *macro = macro_find(context->macros, context->package, name);
+
+		if ((macro == NULL || macro->is_builtin) && macro_set_has_package(context->macros, name))
+			return namespace_value(context, pstrdup(name), true);
+		if (macro != NULL)
+			return bind_macro(context, macro);
+	}
+	return get_builtin(context, name);
+}
+
+static Value *
+get_in_package(TemplateContext *context, const char *package, const char *name)
+{
+	const Macro *macro = macro_find_in(context->macros, package, name);
+	Value *override = NULL;
+
+	if (context->overrides != NULL)
+		override = dict_get(context->overrides, psprintf("%s.%s", package, name));
+	if (override != NULL)
+		return override;
+	return macro == NULL ? NULL : bind_macro(context, macro);
+}
+
+static Value *
+namespace_item(void *state, Value *key)
+{
+	const Namespace *names = state;
+
+	if (!value_is(key, VALUE_STRING))
+		return NULL;
+	if (!names->has_macros)
+		return get_builtin(names->context, value_str(key));
+	if (names->package == NULL)
+		return context_get(names->context, value_str(key));
+
+	return get_in_package(names->context, names->package, value_str(key));
+}
+
+static Value *
+namespace_attribute(void *state, const char *name)
+{
+	const Namespace *names = state;
+	Value *value = namespace_item(state, value_string(name));
+
+	if (value != NULL || names->package == NULL)
+		return value;
+	return value_undefined(macro_missing_reason(names->context->macros, names->package, name),
+						   names->context->phase == CONTEXT_PARSE);
+}
+
+static void
+add_property_names(Value *keys, const ContextProperty *property)
+{
+	for (; property->name != NULL; property++)
+		dict_set(keys, property->name, value_none());
+}
+
+static void
+add_function_names(Value *keys, const ValueMethod *function)
+{
+	for (; function->name != NULL; function++)
+		dict_set(keys, function->name, value_none());
+}
+
+static Value *
+namespace_elements(void *state)
+{
+	const Namespace *names = state;
+	TemplateContext *context = names->context;
+	List *macros = names->has_macros && context->macros ? macro_set_list(context->macros) : NIL;
+	Value *keys = value_dict();
+	ListCell *cell;
+
+	if (names->package == NULL)
+	{
+		dict_update(keys, context->names);
+		add_property_names(keys, general_properties);
+		add_property_names(keys, invocation_properties);
+		add_function_names(keys, general_functions);
+		if (context->phase != CONTEXT_YAML)
+		{
+			add_property_names(keys, node_properties);
+			add_function_names(keys, statement_functions);
+		}
+	}
+	foreach (cell, macros)
+	{
+		const Macro *macro = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		if (names->package == NULL)
+			dict_set(keys, macro->package, value_none());
+		if (macro == (names->package ? macro_find_in(context->macros, names->package, macro->name)
+									 : macro_find(context->macros, context->package, macro->name)))
+			dict_set(keys, macro->name, value_none());
+	}
+	return value_elements(keys);
+}
+
+static Value *
+namespace_get(void *state, const CallArgs *args)
+{
+	Value *key;
+	Value *fallback;
+	Value *value;
+
+	call_bind(args, "get(key, default?)", &key, &fallback);
+	value = namespace_item(state, key);
+	if (value != NULL)
+		return value;
+	return fallback != NULL ? fallback : value_none();
+}
+
+static Value *
+namespace_keys(void *state, const CallArgs *args)
+{
+	call_bind(args, "keys()");
+	return namespace_elements(state);
+}
+
+static Value *
+namespace_items(void *state, const CallArgs *args)
+{
+	Value *keys = namespace_elements(state);
+	Value *items = value_list();
+
+	call_bind(args, "items()");
+	for (int i = 0; i < keys->list.count; i++)
+	{
+		Value *pair = value_tuple();
+
+		value_append(pair, keys->list.items[i]);
+		value_append(pair, namespace_item(state, keys->list.items[i]));
+		value_append(items, pair);
+	}
+	return items;
+}
+
+static const ValueMethod namespace_methods[] = {
+	{"get", namespace_get},
+	{"keys", namespace_keys},
+	{"items", namespace_items},
+	{NULL},
+};
+
+static const ValueClass namespace_class = {
+	.name = "dict",
+	.methods = namespace_methods,
+	.is_mapping = true,
+	.attribute = namespace_attribute,
+	.item = namespace_item,
+	.elements = namespace_elements,
+};
+
+static Value *
+namespace_value(TemplateContext *context, const char *package, bool has_macros)
+{
+	Namespace *names = palloc(sizeof(Namespace));
+
+	*names = (Namespace){.context = context, .package = package, .has_macros = has_macros};
+	return value_object(&namespace_class, names);
+}
+
+static Value *
+look_up(void *state, const char *name)
+{
+	return context_get(state, name);
+}
+
+TemplateContext *
+context_create(const Invocation *invocation, MacroSet *macros, const char *package,
+			   ContextPhase phase)
+{
+	TemplateContext *context = palloc(sizeof(TemplateContext));
+
+	*context = (TemplateContext){
+		.invocation = invocation,
+		.macros = macros,
+		.package = package,
+		.phase = phase,
+		.memory = CurrentMemoryContext,
+		.macro_host = {.lookup = look_up, .state = context, .filters = text_filters},
+		.names = value_dict(),
+	};
+
+	/* As in dbt, the first pass is lenient with a node's own text but not with macros. */
+	context->template_host = context->macro_host;
+	context->template_host.lenient_undefined = phase == CONTEXT_PARSE;
+	return context;
+}
+
+void
+context_set(TemplateContext *context, const char *name, Value *value)
+{
+	MemoryContext caller = MemoryContextSwitchTo(context->memory);
+
+	dict_set(context->names, name, value);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+context_set_lazy(TemplateContext *context, const char *name, Value *(*make)(void *state),
+				 void *state)
+{
+	LazyName *lazy = palloc(sizeof(LazyName));
+
+	*lazy = (LazyName){.make = make, .state = state};
+	context_set(context, name, value_object(&lazy_class, lazy));
+}
+
+void
+context_override(TemplateContext *context, const char *package, const char *name, Value *value)
+{
+	if (context->overrides == NULL)
+		context->overrides = value_dict();
+	if (package == NULL || strcmp(package, BUILTIN_PACKAGE) == 0)
+	{
+		dict_set(context->overrides, name, value);
+		package = macro_find_in(context->macros, BUILTIN_PACKAGE, name) ? BUILTIN_PACKAGE : NULL;
+	}
+	if (package != NULL)
+		dict_set(context->overrides, psprintf("%s.%s", package, name), value);
+}
+
+void
+context_set_vars(TemplateContext *context, const List *scopes)
+{
+	context->var_scopes = scopes;
+}
+
+void
+context_set_quoting(TemplateContext *context, const Value *quoting)
+{
+	context->quoting = quoting;
+}
+
+void
+context_allow_secrets(TemplateContext *context)
+{
+	context->allows_secrets = true;
+}
+
+char *
+context_render(TemplateContext *context, const JinjaTemplate *template)
+{
+	return jinja_render(template, &context->template_host);
+}
+
+static bool
+has_jinja(const char *source)
+{
+	return strstr(source, "{{") || strstr(source, "{%") || strstr(source, "{#");
+}
+
+char *
+context_render_text(TemplateContext *context, const char *source, const char *file, int line)
+{
+	check_stack_depth();
+	if (!has_jinja(source))
+		return pstrdup(source);
+	return context_render(context, jinja_parse(source, file, line));
+}
+
+Value *
+context_render_native(TemplateContext *context, const char *source, const char *file, int line)
+{
+	JinjaHost *host;
+	Value *value;
+
+	if (!has_jinja(source))
+		return value_string(source);
+
+	host = palloc(sizeof(JinjaHost));
+	*host = context->template_host;
+	host->filters = native_filters;
+	value = jinja_render_native(jinja_parse(source, file, line), host);
+	return value_is(value, VALUE_UNDEFINED) ? value_string("") : value;
+}
+
+Value *
+context_call_macro(TemplateContext *context, const Macro *macro, const CallArgs *args)
+{
+	return jinja_call(bind_macro(context, macro), args);
+}

@@ -1,0 +1,297 @@
+/* The names that describe the command: target, flags, var and the like. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "postmaster/postmaster.h"
+#include "utils/formatting.h"
+
+#include "base/report.h"
+#include "context/internal.h"
+#include "jinja/python.h"
+
+#define DBT_VERSION "1.11.7"
+#define METADATA_PREFIX "DBT_ENV_CUSTOM_ENV_"
+
+/* dbt's flags that have no counterpart here, with their defaults. */
+static const struct
+{
+	const char *name;
+	bool value;
+} fixed_flags[] = {
+	{"cache_selected_only", false},
+	{"debug", false},
+	{"empty", false},
+	{"introspect", true},
+	{"log_cache_events", false},
+	{"partial_parse", false},
+	{"quiet", false},
+	{"send_anonymous_usage_stats", false},
+	{"static_parser", true},
+	{"store_failures", false},
+	{"use_colors", false},
+	{"use_experimental_parser", false},
+	{"version_check", true},
+	{"warn_error", false},
+	{"write_json", false},
+};
+
+static Value *
+copy_of_dict(const Value *dict)
+{
+	return value_is(dict, VALUE_DICT) ? value_copy(dict) : value_dict();
+}
+
+static void
+set_default(Value *dict, const char *key, Value *value)
+{
+	if (dict_get(dict, key) == NULL)
+		dict_set(dict, key, value);
+}
+
+static Value *
+target_field(TemplateContext *context, const char *name)
+{
+	return value_string_or_none(dict_get_str(context->invocation->target, name));
+}
+
+static Value *
+make_target(TemplateContext *context)
+{
+	Value *target = copy_of_dict(context->invocation->target);
+
+	set_default(target, "target_name", target_field(context, "name"));
+	set_default(target, "dbname", target_field(context, "database"));
+	set_default(target, "user", value_string(GetUserNameFromId(GetUserId(), false)));
+	set_default(target, "host", value_string("localhost"));
+	set_default(target, "port", value_int(PostPortNumber));
+	return target;
+}
+
+static Value *
+make_database(TemplateContext *context)
+{
+	return target_field(context, "database");
+}
+
+static Value *
+make_schema(TemplateContext *context)
+{
+	return target_field(context, "schema");
+}
+
+static Value *
+make_arguments(TemplateContext *context)
+{
+	const Invocation *invocation = context->invocation;
+	Value *arguments = copy_of_dict(invocation->arguments);
+
+	dict_set_str(arguments, "which", invocation->command);
+	dict_set(arguments, "full_refresh", value_bool(invocation->full_refresh));
+	dict_set(arguments, "fail_fast", value_bool(invocation->fail_fast));
+	dict_set(arguments, "vars", copy_of_dict(invocation->vars));
+	set_default(arguments, "invocation_command",
+				value_string(psprintf("dbt %s", invocation->command)));
+	set_default(arguments, "indirect_selection", value_string("eager"));
+	set_default(arguments, "select", value_tuple());
+	set_default(arguments, "exclude", value_tuple());
+	for (size_t i = 0; i < lengthof(fixed_flags); i++)
+		set_default(arguments, fixed_flags[i].name, value_bool(fixed_flags[i].value));
+	return arguments;
+}
+
+static Value *
+make_flags(TemplateContext *context)
+{
+	Value *arguments = make_arguments(context);
+	Value *flags = value_dict();
+
+	for (int i = 0; i < dict_count(arguments); i++)
+	{
+		const char *name = value_str(dict_key_at(arguments, i));
+
+		dict_set(flags, asc_toupper(name, strlen(name)), dict_value_at(arguments, i));
+	}
+	return flags;
+}
+
+static Value *
+make_metadata(TemplateContext *context)
+{
+	const Value *env = context->invocation->env;
+	Value *metadata = value_dict();
+
+	for (int i = 0; i < dict_count(env); i++)
+	{
+		const char *name = value_str(dict_key_at(env, i));
+
+		if (strncmp(name, METADATA_PREFIX, strlen(METADATA_PREFIX)) == 0)
+			dict_set_str(metadata, name + strlen(METADATA_PREFIX),
+						 value_str(dict_value_at(env, i)));
+	}
+	return metadata;
+}
+
+static Value *
+make_modules(TemplateContext *context)
+{
+	static const char *const names[] = {"pytz", "datetime", "re", "itertools"};
+	Value *modules = value_dict();
+
+	for (size_t i = 0; i < lengthof(names); i++)
+		dict_set(modules, names[i], python_module(names[i]));
+	return modules;
+}
+
+static Value *
+make_project_name(TemplateContext *context)
+{
+	return value_string_or_none(context->macros ? macro_set_root(context->macros)
+												: context->package);
+}
+
+static Value *
+make_selected(TemplateContext *context)
+{
+	const Value *selected = context->invocation->selected;
+
+	return selected == NULL || context->phase != CONTEXT_EXECUTE ? value_list()
+																 : value_copy(selected);
+}
+
+static Value *
+make_started_at(TemplateContext *context)
+{
+	return value_utc_datetime(context->invocation->started_at);
+}
+
+static Value *
+make_invocation_id(TemplateContext *context)
+{
+	return value_string_or_none(context->invocation->id);
+}
+
+/* Each worker parses the project, and all must read the same. */
+static Value *
+make_thread_id(TemplateContext *context)
+{
+	bool is_worker = context->phase == CONTEXT_EXECUTE && IsBackgroundWorker;
+
+	return value_string(is_worker ? psprintf("Thread-%d (worker)", MyProcPid) : "MainThread");
+}
+
+static Value *
+make_version(TemplateContext *context)
+{
+	return value_string(DBT_VERSION);
+}
+
+static Value *
+make_sql_now(TemplateContext *context)
+{
+	return value_string("now()");
+}
+
+const ContextProperty invocation_properties[] = {
+	{"target", make_target},
+	{"env", make_target},
+	{"database", make_database},
+	{"schema", make_schema},
+	{"flags", make_flags},
+	{"invocation_args_dict", make_arguments},
+	{"dbt_metadata_envs", make_metadata},
+	{"modules", make_modules},
+	{"project_name", make_project_name},
+	{"selected_resources", make_selected},
+	{"run_started_at", make_started_at},
+	{"invocation_id", make_invocation_id},
+	{"thread_id", make_thread_id},
+	{"dbt_version", make_version},
+	{"sql_now", make_sql_now},
+	{NULL},
+};
+
+/* The dicts that var() reads, the strongest first. */
+static List *
+var_scopes(const TemplateContext *context)
+{
+	return lcons(context->invocation->vars, list_copy(context->var_scopes));
+}
+
+static const Value *
+find_var(const TemplateContext *context, const Value *name)
+{
+	List *scopes = var_scopes(context);
+	ListCell *cell;
+
+	foreach (cell, scopes)
+	{
+		const Value *value = dict_lookup(lfirst(cell), name);
+
+		if (value != NULL)
+			return value;
+	}
+	return NULL;
+}
+
+static void
+report_missing_var(const TemplateContext *context, const char *name)
+{
+	List *scopes = var_scopes(context);
+	List *known = NIL;
+	const char *nearest;
+	ListCell *cell;
+
+	foreach (cell, scopes)
+	{
+		for (int i = 0; i < dict_count(lfirst(cell)); i++)
+			known = lappend(known, pstrdup(value_str(dict_key_at(lfirst(cell), i))));
+	}
+	nearest = nearest_name(name, known);
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
+			errmsg("required var \"%s\" is not set", name),
+			nearest ? errhint("Perhaps you meant \"%s\".", nearest)
+					: errhint("Pass it in the vars argument, or give var() a default."));
+}
+
+static Value *
+var_call(void *state, const CallArgs *args)
+{
+	TemplateContext *context = state;
+	Value *name;
+	Value *fallback;
+	const Value *value;
+
+	call_bind(args, "var(var_name, default?)", &name, &fallback);
+	value = find_var(context, name);
+	if (value == NULL)
+	{
+		if (fallback == NULL && context->phase != CONTEXT_PARSE)
+			report_missing_var(context, value_str(name));
+		return fallback != NULL ? fallback : value_none();
+	}
+
+	/* Property files get the project's vars as they are written. */
+	if (!value_is(value, VALUE_STRING) ||
+		(context->phase == CONTEXT_YAML && context->var_scopes != NIL))
+		return value_copy(value);
+	return value_string(
+		context_render_text(context, value_str(value), psprintf("var \"%s\"", value_str(name)), 1));
+}
+
+static Value *
+var_has_var(void *state, const CallArgs *args)
+{
+	Value *name;
+
+	call_bind(args, "has_var(var_name)", &name);
+	return value_bool(find_var(state, name) != NULL);
+}
+
+static const ValueMethod var_methods[] = {{"has_var", var_has_var}, {NULL}};
+static const ValueClass var_class = {.name = "Var", .methods = var_methods, .call = var_call};
+
+Value *
+var_value(TemplateContext *context)
+{
+	return value_object(&var_class, context);
+}

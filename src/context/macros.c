@@ -1,0 +1,321 @@
+/* How names find macros: bare names, packages and adapter.dispatch. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "base/report.h"
+#include "context/package.h"
+
+struct MacroSet
+{
+	const char *root;
+	const char *adapter_type;
+	const Value *dispatch;
+	MacroPackage *builtins;
+	Value *packages; /* by name */
+};
+
+static const ValueClass package_class = {.name = "package"};
+
+/* An installed package cannot replace these; only the root project can. */
+static const char *const builtin_materializations[] = {
+	"view", "table", "incremental", "materialized_view", "snapshot", "seed", "test", "unit",
+};
+
+static MacroPackage *
+find_package(const MacroSet *macros, const char *name)
+{
+	MacroPackage *package;
+
+	if (name == NULL)
+		return NULL;
+	package = value_state(dict_get(macros->packages, name), &package_class);
+	if (package != NULL)
+		return package;
+
+	/* The adapter's macros are among the built-in ones. */
+	if (strcmp(name, BUILTIN_PACKAGE) == 0 ||
+		(strncmp(name, "dbt_", 4) == 0 && strcmp(name + 4, macros->adapter_type) == 0))
+		return macros->builtins;
+	return NULL;
+}
+
+static MacroPackage *
+package_at(const MacroSet *macros, int index)
+{
+	return value_state(dict_value_at(macros->packages, index), &package_class);
+}
+
+/* The package that a project's files go into. It replaces a stand-in. */
+static MacroPackage *
+own_package(MacroSet *macros, const char *name)
+{
+	MacroPackage *package = find_package(macros, name);
+
+	if (strcmp(name, BUILTIN_PACKAGE) == 0)
+		ereport(ERROR, errcode(ERRCODE_RESERVED_NAME),
+				errmsg("a project or package cannot be named \"%s\"", name));
+	if (package == NULL || package->is_embedded)
+	{
+		package = package_create(name);
+		dict_set(macros->packages, name, value_object(&package_class, package));
+	}
+	return package;
+}
+
+MacroSet *
+macro_set_create(const char *root_package, const char *adapter_type, const Value *dispatch)
+{
+	MacroSet *macros = palloc(sizeof(MacroSet));
+
+	*macros = (MacroSet){
+		.root = root_package,
+		.adapter_type = adapter_type,
+		.dispatch = dispatch,
+		.builtins = package_embedded(BUILTIN_PACKAGE),
+		.packages = value_dict(),
+	};
+	own_package(macros, root_package);
+	return macros;
+}
+
+void
+macro_set_add_package(MacroSet *macros, const char *package)
+{
+	if (find_package(macros, package) == NULL)
+		own_package(macros, package);
+}
+
+void
+macro_set_add_file(MacroSet *macros, const char *package, const char *file, const char *source)
+{
+	package_add_file(own_package(macros, package), file, source);
+}
+
+bool
+macro_set_add_stand_in(MacroSet *macros, const char *package)
+{
+	MacroPackage *stand_in = package_embedded(package);
+
+	if (stand_in == NULL || stand_in == macros->builtins)
+		return false;
+	dict_set(macros->packages, package, value_object(&package_class, stand_in));
+	return true;
+}
+
+const char *
+macro_set_root(const MacroSet *macros)
+{
+	return macros->root;
+}
+
+bool
+macro_set_has_package(const MacroSet *macros, const char *package)
+{
+	return find_package(macros, package) != NULL;
+}
+
+List *
+macro_set_list(MacroSet *macros)
+{
+	List *all = package_list(macros->builtins);
+
+	for (int i = 0; i < dict_count(macros->packages); i++)
+		all = list_concat(all, package_list(package_at(macros, i)));
+	return all;
+}
+
+const Macro *
+macro_find_in(MacroSet *macros, const char *package, const char *name)
+{
+	return package_find(find_package(macros, package), name);
+}
+
+const Macro *
+macro_find(MacroSet *macros, const char *node_package, const char *name)
+{
+	const Macro *macro = macro_find_in(macros, node_package, name);
+
+	if (macro == NULL)
+		macro = macro_find_in(macros, macros->root, name);
+	if (macro == NULL)
+		macro = package_find(macros->builtins, name);
+	return macro;
+}
+
+const char *
+macro_missing_reason(MacroSet *macros, const char *package, const char *name)
+{
+	const MacroPackage *found = find_package(macros, package);
+
+	if (found == NULL)
+		return psprintf("package \"%s\" is not installed in dbt_packages/", package);
+	if (found->is_embedded && found != macros->builtins)
+		return psprintf("the stand-in for package \"%s\" has no macro \"%s\": install the package "
+						"in dbt_packages/",
+						package, name);
+	return psprintf("package \"%s\" has no macro \"%s\"", package, name);
+}
+
+/* The packages that dispatch tries. A NULL among them stands for lookup by bare name. */
+static List *
+search_order(const MacroSet *macros, const char *package)
+{
+	if (package == NULL)
+		return list_make1(NULL);
+
+	for (int i = 0; value_is_sequence(macros->dispatch) && i < macros->dispatch->list.count; i++)
+	{
+		const Value *entry = macros->dispatch->list.items[i];
+		const char *name = dict_get_str(entry, "macro_namespace");
+		const Value *order = dict_get(entry, "search_order");
+
+		if (name != NULL && strcmp(name, package) == 0 && value_is_true(order))
+			return value_strings(order);
+	}
+	if (find_package(macros, package) == NULL)
+		return list_make1(NULL);
+	return list_make2(unconstify(char *, macros->root), unconstify(char *, package));
+}
+
+static void
+report_no_variant(const MacroSet *macros, const char *name, const char *package)
+{
+	List *order = search_order(macros, package);
+	StringInfoData searched;
+	ListCell *cell;
+
+	initStringInfo(&searched);
+	foreach (cell, order)
+	{
+		if (lfirst(cell) != NULL)
+			appendStringInfo(&searched, "%s \"%s\"", searched.len > 0 ? "," : " in",
+							 (const char *) lfirst(cell));
+	}
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+			errmsg("adapter.dispatch found no macro for \"%s\"", name),
+			errdetail("It looked for \"%s__%s\" and \"default__%s\"%s.", macros->adapter_type, name,
+					  name, searched.data),
+			strchr(name, '.') ? errhint("Pass the package as the second argument.") : 0);
+}
+
+const Macro *
+macro_dispatch(MacroSet *macros, const char *node_package, const char *name, const char *package)
+{
+	const char *variants[] = {psprintf("%s__%s", macros->adapter_type, name),
+							  psprintf("default__%s", name)};
+	List *order = search_order(macros, package);
+	ListCell *cell;
+
+	foreach (cell, order)
+	{
+		for (size_t i = 0; i < lengthof(variants); i++)
+		{
+			const Macro *macro = lfirst(cell) == NULL
+									 ? macro_find(macros, node_package, variants[i])
+									 : macro_find_in(macros, lfirst(cell), variants[i]);
+
+			if (macro != NULL)
+				return macro;
+		}
+	}
+	report_no_variant(macros, name, package);
+	return NULL;
+}
+
+static bool
+defined_anywhere(const MacroSet *macros, const char *name)
+{
+	for (int i = 0; i < dict_count(macros->packages); i++)
+	{
+		if (package_find(package_at(macros, i), name) != NULL)
+			return true;
+	}
+	return package_find(macros->builtins, name) != NULL;
+}
+
+static const char *
+literal_argument(const CallArgs *args, int position, const char *keyword)
+{
+	const Value *argument =
+		position < args->count ? args->positional[position] : dict_get(args->keywords, keyword);
+
+	return value_is(argument, VALUE_STRING) ? value_str(argument) : NULL;
+}
+
+/* The caller of the macro is not known yet, so a variant in any package will do. */
+static void
+check_dispatch(const MacroSet *macros, const Macro *macro, const JinjaCallSite *call)
+{
+	const char *name = literal_argument(&call->args, 0, "macro_name");
+	const char *package = literal_argument(&call->args, 1, "macro_namespace");
+	const MacroPackage *target = find_package(macros, package);
+	ErrorPlace place;
+
+	/* What the library lacks of dbt or of a package fails only the nodes that need it. */
+	if (name == NULL || (target != NULL && target->is_embedded))
+		return;
+	if (defined_anywhere(macros, psprintf("%s__%s", macros->adapter_type, name)) ||
+		defined_anywhere(macros, psprintf("default__%s", name)))
+		return;
+
+	error_place_push(&place, "macro", macro->name, macro->file, call->line);
+	report_no_variant(macros, name, package);
+}
+
+void
+macro_set_check(MacroSet *macros)
+{
+	List *all = macro_set_list(macros);
+	ListCell *cell;
+
+	foreach (cell, all)
+	{
+		const Macro *macro = lfirst(cell);
+		List *calls = macro->is_builtin ? NIL : jinja_macro_calls(macro->parsed);
+		ListCell *call_cell;
+
+		foreach (call_cell, calls)
+		{
+			const JinjaCallSite *call = lfirst(call_cell);
+
+			CHECK_FOR_INTERRUPTS();
+			if (strcmp(call->callee, "adapter.dispatch") == 0)
+				check_dispatch(macros, macro, call);
+		}
+	}
+}
+
+static bool
+is_builtin_materialization(const char *name)
+{
+	for (size_t i = 0; i < lengthof(builtin_materializations); i++)
+	{
+		if (strcmp(builtin_materializations[i], name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* One for this adapter beats a default one, and then the root's beats a package's. */
+const Macro *
+macro_find_materialization(MacroSet *macros, const char *name)
+{
+	const char *adapters[] = {macros->adapter_type, "default"};
+	int packages = is_builtin_materialization(name) ? 1 : dict_count(macros->packages);
+
+	for (size_t i = 0; i < lengthof(adapters); i++)
+	{
+		const char *macro_name = psprintf("materialization_%s_%s", name, adapters[i]);
+
+		/* The root is the first package. */
+		for (int j = 0; j < packages; j++)
+		{
+			const Macro *macro = package_find(package_at(macros, j), macro_name);
+
+			if (macro != NULL)
+				return macro;
+		}
+	}
+	return NULL;
+}
