@@ -20,10 +20,27 @@ typedef struct Compiler
 /* With the whole context: ref, source and config too. It needs an open transaction. */
 extern Compiler *compiler_create(const Project *project, const ProjectNode *node);
 
-/* The node's SQL, with its ephemeral parents as CTEs and no closing semicolon. */
+/* What a unit test puts in place of a model's surroundings. All are dicts, or NULL. */
+typedef struct Mocks
+{
+	const Value *inputs; /* a query for each node that is read, by unique id */
+	const Value *macros; /* what each returns, by "name" or "package.name" */
+	const Value *vars;
+	const Value *env;
+} Mocks;
+
+/* Reading a node that is neither among the inputs nor ephemeral is an error. */
+extern Compiler *compiler_create_mocked(const Project *project, const ProjectNode *model,
+										const Mocks *mocks);
+
+/*
+ * The node's SQL, with its ephemeral parents as CTEs and no closing semicolon.
+ * It may end in a line comment, so whoever wraps it must put a newline after
+ * it. From then on the context has it as sql and compiled_code.
+ */
 extern char *compile_node(Compiler *compiler);
 
-/* The same for a template that is not a node's. */
+/* A template that is not the node's, such as a hook. It gets only the CTEs that it names. */
 extern char *compile_text(Compiler *compiler, const char *source, const char *file);
 
 /* Where a node's rows are; for a source, after looking it up in the database. */

@@ -1,0 +1,335 @@
+/* The second pass: ref, source and metric, and a node's template into its SQL. */
+#include "postgres.h"
+
+#include "nodes/bitmapset.h"
+#include "utils/memutils.h"
+
+#include "compile/ctes.h"
+#include "compile/internal.h"
+#include "compile/sql_text.h"
+#include "context/relation.h"
+
+typedef struct CompileState
+{
+	Bitmapset *parents;
+	const Mocks *mocks; /* NULL outside a unit test */
+	CteSet *ctes;		/* of the statement that is being compiled */
+} CompileState;
+
+static Engine *
+engine_of(const Compiler *compiler)
+{
+	return compiler->project->invocation->engine;
+}
+
+static const char *
+package_of(const Compiler *compiler)
+{
+	return compiler->node != NULL ? compiler->node->package : compiler->project->name;
+}
+
+static const char *
+mocked_query(const Compiler *compiler, const ProjectNode *node)
+{
+	const Mocks *mocks = compiler->state->mocks;
+
+	return mocks != NULL ? dict_get_str(mocks->inputs, node->unique_id) : NULL;
+}
+
+Value *
+compile_relation(const Project *project, const ProjectNode *node)
+{
+	RelationName name =
+		node->type == RESOURCE_SOURCE ? source_locate(project, node) : node->relation;
+
+	return relation_value(project->invocation->engine, &name, RELATION_ABSENT, node->quoting);
+}
+
+/* The column's own "quote" decides, and else the source's. */
+static const char *
+event_time_column(const Engine *engine, const ProjectNode *node, const char *name)
+{
+	const Value *column = dict_get(dict_get(node->fields, "columns"), name);
+	bool is_quoted = dict_get_bool(column, "quote", dict_get_bool(node->quoting, "column", false));
+
+	return is_quoted ? engine_quote_identifier(engine, name) : name;
+}
+
+static Value *
+within_window(const Compiler *compiler, const ProjectNode *node, Value *relation)
+{
+	const char *column = dict_get_str(node->config, "event_time");
+
+	/* Either bound alone may be 0, which is also the start of the year 2000. */
+	if (column == NULL || compiler->window_start == compiler->window_end)
+		return relation;
+
+	column = event_time_column(engine_of(compiler), node, column);
+	return relation_filtered(relation,
+							 psprintf("%s >= '%s' and %s < '%s'", column,
+									  value_str(value_utc_datetime(compiler->window_start)), column,
+									  value_str(value_utc_datetime(compiler->window_end))));
+}
+
+static Value *
+read_node(const Compiler *compiler, const ProjectNode *node)
+{
+	Value *relation;
+
+	if (node_is_ephemeral(node) || mocked_query(compiler, node) != NULL)
+		relation =
+			relation_cte_value(engine_of(compiler), ctes_require(compiler->state->ctes, node));
+	else if (compiler->state->mocks == NULL)
+		relation = compile_relation(compiler->project, node);
+	else
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("unit test gives no rows for %s \"%s\"", resource_type_name(node->type),
+					   node->name),
+				errhint("Add it as an input under \"given\"."));
+	return within_window(compiler, node, relation);
+}
+
+static char *
+describe_arguments(const CallArgs *args)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	for (int i = 0; i < args->count; i++)
+		appendStringInfo(&text, "%s%s", i > 0 ? ", " : "", value_repr(args->positional[i]));
+	for (int i = 0; i < dict_count(args->keywords); i++)
+		appendStringInfo(&text, ", %s=%s", value_str(dict_key_at(args->keywords, i)),
+						 value_repr(dict_value_at(args->keywords, i)));
+	return text.data;
+}
+
+/* Hooks and free-standing templates have no place in the DAG that a ref could upset. */
+static bool
+may_read(const Compiler *compiler, const ProjectNode *target)
+{
+	return compiler->node == NULL || compiler->node->type == RESOURCE_OPERATION ||
+		   bms_is_member(target->index, compiler->state->parents) ||
+		   mocked_query(compiler, target) != NULL;
+}
+
+static Value *
+call_ref(void *state, const CallArgs *args)
+{
+	const Compiler *compiler = state;
+	const ProjectNode *target = project_resolve_ref(compiler->project, package_of(compiler), args);
+
+	if (!may_read(compiler, target))
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("could not infer that \"%s\" depends on \"%s\"", compiler->node->name,
+					   target->name),
+				errdetail("This ref() was not reached when the project was loaded, which typically "
+						  "happens within a conditional block."),
+				errhint("Add this line to the top of the file: -- depends_on: {{ ref(%s) }}",
+						describe_arguments(args)));
+	return read_node(compiler, target);
+}
+
+static Value *
+call_source(void *state, const CallArgs *args)
+{
+	const Compiler *compiler = state;
+
+	return read_node(compiler,
+					 project_resolve_source(compiler->project, package_of(compiler), args));
+}
+
+static Value *
+metric_attribute(void *state, const char *name)
+{
+	return dict_get(state, strcmp(name, "metric_name") == 0 ? "name" : name);
+}
+
+static void
+metric_print(void *state, StringInfo out, bool as_repr)
+{
+	value_print(out, dict_get(state, "name"), as_repr);
+}
+
+static const ValueClass metric_class = {
+	.name = "MetricReference",
+	.attribute = metric_attribute,
+	.print = metric_print,
+};
+
+/* The named package's metric; with no package, the root project's or else the first. */
+static const ProjectNode *
+find_metric(const Project *project, const char *package, const char *name)
+{
+	const ProjectNode *metric = project_node(
+		project, psprintf("metric.%s.%s", package != NULL ? package : project->name, name));
+	ListCell *cell;
+
+	if (metric != NULL || package != NULL)
+		return metric;
+	foreach (cell, project->nodes)
+	{
+		metric = lfirst(cell);
+		if (metric->type == RESOURCE_METRIC && strcmp(metric->name, name) == 0)
+			return metric;
+	}
+	return NULL;
+}
+
+static Value *
+call_metric(void *state, const CallArgs *args)
+{
+	const Compiler *compiler = state;
+	Value *first, *second;
+	const char *name;
+	const ProjectNode *metric;
+
+	call_bind(args, "metric(package_or_name, name?)", &first, &second);
+	name = value_str(second != NULL ? second : first);
+	metric = find_metric(compiler->project, second != NULL ? value_str(first) : NULL, name);
+	if (metric == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("metric \"%s\" does not exist", name));
+	return value_object(&metric_class, node_to_value(compiler->project, metric));
+}
+
+static Value *
+copy_hooks(const ProjectNode *node, const char *key)
+{
+	const Value *hooks = node != NULL ? dict_get(node->config, key) : NULL;
+
+	return hooks != NULL ? value_copy(hooks) : value_list();
+}
+
+static void
+set_compiled_code(const Compiler *compiler, Value *code)
+{
+	context_set(compiler->context, "sql", code);
+	context_set(compiler->context, "compiled_code", code);
+}
+
+Compiler *
+compiler_create(const Project *project, const ProjectNode *node)
+{
+	Compiler *compiler = palloc(sizeof(Compiler));
+	CompileState *state = palloc0(sizeof(CompileState));
+	TemplateContext *context = project_context(project, node);
+	ListCell *cell;
+
+	*compiler = (Compiler){.project = project, .node = node, .context = context, .state = state};
+	state->ctes = ctes_create();
+	foreach (cell, node != NULL ? node->parents : NIL)
+		state->parents = bms_add_member(state->parents, ((ProjectNode *) lfirst(cell))->index);
+
+	context_set(context, "ref", value_function("ref", call_ref, compiler));
+	context_set(context, "source", value_function("source", call_source, compiler));
+	context_set(context, "metric", value_function("metric", call_metric, compiler));
+	context_set(context, "config", config_object(context, node));
+	context_set(context, "pre_hooks", copy_hooks(node, "pre-hook"));
+	context_set(context, "post_hooks", copy_hooks(node, "post-hook"));
+	set_compiled_code(compiler, value_none());
+	return compiler;
+}
+
+static Value *
+make_mocked_this(void *state)
+{
+	const Compiler *compiler = state;
+
+	return mocked_query(compiler, compiler->node) != NULL ? read_node(compiler, compiler->node)
+														  : value_none();
+}
+
+Compiler *
+compiler_create_mocked(const Project *project, const ProjectNode *model, const Mocks *mocks)
+{
+	Compiler *compiler = compiler_create(mocks_project(project, mocks), model);
+
+	compiler->state->mocks = mocks;
+	context_set_lazy(compiler->context, "this", make_mocked_this, compiler);
+	mocks_override_macros(compiler, mocks);
+	return compiler;
+}
+
+static char *
+render_node(const Compiler *compiler)
+{
+	const ProjectNode *node = compiler->node;
+	const char *language = dict_get_str(node->fields, "language");
+
+	if (language != NULL && strcmp(language, "sql") != 0)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("model \"%s\" is written in %s, which is not supported", node->name, language));
+	if (node->template == NULL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s \"%s\" has no SQL", resource_type_name(node->type), node->name));
+	return context_render(compiler->context, node->template);
+}
+
+static const char *
+render_cte(void *state, const ProjectNode *node)
+{
+	const Compiler *consumer = state;
+	const Mocks *mocks = consumer->state->mocks;
+	const char *query = mocked_query(consumer, node);
+
+	if (query == NULL)
+	{
+		Compiler *compiler = mocks != NULL ? compiler_create_mocked(consumer->project, node, mocks)
+										   : compiler_create(consumer->project, node);
+
+		compiler->state->ctes = consumer->state->ctes;
+		query = render_node(compiler);
+	}
+	return sql_without_terminator(query);
+}
+
+/* Adds the CTEs that were required while sql was rendered. */
+static char *
+add_ctes(Compiler *compiler, char *sql)
+{
+	const char *definitions = ctes_define(compiler->state->ctes, render_cte, compiler);
+
+	return definitions != NULL ? sql_with_ctes(sql, definitions) : sql;
+}
+
+/* The set must last as long as the compiler, whose ref may be called at any later time. */
+static void
+start_statement(Compiler *compiler)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(compiler));
+
+	compiler->state->ctes = ctes_create();
+	MemoryContextSwitchTo(caller);
+}
+
+char *
+compile_node(Compiler *compiler)
+{
+	Value *model = context_get(compiler->context, "model");
+	MemoryContext caller;
+	Value *code;
+	char *sql;
+
+	start_statement(compiler);
+	sql = add_ctes(compiler, sql_without_terminator(render_node(compiler)));
+
+	caller = MemoryContextSwitchTo(GetMemoryChunkContext(compiler));
+	code = value_string(sql);
+	set_compiled_code(compiler, code);
+	if (value_is(model, VALUE_DICT))
+	{
+		dict_set(model, "compiled", value_bool(true));
+		dict_set(model, "compiled_code", code);
+		dict_set(model, "compiled_sql", code);
+	}
+	MemoryContextSwitchTo(caller);
+	return sql;
+}
+
+char *
+compile_text(Compiler *compiler, const char *source, const char *file)
+{
+	start_statement(compiler);
+	return add_ctes(compiler, context_render_text(compiler->context, source, file, 1));
+}

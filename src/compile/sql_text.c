@@ -1,0 +1,67 @@
+/* Finding a statement's start and end by a scan of its tokens. */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+
+#include "compile/sql_text.h"
+#include "dialect/tokens.h"
+
+char *
+sql_without_terminator(const char *sql)
+{
+	SqlToken *tokens;
+	StringInfoData text;
+	int count;
+	int first;
+	int copied = 0;
+
+	if (strchr(sql, ';') == NULL)
+		return pstrdup(sql);
+
+	tokens = sql_tokenize(sql, &count);
+	first = count;
+	while (first > 0 && sql_token_is_symbol(&tokens[first - 1], ';'))
+		first--;
+
+	initStringInfo(&text);
+	for (int i = first; i < count; i++)
+	{
+		appendBinaryStringInfo(&text, sql + copied, tokens[i].start - copied);
+		copied = tokens[i].end;
+	}
+	appendStringInfoString(&text, sql + copied);
+	return text.data;
+}
+
+/* The token after which the statement's own CTEs start, or NULL if it has none. */
+static const SqlToken *
+find_cte_list(const SqlToken *tokens)
+{
+	int at = 0;
+
+	/* The WITH of an operand is not the statement's, and does not reach the other operands. */
+	for (; sql_token_is_symbol(&tokens[at], '('); at++)
+	{
+		if (sql_token_in(&tokens[sql_token_skip(tokens, at)], "union intersect except"))
+			return NULL;
+	}
+	if (!sql_token_is(&tokens[at], "with"))
+		return NULL;
+
+	/* A CTE may itself be named "recursive". */
+	if (sql_token_is(&tokens[at + 1], "recursive") && !sql_token_is(&tokens[at + 2], "as") &&
+		!sql_token_is_symbol(&tokens[at + 2], '('))
+		at++;
+	return &tokens[at];
+}
+
+char *
+sql_with_ctes(const char *sql, const char *definitions)
+{
+	int count;
+	const SqlToken *keyword = find_cte_list(sql_tokenize(sql, &count));
+
+	if (keyword == NULL)
+		return psprintf("with %s %s", definitions, sql);
+	return psprintf("%.*s %s,%s", keyword->end, sql, definitions, sql + keyword->end);
+}

@@ -1,0 +1,11 @@
+/* Edits to users' SQL that work in any dialect, since they need only its tokens. */
+#ifndef TRANSFORMER_COMPILE_SQL_TEXT_H
+#define TRANSFORMER_COMPILE_SQL_TEXT_H
+
+/* Comments after the closing semicolons stay, and so does all the rest. */
+extern char *sql_without_terminator(const char *sql);
+
+/* Puts "a as (...), b as (...)" first among the statement's CTEs. */
+extern char *sql_with_ctes(const char *sql, const char *definitions);
+
+#endif

@@ -1,0 +1,79 @@
+/* Running one check apart from the others. */
+#include "postgres.h"
+
+#include "utils/guc.h"
+#include "utils/memutils.h"
+
+#include "engine/transaction.h"
+#include "materialize/check.h"
+
+typedef struct Check
+{
+	const Project *project;
+	NodeResult *result;
+	CheckBody body;
+	void *arg;
+} Check;
+
+static void
+run_body(void *arg)
+{
+	const Check *check = arg;
+	int settings = NewGUCNestLevel();
+	ErrorPlace place;
+
+	node_place_push(&place, check->result->node);
+	check->body(check->project, check->result, check->arg);
+	error_place_pop(&place);
+	AtEOXact_GUC(false, settings);
+}
+
+static const char *
+keep_text(const char *text)
+{
+	return text != NULL ? pstrdup(text) : NULL;
+}
+
+NodeResult *
+check_run(const Project *project, const ProjectNode *node, CheckBody body, void *arg)
+{
+	NodeResult *result = result_start(node);
+	Check check = {project, result, body, arg};
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "check", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	const ErrorData *error = transaction_try(run_body, &check);
+
+	if (error != NULL)
+		result_end_with_error(result, error);
+	else
+		result_end(result, result->status, result->message);
+
+	MemoryContextSwitchTo(caller);
+	result->message = keep_text(result->message);
+	result->compiled_sql = keep_text(result->compiled_sql);
+	result->failing_rows = keep_text(result->failing_rows);
+	if (result->details != NULL)
+		result->details = value_copy(result->details);
+	MemoryContextDelete(scratch);
+	return result;
+}
+
+void
+check_run_header(Engine *engine, const ProjectNode *node)
+{
+	const char *header = dict_get_str(node->config, "sql_header");
+
+	if (header != NULL)
+		engine->methods->execute(engine, header, FETCH_NO_ROWS);
+}
+
+Value *
+check_call_macro(const Compiler *compiler, const char *name, const CallArgs *args)
+{
+	const Macro *macro = macro_find(compiler->project->macros, compiler->node->package, name);
+
+	if (macro == NULL)
+		elog(ERROR, "built-in macro \"%s\" is missing", name);
+	return context_call_macro(compiler->context, macro, args);
+}

@@ -1,0 +1,24 @@
+/* What data tests, unit tests and freshness checks share. */
+#ifndef TRANSFORMER_MATERIALIZE_CHECK_H
+#define TRANSFORMER_MATERIALIZE_CHECK_H
+
+#include "compile/compile.h"
+#include "materialize/materialize.h"
+
+/* Sets the status and whatever else it knows. result->node is the node to check. */
+typedef void (*CheckBody)(const Project *project, NodeResult *result, void *arg);
+
+/*
+ * Runs body in a (sub)transaction and a memory context of its own; settings
+ * that it changes go back afterwards. An error ends up in the result.
+ */
+extern NodeResult *check_run(const Project *project, const ProjectNode *node, CheckBody body,
+							 void *arg);
+
+/* Runs the node's sql_header, if it has one. */
+extern void check_run_header(Engine *engine, const ProjectNode *node);
+
+/* Calls a built-in macro, or the project's own of that name. */
+extern Value *check_call_macro(const Compiler *compiler, const char *name, const CallArgs *args);
+
+#endif

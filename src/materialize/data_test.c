@@ -1,0 +1,183 @@
+/* Data tests: a query for failing rows, and the verdict on their number. */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "base/number.h"
+#include "jinja/python.h"
+#include "materialize/check.h"
+#include "materialize/data_test.h"
+
+static const char *
+setting(const ProjectNode *test, const char *name, const char *if_missing)
+{
+	const char *text = dict_get_str(test->config, name);
+
+	return text != NULL ? text : if_missing;
+}
+
+static const char *
+warn_condition(const ProjectNode *test)
+{
+	return setting(test, "warn_if", "!= 0");
+}
+
+static const char *
+error_condition(const ProjectNode *test)
+{
+	return setting(test, "error_if", "!= 0");
+}
+
+static Value *
+verdict_column(const QueryResult *verdict, const char *name)
+{
+	const Value *rows = verdict != NULL ? verdict->rows : NULL;
+	ListCell *cell;
+
+	if (!value_is_sequence(rows) || rows->list.count != 1)
+		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+				errmsg("the verdict of a test must be exactly one row"),
+				errhint("fail_calc must be an aggregate, such as count(*)."));
+
+	foreach (cell, verdict->columns)
+	{
+		if (pg_strcasecmp(((ColumnInfo *) lfirst(cell))->name, name) == 0)
+			return rows->list.items[0]->list.items[foreach_current_index(cell)];
+	}
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("the verdict of a test has no column \"%s\"", name));
+}
+
+static int64
+verdict_failures(const QueryResult *verdict)
+{
+	Value *failures = verdict_column(verdict, "failures");
+	const Value *whole = value_is_number(failures) ? python_int(failures, 10) : NULL;
+
+	if (whole == NULL || !value_equals(whole, failures))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("fail_calc gave %s, which is not a whole number", value_repr(failures)),
+				value_is_missing(failures) ? errhint("Wrap it in coalesce(..., 0).") : 0);
+	return number_int64(whole);
+}
+
+/* Overrides of get_test_sql give these as booleans, numbers or words. */
+static bool
+verdict_flag(const QueryResult *verdict, const char *name)
+{
+	const Value *flag = verdict_column(verdict, name);
+
+	if (value_is(flag, VALUE_STRING))
+		return DatumGetBool(DirectFunctionCall1(boolin, CStringGetDatum(flag->string.data)));
+	return value_is_true(flag);
+}
+
+static void
+judge(const Project *project, NodeResult *result, const QueryResult *verdict)
+{
+	const ProjectNode *test = result->node;
+	int64 failures = verdict_failures(verdict);
+	bool is_error = pg_strcasecmp(setting(test, "severity", "error"), "error") == 0 &&
+					verdict_flag(verdict, "should_error");
+	bool warnings_fail = dict_get_bool(dict_get(project->settings, "flags"), "warn_error", false);
+
+	if (!is_error && !verdict_flag(verdict, "should_warn"))
+	{
+		result->status = NODE_PASS;
+		result->failures = 0;
+		return;
+	}
+	result->status = is_error || warnings_fail ? NODE_FAIL : NODE_WARN;
+	result->failures = failures;
+	result->message =
+		psprintf("Got " INT64_FORMAT " result%s, configured to %s if %s", failures,
+				 failures == 1 ? "" : "s", result->status == NODE_FAIL ? "fail" : "warn",
+				 is_error ? error_condition(test) : warn_condition(test));
+}
+
+static QueryResult *
+ask_verdict(const Compiler *compiler, const char *query)
+{
+	Engine *engine = compiler->project->invocation->engine;
+	const ProjectNode *test = compiler->node;
+	const CallArgs *args = call_args(
+		5, value_string(query), value_string(setting(test, "fail_calc", "count(*)")),
+		value_string(warn_condition(test)), value_string(error_condition(test)), value_none());
+	const char *sql = value_str(check_call_macro(compiler, "get_test_sql", args));
+
+	/* Two rows are enough to tell that there is more than one. */
+	return engine->methods->execute(engine, sql, 2);
+}
+
+static const char *
+with_limit(const ProjectNode *test, const char *sql)
+{
+	const char *limit = dict_get_str(test->config, "limit");
+
+	if (limit == NULL)
+		return sql;
+	return psprintf("select * from (%s\n) dbt_limited_test limit %s", sql, limit);
+}
+
+static const Macro *
+own_materialization(const Project *project, const ProjectNode *test)
+{
+	const char *name = setting(test, "materialized", "test");
+	const Macro *macro = macro_find_materialization(project->macros, name);
+
+	if (macro == NULL && strcmp(name, "test") != 0)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("materialization \"%s\" does not exist for tests", name));
+	return macro;
+}
+
+static void
+run_test(const Project *project, NodeResult *result, void *arg)
+{
+	const ProjectNode *test = result->node;
+	Engine *engine = project->invocation->engine;
+	Compiler *compiler = compiler_create(project, test);
+	const Macro *materialization = own_materialization(project, test);
+	PendingFailures *pending = materialization == NULL ? arg : NULL;
+	const char *query;
+
+	result->compiled_sql = compile_node(compiler);
+	query = with_limit(test, result->compiled_sql);
+
+	if (materialization != NULL)
+	{
+		context_call_macro(compiler->context, materialization, call_args(0));
+		judge(project, result, context_stored_result(compiler->context, "main"));
+	}
+	else
+	{
+		check_run_header(engine, test);
+		if (pending != NULL)
+			query = failures_hold(pending, query);
+		else if (failures_are_stored(test))
+			query = failures_store(engine, test, query);
+		judge(project, result, ask_verdict(compiler, query));
+	}
+
+	if (result->status != NODE_PASS)
+		result->failing_rows = failures_sample(engine, query);
+	if (pending != NULL)
+		failures_end_reading(pending);
+}
+
+NodeResult *
+data_test_run(const Build *build, const ProjectNode *test, PendingFailures *pending)
+{
+	return check_run(build->project, test, run_test, pending);
+}
+
+List *
+materialize_tests(const Build *build, const List *tests)
+{
+	List *results = NIL;
+	ListCell *cell;
+
+	foreach (cell, tests)
+		results = lappend(results, data_test_run(build, lfirst(cell), NULL));
+	return results;
+}

@@ -1,0 +1,218 @@
+/* Sampling and storing the rows that fail a data test. */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+
+#include "engine/batch.h"
+#include "engine/postgres/failing_rows.h"
+#include "engine/transaction.h"
+#include "materialize/test_failures.h"
+
+#define SAMPLE_ROWS 100
+
+struct PendingFailures
+{
+	Engine *engine;
+	const ProjectNode *test;
+	MemoryContext memory;
+	HeldRows *rows;
+	const Batch *staged;	 /* while the test runs */
+	const char *query;		 /* the test's; NULL unless its rows are held */
+	const char *empty_query; /* has the same columns, and reads nothing */
+};
+
+typedef struct Sample
+{
+	Engine *engine;
+	const char *query;
+	const char *json;
+} Sample;
+
+/* A repeated name becomes a_2, a_3 and so on. */
+static const char *
+distinct_name(Value *taken, const char *name)
+{
+	const char *candidate = name;
+
+	for (int number = 2; dict_get(taken, candidate) != NULL; number++)
+	{
+		const char *suffix = psprintf("_%d", number);
+		int room = NAMEDATALEN - 1 - (int) strlen(suffix);
+
+		candidate = psprintf("%.*s%s", pg_mbcliplen(name, (int) strlen(name), room), name, suffix);
+	}
+	dict_set(taken, candidate, value_none());
+	return candidate;
+}
+
+/* A test may well be "select * from a join b", but a table or an object needs distinct names. */
+static const char *
+with_distinct_columns(Engine *engine, const char *query)
+{
+	List *columns = engine->methods->describe_query(engine, query);
+	Value *taken = value_dict();
+	StringInfoData names;
+	ListCell *cell;
+
+	if (columns == NIL)
+		return query;
+
+	initStringInfo(&names);
+	foreach (cell, columns)
+	{
+		const char *name = distinct_name(taken, ((ColumnInfo *) lfirst(cell))->name);
+
+		appendStringInfo(&names, "%s%s", names.len > 0 ? ", " : "",
+						 engine_quote_identifier(engine, name));
+	}
+	return psprintf("select * from (%s\n) failures (%s)", query, names.data);
+}
+
+static void
+take_sample(void *arg)
+{
+	Sample *sample = arg;
+
+	sample->json = failing_rows_sample(
+		sample->engine, with_distinct_columns(sample->engine, sample->query), SAMPLE_ROWS);
+}
+
+const char *
+failures_sample(Engine *engine, const char *query)
+{
+	Sample sample = {engine, query};
+	const ErrorData *error = transaction_try(take_sample, &sample);
+
+	if (error != NULL)
+		ereport(WARNING, errcode(error->sqlerrcode),
+				errmsg("could not sample the failing rows: %s", error->message));
+	return sample.json;
+}
+
+bool
+failures_are_stored(const ProjectNode *test)
+{
+	const char *kind = dict_get_str(test->config, "store_failures_as");
+
+	if (kind != NULL)
+		return strcmp(kind, "ephemeral") != 0;
+	return dict_get_bool(test->config, "store_failures", false);
+}
+
+static RelationKind
+stored_kind(const ProjectNode *test)
+{
+	const char *kind = dict_get_str(test->config, "store_failures_as");
+
+	if (kind == NULL || strcmp(kind, "table") == 0)
+		return RELATION_TABLE;
+	if (strcmp(kind, "view") == 0)
+		return RELATION_VIEW;
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid store_failures_as \"%s\"", kind),
+			errhint("Use ephemeral, table or view."));
+}
+
+static void
+create_relation(Engine *engine, const ProjectNode *test, RelationKind kind, const char *query)
+{
+	const EngineMethods *methods = engine->methods;
+	TableSpec spec = {.name = test->relation, .query = query};
+	RelationName schema = {spec.name.database, spec.name.schema};
+
+	methods->create_schema(engine, &schema);
+	if (methods->relation_kind(engine, &spec.name) != kind)
+		methods->drop(engine, &spec.name);
+	if (kind == RELATION_VIEW)
+		methods->create_view(engine, &spec);
+	else
+		methods->publish(engine, methods->create_table(engine, &spec));
+}
+
+static const char *
+query_of(const Engine *engine, const RelationName *relation)
+{
+	return psprintf("select * from %s", engine_quote_relation(engine, relation));
+}
+
+const char *
+failures_store(Engine *engine, const ProjectNode *test, const char *query)
+{
+	create_relation(engine, test, stored_kind(test), with_distinct_columns(engine, query));
+	return query_of(engine, &test->relation);
+}
+
+PendingFailures *
+failures_expect(Engine *engine, const ProjectNode *test)
+{
+	PendingFailures *pending = palloc(sizeof(PendingFailures));
+
+	*pending = (PendingFailures){engine, test, CurrentMemoryContext, held_rows_create()};
+	return pending;
+}
+
+static const char *
+empty_query(const Engine *engine, const List *columns)
+{
+	StringInfoData list;
+	ListCell *cell;
+
+	initStringInfo(&list);
+	foreach (cell, columns)
+	{
+		const ColumnInfo *column = lfirst(cell);
+
+		appendStringInfo(&list, "%scast(null as %s) as %s", list.len > 0 ? ", " : "", column->type,
+						 engine_quote_identifier(engine, column->name));
+	}
+	return psprintf("select %s limit 0", list.data);
+}
+
+const char *
+failures_hold(PendingFailures *pending, const char *query)
+{
+	Engine *engine = pending->engine;
+
+	/* A bad value must fail the test while that can still withhold the node. */
+	(void) stored_kind(pending->test);
+
+	query = with_distinct_columns(engine, query);
+	pending->staged = engine->methods->batch->stage(engine, query, NULL, NULL);
+	held_rows_fill(pending->rows, engine, &pending->staged->name);
+	pending->empty_query =
+		MemoryContextStrdup(pending->memory, empty_query(engine, pending->staged->columns));
+	pending->query = MemoryContextStrdup(pending->memory, query);
+	return query_of(engine, &pending->staged->name);
+}
+
+void
+failures_end_reading(PendingFailures *pending)
+{
+	pending->engine->methods->batch->discard(pending->engine, pending->staged);
+	pending->staged = NULL;
+}
+
+static void
+store_held(void *arg)
+{
+	PendingFailures *pending = arg;
+	const ProjectNode *test = pending->test;
+
+	/* A view could not show the rows of a version that was never published. */
+	if (stored_kind(test) == RELATION_VIEW && !held_rows_were_rolled_back(pending->rows))
+	{
+		create_relation(pending->engine, test, RELATION_VIEW, pending->query);
+		return;
+	}
+	create_relation(pending->engine, test, RELATION_TABLE, pending->empty_query);
+	held_rows_insert(pending->rows, pending->engine, &test->relation);
+}
+
+ErrorData *
+failures_store_held(PendingFailures *pending)
+{
+	ErrorData *error = pending->query != NULL ? transaction_try(store_held, pending) : NULL;
+
+	held_rows_release(pending->rows);
+	return error;
+}

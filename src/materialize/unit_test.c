@@ -1,0 +1,173 @@
+/* Unit tests: a model's SQL over given rows, against the expected ones. */
+#include "postgres.h"
+
+#include "context/relation.h"
+#include "materialize/check.h"
+#include "materialize/fixture.h"
+#include "materialize/row_diff.h"
+
+/* Both sides are compared in memory. */
+#define LIMIT_UNIT_TEST_ROWS 100000
+
+#define EXPECTED_LABEL "the expected output"
+
+/* The text of format "sql", or a list of rows. */
+static const Value *
+fixture_rows(const Value *fixture, const char *label)
+{
+	const Value *rows = dict_get(fixture, "rows");
+
+	if (!value_is(rows, VALUE_STRING) && !value_is_sequence(rows))
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("the fixture for %s has no rows", label));
+	return rows;
+}
+
+static const ProjectNode *
+resolve_input(const Project *project, const ProjectNode *test, const char *input)
+{
+	const ProjectNode *model = linitial(test->parents);
+	const JinjaCallSite *call;
+	List *calls;
+
+	if (strcmp(input, "this") == 0)
+		return model;
+
+	calls = jinja_template_calls(jinja_parse(psprintf("{{ %s }}", input), test->file, test->line));
+	call = list_length(calls) == 1 ? linitial(calls) : NULL;
+	if (call != NULL && strcmp(call->callee, "ref") == 0)
+		return project_resolve_ref(project, model->package, &call->args);
+	if (call != NULL && strcmp(call->callee, "source") == 0)
+		return project_resolve_source(project, model->package, &call->args);
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid unit test input \"%s\"", input),
+			errhint("Write ref('name'), source('source', 'table') or this."));
+}
+
+/* A model that has no relation, or none yet, has the columns of its query. */
+static List *
+input_columns(const Project *project, const ProjectNode *node, const char *label)
+{
+	Engine *engine = project->invocation->engine;
+	List *columns = NIL;
+
+	if (!node_is_ephemeral(node))
+		columns = engine->methods->describe(engine, relation_name(compile_relation(project, node)));
+	if (columns == NIL && node->type == RESOURCE_MODEL)
+		columns =
+			engine->methods->describe_query(engine, compile_node(compiler_create(project, node)));
+	if (columns == NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("could not get the columns of %s, because its relation does not exist", label),
+			errhint("Create it first, or give its rows with \"format: sql\"."));
+	return columns;
+}
+
+static Value *
+input_queries(const Project *project, const ProjectNode *test)
+{
+	const Value *given = dict_get(test->fields, "given");
+	Value *queries = value_dict();
+
+	for (int i = 0; value_is_sequence(given) && i < given->list.count; i++)
+	{
+		const char *written = dict_get_str(given->list.items[i], "input");
+		const char *input = written != NULL ? written : "";
+		const ProjectNode *node = resolve_input(project, test, input);
+		const Value *rows = fixture_rows(given->list.items[i], input);
+
+		if (value_is(rows, VALUE_STRING))
+			dict_set_str(
+				queries, node->unique_id,
+				compile_text(compiler_create(project, NULL), rows->string.data, test->file));
+		else
+			dict_set_str(queries, node->unique_id,
+						 fixture_query(project->invocation->engine, rows,
+									   input_columns(project, node, input), input));
+	}
+	return queries;
+}
+
+static const char *
+compile_model(const Project *project, const ProjectNode *test)
+{
+	const ProjectNode *model = linitial(test->parents);
+	const Value *overrides = dict_get(test->fields, "overrides");
+	Mocks mocks = {
+		.inputs = input_queries(project, test),
+		.macros = dict_get(overrides, "macros"),
+		.vars = dict_get(overrides, "vars"),
+		.env = dict_get(overrides, "env_vars"),
+	};
+
+	if (value_is_true(dict_get(mocks.macros, "is_incremental")) &&
+		dict_get(mocks.inputs, model->unique_id) == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("a unit test that sets is_incremental must have \"this\" as an input"));
+	return compile_node(compiler_create_mocked(project, model, &mocks));
+}
+
+/* One query gives both sides, so that their columns get the same types. */
+static char *
+compare(Engine *engine, const List *columns, const char *expected_query, const char *actual_query)
+{
+	const char *names = fixture_column_names(engine, columns);
+	const char *sql = psprintf("select %s, false from (%s\n) actual\n"
+							   "union all select %s, true from (%s\n) expected",
+							   names, actual_query, names, expected_query);
+	const Value *rows = engine->methods->execute(engine, sql, LIMIT_UNIT_TEST_ROWS + 1)->rows;
+	List *expected = NIL;
+	List *actual = NIL;
+
+	if (rows->list.count > LIMIT_UNIT_TEST_ROWS)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a unit test cannot compare more than %d rows", LIMIT_UNIT_TEST_ROWS));
+
+	for (int i = 0; i < rows->list.count; i++)
+	{
+		Value *row = rows->list.items[i];
+		bool is_expected = value_is_true(row->list.items[--row->list.count]);
+
+		if (is_expected)
+			expected = lappend(expected, row);
+		else
+			actual = lappend(actual, row);
+	}
+	return row_diff(columns, expected, actual);
+}
+
+static void
+run_unit_test(const Project *project, NodeResult *result, void *arg)
+{
+	const ProjectNode *test = result->node;
+	Engine *engine = project->invocation->engine;
+	const Value *rows = fixture_rows(dict_get(test->fields, "expect"), EXPECTED_LABEL);
+	const char *expected;
+	List *columns;
+
+	check_run_header(engine, test);
+	result->compiled_sql = compile_model(project, test);
+	columns = engine->methods->describe_query(engine, result->compiled_sql);
+
+	if (value_is(rows, VALUE_STRING))
+		expected = rows->string.data;
+	else
+	{
+		List *named = fixture_named_columns(rows, columns, EXPECTED_LABEL);
+
+		if (named != NIL)
+			columns = named;
+		expected = fixture_query(engine, rows, columns, EXPECTED_LABEL);
+	}
+
+	result->message = compare(engine, columns, expected, result->compiled_sql);
+	result->status = result->message != NULL ? NODE_FAIL : NODE_PASS;
+	result->failures = result->message != NULL ? 1 : 0;
+}
+
+NodeResult *
+materialize_unit_test(const Build *build, const ProjectNode *test)
+{
+	return check_run(build->project, test, run_unit_test, NULL);
+}
