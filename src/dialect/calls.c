@@ -172,8 +172,8 @@ call_mark(Translation *tr, const FuncCall *node)
 	int first = name + 2;
 	Call *call;
 
-	if (function == NULL || list_length(node->funcname) > 1 || !fits(function, node) ||
-		has_native_meaning(node, &tr->tokens[first]))
+	if (function == NULL || !sql_token_is_symbol(&tr->tokens[name + 1], '(') ||
+		!fits(function, node) || has_native_meaning(node, &tr->tokens[first]))
 		return;
 
 	call = palloc0(sizeof(Call));
@@ -227,12 +227,9 @@ write_try_cast(Translation *tr, Rewrite *rewrite)
 	output_template(tr, "($1) AS $2)", parts);
 }
 
-/* A cast starts at this token. */
 void
 call_mark_try_cast(Translation *tr, int index)
 {
-	if (!sql_token_is(&tr->tokens[index], "try_cast") || tr->marks[index].mask == NULL)
-		return;
 	tr->marks[index].rewrite = palloc(sizeof(Rewrite));
 	*tr->marks[index].rewrite =
 		(Rewrite){{index, sql_token_skip(tr->tokens, index + 1)}, write_try_cast};

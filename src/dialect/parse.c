@@ -14,6 +14,9 @@
 /* The one place that takes any expression, stands where QUALIFY does and may be repeated. */
 #define QUALIFY_MASK "qualify AS (PARTITION BY"
 
+/* For the last word of GROUP BY ALL. */
+#define ALL_MASK "0"
+
 typedef struct Parse
 {
 	char *text;
@@ -21,12 +24,13 @@ typedef struct Parse
 	int error_token; /* -1 if there was no error */
 } Parse;
 
-/* Keywords are plain names after a dot or AS. */
+/* Keywords are plain names after a dot or AS, but for the one in CREATE ... AS SELECT. */
 static bool
 is_name(const Translation *tr, int index)
 {
 	return index > 0 && (sql_token_is_symbol(&tr->tokens[index - 1], '.') ||
-						 sql_token_is(&tr->tokens[index - 1], "as"));
+						 (sql_token_is(&tr->tokens[index - 1], "as") &&
+						  !sql_token_is(&tr->tokens[index], "select")));
 }
 
 bool
@@ -35,6 +39,7 @@ translation_is_qualify(const Translation *tr, int index)
 	return tr->marks[index].mask && sql_token_is(&tr->tokens[index], "qualify");
 }
 
+/* Some of the words that start clauses also occur inside expressions. */
 static bool
 starts_clause(const Translation *tr, int index)
 {
@@ -43,9 +48,9 @@ starts_clause(const Translation *tr, int index)
 	if (!sql_token_in(token, CLAUSE_WORDS))
 		return translation_is_qualify(tr, index);
 
-	/* IS DISTINCT FROM, WITHIN GROUP, COLLATION FOR and WITH TIME ZONE are parts of expressions. */
-	return !is_name(tr, index) && !sql_token_in(token - 1, "distinct within collation") &&
-		   !(sql_token_is(token, "with") && sql_token_is(token + 1, "time"));
+	return !is_name(tr, index) && !sql_token_pair(token - 1, "distinct", "from") &&
+		   !sql_token_pair(token - 1, "within", "group") &&
+		   !sql_token_pair(token - 1, "collation", "for") && !sql_token_pair(token, "with", "time");
 }
 
 /* Where the expression or list item ends that starts at first, which is not the first token. */
@@ -122,7 +127,7 @@ mask_listagg(Translation *tr, Span inside)
 
 	if (sql_token_is(&tr->tokens[inside.first], "distinct"))
 		tr->marks[inside.first].mask = "ALL";
-	if (on < inside.end && sql_token_is(&tr->tokens[on + 1], "overflow"))
+	if (sql_token_pair(&tr->tokens[on], "on", "overflow"))
 	{
 		for (int i = on; i < inside.end; i++)
 			tr->marks[i].mask = "";
@@ -139,9 +144,9 @@ mask_evident_forms(Translation *tr)
 		Span inside = {i + 2, token[1].partner};
 
 		CHECK_FOR_INTERRUPTS();
-		if (sql_token_is(token, "all") && sql_token_is(token - 1, "by") &&
+		if (sql_token_pair(token - 1, "by", "all") &&
 			translation_expression_end(tr, i + 1) == i + 1)
-			tr->marks[i].mask = "0";
+			tr->marks[i].mask = ALL_MASK;
 		else if (!sql_token_is_symbol(token + 1, '(') || inside.first >= inside.end)
 			continue;
 		else if (sql_token_is(token, "try_cast") &&
@@ -158,6 +163,8 @@ mask_qualify(Translation *tr, int index)
 	int before = find_keyword_before(tr, index, "select window");
 	bool has_windows = before >= 0 && sql_token_is(&tr->tokens[before], "window");
 
+	if (index > 1 && sql_token_pair(&tr->tokens[index - 2], "by", "all"))
+		tr->marks[index - 1].mask = ALL_MASK;
 	tr->marks[index].mask = has_windows ? ", " QUALIFY_MASK : "WINDOW " QUALIFY_MASK;
 	tr->marks[translation_expression_end(tr, index + 1)].mask_closes++;
 }
@@ -192,6 +199,8 @@ call_parser(void *arg)
 {
 	Parse *parse = arg;
 
+	/* SPI's callback would take the error's position away. probe_try() restores the stack. */
+	error_context_stack = NULL;
 	parse->statements = raw_parser(parse->text, RAW_PARSE_DEFAULT);
 }
 

@@ -99,6 +99,19 @@ probe_ask(Translation *tr, Question *question)
 	return list_length(tr->questions);
 }
 
+/*
+ * Asks what cannot be guessed. If no answer comes, the statement has an error
+ * ahead of the parameter, and will report that error when it runs.
+ */
+int
+probe_insist(Translation *tr, Question *question, const char *construct)
+{
+	if (!tr->can_probe)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("%s is not supported in this kind of statement", construct));
+	return probe_ask(tr, question);
+}
+
 static Question *
 answer(ParseState *scope, int number)
 {

@@ -192,7 +192,7 @@ statement_end(const SqlToken *tokens, int index)
 		if (blocks == 0 && sql_token_is_symbol(token, ';'))
 			break;
 		if (blocks == 0)
-			blocks = sql_token_is(token, "begin") && sql_token_is(token + 1, "atomic");
+			blocks = sql_token_pair(token, "begin", "atomic");
 		else
 			blocks += sql_token_is(token, "case") - sql_token_is(token, "end");
 	}

@@ -38,6 +38,12 @@ sql_token_is(const SqlToken *token, const char *word)
 }
 
 static inline bool
+sql_token_pair(const SqlToken *token, const char *word, const char *next_word)
+{
+	return sql_token_is(token, word) && sql_token_is(token + 1, next_word);
+}
+
+static inline bool
 sql_token_is_symbol(const SqlToken *token, char symbol)
 {
 	return token->kind == SQL_TOKEN_SYMBOL && token->number == symbol;

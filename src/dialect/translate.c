@@ -3,12 +3,12 @@
 
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_target.h"
 #include "utils/memutils.h"
 
 #include "dialect/calls.h"
 #include "dialect/dialect.h"
-
-static bool mark_node(Node *node, void *context);
+#include "dialect/select.h"
 
 static bool
 has_dialect_words(const Translation *tr)
@@ -17,8 +17,7 @@ has_dialect_words(const Translation *tr)
 	{
 		if (token->kind == SQL_TOKEN_WORD &&
 			(call_is_dialect_word(token->value) || type_is_dialect_word(token->value) ||
-			 sql_token_is(token, "qualify") ||
-			 (sql_token_is(token, "by") && sql_token_is(token + 1, "all"))))
+			 sql_token_is(token, "qualify") || sql_token_pair(token, "by", "all")))
 			return true;
 	}
 	return false;
@@ -35,26 +34,37 @@ has_parameters(const Translation *tr)
 	return false;
 }
 
-/* An item without an alias is named after its function, as it would be were that PostgreSQL's. */
+/* An item without an alias keeps the name that PostgreSQL would give it as it was written. */
 static void
-mark_label(Translation *tr, const ResTarget *target)
+mark_label(Translation *tr, const ResTarget *item)
 {
-	Node *node = target->val;
+	int first = translation_token_at(tr, item->location);
+	int end;
 
-	while (node && (IsA(node, FuncCall) || IsA(node, TypeCast)))
+	if (item->name || item->val == NULL || !(IsA(item->val, FuncCall) || IsA(item->val, TypeCast)))
+		return;
+	end = translation_expression_end(tr, first);
+	for (int i = first; i < end; i++)
 	{
-		bool is_cast = IsA(node, TypeCast);
-		int location = is_cast ? ((TypeCast *) node)->location : ((FuncCall *) node)->location;
-		int index = translation_token_at(tr, location);
-
-		if (location >= 0 && tr->marks[index].rewrite &&
-			call_is_dialect_word(tr->tokens[index].value))
+		if (tr->marks[i].rewrite)
 		{
-			tr->marks[translation_token_at(tr, target->location)].label = tr->tokens[index].value;
+			tr->marks[first].label = sql_token_is(&tr->tokens[first], "try_cast")
+										 ? "try_cast"
+										 : FigureColname(item->val);
 			return;
 		}
-		node = is_cast ? ((TypeCast *) node)->arg : NULL;
 	}
+}
+
+static void
+mark_cast(Translation *tr, const TypeCast *cast)
+{
+	int index = translation_token_at(tr, cast->location);
+
+	if (sql_token_is(&tr->tokens[index], "try_cast"))
+		call_mark_try_cast(tr, index);
+	else
+		type_mark_variant_cast(tr, cast);
 }
 
 /* Children go first: a node may ask what has become of them. */
@@ -63,7 +73,8 @@ mark_node(Node *node, void *context)
 {
 	Translation *tr = context;
 
-	if (node == NULL)
+	/* The columns of SET (a, b) = ... share one source. */
+	if (node == NULL || (IsA(node, MultiAssignRef) && ((MultiAssignRef *) node)->colno > 1))
 		return false;
 	CHECK_FOR_INTERRUPTS();
 	raw_expression_tree_walker(node, mark_node, tr);
@@ -73,9 +84,11 @@ mark_node(Node *node, void *context)
 	else if (IsA(node, TypeName) && ((TypeName *) node)->location >= 0)
 		type_mark(tr, translation_token_at(tr, ((TypeName *) node)->location));
 	else if (IsA(node, TypeCast) && ((TypeCast *) node)->location >= 0)
-		call_mark_try_cast(tr, translation_token_at(tr, ((TypeCast *) node)->location));
-	else if (IsA(node, ResTarget) && ((ResTarget *) node)->name == NULL)
+		mark_cast(tr, (TypeCast *) node);
+	else if (IsA(node, ResTarget))
 		mark_label(tr, (ResTarget *) node);
+	else if (IsA(node, SelectStmt))
+		select_mark(tr, (SelectStmt *) node);
 	return false;
 }
 
@@ -107,7 +120,8 @@ mark_definition(Translation *tr, void *node)
 				mark_definition(tr, ((AlterTableCmd *) node)->def);
 			break;
 		case T_ColumnDef:
-			mark_node(node, tr);
+			mark_node((Node *) ((ColumnDef *) node)->typeName, tr);
+			mark_node(((ColumnDef *) node)->raw_default, tr);
 			mark_definition(tr, ((ColumnDef *) node)->constraints);
 			break;
 		case T_Constraint:

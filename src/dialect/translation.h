@@ -85,6 +85,7 @@ extern int translation_find_word(const Translation *tr, Span span, const char *w
 extern ErrorData *probe_try(void (*body)(void *arg), void *arg);
 extern Node *probe_query_of(Node *statement);
 extern int probe_ask(Translation *tr, Question *question);
+extern int probe_insist(Translation *tr, Question *question, const char *construct);
 extern bool probe_run(Translation *tr);
 
 /* output.c */
@@ -97,9 +98,7 @@ extern char *output_flat(Translation *tr, Span span);
 /* types.c */
 extern bool type_is_dialect_word(const char *word);
 extern void type_mark(Translation *tr, int index);
-
-/* select.c */
-extern void select_mark(Translation *tr, SelectStmt *statement);
+extern void type_mark_variant_cast(Translation *tr, const TypeCast *cast);
 
 /* helper.c */
 typedef struct Helper

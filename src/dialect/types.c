@@ -3,6 +3,7 @@
 
 #include "catalog/namespace.h"
 #include "datatype/timestamp.h"
+#include "nodes/nodeFuncs.h"
 
 #include "dialect/translation.h"
 
@@ -19,6 +20,13 @@ typedef struct TypeRewrite
 	Rewrite rewrite;
 	const char *text;
 } TypeRewrite;
+
+typedef struct VariantCast
+{
+	Rewrite rewrite;
+	Span operand;
+	Rewrite *inner; /* that starts at the same token, as in nvl(a, b)::variant */
+} VariantCast;
 
 static const TypeSpelling spellings[] = {
 	{"number", "numeric(38,0)", "numeric"},
@@ -79,4 +87,57 @@ type_mark(Translation *tr, int index)
 	else
 		type->text = spelling->modified;
 	tr->marks[index].rewrite = &type->rewrite;
+}
+
+static void
+write_variant_cast(Translation *tr, Rewrite *rewrite)
+{
+	const VariantCast *cast = (VariantCast *) rewrite;
+	Mark *mark = &tr->marks[rewrite->span.first];
+
+	mark->rewrite = cast->inner;
+	output_template(tr, " to_jsonb($1)", &cast->operand);
+	mark->rewrite = rewrite;
+}
+
+/* The operand of "::". The tree does not record the parentheses that it may start with. */
+static Span
+postfix_operand(const Translation *tr, const Node *operand, int end)
+{
+	Span span = {translation_token_at(tr, exprLocation(operand)), end};
+
+	for (int i = span.first; i < end; i = sql_token_skip(tr->tokens, i))
+		span.first = Min(span.first, tr->tokens[i].partner);
+	return span;
+}
+
+/* Any value can be cast to variant, but few to jsonb. A quoted literal is read as JSON. */
+void
+type_mark_variant_cast(Translation *tr, const TypeCast *cast)
+{
+	int keyword = translation_token_at(tr, cast->location);
+	int type = translation_token_at(tr, cast->typeName->location);
+	const A_Const *literal = IsA(cast->arg, A_Const) ? (A_Const *) cast->arg : NULL;
+	VariantCast *variant;
+	Span whole;
+
+	if (!sql_token_is(&tr->tokens[type], "variant") || tr->marks[type].rewrite == NULL ||
+		cast->typeName->arrayBounds != NIL || cast->typeName->typmods != NIL ||
+		(literal && (literal->isnull || IsA(&literal->val, String))))
+		return;
+
+	variant = palloc(sizeof(VariantCast));
+	if (sql_token_is(&tr->tokens[keyword], "cast"))
+	{
+		variant->operand = (Span){keyword + 2, type - 1};
+		whole = (Span){keyword, type + 2};
+	}
+	else
+	{
+		variant->operand = postfix_operand(tr, cast->arg, keyword);
+		whole = (Span){variant->operand.first, type + 1};
+	}
+	variant->rewrite = (Rewrite){whole, write_variant_cast};
+	variant->inner = tr->marks[whole.first].rewrite;
+	tr->marks[whole.first].rewrite = &variant->rewrite;
 }
