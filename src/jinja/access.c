@@ -1,0 +1,116 @@
+/* Attributes, items and calls, as Jinja's sandbox allows them. */
+#include "postgres.h"
+
+#include "base/errors.h"
+#include "jinja/builtins.h"
+#include "jinja/python.h"
+
+static const Environment strict = {.is_lenient = false};
+
+static const char *
+describe_owner(const Value *value)
+{
+	return value->kind == VALUE_NONE ? "None" : psprintf("%s object", value_type_name(value));
+}
+
+static Value *
+missing_attribute(const Environment *env, const Value *value, const char *name)
+{
+	const char *reason;
+
+	if (name[0] == '_' && name[1] == '_')
+		reason = psprintf("access to attribute '%s' of '%s' object is unsafe", name,
+						  value_type_name(value));
+	else
+		reason = psprintf("'%s' has no attribute '%s'", describe_owner(value), name);
+	return value_undefined(reason, env->is_lenient);
+}
+
+/* True for an undefined value that yields itself whatever is asked of it. Others raise. */
+static bool
+absorbs(const Value *value)
+{
+	if (value->kind == VALUE_UNDEFINED && value->undefined.is_lenient)
+		return true;
+	value_require_defined(value);
+	return false;
+}
+
+/* The host's objects may have private-looking names, such as the macros of a package. */
+static Value *
+safe_attribute(Value *value, const char *name)
+{
+	return name[0] == '_' && value->kind != VALUE_OBJECT ? NULL : python_attribute(value, name);
+}
+
+Value *
+jinja_get_true_attribute(const Environment *env, Value *value, const char *name)
+{
+	Value *found = absorbs(value) ? value : safe_attribute(value, name);
+
+	return found != NULL ? found : missing_attribute(env, value, name);
+}
+
+Value *
+jinja_get_attribute(const Environment *env, Value *value, const char *name)
+{
+	Value *found = absorbs(value) ? value : safe_attribute(value, name);
+
+	if (found == NULL)
+		found = value->kind == VALUE_DICT ? dict_get(value, name)
+										  : python_item(value, value_string(name));
+	return found != NULL ? found : missing_attribute(env, value, name);
+}
+
+Value *
+jinja_get_item(const Environment *env, Value *value, Value *key)
+{
+	Value *found = absorbs(value) ? value : python_item(value, key);
+
+	if (found != NULL)
+		return found;
+	if (key->kind == VALUE_STRING)
+		return jinja_get_true_attribute(env, value, key->string.data);
+	return value_undefined(psprintf("%s has no element %s", describe_owner(value), value_repr(key)),
+						   env->is_lenient);
+}
+
+Value *
+jinja_get_slice(Value *value, Value *start, Value *stop, Value *step)
+{
+	return absorbs(value) ? value : python_slice(jinja_expand_range(value), start, stop, step);
+}
+
+Value *
+jinja_attribute(Value *value, const char *name)
+{
+	return jinja_get_attribute(&strict, value, name);
+}
+
+Value *
+jinja_item(Value *value, Value *key)
+{
+	return jinja_get_item(&strict, value, key);
+}
+
+Value *
+jinja_call(Value *callee, const CallArgs *args)
+{
+	if (absorbs(callee))
+		return callee;
+	if (callee->kind != VALUE_OBJECT || callee->object.class->call == NULL)
+		raise_type_error("'%s' object is not callable", value_type_name(callee));
+	return callee->object.class->call(callee->object.state, args);
+}
+
+Value *
+jinja_call_method(Value *value, const char *name, const CallArgs *args)
+{
+	return jinja_call(jinja_get_true_attribute(&strict, value, name), args);
+}
+
+Value *
+jinja_as_string(Value *value)
+{
+	return value->kind == VALUE_STRING ? value : value_string(value_str(value));
+}

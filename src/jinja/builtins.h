@@ -1,0 +1,68 @@
+/* Jinja's filters, tests and global functions. */
+#ifndef TRANSFORMER_JINJA_BUILTINS_H
+#define TRANSFORMER_JINJA_BUILTINS_H
+
+#include "jinja/jinja.h"
+
+/* What the code being run was given. */
+typedef struct Environment
+{
+	const JinjaHost *host;
+	bool is_lenient; /* of the undefined values that it makes */
+} Environment;
+
+typedef struct BuiltinFilter
+{
+	const char *name;
+	Value *(*apply)(const Environment *env, Value *input, const CallArgs *args);
+	bool is_dynamic; /* Jinja never folds it into a constant */
+} BuiltinFilter;
+
+/* It has one of the three functions. */
+typedef struct BuiltinTest
+{
+	const char *name;
+	bool (*unary)(const Value *value);
+	bool (*binary)(Value *value, Value *other);
+	bool (*of_name)(const Environment *env, const char *name);
+} BuiltinTest;
+
+/* Each ends with a NULL name. */
+extern const BuiltinFilter jinja_text_filters[];
+extern const BuiltinFilter jinja_sequence_filters[];
+extern const BuiltinFilter jinja_html_filters[];
+
+extern const BuiltinTest jinja_not_in;
+
+/* All give NULL for an unknown name. */
+extern const BuiltinFilter *jinja_find_filter(const char *name);
+extern const JinjaFilter *jinja_find_host_filter(const Environment *env, const char *name);
+extern const BuiltinTest *jinja_find_test(const char *name);
+extern Value *jinja_find_global(const char *name);
+
+/* filter and test are what the name was found to be, perhaps NULL. */
+extern Value *jinja_apply_filter(const Environment *env, const BuiltinFilter *filter,
+								 const char *name, Value *input, const CallArgs *args);
+extern bool jinja_apply_test(const Environment *env, const BuiltinTest *test, const char *name,
+							 Value *input, const CallArgs *args);
+
+extern Value *jinja_get_attribute(const Environment *env, Value *value, const char *name);
+extern Value *jinja_get_item(const Environment *env, Value *value, Value *key);
+extern Value *jinja_get_slice(Value *value, Value *start, Value *stop, Value *step);
+
+/* Unlike value.name, never an item. */
+extern Value *jinja_get_true_attribute(const Environment *env, Value *value, const char *name);
+
+/* Raises an error if there is no such method. */
+extern Value *jinja_call_method(Value *value, const char *name, const CallArgs *args);
+
+/* The value itself if it is a string, else its text. */
+extern Value *jinja_as_string(Value *value);
+
+/* The dict of a namespace's attributes, or NULL if the value is not one. */
+extern Value *jinja_namespace_attributes(const Value *value);
+
+/* A range as a list; any other value as it is. */
+extern Value *jinja_expand_range(Value *value);
+
+#endif
