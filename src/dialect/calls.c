@@ -142,13 +142,18 @@ call_span(const Translation *tr, const FuncCall *node)
 	return (Span){first, end};
 }
 
+/* Whether a node is a call of an aggregate or a window function. */
 bool
-call_is_aggregate(const Translation *tr, const FuncCall *node)
+call_reads_many_rows(const Translation *tr, const Node *node)
 {
-	if (node->agg_star || node->agg_within_group ||
-		tr->marks[translation_token_at(tr, node->location)].is_aggregate)
+	const FuncCall *call = (FuncCall *) node;
+
+	if (!IsA(node, FuncCall))
+		return false;
+	if (call->over || call->agg_star || call->agg_within_group ||
+		tr->marks[translation_token_at(tr, call->location)].is_aggregate)
 		return true;
-	for (FuncCandidateList candidate = candidates_of(node); candidate; candidate = candidate->next)
+	for (FuncCandidateList candidate = candidates_of(call); candidate; candidate = candidate->next)
 	{
 		if (OidIsValid(candidate->oid) && get_func_prokind(candidate->oid) == PROKIND_AGGREGATE)
 			return true;

@@ -19,7 +19,7 @@ extern bool call_is_dialect_word(const char *word);
 extern void call_mark(Translation *tr, const FuncCall *node);
 extern void call_mark_try_cast(Translation *tr, int index);
 extern Span call_span(const Translation *tr, const FuncCall *node);
-extern bool call_is_aggregate(const Translation *tr, const FuncCall *node);
+extern bool call_reads_many_rows(const Translation *tr, const Node *node);
 
 /* dates.c */
 extern bool date_is_unit(const SqlToken *token);

@@ -149,15 +149,22 @@ hoist(Plan *plan, Node *node, Span span)
 	}
 }
 
-/* Whether a part of the condition outside its window functions needs the inner scope as a whole. */
+/*
+ * A subquery may refer to the inner scope, and a column may be part of a
+ * grouped expression. Then the condition cannot be taken apart.
+ */
 static bool
-needs_inner_scope(Node *node, void *tr)
+needs_inner_scope(Node *node, void *context)
 {
-	if (node == NULL || (IsA(node, FuncCall) && ((FuncCall *) node)->over))
+	Plan *plan = context;
+	const Select *select = plan->qualify->select;
+
+	if (node == NULL || call_reads_many_rows(plan->tr, node))
 		return false;
-	if (IsA(node, SubLink) || (IsA(node, FuncCall) && call_is_aggregate(tr, (FuncCall *) node)))
-		return true;
-	return raw_expression_tree_walker(node, needs_inner_scope, tr);
+	if (is_reference(plan->tr, node))
+		return select->node->groupClause != NIL && aliased_column(select, (ColumnRef *) node) == 0;
+	return IsA(node, SubLink) || IsA(node, GroupingFunc) ||
+		   raw_expression_tree_walker(node, needs_inner_scope, plan);
 }
 
 static bool
@@ -167,7 +174,7 @@ hoist_operands(Node *node, void *context)
 
 	if (node == NULL)
 		return false;
-	if (IsA(node, FuncCall) && ((FuncCall *) node)->over)
+	if (call_reads_many_rows(plan->tr, node))
 		hoist(plan, node, call_span(plan->tr, (FuncCall *) node));
 	else if (is_reference(plan->tr, node))
 	{
@@ -190,8 +197,7 @@ plan_condition(Plan *plan)
 {
 	const Qualify *qualify = plan->qualify;
 
-	if (qualify->select->node->groupClause != NIL ||
-		needs_inner_scope(qualify->predicate, plan->tr))
+	if (needs_inner_scope(qualify->predicate, plan))
 		hoist(plan, qualify->predicate, qualify->condition);
 	else
 		hoist_operands(qualify->predicate, plan);

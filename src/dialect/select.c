@@ -78,12 +78,8 @@ has_aggregate_or_window(Node *node, void *tr)
 {
 	if (node == NULL || IsA(node, SelectStmt))
 		return false;
-	if (IsA(node, GroupingFunc))
-		return true;
-	if (IsA(node, FuncCall) &&
-		(((FuncCall *) node)->over || call_is_aggregate(tr, (FuncCall *) node)))
-		return true;
-	return raw_expression_tree_walker(node, has_aggregate_or_window, tr);
+	return IsA(node, GroupingFunc) || call_reads_many_rows(tr, node) ||
+		   raw_expression_tree_walker(node, has_aggregate_or_window, tr);
 }
 
 static bool
