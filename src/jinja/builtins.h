@@ -31,6 +31,7 @@ typedef struct BuiltinTest
 extern const BuiltinFilter jinja_text_filters[];
 extern const BuiltinFilter jinja_sequence_filters[];
 extern const BuiltinFilter jinja_html_filters[];
+extern const BuiltinFilter jinja_layout_filters[];
 
 extern const BuiltinTest jinja_not_in;
 
@@ -58,6 +59,11 @@ extern Value *jinja_call_method(Value *value, const char *name, const CallArgs *
 
 /* The value itself if it is a string, else its text. */
 extern Value *jinja_as_string(Value *value);
+
+/* Text that is already marked safe stays as it is. */
+extern Value *jinja_escape_html(Value *value);
+
+extern Value *jinja_urlize(const Environment *env, Value *input, const CallArgs *args);
 
 /* The dict of a namespace's attributes, or NULL if the value is not one. */
 extern Value *jinja_namespace_attributes(const Value *value);
