@@ -92,17 +92,19 @@ typedef struct BatchMethods
 	/* In place: the table keeps its rows, and what depends on it. */
 	void (*change_columns)(Engine *engine, const RelationName *table, const ColumnChanges *changes);
 
-	/* The table's rows are read only if should_evaluate. */
+	/* The table is read only if should_evaluate; otherwise it need not exist. */
 	Watermarks *(*find_watermarks)(Engine *engine, const char *query, const RelationName *table,
 								   bool should_evaluate);
 
 	/*
-	 * Gives the table the indexes that these paths need and it can have, and
-	 * removes those of earlier calls that might refuse the incoming rows.
-	 * NULL for an engine without indexes.
+	 * Creates the indexes that the paths need, as far as the table's rows allow.
+	 * Returns whether it made a unique one.
 	 */
-	void (*index)(Engine *engine, const RelationName *table, const AccessPaths *paths,
-				  const RelationName *incoming);
+	bool (*add_indexes)(Engine *engine, const RelationName *table, const AccessPaths *paths);
+
+	/* Drops those of add_indexes() that the paths do not need, or that would refuse the batch. */
+	void (*retire_indexes)(Engine *engine, const RelationName *table, const AccessPaths *paths,
+						   const Batch *batch);
 } BatchMethods;
 
 extern const BatchMethods postgres_batch_methods;

@@ -1,0 +1,182 @@
+/* The indexes that an incremental table is given unasked. None may ever refuse a row. */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "catalog/pg_am.h"
+#include "commands/defrem.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "engine/postgres/postgres_batch.h"
+
+/* The start of an index's name says that it is ours, and what it is for. */
+#define UNIQUE_KEY_PREFIX "transformer_unique"
+#define KEY_PREFIX "transformer_key"
+#define WATERMARK_PREFIX "transformer_watermark"
+
+/* A B-tree's entry must fit in a third of a page. */
+#define WIDEST_KEY (BLCKSZ / 4)
+
+List *
+postgres_key_columns(const List *key)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach (cell, key)
+	{
+		const KeyPart *part = lfirst(cell);
+
+		if (part->column == NULL)
+			return NIL;
+		columns = lappend(columns, unconstify(char *, part->column));
+	}
+	return columns;
+}
+
+/* Whether the first columns of the index are just these. */
+static bool
+index_starts_with(Relation table, Relation index, const List *columns)
+{
+	Bitmapset *wanted = NULL;
+	ListCell *cell;
+
+	if (index->rd_rel->relam != BTREE_AM_OID || !index->rd_index->indisvalid ||
+		RelationGetIndexPredicate(index) != NIL ||
+		IndexRelationGetNumberOfKeyAttributes(index) < list_length(columns))
+		return false;
+	foreach (cell, columns)
+		wanted = bms_add_member(wanted, Max(get_attnum(RelationGetRelid(table), lfirst(cell)), 0));
+	for (int i = 0; i < list_length(columns); i++)
+	{
+		AttrNumber number = index->rd_index->indkey.values[i];
+
+		if (number <= InvalidAttrNumber ||
+			index->rd_indcollation[i] != TupleDescAttr(table->rd_att, number - 1)->attcollation)
+			return false;
+		wanted = bms_del_member(wanted, number);
+	}
+	return bms_is_empty(wanted);
+}
+
+bool
+postgres_has_index(Oid relid, const List *columns)
+{
+	Relation table = table_open(relid, AccessShareLock);
+	List *indexes = RelationGetIndexList(table);
+	bool is_found = false;
+	ListCell *cell;
+
+	foreach (cell, indexes)
+	{
+		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+
+		is_found |= index_starts_with(table, index, columns);
+		index_close(index, AccessShareLock);
+	}
+	table_close(table, NoLock);
+	return is_found;
+}
+
+static void
+run_statement(void *sql)
+{
+	postgres_run("%s", (const char *) sql);
+}
+
+/* It fails for repeated or oversized keys, a type with no order, or a table of another role. */
+static bool
+try_index(Oid relid, const char *prefix, const List *columns)
+{
+	const char *name =
+		ChooseRelationName(prefix, get_rel_name(relid), "idx", get_rel_namespace(relid), false);
+	char *sql = psprintf(
+		"CREATE %sINDEX %s ON %s (%s)", strcmp(prefix, UNIQUE_KEY_PREFIX) == 0 ? "UNIQUE " : "",
+		quote_identifier(name), postgres_relation_sql(relid), postgres_column_list("", columns));
+	const ErrorData *error = transaction_try(run_statement, sql);
+
+	if (error != NULL)
+		elog(DEBUG1, "could not create index \"%s\": %s", name, error->message);
+	return error == NULL;
+}
+
+bool
+postgres_add_indexes(Engine *engine, const RelationName *table, const AccessPaths *paths)
+{
+	Oid relid = postgres_relation_oid(table);
+	List *key = postgres_key_columns(paths->key);
+	bool needs_key = key != NIL && !postgres_has_index(relid, key);
+	bool made_unique =
+		needs_key && paths->key_is_unique && try_index(relid, UNIQUE_KEY_PREFIX, key);
+	ListCell *cell;
+
+	if (needs_key && !made_unique)
+		try_index(relid, KEY_PREFIX, key);
+	foreach (cell, paths->watermark_columns)
+	{
+		List *column = list_make1(lfirst(cell));
+
+		if (!postgres_has_index(relid, column))
+			try_index(relid, WATERMARK_PREFIX, column);
+	}
+	return made_unique;
+}
+
+static bool
+has_prefix(Relation index, const char *prefix)
+{
+	return strncmp(RelationGetRelationName(index), prefix, strlen(prefix)) == 0;
+}
+
+static bool
+has_oversized_key(Relation index, const Batch *batch, const List *key)
+{
+	bool is_fixed_size = true;
+
+	for (int i = 0; i < index->rd_att->natts; i++)
+		is_fixed_size &= TupleDescAttr(index->rd_att, i)->attlen > 0;
+	return !is_fixed_size &&
+		   postgres_fetch("SELECT FROM pg_temp.%s WHERE pg_column_size(ROW(%s)) > %d LIMIT 1",
+						  batch->name.identifier, postgres_column_list("", key), WIDEST_KEY)
+				   ->rows->list.count > 0;
+}
+
+static bool
+should_retire(Relation table, Relation index, const AccessPaths *paths, const Batch *batch)
+{
+	List *key = postgres_key_columns(paths->key);
+
+	if (!has_prefix(index, UNIQUE_KEY_PREFIX) && !has_prefix(index, KEY_PREFIX))
+		return false;
+	return (index->rd_index->indisunique && !paths->key_is_unique) ||
+		   index->rd_att->natts != list_length(key) || !index_starts_with(table, index, key) ||
+		   has_oversized_key(index, batch, key);
+}
+
+void
+postgres_retire_indexes(Engine *engine, const RelationName *name, const AccessPaths *paths,
+						const Batch *batch)
+{
+	Oid relid = postgres_relation_oid(name);
+	Relation table = table_open(relid, AccessShareLock);
+	List *indexes = RelationGetIndexList(table);
+	List *retired = NIL;
+	ListCell *cell;
+
+	foreach (cell, indexes)
+	{
+		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+
+		if (should_retire(table, index, paths, batch))
+			retired = lappend_oid(retired, lfirst_oid(cell));
+		index_close(index, AccessShareLock);
+	}
+	table_close(table, NoLock);
+
+	if (retired != NIL)
+		postgres_lock(relid, AccessExclusiveLock);
+	foreach (cell, retired)
+		postgres_run("DROP INDEX %s", postgres_relation_sql(lfirst_oid(cell)));
+}

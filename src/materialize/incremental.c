@@ -1,0 +1,307 @@
+/* Builds an incremental model: the whole table at first, and a batch in each run after that. */
+#include "postgres.h"
+
+#include "utils/guc.h"
+
+#include "engine/transaction.h"
+#include "materialize/incremental.h"
+#include "materialize/schema_change.h"
+#include "materialize/unique_key.h"
+
+/* The search for the columns that later runs will resume from. */
+typedef struct Forecast
+{
+	const Job *job;
+	List *watermark_columns;
+} Forecast;
+
+static const char *const command_names[] = {
+	[WRITE_APPEND] = "INSERT 0",
+	[WRITE_DELETE_INSERT] = "INSERT 0",
+	[WRITE_MERGE] = "MERGE",
+};
+
+bool
+incremental_is_microbatch(const ProjectNode *node)
+{
+	const char *materialization = node_materialization(node);
+	const char *strategy = dict_get_str(node->config, "incremental_strategy");
+
+	return materialization != NULL && strcmp(materialization, "incremental") == 0 &&
+		   strategy != NULL && strcmp(strategy, "microbatch") == 0;
+}
+
+bool
+incremental_starts_over(Job *job)
+{
+	Engine *engine = job->engine;
+	const char *query;
+
+	if (job->existing != RELATION_TABLE)
+		return true;
+	if (job->node->type == RESOURCE_SNAPSHOT)
+		return false;
+	query = psprintf("select 1 from %s limit 1", engine_quote_relation(engine, &job->target));
+	return job->full_refresh || engine->methods->execute(engine, query, 1)->rows->list.count == 0;
+}
+
+static Value *
+give_constant(void *value, const CallArgs *args)
+{
+	return value;
+}
+
+static void
+fix_macro_result(Compiler *compiler, const char *name, bool result)
+{
+	context_override(compiler->context, NULL, name,
+					 value_function(name, give_constant, value_bool(result)));
+}
+
+Compiler *
+incremental_compiler(const Job *job)
+{
+	Compiler *compiler = compiler_create(job->build->project, job->node);
+
+	fix_macro_result(compiler, "is_incremental", true);
+	fix_macro_result(compiler, "should_full_refresh", false);
+	return compiler;
+}
+
+/* With predicates a merge may insert a key that the table has, so only without is it unique. */
+static AccessPaths
+key_paths(const Job *job, Strategy strategy, const List *columns)
+{
+	const Value *config = job->node->config;
+
+	if (strategy.macro == NULL && strategy.mode == WRITE_APPEND)
+		return (AccessPaths){0};
+	return (AccessPaths){
+		.key = unique_key_parse(job->engine, dict_get(config, "unique_key"), columns),
+		.key_is_unique =
+			strategy.mode == WRITE_MERGE && value_is_missing(strategy_predicates(config)),
+	};
+}
+
+/* The indexes config is applied after the rows are in, and must not be doubled. */
+static bool
+is_index_configured(const Job *job, const List *key, const List *columns)
+{
+	const Value *indexes = dict_get(job->node->config, "indexes");
+
+	for (int i = 0; value_is_sequence(indexes) && i < indexes->list.count; i++)
+	{
+		const Value *index = indexes->list.items[i];
+		const char *type = dict_get_str(index, "type");
+		List *indexed = unique_key_parse(job->engine, dict_get(index, "columns"), columns);
+
+		if ((type == NULL || pg_strcasecmp(type, "btree") == 0) &&
+			unique_key_starts_with(indexed, key))
+			return true;
+	}
+	return false;
+}
+
+static void
+warn_of_repeat(const char *repeat)
+{
+	ereport(WARNING, errcode(ERRCODE_UNIQUE_VIOLATION),
+			errmsg("the first load repeats values of the unique_key"), errdetail("%s", repeat),
+			errhint("All rows are kept, but a later batch that repeats a key will fail."));
+}
+
+void
+incremental_create(Job *job, const char *query)
+{
+	Engine *engine = job->engine;
+	Strategy strategy = strategy_choose(job);
+	const RelationName *table;
+	List *columns;
+	AccessPaths paths;
+	const char *repeat;
+
+	job_build_table(job, query);
+	table = &job->candidate->name;
+	columns = engine->methods->describe(engine, table);
+	paths = key_paths(job, strategy, columns);
+	if (paths.key == NIL || !unique_key_is_plain(paths.key))
+		return;
+
+	/* A table that exists has its indexes made again when it is replaced. */
+	if (job->existing != RELATION_TABLE && !is_index_configured(job, paths.key, columns) &&
+		engine->methods->batch->add_indexes(engine, table, &paths))
+		return;
+	if (strategy.mode == WRITE_MERGE &&
+		(repeat = unique_key_find_repeat(engine, table, paths.key)) != NULL)
+		warn_of_repeat(repeat);
+}
+
+Batch *
+incremental_stage(Job *job, const char *query, const Batch *spare)
+{
+	const TableSpec *table = job_table_spec(job, query);
+
+	return job->engine->methods->batch->stage(job->engine, query, table->header, spare);
+}
+
+static const char *
+find_repeat_to_merge(Job *job, Strategy strategy, const Batch *batch, const List *key)
+{
+	if (strategy.mode != WRITE_MERGE)
+		return NULL;
+	unique_key_check(key, batch->columns);
+	return unique_key_find_repeat(job->engine, &batch->name, key);
+}
+
+int64
+incremental_apply(Job *job, const Batch *batch, const RelationName *table, bool is_first_load)
+{
+	Engine *engine = job->engine;
+	Strategy strategy = strategy_choose(job);
+	AccessPaths paths = key_paths(job, strategy, batch->columns);
+	const char *repeat = find_repeat_to_merge(job, strategy, batch, paths.key);
+	List *columns;
+	int64 rows;
+
+	if (repeat != NULL && !is_first_load)
+		ereport(
+			ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+			errmsg("cannot merge a batch that repeats values of the unique_key"),
+			errdetail("%s", repeat),
+			errhint(
+				"Make the query give one row for each key, or use the delete+insert strategy."));
+	if (repeat != NULL)
+	{
+		warn_of_repeat(repeat);
+		paths.key_is_unique = false;
+	}
+	if (is_first_load)
+		strategy = (Strategy){.mode = WRITE_APPEND};
+
+	columns = schema_change_apply(engine, table, batch, schema_policy(job->node->config));
+	engine->methods->batch->retire_indexes(engine, table, &paths, batch);
+	rows = strategy_write(job, strategy, batch, table, columns);
+	if (!is_index_configured(job, paths.key, columns))
+		engine->methods->batch->add_indexes(engine, table, &paths);
+	return rows;
+}
+
+static void
+index_watermarks(Job *job, const RelationName *table, const List *names)
+{
+	Engine *engine = job->engine;
+	List *columns = engine->methods->describe(engine, table);
+	AccessPaths paths = {0};
+	ListCell *cell;
+
+	foreach (cell, names)
+	{
+		KeyPart part = {.column = lfirst(cell)};
+
+		if (!is_index_configured(job, list_make1(&part), columns))
+			paths.watermark_columns = lappend(paths.watermark_columns, lfirst(cell));
+	}
+	engine->methods->batch->add_indexes(engine, table, &paths);
+}
+
+static void
+compile_next_run(void *arg)
+{
+	Forecast *forecast = arg;
+	const Job *job = forecast->job;
+
+	set_config_option("client_min_messages", "error", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
+					  true, 0, false);
+	forecast->watermark_columns =
+		job->engine->methods->batch
+			->find_watermarks(job->engine, compile_node(incremental_compiler(job)), &job->target,
+							  false)
+			->columns;
+}
+
+static void
+rehearse_next_run(void *forecast)
+{
+	transaction_rehearse(compile_next_run, forecast);
+}
+
+/*
+ * Only the incremental form of the query says which column to index. It is
+ * compiled now, silently and with its effects undone, so that the first
+ * increment is as cheap as the rest. If it has an error, that run will say so.
+ */
+static void
+index_for_next_run(Job *job)
+{
+	Forecast forecast = {.job = job};
+
+	transaction_try(rehearse_next_run, &forecast);
+	index_watermarks(job, &job->target, forecast.watermark_columns);
+}
+
+static int64
+load_increment(Job *job, const char *query)
+{
+	Engine *engine = job->engine;
+	const Watermarks *marks =
+		engine->methods->batch->find_watermarks(engine, query, &job->target, true);
+	Batch *batch;
+	int64 rows;
+
+	if (marks->future_start != NULL)
+		ereport(WARNING, errcode(ERRCODE_WARNING),
+				errmsg("the window of model \"%s\" starts in the future, at %s", job->node->name,
+					   marks->future_start),
+				errdetail("Rows dated before then are never loaded."),
+				errhint("Correct or delete the rows of the table that are dated in the future."));
+	batch = incremental_stage(job, marks->query, NULL);
+	rows = incremental_apply(job, batch, &job->target, false);
+	engine->methods->batch->discard(engine, batch);
+	index_watermarks(job, &job->target, marks->columns);
+	return rows;
+}
+
+/*
+ * In place, since the table may have been made by hand. A model whose first
+ * form only declares the columns gets its rows from the incremental one.
+ */
+static int64
+load_empty_table(Job *job)
+{
+	Batch *batch = incremental_stage(job, job->sql, NULL);
+	int64 rows = batch->rows > 0 ? incremental_apply(job, batch, &job->target, true) : 0;
+
+	job->engine->methods->batch->discard(job->engine, batch);
+	if (rows > 0)
+	{
+		index_for_next_run(job);
+		return rows;
+	}
+	job->result->compiled_sql = compile_node(incremental_compiler(job));
+	return load_increment(job, job->result->compiled_sql);
+}
+
+void
+materialize_incremental(Job *job)
+{
+	const char *command = command_names[strategy_choose(job).mode];
+	int64 rows;
+
+	if (incremental_is_microbatch(job->node))
+	{
+		materialize_microbatch(job);
+		return;
+	}
+	if (job->existing != RELATION_TABLE || job->full_refresh)
+	{
+		incremental_create(job, job->sql);
+		if (job->existing == RELATION_ABSENT)
+			index_for_next_run(job);
+		command = "SELECT";
+		rows = job->candidate->rows;
+	}
+	else
+		rows = incremental_starts_over(job) ? load_empty_table(job) : load_increment(job, job->sql);
+	job->result->rows_affected = rows;
+	job->result->message = psprintf("%s " INT64_FORMAT, command, rows);
+}

@@ -1,0 +1,42 @@
+/* What ordinary incremental models share with microbatch ones. */
+#ifndef TRANSFORMER_MATERIALIZE_INCREMENTAL_H
+#define TRANSFORMER_MATERIALIZE_INCREMENTAL_H
+
+#include "engine/batch.h"
+#include "materialize/job.h"
+
+/* How a model's batches go into its table. */
+typedef struct Strategy
+{
+	WriteMode mode;
+	const char *macro; /* if not NULL, the macro that gives the SQL instead */
+} Strategy;
+
+/* Fails if the model's incremental_strategy is not to be had. */
+extern Strategy strategy_choose(const Job *job);
+
+/* The model's incremental_predicates, or None. */
+extern Value *strategy_predicates(const Value *config);
+
+/* The table has the columns by now. Returns the number of rows written. */
+extern int64 strategy_write(Job *job, Strategy strategy, const Batch *batch,
+							const RelationName *table, const List *columns);
+
+/* The first of the macros that the project has replaced with its own, or NULL. */
+extern const Macro *job_find_override(const Job *job, const char *const *names);
+
+/* A new compiler in which is_incremental() is true, whatever the state of the table. */
+extern Compiler *incremental_compiler(const Job *job);
+
+/* Builds job->candidate, and readies it for the batches that will follow. */
+extern void incremental_create(Job *job, const char *query);
+
+extern Batch *incremental_stage(Job *job, const char *query, const Batch *spare);
+
+/* A first load is one into an empty table. Returns the number of rows written. */
+extern int64 incremental_apply(Job *job, const Batch *batch, const RelationName *table,
+							   bool is_first_load);
+
+extern void materialize_microbatch(Job *job);
+
+#endif

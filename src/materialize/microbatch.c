@@ -1,0 +1,252 @@
+/* Builds an incremental model one period of event time after another. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "engine/transaction.h"
+#include "materialize/incremental.h"
+
+typedef struct BatchSize
+{
+	const char *name;
+	Interval length;
+	const char *id_format;
+} BatchSize;
+
+static const BatchSize batch_sizes[] = {
+	{"hour", {.time = USECS_PER_HOUR}, "YYYYMMDD\"T\"HH24"},
+	{"day", {.day = 1}, "YYYYMMDD"},
+	{"month", {.month = 1}, "YYYYMM"},
+	{"year", {.month = MONTHS_PER_YEAR}, "YYYY"},
+};
+
+/* Periods are in UTC, where a Timestamp and a TimestampTz are the same number. */
+typedef struct Microbatch
+{
+	Job *job;
+	const BatchSize *size;
+	Timestamp start; /* of the current period */
+	RelationName table;
+
+	char spare[NAMEDATALEN]; /* the name of the latest batch that was kept, or empty */
+
+	int64 rows;
+	int succeeded;
+	int failed;
+	const char *first_error;
+} Microbatch;
+
+static const Value *
+required_config(const Job *job, const char *name)
+{
+	const Value *value = dict_get(job->node->config, name);
+
+	if (value_is_missing(value))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("a microbatch model needs the config \"%s\"", name));
+	return value;
+}
+
+static const BatchSize *
+configured_size(const Job *job)
+{
+	const char *name = value_str(required_config(job, "batch_size"));
+
+	for (int i = 0; i < lengthof(batch_sizes); i++)
+	{
+		if (strcmp(name, batch_sizes[i].name) == 0)
+			return &batch_sizes[i];
+	}
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("batch_size \"%s\" is unknown", name),
+			errhint("Use \"hour\", \"day\", \"month\" or \"year\"."));
+}
+
+/* As in dbt, an offset is ignored. */
+static Timestamp
+configured_begin(const Job *job)
+{
+	const char *text = value_str(required_config(job, "begin"));
+
+	if (strspn(text, "0123456789") < 4)
+		ereport(ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
+				errmsg("begin must be a date such as 2024-12-31, not \"%s\"", text));
+	return DatumGetTimestamp(DirectFunctionCall3(timestamp_in, CStringGetDatum(text),
+												 ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+}
+
+static int64
+configured_lookback(const Job *job)
+{
+	const Value *lookback = dict_get(job->node->config, "lookback");
+
+	if (value_is_missing(lookback))
+		return 1;
+	if (!value_is(lookback, VALUE_INT) || lookback->integer < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("lookback must be a whole number of batches, not %s", value_repr(lookback)));
+	return lookback->integer;
+}
+
+static Timestamp
+period_start(const BatchSize *size, Timestamp instant)
+{
+	return DatumGetTimestamp(DirectFunctionCall2(timestamp_trunc, CStringGetTextDatum(size->name),
+												 TimestampGetDatum(instant)));
+}
+
+static Timestamp
+add_periods(const BatchSize *size, Timestamp start, int64 count)
+{
+	Datum span = DirectFunctionCall2(interval_mul, IntervalPGetDatum(&size->length),
+									 Float8GetDatum((double) count));
+
+	return DatumGetTimestamp(
+		DirectFunctionCall2(timestamp_pl_interval, TimestampGetDatum(start), span));
+}
+
+static char *
+batch_id(const Microbatch *run)
+{
+	return TextDatumGetCString(DirectFunctionCall2(timestamp_to_char, TimestampGetDatum(run->start),
+												   CStringGetTextDatum(run->size->id_format)));
+}
+
+static char *
+compile_period(const Microbatch *run, Compiler *compiler)
+{
+	Value *model = context_get(compiler->context, "model");
+	Value *batch = value_dict();
+
+	compiler->window_start = run->start;
+	compiler->window_end = add_periods(run->size, run->start, 1);
+	dict_set_str(batch, "id", batch_id(run));
+	dict_set(batch, "event_time_start", value_utc_datetime(compiler->window_start));
+	dict_set(batch, "event_time_end", value_utc_datetime(compiler->window_end));
+	if (value_is(model, VALUE_DICT))
+		dict_set(model, "batch", batch);
+	return compile_node(compiler);
+}
+
+static const Batch *
+spare_batch(const Microbatch *run)
+{
+	Batch *batch = palloc0(sizeof(Batch));
+
+	batch->name.identifier = run->spare;
+	return run->spare[0] != '\0' ? batch : NULL;
+}
+
+static void
+write_period(Microbatch *run, Job *job, const char *query, bool is_first_load)
+{
+	const Batch *batch = incremental_stage(job, query, spare_batch(run));
+
+	run->rows += incremental_apply(job, batch, &run->table, is_first_load);
+	strlcpy(run->spare, batch->name.identifier, sizeof(run->spare));
+}
+
+/* If this one fails there is no table to go on with, so it fails the node. */
+static void
+run_first_period(Microbatch *run, bool starts_over)
+{
+	Job *job = run->job;
+	const char *query = compile_period(run, job->compiler);
+
+	job->result->compiled_sql = query;
+	if (job->existing == RELATION_TABLE && !job->full_refresh)
+		write_period(run, job, query, starts_over);
+	else
+	{
+		incremental_create(job, query);
+		job->engine->methods->preview(job->engine, job->candidate);
+		run->table = job->candidate->name;
+		run->rows = job->candidate->rows;
+	}
+	run->succeeded++;
+}
+
+static void
+run_later_period(void *arg)
+{
+	Microbatch *run = arg;
+	Job job = *run->job;
+
+	job.compiler = incremental_compiler(&job);
+	write_period(run, &job, compile_period(run, job.compiler), false);
+}
+
+/* A table with gaps must not replace a whole one. */
+static void
+record_failure(Microbatch *run, ErrorData *error)
+{
+	if (run->job->full_refresh && run->job->existing == RELATION_TABLE)
+		ReThrowError(error);
+	ereport(WARNING, errcode(error->sqlerrcode),
+			errmsg("batch %s failed: %s", batch_id(run), error->message));
+	if (run->failed++ == 0)
+		run->first_error = psprintf("batch %s: %s", batch_id(run), error_text(error));
+}
+
+static void
+run_later_periods(Microbatch *run, Timestamp last_start)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "microbatch", ALLOCSET_DEFAULT_SIZES);
+
+	while (run->start < last_start)
+	{
+		MemoryContext outer = MemoryContextSwitchTo(scratch);
+		ErrorData *error;
+
+		CHECK_FOR_INTERRUPTS();
+		run->start = add_periods(run->size, run->start, 1);
+		error = transaction_try(run_later_period, run);
+		MemoryContextSwitchTo(outer);
+		if (error != NULL)
+			record_failure(run, error);
+		else
+			run->succeeded++;
+		MemoryContextReset(scratch);
+	}
+	MemoryContextDelete(scratch);
+}
+
+static void
+report(const Microbatch *run)
+{
+	NodeResult *result = run->job->result;
+
+	result->rows_affected = run->rows;
+	result->message = "SUCCESS";
+	if (run->failed == 0)
+		return;
+	result->status = NODE_PARTIAL_SUCCESS;
+	result->message = psprintf("PARTIAL SUCCESS (%d/%d)\n%s", run->succeeded,
+							   run->succeeded + run->failed, run->first_error);
+}
+
+void
+materialize_microbatch(Job *job)
+{
+	Engine *engine = job->engine;
+	Microbatch run = {.job = job, .size = configured_size(job), .table = job->target};
+	Timestamp begin = period_start(run.size, configured_begin(job));
+	Timestamp last_start = period_start(run.size, job->build->project->invocation->started_at);
+	bool starts_over = incremental_starts_over(job);
+
+	required_config(job, "event_time");
+	run.start = starts_over ? begin : add_periods(run.size, last_start, -configured_lookback(job));
+	run_first_period(&run, starts_over);
+	run_later_periods(&run, last_start);
+
+	engine->methods->preview(engine, NULL);
+	if (spare_batch(&run) != NULL)
+		engine->methods->batch->discard(engine, spare_batch(&run));
+	if (job->candidate != NULL)
+		job->candidate->rows = run.rows;
+	report(&run);
+}

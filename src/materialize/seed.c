@@ -1,0 +1,175 @@
+/* Builds a seed: one pass over its file to choose the types, and one to load the rows. */
+#include "postgres.h"
+
+#include "parser/scansup.h"
+#include "utils/memutils.h"
+#include "utils/varlena.h"
+
+#include "dialect/dialect.h"
+#include "materialize/job.h"
+#include "materialize/seed_csv.h"
+#include "materialize/seed_types.h"
+#include "materialize/unique_key.h"
+
+typedef struct SeedColumn
+{
+	const char *name;
+	const char *type;
+	Inference *inference; /* NULL if column_types gives the type */
+} SeedColumn;
+
+typedef struct Seed
+{
+	ErrorPlace place;
+	CsvFile *file;
+	SeedColumn *columns;
+	int column_count;
+} Seed;
+
+static const char *
+stored_name(const char *heading, bool is_quoted)
+{
+	List *names;
+
+	if (is_quoted)
+	{
+		if (strcmp(heading, csv_trim(heading)) != 0)
+			ereport(WARNING, errcode(ERRCODE_WARNING),
+					errmsg("the name of column \"%s\" begins or ends with a space", heading),
+					errhint("Remove it from the header, or set quote_columns to false."));
+		return heading;
+	}
+	if (SplitIdentifierString(pstrdup(heading), ',', &names) && list_length(names) == 1)
+		return linitial(names);
+	heading = csv_trim(heading);
+	return downcase_truncate_identifier(heading, (int) strlen(heading), true);
+}
+
+static void
+read_columns(Seed *seed, const Value *config)
+{
+	List *headings = csv_column_names(seed->file);
+	Value *unused_types = value_dict();
+	ListCell *cell;
+
+	dict_update(unused_types, dict_get(config, "column_types"));
+	seed->columns = palloc0(sizeof(SeedColumn) * list_length(headings));
+	foreach (cell, headings)
+	{
+		const char *heading = lfirst(cell);
+		const char *type = dict_get_str(unused_types, heading);
+		SeedColumn *column = &seed->columns[seed->column_count++];
+
+		column->name = stored_name(heading, dict_get_bool(config, "quote_columns", true));
+		if (type != NULL)
+			column->type = dialect_translate_type(type);
+		else
+			column->inference = inference_create(heading);
+		dict_remove(unused_types, heading);
+	}
+	for (int i = 0; i < dict_count(unused_types); i++)
+	{
+		const char *name = value_str(dict_key_at(unused_types, i));
+		const char *likely = nearest_name(name, headings);
+
+		ereport(WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("column_types names \"%s\", which is not in the header", name),
+				likely != NULL ? errhint("Did you mean \"%s\"?", likely) : 0);
+	}
+}
+
+static void
+infer_types(Seed *seed, const List *previous_columns)
+{
+	MemoryContext row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "seed row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext outer = MemoryContextSwitchTo(row_context);
+	const char **row;
+
+	while ((row = csv_next_row(seed->file)) != NULL)
+	{
+		for (int i = 0; i < seed->column_count; i++)
+		{
+			if (row[i] != NULL && seed->columns[i].inference != NULL)
+				inference_observe(seed->columns[i].inference, row[i], seed->place.line);
+		}
+		MemoryContextReset(row_context);
+	}
+	MemoryContextSwitchTo(outer);
+	MemoryContextDelete(row_context);
+
+	for (int i = 0; i < seed->column_count; i++)
+	{
+		SeedColumn *column = &seed->columns[i];
+		const ColumnInfo *previous = column_named(previous_columns, column->name);
+
+		if (column->inference != NULL)
+			column->type = inference_decide(column->inference,
+											previous != NULL ? previous->type : NULL, &seed->place);
+	}
+}
+
+static char *
+column_definitions(const Seed *seed, const Engine *engine)
+{
+	StringInfoData definitions;
+
+	initStringInfo(&definitions);
+	for (int i = 0; i < seed->column_count; i++)
+		appendStringInfo(&definitions, "%s%s %s", i > 0 ? ", " : "",
+						 engine_quote_identifier(engine, seed->columns[i].name),
+						 seed->columns[i].type);
+	return definitions.data;
+}
+
+static const char **
+next_converted_row(void *state)
+{
+	Seed *seed = state;
+	const char **row = csv_next_row(seed->file);
+
+	for (int i = 0; row != NULL && i < seed->column_count; i++)
+	{
+		if (row[i] != NULL && seed->columns[i].inference != NULL)
+			row[i] = inference_convert(seed->columns[i].inference, row[i]);
+	}
+	if (row == NULL)
+		seed->place.line = 0;
+	return row;
+}
+
+void
+materialize_seed(Job *job)
+{
+	Engine *engine = job->engine;
+	const Value *config = job->node->config;
+	const char *delimiter = dict_get_str(config, "delimiter");
+	bool is_reload = job->existing == RELATION_TABLE && !job->full_refresh;
+	Seed seed = {0};
+	RowReader reader = {.next = next_converted_row, .state = &seed};
+	const char *definitions;
+	Batch *batch;
+	TableSpec *table;
+
+	error_place_push(&seed.place, NULL, NULL, job->node->file, 0);
+	seed.file = csv_open(job->node->raw_code, delimiter != NULL ? delimiter : ",", &seed.place);
+	read_columns(&seed, config);
+	infer_types(&seed, is_reload ? engine->methods->describe(engine, &job->target) : NIL);
+	csv_rewind(seed.file);
+	definitions = column_definitions(&seed, engine);
+	batch = engine->methods->batch->stage_rows(engine, definitions, &reader);
+	csv_close(seed.file);
+	error_place_pop(&seed.place);
+
+	table = job_table_spec(
+		job, psprintf("select * from %s", engine_quote_relation(engine, &batch->name)));
+	/* An entry of column_types may go on to declare constraints. */
+	if (dict_count(dict_get(config, "column_types")) > 0)
+		table->definitions = definitions;
+	job->candidate = engine->methods->create_table(engine, table);
+	engine->methods->batch->discard(engine, batch);
+
+	job->result->rows_affected = batch->rows;
+	job->result->message =
+		psprintf("%s " INT64_FORMAT, job->full_refresh ? "CREATE" : "INSERT", batch->rows);
+}

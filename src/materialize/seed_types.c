@@ -1,0 +1,369 @@
+/* Infers the type of a seed's column as dbt does, but without losing digits. */
+#include "postgres.h"
+
+#include <float.h>
+
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
+#include "regex/regex.h"
+#include "utils/builtins.h"
+#include "utils/datetime.h"
+#include "utils/json.h"
+
+#include "materialize/seed_csv.h"
+#include "materialize/seed_types.h"
+
+/* A column takes the first of these that reads all its cells. */
+typedef enum SeedType
+{
+	SEED_INTEGER,
+	SEED_BIGINT,
+	SEED_FLOAT,
+	SEED_NUMERIC,
+	SEED_DATE,
+	SEED_TIMESTAMP,
+	SEED_ISO_TIMESTAMP,
+	SEED_BOOLEAN,
+	SEED_TEXT,
+	SEED_TYPE_COUNT
+} SeedType;
+
+#define TYPE_BIT(type) (1U << (type))
+#define NUMBER_BITS (TYPE_BIT(SEED_NUMERIC + 1) - 1)
+
+static const char *const type_names[SEED_TYPE_COUNT] = {
+	[SEED_INTEGER] = "integer",
+	[SEED_BIGINT] = "bigint",
+	[SEED_FLOAT] = "double precision",
+	[SEED_NUMERIC] = "numeric",
+	[SEED_DATE] = "date",
+	[SEED_TIMESTAMP] = "timestamp without time zone",
+	[SEED_ISO_TIMESTAMP] = "timestamp without time zone",
+	[SEED_BOOLEAN] = "boolean",
+	[SEED_TEXT] = "text",
+};
+
+#define DATE "[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
+#define CURRENCY "(?:[$؋ƒ៛¥₡₱£€¢﷼₪₩₭₮₦฿₤₫])"
+#define MONTH "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.]?"
+
+static const char *const currency_symbols[] = {"؋", "$", "ƒ", "៛", "¥", "₡", "₱", "£", "€", "¢",
+											   "﷼", "₪", "₩", "₭", "₮", "₦", "฿", "₤", "₫", NULL};
+static const char *const percent_sign[] = {"%", NULL};
+
+static const char decimal_pattern[] = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]{1,3})?$";
+static const char special_number_pattern[] = "^(nan|[-+]?inf(inity)?)$";
+static const char date_pattern[] = "^" DATE "$";
+static const char timestamp_pattern[] = "^" DATE " +([01]?[0-9]|2[0-3])(:[0-5]?[0-9]){2}$";
+static const char iso_timestamp_pattern[] =
+	"^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
+	"(Z|[-+](0[0-9]|1[0-5])(:?[0-5][0-9])?)?$";
+
+/* What people take for a date or a number, though dbt may not. */
+static const struct
+{
+	const char *plural;
+	const char *pattern;
+} likenesses[] = {
+	{"dates", "^([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
+			  "|[0-9]{1,2}[-/.][0-9]{1,2}[-/.]([0-9]{2}){1,2}"
+			  "|[0-9]{1,2}[-. ]+" MONTH "[-, ]+[0-9]{2,4}|" MONTH " [0-9]{1,2},? [0-9]{4})"
+			  "([T, ]+[0-9]{1,2}:[0-9]{2}[-+:.0-9 a-z]*)?$"},
+	{"numbers", "^[-+−(']?" CURRENCY "? ?-?([0-9]+|[0-9]{1,3}([.,'’ \\u00a0\\u202f][0-9]{3})+)"
+				"([.,][0-9]+)?[ \\u00a0]?(%|" CURRENCY ")?[-)]?$"},
+};
+
+static const char placeholder_pattern[] = "^(#?n/?a|none|-+|[–—?]|#[a-z/0]+[!?])$";
+
+/* A cell to quote in a warning. */
+typedef struct Example
+{
+	int line; /* 0 if there is none */
+	const char *cell;
+} Example;
+
+struct Inference
+{
+	const char *column;
+	bool has_values;
+	uint32 possible_types;
+	SeedType type;
+
+	Example loose_number;
+	Example first_text; /* the cell that left no other type */
+	bool is_unlike[lengthof(likenesses)];
+	bool is_like[lengthof(likenesses)];
+};
+
+static bool
+matches(const char *pattern, const char *cell)
+{
+	return RE_compile_and_execute(cstring_to_text(pattern), unconstify(char *, cell),
+								  (int) strlen(cell), REG_ADVANCED | REG_ICASE, C_COLLATION_OID, 0,
+								  NULL);
+}
+
+/* From both ends, in place. */
+static char *
+strip_symbols(char *number, const char *const *symbols)
+{
+	for (; *symbols != NULL; symbols++)
+	{
+		size_t width = strlen(*symbols);
+		char *end;
+
+		while (strncmp(number, *symbols, width) == 0)
+			number += width;
+		end = number + strlen(number);
+		for (; end - number >= width && strcmp(end - width, *symbols) == 0; end -= width)
+			*(end - width) = '\0';
+	}
+	return number;
+}
+
+/* Without the signs and separators that dbt overlooks; NULL if no number is left. */
+static char *
+plain_number(const char *cell)
+{
+	char *number = strip_symbols(pstrdup(cell), percent_sign);
+	bool is_negative = number[0] == '-';
+	char *out;
+
+	number = csv_trim(strip_symbols(number + is_negative, currency_symbols));
+	out = number;
+	for (const char *in = number; *in != '\0'; in++)
+	{
+		if (*in != ',' && *in != '_')
+			*out++ = *in;
+	}
+	*out = '\0';
+	if (is_negative)
+		number = psprintf("-%s", number);
+	return matches(decimal_pattern, number) || matches(special_number_pattern, number) ? number
+																					   : NULL;
+}
+
+static Datum
+to_numeric(const char *number)
+{
+	return DirectFunctionCall3(numeric_in, CStringGetDatum(number), ObjectIdGetDatum(InvalidOid),
+							   Int32GetDatum(-1));
+}
+
+/* With no exponent, and no zeros at the end of a fraction. */
+static char *
+shortest_decimal(const char *number)
+{
+	return DatumGetCString(DirectFunctionCall1(
+		numeric_out, DirectFunctionCall1(numeric_trim_scale, to_numeric(number))));
+}
+
+/* Whether a double gives back as many digits as were written. */
+static bool
+survives_as_float(const char *decimal)
+{
+	int digits = 0;
+	double value = strtod(decimal, NULL);
+
+	for (const char *at = decimal + strspn(decimal, "-0."); *at != '\0'; at++)
+		digits += *at != '.';
+	if (digits > DBL_DECIMAL_DIG)
+		return false;
+	return digits == 0 ||
+		   strcmp(shortest_decimal(psprintf("%.*e", digits - 1, value)), decimal) == 0;
+}
+
+static uint32
+number_types(const char *number)
+{
+	uint32 types = TYPE_BIT(SEED_NUMERIC);
+	const char *decimal;
+	char *end;
+	int64 whole;
+
+	if (strlen(number) > NUMERIC_MAX_PRECISION)
+		return 0;
+	if (strpbrk(number, "nN") != NULL) /* NaN or Infinity */
+		return types | TYPE_BIT(SEED_FLOAT);
+	decimal = shortest_decimal(number);
+	if (survives_as_float(decimal))
+		types |= TYPE_BIT(SEED_FLOAT);
+	errno = 0;
+	whole = strtoll(decimal, &end, 10);
+	if (errno == 0 && *end == '\0')
+		types |= TYPE_BIT(SEED_BIGINT) | (whole == (int32) whole ? TYPE_BIT(SEED_INTEGER) : 0);
+	return types;
+}
+
+/* The cell starts with DATE. */
+static bool
+is_in_calendar(const char *cell)
+{
+	char *at;
+	long year = strtol(cell, &at, 10);
+	long month = strtol(at + 1, &at, 10);
+	long day = strtol(at + 1, &at, 10);
+
+	return year > 0 && month >= 1 && month <= MONTHS_PER_YEAR && day >= 1 &&
+		   day <= day_tab[isleap(year)][month - 1];
+}
+
+static uint32
+other_types(const char *cell)
+{
+	if (pg_strcasecmp(cell, "true") == 0 || pg_strcasecmp(cell, "false") == 0)
+		return TYPE_BIT(SEED_BOOLEAN);
+	if (matches(date_pattern, cell) && is_in_calendar(cell))
+		return TYPE_BIT(SEED_DATE);
+	if (matches(timestamp_pattern, cell) && is_in_calendar(cell))
+		return TYPE_BIT(SEED_TIMESTAMP);
+	if (matches(iso_timestamp_pattern, cell) && is_in_calendar(cell))
+		return TYPE_BIT(SEED_ISO_TIMESTAMP);
+	return 0;
+}
+
+/* Whether something that was written is not part of the number. */
+static bool
+is_loose(const char *cell, const char *number)
+{
+	const char *digits = number + strspn(number, "-+");
+
+	return strcmp(cell, number) != 0 || (digits[0] == '0' && isdigit((unsigned char) digits[1]));
+}
+
+static void
+keep_example(Inference *inference, Example *example, const char *cell, int line)
+{
+	if (example->line == 0)
+		*example = (Example){line, MemoryContextStrdup(GetMemoryChunkContext(inference), cell)};
+}
+
+static void
+observe_likeness(Inference *inference, const char *cell)
+{
+	for (int i = 0; i < lengthof(likenesses); i++)
+	{
+		if (inference->is_unlike[i])
+			continue;
+		if (matches(likenesses[i].pattern, cell))
+			inference->is_like[i] = true;
+		else if (!matches(placeholder_pattern, cell) && strcmp(cell, inference->column) != 0)
+			inference->is_unlike[i] = true;
+	}
+}
+
+Inference *
+inference_create(const char *column)
+{
+	Inference *inference = palloc0(sizeof(Inference));
+
+	inference->column = column;
+	inference->possible_types = TYPE_BIT(SEED_TYPE_COUNT) - 1;
+	return inference;
+}
+
+void
+inference_observe(Inference *inference, const char *cell, int line)
+{
+	const char *number;
+
+	cell = csv_trim(cell);
+	inference->has_values = true;
+	observe_likeness(inference, cell);
+	if (inference->possible_types == TYPE_BIT(SEED_TEXT))
+		return;
+
+	number = inference->possible_types & NUMBER_BITS ? plain_number(cell) : NULL;
+	inference->possible_types &=
+		TYPE_BIT(SEED_TEXT) | (number != NULL ? number_types(number) : other_types(cell));
+	if (number != NULL && is_loose(cell, number))
+		keep_example(inference, &inference->loose_number, cell, line);
+	if (inference->possible_types == TYPE_BIT(SEED_TEXT))
+		keep_example(inference, &inference->first_text, cell, line);
+}
+
+static void
+warn_of_loose_number(const Inference *inference, ErrorPlace *place)
+{
+	const Example *example = &inference->loose_number;
+
+	if (example->line == 0)
+		return;
+	place->line = example->line;
+	ereport(WARNING, errcode(ERRCODE_WARNING),
+			errmsg("\"%s\" in column \"%s\" is read as the number %s", example->cell,
+				   inference->column, inference_convert(inference, example->cell)),
+			errhint("To keep it as it is written, make the column text in column_types."));
+}
+
+static void
+warn_of_likeness(const Inference *inference, ErrorPlace *place)
+{
+	for (int i = 0; i < lengthof(likenesses); i++)
+	{
+		if (!inference->is_like[i] || inference->is_unlike[i] || inference->first_text.line == 0)
+			continue;
+		place->line = inference->first_text.line;
+		ereport(
+			WARNING, errcode(ERRCODE_WARNING),
+			errmsg("column \"%s\" looks like %s, but is loaded as text because of \"%s\"",
+				   inference->column, likenesses[i].plural, inference->first_text.cell),
+			errhint(
+				"Write dates as 2024-12-31 and numbers as -1234.5, or give the column a type in column_types."));
+	}
+}
+
+const char *
+inference_decide(Inference *inference, const char *previous_type, ErrorPlace *place)
+{
+	if (previous_type != NULL && !inference->has_values)
+		return previous_type;
+
+	for (SeedType type = SEED_TEXT + 1; type-- > SEED_INTEGER;)
+	{
+		if ((inference->possible_types & TYPE_BIT(type)) == 0)
+			continue;
+		inference->type = type;
+		if (previous_type != NULL && strcmp(previous_type, type_names[type]) == 0)
+			break;
+	}
+	if (inference->type <= SEED_NUMERIC)
+		warn_of_loose_number(inference, place);
+	else if (inference->type == SEED_TEXT)
+		warn_of_likeness(inference, place);
+	return type_names[inference->type];
+}
+
+/* The column has no zone, so a time with an offset becomes the session's local time. */
+static const char *
+local_timestamp(const char *cell)
+{
+	Datum instant;
+
+	if (strpbrk(cell + strlen("2024-12-31T"), "Zz+-") == NULL)
+		return cell;
+	instant = DirectFunctionCall3(timestamptz_in, CStringGetDatum(cell),
+								  ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	return JsonEncodeDateTime(NULL, DirectFunctionCall1(timestamptz_timestamp, instant),
+							  TIMESTAMPOID, NULL);
+}
+
+const char *
+inference_convert(const Inference *inference, const char *cell)
+{
+	switch (inference->type)
+	{
+		case SEED_TEXT:
+			return cell;
+		case SEED_INTEGER:
+		case SEED_BIGINT:
+			return shortest_decimal(plain_number(csv_trim(cell)));
+		case SEED_FLOAT:
+		case SEED_NUMERIC:
+			return plain_number(csv_trim(cell));
+		case SEED_ISO_TIMESTAMP:
+			return local_timestamp(csv_trim(cell));
+		default:
+			return csv_trim(cell);
+	}
+}

@@ -1,0 +1,26 @@
+/* The types that dbt infers for a seed's columns, and what each cell means under them. */
+#ifndef TRANSFORMER_MATERIALIZE_SEED_TYPES_H
+#define TRANSFORMER_MATERIALIZE_SEED_TYPES_H
+
+#include "base/report.h"
+
+/* What has been seen of one column. */
+typedef struct Inference Inference;
+
+extern Inference *inference_create(const char *column);
+
+/* cell is not null. What is allocated here may be freed at once. */
+extern void inference_observe(Inference *inference, const char *cell, int line);
+
+/*
+ * After the last cell: the column's type, with a warning where cells are not
+ * read as they look. previous_type is the one in the existing table, or NULL;
+ * it is kept if it is only wider.
+ */
+extern const char *inference_decide(Inference *inference, const char *previous_type,
+									ErrorPlace *place);
+
+/* The cell as that type's input. */
+extern const char *inference_convert(const Inference *inference, const char *cell);
+
+#endif

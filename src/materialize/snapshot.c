@@ -1,0 +1,291 @@
+/* Builds a snapshot: a table that keeps every version of a query's rows. */
+#include "postgres.h"
+
+#include "materialize/incremental.h"
+#include "materialize/schema_change.h"
+#include "materialize/snapshot_sql.h"
+#include "materialize/unique_key.h"
+
+static const char *const meta_column_names[META_COLUMN_COUNT] = {
+	[META_SCD_ID] = "dbt_scd_id",		  [META_UPDATED_AT] = "dbt_updated_at",
+	[META_VALID_FROM] = "dbt_valid_from", [META_VALID_TO] = "dbt_valid_to",
+	[META_IS_DELETED] = "dbt_is_deleted",
+};
+
+static const char *const hard_deletes_names[] = {
+	[HARD_DELETES_IGNORE] = "ignore",
+	[HARD_DELETES_INVALIDATE] = "invalidate",
+	[HARD_DELETES_NEW_RECORD] = "new_record",
+};
+
+/* The macros that write dbt's statements. Ours are written in another way. */
+static const char *const statement_macros[] = {
+	"build_snapshot_table", "snapshot_staging_table", "build_snapshot_staging_table",
+	"snapshot_merge_sql",	"post_snapshot",		  NULL,
+};
+
+static const SchemaPolicy growing_columns = {.mode = SCHEMA_APPEND_NEW_COLUMNS};
+
+static const char *
+call_for_sql(Job *job, const char *name, const CallArgs *args)
+{
+	const Macro *macro = macro_find(job->build->project->macros, job->node->package, name);
+
+	return value_str(context_call_macro(job->compiler->context, macro, args));
+}
+
+static const char *
+hash_sql(Job *job, const char *one, const char *other)
+{
+	Value *arguments = value_list();
+
+	value_append(arguments, value_string(one));
+	value_append(arguments, value_string(other));
+	return call_for_sql(job, "snapshot_hash_arguments", call_args(1, arguments));
+}
+
+static const Macro *
+find_strategy_macro(const Job *job)
+{
+	MacroSet *macros = job->build->project->macros;
+	const char *strategy = dict_get_str(job->node->config, "strategy");
+	const char *dot;
+	const char *name;
+	const Macro *macro;
+
+	if (strategy == NULL || !value_is_true(dict_get(job->node->config, "unique_key")))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("a snapshot needs the configs \"strategy\" and \"unique_key\""));
+	dot = strchr(strategy, '.');
+	name = psprintf("snapshot_%s_strategy", dot != NULL ? dot + 1 : strategy);
+	macro = dot != NULL ? macro_find_in(macros, pnstrdup(strategy, dot - strategy), name)
+						: macro_find(macros, job->node->package, name);
+	if (macro == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("snapshot strategy \"%s\" is not available", strategy),
+				errhint("Use \"timestamp\" or \"check\", or define the macro %s.", name));
+	return macro;
+}
+
+static Value *
+call_strategy(Job *job)
+{
+	static const char *const required[] = {"unique_key", "updated_at", "row_changed", "scd_id"};
+	const Macro *macro = find_strategy_macro(job);
+	Value *node = node_to_value(job->build->project, job->node);
+	Value *strategy;
+
+	dict_set_str(node, "compiled_code", job->sql);
+	dict_set_str(node, "compiled_sql", job->sql);
+	strategy = context_call_macro(job->compiler->context, macro,
+								  call_args(5, node, value_string(SNAPSHOT_STORED),
+											value_string(SNAPSHOT_SOURCE), dict_get(node, "config"),
+											value_bool(job->existing == RELATION_TABLE)));
+	for (int i = 0; i < lengthof(required); i++)
+	{
+		if (!value_is_true(dict_get(strategy, required[i])))
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("macro %s must return a dict that has \"%s\"", macro->name, required[i]));
+	}
+	return strategy;
+}
+
+static HardDeletes
+hard_deletes_of(const Value *strategy, const Value *config)
+{
+	const char *name = dict_get_str(strategy, "hard_deletes");
+
+	if (dict_get_str(config, "hard_deletes") != NULL &&
+		dict_get_str(config, "invalidate_hard_deletes") != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot have both hard_deletes and invalidate_hard_deletes"));
+	if (name == NULL)
+		return dict_get_bool(strategy, "invalidate_hard_deletes", false) ? HARD_DELETES_INVALIDATE
+																		 : HARD_DELETES_IGNORE;
+	for (int mode = 0; mode < lengthof(hard_deletes_names); mode++)
+	{
+		if (strcmp(name, hard_deletes_names[mode]) == 0)
+			return mode;
+	}
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("hard_deletes \"%s\" is unknown", name),
+			errhint("Use \"ignore\", \"invalidate\" or \"new_record\"."));
+}
+
+static SnapshotPlan
+plan_snapshot(const Job *job, const Value *strategy)
+{
+	const Value *config = job->node->config;
+	const Value *renamed = dict_get(config, "snapshot_meta_column_names");
+	const Value *valid_to_current = dict_get(config, "dbt_valid_to_current");
+	SnapshotPlan plan = {
+		.table = engine_quote_relation(job->engine, &job->target),
+		.valid_to_current = value_is_true(valid_to_current) ? value_str(valid_to_current) : NULL,
+		.hard_deletes = hard_deletes_of(strategy, config),
+		.updated_at = dict_get_str(strategy, "updated_at"),
+		.scd_id = dict_get_str(strategy, "scd_id"),
+		.row_changed = dict_get_str(strategy, "row_changed"),
+	};
+
+	for (int i = 0; i < META_COLUMN_COUNT; i++)
+	{
+		const char *name = dict_get_str(renamed, meta_column_names[i]);
+
+		plan.meta[i] = name != NULL ? name : meta_column_names[i];
+	}
+	return plan;
+}
+
+static bool
+has_null(Engine *engine, const RelationName *table, const char *expression)
+{
+	char *query = psprintf("select 1 from %s where (%s) is null limit 1",
+						   engine_quote_relation(engine, table), expression);
+
+	return engine->methods->execute(engine, query, 1)->rows->list.count > 0;
+}
+
+static void
+check_source_rows(Engine *engine, const SnapshotPlan *plan, const RelationName *rows)
+{
+	const char *repeat = unique_key_find_repeat(engine, rows, plan->key);
+
+	if (repeat != NULL)
+		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+				errmsg("the snapshot's query repeats values of the unique_key"),
+				errdetail("%s", repeat), errhint("Make the query give one row for each key."));
+	if (has_null(engine, rows, plan->updated_at))
+		ereport(
+			WARNING, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+			errmsg("updated_at (%s) is null in some rows", plan->updated_at),
+			errdetail("The timestamp strategy sees no change in such a row until it gets a time."));
+}
+
+static int64
+create_snapshot(Job *job, SnapshotPlan *plan, const Value *key)
+{
+	Engine *engine = job->engine;
+
+	job_build_table(job, snapshot_first_versions(plan, job->sql));
+	plan->key =
+		unique_key_parse(engine, key, engine->methods->describe(engine, &job->candidate->name));
+	check_source_rows(engine, plan, &job->candidate->name);
+	return job->candidate->rows;
+}
+
+/* Returns the column of the time that a version starts. */
+static const ColumnInfo *
+check_meta_columns(const SnapshotPlan *plan, const List *columns)
+{
+	int count = plan->hard_deletes == HARD_DELETES_NEW_RECORD ? META_COLUMN_COUNT : META_IS_DELETED;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (column_spelled(columns, plan->meta[i]) == NULL)
+			ereport(
+				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("the snapshot's table has no column \"%s\"", plan->meta[i]),
+				errhint(
+					"If it is a snapshot whose configs have changed, add or rename the column. Otherwise drop the table."));
+	}
+	return column_spelled(columns, plan->meta[META_VALID_FROM]);
+}
+
+static void
+plan_time(Job *job, SnapshotPlan *plan)
+{
+	List *columns = job->engine->methods->describe(job->engine, &job->target);
+	const char *type = check_meta_columns(plan, columns)->type;
+	const char *now = call_for_sql(job, "snapshot_get_time", call_args(0));
+
+	plan->is_dated = pg_strcasecmp(type, "date") == 0 || pg_strncasecmp(type, "timestamp", 9) == 0;
+	plan->now = psprintf("cast(%s as %s)", now, type);
+	plan->deletion_id = hash_sql(job, plan->meta[META_SCD_ID], now);
+	plan->distinct_id = hash_sql(job, plan->meta[META_SCD_ID], SNAPSHOT_VERSIONS);
+}
+
+static void
+plan_source(Engine *engine, SnapshotPlan *plan, const Batch *source, const Value *key)
+{
+	StringInfoData columns;
+	ListCell *cell;
+
+	initStringInfo(&columns);
+	foreach (cell, source->columns)
+		appendStringInfo(&columns, "%s%s", columns.len > 0 ? ", " : "",
+						 engine_quote_identifier(engine, ((ColumnInfo *) lfirst(cell))->name));
+	plan->columns = columns.data;
+	plan->source = engine_quote_relation(engine, &source->name);
+	plan->key = unique_key_parse(engine, key, source->columns);
+	unique_key_check(plan->key, source->columns);
+	foreach (cell, plan->key)
+		plan->has_null_keys |= has_null(engine, &source->name, ((KeyPart *) lfirst(cell))->sql);
+}
+
+/* Ends the current versions of the query's keys, and returns the number of rows added. */
+static int64
+supersede(Job *job, const SnapshotPlan *plan, const char *query, bool should_add)
+{
+	Engine *engine = job->engine;
+	Batch *batch = engine->methods->batch->stage(engine, query, NULL, NULL);
+	WriteSpec append = {.mode = WRITE_APPEND, .table = job->target};
+	const char *close = snapshot_close_versions(plan, engine_quote_relation(engine, &batch->name));
+	int64 rows = 0;
+
+	batch->columns = list_copy_tail(batch->columns, list_length(plan->key));
+	if (batch->rows > 0 && should_add)
+		append.columns =
+			column_names(schema_change_apply(engine, &job->target, batch, growing_columns));
+	if (batch->rows > 0)
+		engine->methods->execute(engine, close, FETCH_NO_ROWS);
+	if (append.columns != NIL)
+		rows = engine->methods->batch->write(engine, batch, &append);
+	engine->methods->batch->discard(engine, batch);
+	return rows;
+}
+
+static int64
+update_snapshot(Job *job, SnapshotPlan *plan, const Value *key)
+{
+	Engine *engine = job->engine;
+	Batch *source;
+	int64 rows = 0;
+
+	plan_time(job, plan);
+	source = incremental_stage(job, job->sql, NULL);
+	plan_source(engine, plan, source, key);
+	check_source_rows(engine, plan, &source->name);
+	schema_change_apply(engine, &job->target, source, growing_columns);
+
+	if (plan->hard_deletes != HARD_DELETES_IGNORE)
+		rows += supersede(job, plan, snapshot_deletions(plan),
+						  plan->hard_deletes == HARD_DELETES_NEW_RECORD);
+	rows += supersede(job, plan, snapshot_new_versions(plan), true);
+	engine->methods->batch->discard(engine, source);
+	return rows;
+}
+
+void
+materialize_snapshot(Job *job)
+{
+	const Macro *override = job_find_override(job, statement_macros);
+	bool is_first = incremental_starts_over(job);
+	const Value *strategy;
+	const Value *key;
+	SnapshotPlan plan;
+	int64 rows;
+
+	if (override != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot build snapshots with the project's own macro %s", override->name),
+			errdetail("It is in %s.", override->file),
+			errhint("A strategy, snapshot_get_time and snapshot_hash_arguments can be replaced."));
+	strategy = call_strategy(job);
+	key = dict_get(strategy, "unique_key");
+	plan = plan_snapshot(job, strategy);
+	rows = is_first ? create_snapshot(job, &plan, key) : update_snapshot(job, &plan, key);
+	job->result->rows_affected = rows;
+	job->result->message = psprintf("%s " INT64_FORMAT, is_first ? "SELECT" : "INSERT 0", rows);
+}

@@ -1,0 +1,193 @@
+/* Writes the statements that keep a snapshot. */
+#include "postgres.h"
+
+#include "materialize/snapshot_sql.h"
+
+/* Each part of the key is given a column, since it may be an expression. */
+#define KEY_COLUMN "dbt_unique_key_%d"
+
+static char *
+key_definitions(const SnapshotPlan *plan)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	foreach (cell, plan->key)
+		appendStringInfo(&sql, "%s%s as " KEY_COLUMN, sql.len > 0 ? ", " : "",
+						 ((const KeyPart *) lfirst(cell))->sql, foreach_current_index(cell) + 1);
+	return sql.data;
+}
+
+static char *
+key_columns(const SnapshotPlan *plan, const char *relation)
+{
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	for (int part = 1; part <= list_length(plan->key); part++)
+		appendStringInfo(&sql, "%s%s." KEY_COLUMN, part > 1 ? ", " : "", relation, part);
+	return sql.data;
+}
+
+/* Nulls match, and by equalities alone, so that the join can be hashed. */
+static char *
+keys_match(const SnapshotPlan *plan, const char *one, const char *other)
+{
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	for (int part = 1; part <= list_length(plan->key); part++)
+	{
+		char *left = psprintf("%s." KEY_COLUMN, one, part);
+		char *right = psprintf("%s." KEY_COLUMN, other, part);
+
+		appendStringInfoString(&sql, part > 1 ? " and " : "");
+		if (plan->has_null_keys)
+			appendStringInfo(&sql,
+							 "coalesce('=' || cast(%s as varchar), '') = "
+							 "coalesce('=' || cast(%s as varchar), '')",
+							 left, right);
+		else
+			appendStringInfo(&sql, "%s = %s", left, right);
+	}
+	return sql.data;
+}
+
+static char *
+is_current(const SnapshotPlan *plan)
+{
+	const char *valid_to = plan->meta[META_VALID_TO];
+
+	if (plan->valid_to_current == NULL)
+		return psprintf("%s is null", valid_to);
+	return psprintf("(%s is null or %s = %s)", valid_to, valid_to, plan->valid_to_current);
+}
+
+static const char *
+is_deletion_record(const SnapshotPlan *plan)
+{
+	if (plan->hard_deletes != HARD_DELETES_NEW_RECORD)
+		return "false";
+	return psprintf("coalesce(" SNAPSHOT_STORED ".%s = 'True', false)",
+					plan->meta[META_IS_DELETED]);
+}
+
+/* The meta columns of a new version, in dbt's order. nullif() gives valid_to its type. */
+static char *
+meta_definitions(const SnapshotPlan *plan)
+{
+	const char *const *meta = plan->meta;
+	char *sql = psprintf(
+		"%s as %s,\n%s as %s,\n%s as %s,\ncoalesce(nullif(%s, %s), %s) as %s", plan->scd_id,
+		meta[META_SCD_ID], plan->updated_at, meta[META_UPDATED_AT], plan->updated_at,
+		meta[META_VALID_FROM], plan->updated_at, plan->updated_at,
+		plan->valid_to_current != NULL ? plan->valid_to_current : "null", meta[META_VALID_TO]);
+
+	if (plan->hard_deletes != HARD_DELETES_NEW_RECORD)
+		return sql;
+	return psprintf("%s,\n'False' as %s", sql, meta[META_IS_DELETED]);
+}
+
+char *
+snapshot_first_versions(const SnapshotPlan *plan, const char *query)
+{
+	/* The query starts on the first line, so that errors have its own line numbers. */
+	return psprintf("with snapshot_query as (%s\n)\nselect *,\n%s\nfrom snapshot_query as sbq",
+					query, meta_definitions(plan));
+}
+
+static char *
+current_rows(const SnapshotPlan *plan)
+{
+	return psprintf("(select *, %s from %s where %s)", key_definitions(plan), plan->table,
+					is_current(plan));
+}
+
+static char *
+with_both_sides(const SnapshotPlan *plan)
+{
+	return psprintf(
+		"with " SNAPSHOT_STORED " as %s,\n" SNAPSHOT_SOURCE " as (select *, %s,\n%s\nfrom %s)",
+		current_rows(plan), key_definitions(plan), meta_definitions(plan), plan->source);
+}
+
+/* For each key that changed: how many versions it has, and how far they reach. */
+static char *
+history_of_changes(const SnapshotPlan *plan)
+{
+	const char *const *meta = plan->meta;
+	char *key = key_columns(plan, "past");
+
+	return psprintf("select %s, count(*) as " SNAPSHOT_VERSIONS ", max(%s) as dbt_last_start,\n"
+					"max(case when %s then %s else %s end) as dbt_last_end\n"
+					"from (select *, %s from %s) as past\n"
+					"where exists (select 1 from changed where %s)\ngroup by %s",
+					key, meta[META_VALID_FROM], is_current(plan), meta[META_VALID_FROM],
+					meta[META_VALID_TO], key_definitions(plan), plan->table,
+					keys_match(plan, "past", "changed"), key);
+}
+
+/*
+ * A version whose own time is missing, or lies within its key's history, starts
+ * now instead. One whose time has been seen before may need another id.
+ */
+char *
+snapshot_new_versions(const SnapshotPlan *plan)
+{
+	const char *const *meta = plan->meta;
+	const char *start = meta[META_VALID_FROM];
+	const char *restart =
+		plan->is_dated ? psprintf("greatest(dbt_last_end, %s)", plan->now) : "dbt_last_end";
+	char *is_undated = psprintf("(%s is null and " SNAPSHOT_VERSIONS " > 0)", start);
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql,
+					 "%s,\nchanged as (select * from " SNAPSHOT_SOURCE " where not exists (\n"
+					 "select 1 from " SNAPSHOT_STORED
+					 " where %s\nand not %s and not coalesce(%s\n, false))),\nhistory as (%s)\n",
+					 with_both_sides(plan), keys_match(plan, SNAPSHOT_STORED, SNAPSHOT_SOURCE),
+					 is_deletion_record(plan), plan->row_changed, history_of_changes(plan));
+	appendStringInfo(&sql, "select %s, %s, %s, %s,\n", key_columns(plan, "changed"), plan->columns,
+					 meta[META_UPDATED_AT], meta[META_VALID_TO]);
+	if (plan->hard_deletes == HARD_DELETES_NEW_RECORD)
+		appendStringInfo(&sql, "%s,\n", meta[META_IS_DELETED]);
+	appendStringInfo(&sql, "case when %s <= dbt_last_start or %s then %s else %s end as %s,\n",
+					 start, is_undated, plan->distinct_id, meta[META_SCD_ID], meta[META_SCD_ID]);
+	appendStringInfo(&sql, "case when %s < dbt_last_end or %s then %s else %s end as %s\n", start,
+					 is_undated, restart, start, start);
+	appendStringInfo(&sql, "from changed left join history on %s",
+					 keys_match(plan, "changed", "history"));
+	return sql.data;
+}
+
+char *
+snapshot_deletions(const SnapshotPlan *plan)
+{
+	const char *const *meta = plan->meta;
+
+	return psprintf("%s\nselect %s, %s, %s as %s, %s as %s, %s as %s, %s, 'True' as %s\n"
+					"from " SNAPSHOT_STORED " where not %s\n"
+					"and not exists (select 1 from " SNAPSHOT_SOURCE " where %s)",
+					with_both_sides(plan), key_columns(plan, SNAPSHOT_STORED), plan->columns,
+					plan->deletion_id, meta[META_SCD_ID], plan->now, meta[META_UPDATED_AT],
+					plan->now, meta[META_VALID_FROM], meta[META_VALID_TO], meta[META_IS_DELETED],
+					is_deletion_record(plan), keys_match(plan, SNAPSHOT_STORED, SNAPSHOT_SOURCE));
+}
+
+/* DISTINCT, since a table that dbt kept may have one version several times. */
+char *
+snapshot_close_versions(const SnapshotPlan *plan, const char *successors)
+{
+	const char *const *meta = plan->meta;
+
+	return psprintf("merge into %s as kept using (\n"
+					"select distinct closed.%s as dbt_closed_id, successor.%s as dbt_closed_at\n"
+					"from %s as closed join %s as successor on %s) as closing\n"
+					"on kept.%s = closing.dbt_closed_id and %s\n"
+					"when matched then update set %s = closing.dbt_closed_at",
+					plan->table, meta[META_SCD_ID], meta[META_VALID_FROM], current_rows(plan),
+					successors, keys_match(plan, "closed", "successor"), meta[META_SCD_ID],
+					is_current(plan), meta[META_VALID_TO]);
+}

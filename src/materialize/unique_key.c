@@ -1,0 +1,184 @@
+/* Resolves the column names in configs, and finds repeated keys. */
+#include "postgres.h"
+
+#include "utils/varlena.h"
+
+#include "base/report.h"
+#include "materialize/unique_key.h"
+
+ColumnInfo *
+column_named(const List *columns, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		ColumnInfo *column = lfirst(cell);
+
+		if (strcmp(column->name, name) == 0)
+			return column;
+	}
+	return NULL;
+}
+
+ColumnInfo *
+column_spelled(const List *columns, const char *sql)
+{
+	List *names;
+	ColumnInfo *column = NULL;
+
+	if (SplitIdentifierString(pstrdup(sql), ',', &names) && list_length(names) == 1)
+		column = column_named(columns, linitial(names));
+	return column != NULL ? column : column_named(columns, sql);
+}
+
+List *
+column_names(const List *columns)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, columns)
+		names = lappend(names, unconstify(char *, ((ColumnInfo *) lfirst(cell))->name));
+	return names;
+}
+
+void
+column_report_unknown(const List *columns, const char *config, const char *sql)
+{
+	const char *likely = nearest_name(sql, column_names(columns));
+
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("%s names \"%s\", which is not a column of the query", config, sql),
+			likely != NULL ? errhint("Did you mean \"%s\"?", likely) : 0);
+}
+
+static KeyPart *
+key_part(const Engine *engine, const char *sql, const ColumnInfo *column)
+{
+	KeyPart *part = palloc(sizeof(KeyPart));
+
+	part->column = column != NULL ? column->name : NULL;
+	part->sql = column != NULL ? engine_quote_identifier(engine, column->name) : sql;
+	return part;
+}
+
+/* The parts of "a, b", or NIL unless all are columns. */
+static List *
+split_columns(const Engine *engine, const char *sql, const List *columns)
+{
+	List *parts = NIL;
+	List *names;
+	ListCell *cell;
+
+	if (!SplitIdentifierString(pstrdup(sql), ',', &names))
+		return NIL;
+	foreach (cell, names)
+	{
+		const ColumnInfo *column = column_named(columns, lfirst(cell));
+
+		if (column == NULL)
+			return NIL;
+		parts = lappend(parts, key_part(engine, sql, column));
+	}
+	return parts;
+}
+
+List *
+unique_key_parse(const Engine *engine, const Value *config, const List *columns)
+{
+	List *entries = value_is_true(config) ? value_strings(config) : NIL;
+	List *key = NIL;
+	ListCell *cell;
+
+	foreach (cell, entries)
+	{
+		const char *sql = lfirst(cell);
+		List *parts = split_columns(engine, sql, columns);
+
+		if (parts == NIL)
+			parts = list_make1(key_part(engine, sql, column_named(columns, sql)));
+		key = list_concat(key, parts);
+	}
+	return key;
+}
+
+bool
+unique_key_is_plain(const List *key)
+{
+	ListCell *cell;
+
+	foreach (cell, key)
+	{
+		if (((const KeyPart *) lfirst(cell))->column == NULL)
+			return false;
+	}
+	return true;
+}
+
+bool
+unique_key_starts_with(const List *key, const List *start)
+{
+	ListCell *key_cell;
+	ListCell *start_cell;
+
+	forboth (key_cell, key, start_cell, start)
+	{
+		const char *one = ((const KeyPart *) lfirst(key_cell))->column;
+		const char *other = ((const KeyPart *) lfirst(start_cell))->column;
+
+		if (one == NULL || other == NULL || strcmp(one, other) != 0)
+			return false;
+	}
+	return list_length(key) >= list_length(start);
+}
+
+void
+unique_key_check(const List *key, const List *columns)
+{
+	ListCell *cell;
+
+	foreach (cell, key)
+	{
+		const KeyPart *part = lfirst(cell);
+
+		if (part->column == NULL && strpbrk(part->sql, "(),|+-*/:[' \n") == NULL)
+			column_report_unknown(columns, "unique_key", part->sql);
+	}
+}
+
+const char *
+unique_key_find_repeat(Engine *engine, const RelationName *table, const List *key)
+{
+	StringInfoData parts;
+	StringInfoData names;
+	StringInfoData texts;
+	const Value *row;
+	ListCell *cell;
+
+	initStringInfo(&parts);
+	initStringInfo(&names);
+	initStringInfo(&texts);
+	foreach (cell, key)
+	{
+		const KeyPart *part = lfirst(cell);
+		bool is_first = foreach_current_index(cell) == 0;
+
+		appendStringInfo(&parts, "%s%s", is_first ? "" : ", ", part->sql);
+		appendStringInfo(&names, "%s%s", is_first ? "" : ", ",
+						 part->column != NULL ? part->column : part->sql);
+		appendStringInfo(&texts, "%scoalesce(cast(%s as varchar), 'null')",
+						 is_first ? "" : " || ', ' || ", part->sql);
+	}
+	row = engine->methods
+			  ->execute(engine,
+						psprintf("select min(key_text), sum(copies) from (select %s as key_text, "
+								 "count(*) as copies from %s group by %s having count(*) > 1) r",
+								 texts.data, engine_quote_relation(engine, table), parts.data),
+						1)
+			  ->rows->list.items[0];
+	if (value_is_missing(row->list.items[0]))
+		return NULL;
+	return psprintf("Key (%s)=(%s) is repeated. In all, %s rows share their key with another.",
+					names.data, value_str(row->list.items[0]), value_str(row->list.items[1]));
+}

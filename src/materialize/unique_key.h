@@ -1,0 +1,32 @@
+/* The columns that configs name, and the rows that share a key. */
+#ifndef TRANSFORMER_MATERIALIZE_UNIQUE_KEY_H
+#define TRANSFORMER_MATERIALIZE_UNIQUE_KEY_H
+
+#include "engine/batch.h"
+
+/* Among a list of ColumnInfo: by its stored name, or as SQL spells it. NULL if there is none. */
+extern ColumnInfo *column_named(const List *columns, const char *name);
+extern ColumnInfo *column_spelled(const List *columns, const char *sql);
+
+extern List *column_names(const List *columns);
+
+/* Fails, saying that the config names no column. */
+extern void column_report_unknown(const List *columns, const char *config, const char *sql);
+
+/* A unique_key config as KeyParts. What is not one of the columns is taken for an expression. */
+extern List *unique_key_parse(const Engine *engine, const Value *config, const List *columns);
+
+/* Whether every part is a column. */
+extern bool unique_key_is_plain(const List *key);
+
+/* Whether the first parts of one key are the columns of the other. */
+extern bool unique_key_starts_with(const List *key, const List *start);
+
+/* Fails if a part is a mere name, but not that of a column. */
+extern void unique_key_check(const List *key, const List *columns);
+
+/* A sentence on a key that several rows of the table have, or NULL. */
+extern const char *unique_key_find_repeat(Engine *engine, const RelationName *table,
+										  const List *key);
+
+#endif
