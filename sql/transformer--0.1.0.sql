@@ -1,1 +1,204 @@
 \echo Use "CREATE EXTENSION transformer" to load this file. \quit
+
+-- USAGE on this schema is the right to use the extension. Only the library writes to its tables.
+CREATE SCHEMA transformer_catalog;
+
+CREATE TABLE transformer_catalog.project (
+    project_id serial PRIMARY KEY,
+    name text NOT NULL UNIQUE,
+    owner regrole NOT NULL,
+    profile jsonb,
+    node_count integer,
+    loaded_at timestamptz -- NULL while it is only configured
+);
+
+CREATE TABLE transformer_catalog.file (
+    project_id integer REFERENCES transformer_catalog.project ON DELETE CASCADE,
+    path text COLLATE "C",
+    content text NOT NULL,
+    PRIMARY KEY (project_id, path)
+);
+
+CREATE TABLE transformer_catalog.target (
+    project_id integer REFERENCES transformer_catalog.project ON DELETE CASCADE,
+    target text,
+    schema text,
+    threads integer,
+    vars jsonb,
+    env jsonb,
+    sources jsonb,
+    server text,
+    PRIMARY KEY (project_id, target)
+);
+
+CREATE TABLE transformer_catalog.relation (
+    project_id integer REFERENCES transformer_catalog.project ON DELETE CASCADE,
+    target text,
+    schema text,
+    name text,
+    unique_id text NOT NULL,
+    materialization text NOT NULL,
+    PRIMARY KEY (project_id, target, schema, name)
+);
+
+CREATE TABLE transformer_catalog.run (
+    run_id bigserial PRIMARY KEY,
+    project_id integer NOT NULL REFERENCES transformer_catalog.project ON DELETE CASCADE,
+    target text NOT NULL,
+    invocation_id text NOT NULL,
+    command text NOT NULL,
+    arguments jsonb NOT NULL,
+    planned jsonb NOT NULL, -- the unique ids that it set out to run
+    leader_pid integer NOT NULL,
+    status text NOT NULL,
+    started_at timestamptz NOT NULL,
+    ended_at timestamptz
+);
+CREATE INDEX ON transformer_catalog.run (project_id, target, run_id);
+
+CREATE TABLE transformer_catalog.result (
+    run_id bigint REFERENCES transformer_catalog.run ON DELETE CASCADE,
+    unique_id text COLLATE "C",
+    name text NOT NULL,
+    resource_type text NOT NULL,
+    status text NOT NULL,
+    rows_affected bigint,
+    failures bigint,
+    started_at timestamptz NOT NULL,
+    ended_at timestamptz NOT NULL,
+    message text,
+    compiled_sql text,
+    failing_rows jsonb,
+    details jsonb,
+    PRIMARY KEY (run_id, unique_id)
+);
+
+SELECT pg_catalog.pg_extension_config_dump(('transformer_catalog.' || name)::regclass, '')
+FROM pg_catalog.unnest(ARRAY['project', 'project_project_id_seq', 'file', 'target', 'relation',
+                             'run', 'run_run_id_seq', 'result']) AS name;
+
+-- A role sees the projects of the roles whose privileges it has.
+ALTER TABLE transformer_catalog.project ENABLE ROW LEVEL SECURITY;
+ALTER TABLE transformer_catalog.file ENABLE ROW LEVEL SECURITY;
+ALTER TABLE transformer_catalog.target ENABLE ROW LEVEL SECURITY;
+ALTER TABLE transformer_catalog.relation ENABLE ROW LEVEL SECURITY;
+ALTER TABLE transformer_catalog.run ENABLE ROW LEVEL SECURITY;
+ALTER TABLE transformer_catalog.result ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON transformer_catalog.project FOR SELECT
+    USING (pg_catalog.pg_has_role(owner::oid, 'USAGE'));
+CREATE POLICY own ON transformer_catalog.file FOR SELECT
+    USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
+CREATE POLICY own ON transformer_catalog.target FOR SELECT
+    USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
+CREATE POLICY own ON transformer_catalog.relation FOR SELECT
+    USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
+CREATE POLICY own ON transformer_catalog.run FOR SELECT
+    USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
+CREATE POLICY own ON transformer_catalog.result FOR SELECT
+    USING (run_id IN (SELECT r.run_id FROM transformer_catalog.run r));
+
+-- A run that was cut short cannot say so, but it no longer holds its lock (src/run/lock.c).
+CREATE VIEW transformer_catalog.runs WITH (security_invoker) AS
+SELECT r.run_id, p.name AS project, r.target, r.command,
+       CASE WHEN r.status = 'running' AND NOT EXISTS (
+                SELECT FROM pg_catalog.pg_locks l
+                WHERE l.locktype = 'advisory' AND l.objsubid = 3 AND l.pid = r.leader_pid
+                  AND l.classid = r.project_id::oid AND l.granted)
+            THEN 'interrupted' ELSE r.status END AS status,
+       r.started_at, r.ended_at - r.started_at AS duration, r.arguments
+FROM transformer_catalog.run r
+JOIN transformer_catalog.project p USING (project_id);
+
+GRANT SELECT ON ALL TABLES IN SCHEMA transformer_catalog TO PUBLIC;
+
+CREATE TYPE transformer_summary AS (
+    run_id bigint, status text, passed integer, warned integer, errored integer, skipped integer,
+    duration interval);
+
+-- The library finds arguments and result columns by their names.
+
+CREATE FUNCTION transformer_load(
+    project text, path text, target text DEFAULT NULL, vars jsonb DEFAULT NULL,
+    env jsonb DEFAULT NULL)
+RETURNS integer AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_load_files(
+    project text, files jsonb, target text DEFAULT NULL, vars jsonb DEFAULT NULL,
+    env jsonb DEFAULT NULL)
+RETURNS integer AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_configure(
+    project text, schema text DEFAULT NULL, target text DEFAULT NULL, threads integer DEFAULT NULL,
+    vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL, sources jsonb DEFAULT NULL,
+    server text DEFAULT NULL)
+RETURNS void AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_drop(project text)
+RETURNS void AS 'MODULE_PATHNAME' LANGUAGE C;
+
+DO $$
+DECLARE
+    command text;
+BEGIN
+    FOREACH command IN ARRAY ARRAY['build', 'run', 'test', 'seed', 'snapshot', 'freshness', 'retry']
+    LOOP
+        EXECUTE pg_catalog.format($f$
+            CREATE FUNCTION %I(
+                project text, selection text DEFAULT NULL, exclude text DEFAULT NULL,
+                selector text DEFAULT NULL, target text DEFAULT NULL,
+                full_refresh boolean DEFAULT false, full_tests boolean DEFAULT false,
+                vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL, threads integer DEFAULT NULL,
+                fail_fast boolean DEFAULT false, raise_on_failure boolean DEFAULT true,
+                indirect_selection text DEFAULT NULL)
+            RETURNS transformer_summary AS 'MODULE_PATHNAME' LANGUAGE C$f$,
+            'transformer_' || command);
+    END LOOP;
+END $$;
+
+CREATE FUNCTION transformer_operation(
+    project text, macro text, args jsonb DEFAULT NULL, target text DEFAULT NULL,
+    vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL)
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_results(
+    project text, run_id bigint DEFAULT NULL, target text DEFAULT NULL)
+RETURNS TABLE (unique_id text, name text, resource_type text, status text, rows_affected bigint,
+               failures bigint, duration interval, message text)
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_failures(project text, test text, target text DEFAULT NULL)
+RETURNS SETOF jsonb AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_ls(
+    project text, selection text DEFAULT NULL, exclude text DEFAULT NULL,
+    selector text DEFAULT NULL, target text DEFAULT NULL, vars jsonb DEFAULT NULL,
+    env jsonb DEFAULT NULL, indirect_selection text DEFAULT NULL)
+RETURNS TABLE (unique_id text, name text, resource_type text, materialized text, relation text,
+               tags text[], depends_on text[])
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_compile(
+    project text, node text, target text DEFAULT NULL, full_refresh boolean DEFAULT false,
+    vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL)
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_render(
+    project text, template text, target text DEFAULT NULL, vars jsonb DEFAULT NULL,
+    env jsonb DEFAULT NULL)
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_tap(
+    project text, selection text DEFAULT NULL, exclude text DEFAULT NULL,
+    selector text DEFAULT NULL, target text DEFAULT NULL, vars jsonb DEFAULT NULL,
+    env jsonb DEFAULT NULL, indirect_selection text DEFAULT NULL)
+RETURNS SETOF text AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_orphans(
+    project text, target text DEFAULT NULL, vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL)
+RETURNS TABLE (relation text, unique_id text, materialized text)
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_drop_orphans(
+    project text, target text DEFAULT NULL, vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL)
+RETURNS TABLE (relation text, unique_id text, materialized text)
+AS 'MODULE_PATHNAME' LANGUAGE C;

@@ -2,6 +2,8 @@
 #ifndef TRANSFORMER_CATALOG_RELATIONS_H
 #define TRANSFORMER_CATALOG_RELATIONS_H
 
+#include "base/value.h"
+
 /* One target of one project. Whoever holds a key has had their rights checked. */
 typedef struct TargetKey
 {
@@ -15,5 +17,13 @@ extern const char *catalog_relation_materialization(const TargetKey *key, const 
 
 extern void catalog_relation_record(const TargetKey *key, const char *schema, const char *name,
 									const char *unique_id, const char *materialization);
+
+extern void catalog_relation_forget(const TargetKey *key, const char *schema, const char *name);
+
+/* Whether another target, or another project, has built it too. */
+extern bool catalog_relation_is_shared(const TargetKey *key, const char *schema, const char *name);
+
+/* schema, name, unique_id and materialization of each. */
+extern Value *catalog_relation_list(const TargetKey *key);
 
 #endif

@@ -1,0 +1,163 @@
+/* Stored projects, who may use them, and the settings of their targets. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+
+#include "catalog/projects.h"
+#include "catalog/query.h"
+
+static void
+check_access(const char *name, Oid owner, ProjectAccess access)
+{
+	const char *owner_name;
+
+	if (owner == GetUserId())
+		return;
+	if (!has_privs_of_role(GetUserId(), owner))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for project \"%s\"", name));
+	if (access == PROJECT_READ)
+		return;
+
+	owner_name = GetUserNameFromId(owner, true);
+	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("must be the owner of project \"%s\"", name),
+			errdetail("A project's code runs with the rights of whoever calls it."),
+			owner_name != NULL ? errhint("Run SET ROLE %s first.", quote_identifier(owner_name))
+							   : errhint("Its owner no longer exists. Drop it and load it again."));
+}
+
+StoredProject *
+catalog_open_project(const char *name, ProjectAccess access)
+{
+#define PROJECT_COLUMNS "project_id, owner::oid::bigint AS owner, profile"
+	static CatalogQuery find = {1, "SELECT " PROJECT_COLUMNS
+								   " FROM transformer_catalog.project WHERE name = $1"};
+	static CatalogQuery claim = {
+		2,
+		"INSERT INTO transformer_catalog.project AS p (name, owner) VALUES ($1, $2::oid)"
+		" ON CONFLICT (name) DO UPDATE SET node_count = p.node_count RETURNING " PROJECT_COLUMNS};
+	StoredProject *project = palloc0(sizeof(StoredProject));
+	Value *row;
+
+	if (name[0] == '\0')
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("a project's name cannot be empty"));
+	row = catalog_first_row(catalog_query(&find, value_string(name)));
+	if (row != NULL)
+		check_access(name, (Oid) dict_get(row, "owner")->integer, access);
+	if (access == PROJECT_CREATE)
+	{
+		/* Another role may have made it in the meantime. */
+		row = catalog_first_row(catalog_query(&claim, value_string(name), value_int(GetUserId())));
+		check_access(name, (Oid) dict_get(row, "owner")->integer, access);
+	}
+	if (row == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("project \"%s\" does not exist", name),
+				errhint("Load it with transformer_load() or transformer_load_files()."));
+
+	project->id = (int32) dict_get(row, "project_id")->integer;
+	project->name = name;
+	project->profile = dict_get(row, "profile");
+	return project;
+}
+
+void
+catalog_read_files(StoredProject *project)
+{
+	/* One statement, so that a reload cannot come between the two. */
+	static CatalogQuery read = {
+		1,
+		"SELECT path, content, NULL::jsonb AS profile FROM transformer_catalog.file"
+		" WHERE project_id = $1::int UNION ALL"
+		" SELECT NULL, NULL, profile FROM transformer_catalog.project WHERE project_id = $1::int"};
+	Value *rows = catalog_query(&read, value_int(project->id));
+
+	project->files = value_dict();
+	for (int i = 0; i < rows->list.count; i++)
+	{
+		Value *row = rows->list.items[i];
+
+		if (value_is_missing(dict_get(row, "path")))
+			project->profile = dict_get(row, "profile");
+		else
+			dict_store(project->files, dict_get(row, "path"), dict_get(row, "content"));
+	}
+	if (dict_count(project->files) == 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("project \"%s\" has settings, but no files", project->name),
+				errhint("Load it with transformer_load() or transformer_load_files()."));
+}
+
+void
+catalog_write_files(const StoredProject *project, int node_count)
+{
+	static CatalogQuery clear = {1,
+								 "DELETE FROM transformer_catalog.file WHERE project_id = $1::int"};
+	static CatalogQuery add = {2, "INSERT INTO transformer_catalog.file"
+								  " SELECT $1::int, key, value FROM json_each_text($2::json)"};
+	static CatalogQuery mark = {
+		3, "UPDATE transformer_catalog.project SET profile = $2::jsonb, node_count = $3::int,"
+		   " loaded_at = clock_timestamp() WHERE project_id = $1::int"};
+	Value *id = value_int(project->id);
+
+	catalog_query(&clear, id);
+	catalog_query(&add, id, project->files);
+	catalog_query(&mark, id, project->profile, value_int(node_count));
+}
+
+void
+catalog_drop_project(const StoredProject *project)
+{
+	static CatalogQuery drop = {
+		1, "DELETE FROM transformer_catalog.project WHERE project_id = $1::int"};
+
+	catalog_query(&drop, value_int(project->id));
+}
+
+Value *
+catalog_read_settings(const TargetKey *key)
+{
+	static CatalogQuery read = {
+		2, "SELECT schema, threads, vars, env, sources, server FROM transformer_catalog.target"
+		   " WHERE project_id = $1::int AND target = $2"};
+
+	return catalog_first_row(
+		catalog_query(&read, value_int(key->project_id), value_string(key->target)));
+}
+
+void
+catalog_write_settings(const TargetKey *key, const Value *settings)
+{
+	static CatalogQuery add = {
+		2, "INSERT INTO transformer_catalog.target VALUES ($1::int, $2) ON CONFLICT DO NOTHING"};
+	static CatalogQuery change = {8, "UPDATE transformer_catalog.target SET"
+									 " schema = nullif(coalesce($3, schema), ''),"
+									 " threads = nullif(coalesce($4::int, threads), 0),"
+									 " vars = nullif(coalesce($5::jsonb, vars), '{}'),"
+									 " env = nullif(coalesce($6::jsonb, env), '{}'),"
+									 " sources = nullif(coalesce($7::jsonb, sources), '{}'),"
+									 " server = nullif(coalesce($8, server), '')"
+									 " WHERE project_id = $1::int AND target = $2"};
+	Value *id = value_int(key->project_id);
+	Value *target = value_string(key->target);
+
+	catalog_query(&add, id, target);
+	catalog_query(&change, id, target, dict_get(settings, "schema"), dict_get(settings, "threads"),
+				  dict_get(settings, "vars"), dict_get(settings, "env"),
+				  dict_get(settings, "sources"), dict_get(settings, "server"));
+}
+
+void
+catalog_move_settings(const TargetKey *key, const char *new_target)
+{
+	static CatalogQuery move = {
+		3, "UPDATE transformer_catalog.target SET target = $3"
+		   " WHERE project_id = $1::int AND target = $2 AND NOT EXISTS ("
+		   "SELECT FROM transformer_catalog.target WHERE project_id = $1::int AND target = $3)"};
+
+	catalog_query(&move, value_int(key->project_id), value_string(key->target),
+				  value_string(new_target));
+}

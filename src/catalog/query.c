@@ -1,0 +1,180 @@
+/* Fixed statements on the extension's own tables. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+
+#include "base/compat.h"
+#include "base/json.h"
+#include "catalog/query.h"
+
+#define CATALOG_SCHEMA "transformer_catalog"
+#define MAX_PARAMETERS 16
+
+void
+catalog_check_usage(void)
+{
+	Oid schema = get_namespace_oid(CATALOG_SCHEMA, false);
+
+	if (pg_namespace_aclcheck(schema, GetUserId(), ACL_USAGE) != ACLCHECK_OK)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to use transformer"),
+				errhint("A superuser can run GRANT USAGE ON SCHEMA %s TO %s.", CATALOG_SCHEMA,
+						quote_identifier(GetUserNameFromId(GetUserId(), false))));
+	if (GetDatabaseEncoding() != PG_UTF8)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("transformer needs a database whose encoding is UTF8"),
+				errdetail("This database's encoding is %s.", GetDatabaseEncodingName()));
+}
+
+bool
+catalog_has_relation(Oid relation)
+{
+	return get_rel_namespace(relation) == get_namespace_oid(CATALOG_SCHEMA, false);
+}
+
+static Oid
+catalog_owner(void)
+{
+	HeapTuple tuple = SearchSysCache1(NAMESPACENAME, CStringGetDatum(CATALOG_SCHEMA));
+	Oid owner;
+
+	if (!HeapTupleIsValid(tuple))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_SCHEMA),
+				errmsg("schema \"%s\" does not exist", CATALOG_SCHEMA));
+	owner = ((Form_pg_namespace) GETSTRUCT(tuple))->nspowner;
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
+Value *
+catalog_value(Datum datum, Oid type)
+{
+	Oid output;
+	bool is_varlena;
+	char *text;
+
+	switch (type)
+	{
+		case BOOLOID:
+			return value_bool(DatumGetBool(datum));
+		case INT4OID:
+			return value_int(DatumGetInt32(datum));
+		case INT8OID:
+			return value_int(DatumGetInt64(datum));
+		case FLOAT8OID:
+			return value_float(DatumGetFloat8(datum));
+		case TIMESTAMPTZOID:
+			return value_utc_datetime(DatumGetTimestampTz(datum));
+		default:
+			getTypeOutputInfo(type, &output, &is_varlena);
+			text = OidOutputFunctionCall(output, datum);
+			return type == JSONBOID ? json_read(text) : value_string(text);
+	}
+}
+
+const char *
+catalog_text(const Value *value)
+{
+	if (value_is(value, VALUE_DICT) || value_is_sequence(value))
+		return json_write(value, NULL);
+	return value_str(value);
+}
+
+static Value *
+read_rows(const SPITupleTable *table)
+{
+	Value *rows = value_list();
+
+	for (uint64 i = 0; table != NULL && i < table->numvals; i++)
+	{
+		Value *row = value_dict();
+
+		CHECK_FOR_INTERRUPTS();
+		for (int column = 0; column < table->tupdesc->natts; column++)
+		{
+			Form_pg_attribute attribute = TupleDescAttr(table->tupdesc, column);
+			bool is_null;
+			Datum datum = heap_getattr(table->vals[i], column + 1, table->tupdesc, &is_null);
+
+			dict_set(row, NameStr(attribute->attname),
+					 is_null ? value_none() : catalog_value(datum, attribute->atttypid));
+		}
+		value_append(rows, row);
+	}
+	return rows;
+}
+
+static void
+prepare(CatalogQuery *query)
+{
+	Oid types[MAX_PARAMETERS];
+	SPIPlanPtr plan;
+
+	for (int i = 0; i < MAX_PARAMETERS; i++)
+		types[i] = TEXTOID;
+	plan = SPI_prepare(query->sql, query->parameter_count, types);
+	if (plan == NULL || SPI_keepplan(plan) != 0)
+		elog(ERROR, "could not prepare \"%s\"", query->sql);
+	query->plan = plan;
+}
+
+Value *
+catalog_query(CatalogQuery *query, ...)
+{
+	MemoryContext caller_context = CurrentMemoryContext;
+	Datum parameters[MAX_PARAMETERS];
+	char nulls[MAX_PARAMETERS];
+	Oid caller;
+	int security;
+	int nest_level;
+	Value *rows;
+	va_list arguments;
+
+	Assert(query->parameter_count <= MAX_PARAMETERS);
+	SPI_connect();
+	va_start(arguments, query);
+	for (int i = 0; i < query->parameter_count; i++)
+	{
+		const Value *value = va_arg(arguments, Value *);
+
+		nulls[i] = value_is_missing(value) ? 'n' : ' ';
+		parameters[i] = nulls[i] == 'n' ? 0 : CStringGetTextDatum(catalog_text(value));
+	}
+	va_end(arguments);
+
+	/* An abort restores the role and the settings. */
+	GetUserIdAndSecContext(&caller, &security);
+	SetUserIdAndSecContext(catalog_owner(),
+						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+	nest_level = NewGUCNestLevel();
+	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
+					  GUC_ACTION_SAVE, true, 0, false);
+
+	if (query->plan == NULL)
+		prepare(query);
+	if (SPI_execute_plan(query->plan, parameters, nulls, false, 0) < 0)
+		elog(ERROR, "could not execute \"%s\"", query->sql);
+
+	AtEOXact_GUC(false, nest_level);
+	SetUserIdAndSecContext(caller, security);
+
+	MemoryContextSwitchTo(caller_context);
+	rows = read_rows(SPI_tuptable);
+	SPI_finish();
+	return rows;
+}
+
+Value *
+catalog_first_row(const Value *rows)
+{
+	return rows->list.count > 0 ? rows->list.items[0] : NULL;
+}
