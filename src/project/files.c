@@ -1,0 +1,272 @@
+/* Which of a folder's files make up a project. */
+#include "postgres.h"
+
+#include "common/string.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+
+#include "base/bounds.h"
+#include "base/report.h"
+#include "base/yaml_value.h"
+#include "project/files.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+static const char *const top_files[] = {
+	PROJECT_FILE,		"packages.yml",	 "dependencies.yml",
+	"package-lock.yml", "selectors.yml", ".dbtignore",
+};
+
+static const char *const extensions[] = {
+	".sql", ".yml", ".yaml", ".csv", ".md", ".py", ".jinja", ".jinja2", ".j2",
+};
+
+static const struct
+{
+	const char *key;
+	const char *usual_folder;
+} folder_keys[] = {
+	{"model-paths", "models"},		{"source-paths", NULL},
+	{"seed-paths", "seeds"},		{"data-paths", NULL},
+	{"test-paths", "tests"},		{"macro-paths", "macros"},
+	{"analysis-paths", "analyses"}, {"snapshot-paths", "snapshots"},
+	{"docs-paths", NULL},			{"function-paths", "functions"},
+};
+
+FileSet *
+file_set_create(void)
+{
+	FileSet *set = palloc0(sizeof(FileSet));
+
+	set->files = value_dict();
+	set->layouts = value_dict();
+	return set;
+}
+
+/* Without "." or repeated slashes; the project's own folder is "". */
+static char *
+clean_path(const char *path)
+{
+	char *clean = pstrdup(path);
+
+	canonicalize_path(clean);
+	if (is_absolute_path(clean) || path_contains_parent_reference(clean))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("path \"%s\" is not inside the project's folder", path));
+	return strcmp(clean, ".") == 0 ? "" : clean;
+}
+
+/* What follows folder in path, or NULL if path is not in it. */
+static const char *
+path_within(const char *path, const char *folder)
+{
+	size_t length = strlen(folder);
+
+	if (length == 0)
+		return path;
+	if (strncmp(path, folder, length) != 0 || (path[length] != '/' && path[length] != '\0'))
+		return NULL;
+	return path + length + (path[length] == '/');
+}
+
+/* A template can name any folder below its fixed beginning. */
+static Value *
+fixed_folder(const char *setting)
+{
+	char *folder = pstrdup(setting);
+	char *template = strchr(folder, '{');
+
+	if (template != NULL)
+	{
+		template[1] = '\0';
+		get_parent_directory(folder);
+	}
+	return value_string(clean_path(folder));
+}
+
+static Value *
+read_layout(const char *path, const char *text)
+{
+	Value *settings = yaml_read(text, path, NULL);
+	const char *packages = dict_get_str(settings, "packages-install-path");
+	Value *layout = value_dict();
+	Value *folders = value_list();
+	ErrorPlace place;
+
+	error_place_push(&place, NULL, NULL, path, 0);
+	for (size_t i = 0; i < lengthof(folder_keys); i++)
+	{
+		Value *given = dict_get(settings, folder_keys[i].key);
+		ListCell *cell;
+
+		if (value_is_missing(given))
+			given = value_string_or_none(folder_keys[i].usual_folder);
+		foreach (cell, value_strings(given))
+			value_append(folders, fixed_folder(lfirst(cell)));
+	}
+	if (packages != NULL && strchr(packages, '{') != NULL)
+	{
+		value_append(folders, fixed_folder(packages));
+		packages = NULL;
+	}
+	dict_set(layout, "folders", folders);
+	dict_set_str(layout, "packages", clean_path(packages != NULL ? packages : "dbt_packages"));
+	error_place_pop(&place);
+	return layout;
+}
+
+static bool
+has_wanted_name(const char *path, bool is_folder)
+{
+	const char *slash = last_dir_separator(path);
+	const char *name = slash != NULL ? slash + 1 : path;
+	const char *extension = strrchr(name, '.');
+
+	/* Hidden files, and those of editors. */
+	if (name[0] == '.' || name[0] == '#' || name[0] == '~')
+		return false;
+	if (is_folder)
+		return true;
+	for (size_t i = 0; extension != NULL && i < lengthof(extensions); i++)
+		if (pg_strcasecmp(extension, extensions[i]) == 0)
+			return strcmp(name, PROFILES_FILE) != 0;
+	return false;
+}
+
+static bool
+package_wants(const Value *layout, const char *path, bool is_folder)
+{
+	const Value *folders = dict_get(layout, "folders");
+
+	for (size_t i = 0; !is_folder && i < lengthof(top_files); i++)
+		if (strcmp(path, top_files[i]) == 0)
+			return true;
+	for (int i = 0; folders != NULL && i < folders->list.count; i++)
+	{
+		const char *folder = value_str(folders->list.items[i]);
+
+		if (is_folder && path_within(folder, path) != NULL)
+			return true;
+		if (path_within(path, folder) != NULL && has_wanted_name(path, is_folder))
+			return true;
+	}
+	return false;
+}
+
+bool
+file_set_wants(const FileSet *set, const char *path, bool is_folder)
+{
+	const Value *root = dict_get(set->layouts, "");
+	const char *packages = dict_get_str(root, "packages");
+	const char *installed = packages != NULL ? path_within(path, packages) : NULL;
+	const char *slash = installed != NULL ? strchr(installed, '/') : NULL;
+
+	if (slash != NULL)
+		return package_wants(dict_get(set->layouts, pnstrdup(path, slash - path)), slash + 1,
+							 is_folder);
+	if (is_folder && packages != NULL && (installed != NULL || path_within(packages, path) != NULL))
+		return true;
+	return package_wants(root, path, is_folder) || (!is_folder && strcmp(path, PROFILES_FILE) == 0);
+}
+
+static void
+check_text(const char *path, const char *bytes, int length)
+{
+	int valid = pg_encoding_verifymbstr(PG_UTF8, bytes, length);
+	int line = 1;
+
+	if (valid == length)
+		return;
+	for (int i = 0; i < valid; i++)
+		line += bytes[i] == '\n';
+	ereport(ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
+			errmsg("file \"%s\" is not UTF-8 text", path),
+			errdetail("Line %d has the byte 0x%02x.", line, (unsigned char) bytes[valid]),
+			errhint("Save the file with the encoding UTF-8."));
+}
+
+static void
+check_size(const FileSet *set, const char *path, int length)
+{
+	if (length > LIMIT_FILE_BYTES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("file \"%s\" is larger than %d MB", path, LIMIT_FILE_BYTES / MEGABYTE));
+	if (set->bytes + length > LIMIT_PROJECT_BYTES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("the project is larger than %d MB", LIMIT_PROJECT_BYTES / MEGABYTE));
+	if (dict_count(set->files) >= LIMIT_PROJECT_FILES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("the project has more than %d files", LIMIT_PROJECT_FILES));
+}
+
+static bool
+is_project_file(const char *path)
+{
+	return strcmp(path, PROJECT_FILE) == 0 || pg_str_endswith(path, "/" PROJECT_FILE);
+}
+
+void
+file_set_add(FileSet *set, const char *path, const char *bytes, int length)
+{
+	int mark = (int) strlen(BYTE_ORDER_MARK);
+	Value *text;
+
+	check_size(set, path, length);
+	check_text(path, bytes, length);
+	if (length < mark || memcmp(bytes, BYTE_ORDER_MARK, mark) != 0)
+		mark = 0;
+	text = value_string_n(bytes + mark, length - mark);
+	set->bytes += length;
+
+	if (strcmp(path, PROFILES_FILE) == 0)
+	{
+		set->profiles = value_str(text);
+		return;
+	}
+	dict_set(set->files, path, text);
+	if (is_project_file(path))
+	{
+		char *folder = pstrdup(path);
+
+		get_parent_directory(folder);
+		dict_set(set->layouts, folder, read_layout(path, value_str(text)));
+	}
+}
+
+static void
+add_if_wanted(FileSet *set, const char *path, const Value *text)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (!file_set_wants(set, path, false))
+		return;
+	if (!value_is(text, VALUE_STRING))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the content of file \"%s\" must be a JSON string", path));
+	file_set_add(set, path, text->string.data, text->string.length);
+}
+
+FileSet *
+file_set_from_dict(const Value *files)
+{
+	FileSet *set = file_set_create();
+	Value *by_path = value_dict();
+
+	for (int i = 0; i < dict_count(files); i++)
+		dict_set(by_path, clean_path(value_str(dict_key_at(files, i))), dict_value_at(files, i));
+	if (dict_get(by_path, PROJECT_FILE) == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FILE),
+				errmsg("the files do not include \"%s\"", PROJECT_FILE),
+				errhint("Give paths from the project's folder, such as \"models/orders.sql\"."));
+
+	/* The project's layout, then its packages', then the rest. */
+	add_if_wanted(set, PROJECT_FILE, dict_get(by_path, PROJECT_FILE));
+	for (int pass = 0; pass < 2; pass++)
+		for (int i = 0; i < dict_count(by_path); i++)
+		{
+			const char *path = value_str(dict_key_at(by_path, i));
+
+			if (is_project_file(path) == (pass == 0) && strcmp(path, PROJECT_FILE) != 0)
+				add_if_wanted(set, path, dict_value_at(by_path, i));
+		}
+	return set;
+}

@@ -1,0 +1,32 @@
+/* Which of a folder's files make up a project. */
+#ifndef TRANSFORMER_PROJECT_FILES_H
+#define TRANSFORMER_PROJECT_FILES_H
+
+#include "base/value.h"
+
+#define PROJECT_FILE "dbt_project.yml"
+#define PROFILES_FILE "profiles.yml"
+
+typedef struct FileSet
+{
+	Value *files;		  /* path to text */
+	const char *profiles; /* the text of profiles.yml, which is kept apart; or NULL */
+	int64 bytes;
+	Value *layouts; /* by package folder: where its dbt_project.yml says that its files are */
+} FileSet;
+
+extern FileSet *file_set_create(void);
+
+/* Known once the dbt_project.yml of the project, and of the path's package, was added. */
+extern bool file_set_wants(const FileSet *set, const char *path, bool is_folder);
+
+/* Fails if the file is not UTF-8 text, or is too much. */
+extern void file_set_add(FileSet *set, const char *path, const char *bytes, int length);
+
+/* From a dict of path to text. */
+extern FileSet *file_set_from_dict(const Value *files);
+
+/* From the server's disk, if the caller may read it. */
+extern FileSet *file_set_from_directory(const char *path);
+
+#endif

@@ -1,0 +1,22 @@
+/* The part of profiles.yml that holds no credentials. */
+#ifndef TRANSFORMER_PROJECT_PROFILE_H
+#define TRANSFORMER_PROJECT_PROFILE_H
+
+#include "context/context.h"
+#include "project/files.h"
+
+/* The name of the target of a project that has no profile. */
+#define DEFAULT_TARGET "default"
+
+/* The project's profile, with its templates unrendered. */
+extern Value *profile_extract(const FileSet *set);
+
+extern const char *profile_default_target(const Value *profile, const Invocation *invocation);
+extern List *profile_target_names(const Value *profile);
+extern bool profile_has_target(const Value *profile, const char *target);
+
+/* One setting of a target, rendered; or NULL. */
+extern Value *profile_setting(const Value *profile, const char *target, const char *key,
+							  const Invocation *invocation);
+
+#endif
