@@ -2,5 +2,21 @@
 #include "postgres.h"
 
 #include "fmgr.h"
+#include "utils/guc.h"
+
+#include "catalog/history.h"
+#include "engine/engine.h"
+#include "run/pool.h"
 
 PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	engine_define_settings();
+	history_define_settings();
+	pool_define_settings();
+	MarkGUCPrefixReserved("transformer");
+}

@@ -39,6 +39,10 @@ extern void result_end(NodeResult *result, NodeStatus status, const char *messag
 extern void result_end_with_error(NodeResult *result, const ErrorData *error);
 
 extern const char *node_status_name(NodeStatus status);
+extern NodeStatus node_status_from_name(const char *name);
 extern bool node_status_is_failure(NodeStatus status);
+
+/* As the history stores it. */
+extern Value *result_to_row(const NodeResult *result);
 
 #endif

@@ -1,0 +1,132 @@
+/* Between the SQL calling convention and a command. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "api/call.h"
+#include "catalog/query.h"
+
+static Value *
+read_argument(const char *name, Datum datum, Oid type)
+{
+	Value *value = catalog_value(datum, type);
+
+	if (type == JSONBOID && !value_is(value, VALUE_DICT))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("argument \"%s\" must be a JSON object", name));
+	return value;
+}
+
+static Value *
+read_arguments(FunctionCallInfo fcinfo)
+{
+	HeapTuple function = SearchSysCache1(PROCOID, ObjectIdGetDatum(fcinfo->flinfo->fn_oid));
+	Value *arguments = value_dict();
+	int required;
+	Oid *types;
+	char **names;
+	char *modes;
+
+	if (!HeapTupleIsValid(function))
+		elog(ERROR, "cache lookup failed for function %u", fcinfo->flinfo->fn_oid);
+	required = PG_NARGS() - ((Form_pg_proc) GETSTRUCT(function))->pronargdefaults;
+	(void) get_func_arg_info(function, &types, &names, &modes);
+	ReleaseSysCache(function);
+
+	for (int i = 0; i < PG_NARGS(); i++)
+	{
+		if (!PG_ARGISNULL(i))
+			dict_set(arguments, names[i], read_argument(names[i], PG_GETARG_DATUM(i), types[i]));
+		else if (i < required)
+			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+					errmsg("argument \"%s\" cannot be null", names[i]));
+	}
+	return arguments;
+}
+
+static Datum
+to_datum(const Value *value, Oid type)
+{
+	Oid input;
+	Oid parameter;
+
+	if (type == TEXTARRAYOID)
+	{
+		ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+		ListCell *cell;
+
+		foreach (cell, value_strings(value))
+			accumArrayResult(array, CStringGetTextDatum(lfirst(cell)), false, TEXTOID,
+							 CurrentMemoryContext);
+		return makeArrayResult(array, CurrentMemoryContext);
+	}
+	getTypeInputInfo(type, &input, &parameter);
+	return OidInputFunctionCall(input, (char *) catalog_text(value), parameter, -1);
+}
+
+/* A row that is not a dict is the only column. */
+static HeapTuple
+to_tuple(const Value *row, TupleDesc columns)
+{
+	Datum *datums = palloc0(columns->natts * sizeof(Datum));
+	bool *nulls = palloc(columns->natts * sizeof(bool));
+
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, i);
+		const Value *value =
+			value_is(row, VALUE_DICT) ? dict_get(row, NameStr(column->attname)) : row;
+
+		nulls[i] = value_is_missing(value);
+		if (!nulls[i])
+			datums[i] = to_datum(value, column->atttypid);
+	}
+	return heap_form_tuple(columns, datums, nulls);
+}
+
+static void
+return_rows(FunctionCallInfo fcinfo, const Value *rows)
+{
+	ReturnSetInfo *set = (ReturnSetInfo *) fcinfo->resultinfo;
+
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	for (int i = 0; i < rows->list.count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		tuplestore_puttuple(set->setResult, to_tuple(rows->list.items[i], set->setDesc));
+	}
+}
+
+Datum
+api_call(FunctionCallInfo fcinfo, Value *(*command)(const Value *arguments))
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "transformer call", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller_context = MemoryContextSwitchTo(context);
+	Datum datum = 0;
+	Value *result;
+	TupleDesc columns;
+	Oid type;
+
+	catalog_check_usage();
+	result = command(read_arguments(fcinfo));
+
+	MemoryContextSwitchTo(caller_context);
+	if (fcinfo->flinfo->fn_retset)
+		return_rows(fcinfo, result);
+	else if (get_call_result_type(fcinfo, &type, &columns) == TYPEFUNC_COMPOSITE)
+		datum = HeapTupleGetDatum(to_tuple(result, BlessTupleDesc(columns)));
+	else
+		datum = to_datum(result, type);
+	MemoryContextDelete(context);
+	return datum;
+}

@@ -1,0 +1,34 @@
+/* The SQL-callable functions. */
+#include "postgres.h"
+
+#include "api/call.h"
+#include "run/commands.h"
+
+#define SQL_FUNCTION(name)                                                                         \
+	PG_FUNCTION_INFO_V1(transformer_##name);                                                       \
+	Datum transformer_##name(PG_FUNCTION_ARGS)                                                     \
+	{                                                                                              \
+		return api_call(fcinfo, command_##name);                                                   \
+	}                                                                                              \
+	extern int no_such_variable
+
+SQL_FUNCTION(load);
+SQL_FUNCTION(load_files);
+SQL_FUNCTION(configure);
+SQL_FUNCTION(drop);
+SQL_FUNCTION(build);
+SQL_FUNCTION(run);
+SQL_FUNCTION(test);
+SQL_FUNCTION(seed);
+SQL_FUNCTION(snapshot);
+SQL_FUNCTION(freshness);
+SQL_FUNCTION(retry);
+SQL_FUNCTION(operation);
+SQL_FUNCTION(results);
+SQL_FUNCTION(failures);
+SQL_FUNCTION(ls);
+SQL_FUNCTION(compile);
+SQL_FUNCTION(render);
+SQL_FUNCTION(tap);
+SQL_FUNCTION(orphans);
+SQL_FUNCTION(drop_orphans);

@@ -1,0 +1,97 @@
+/* How running a node ended. */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "materialize/result.h"
+
+static const struct
+{
+	const char *name;
+	bool is_failure;
+} statuses[] = {
+	[NODE_SUCCESS] = {"success", false},
+	[NODE_PASS] = {"pass", false},
+	[NODE_WARN] = {"warn", false},
+	[NODE_FAIL] = {"fail", true},
+	[NODE_ERROR] = {"error", true},
+	[NODE_RUNTIME_ERROR] = {"runtime error", true},
+	[NODE_PARTIAL_SUCCESS] = {"partial success", true},
+	[NODE_SKIPPED] = {"skipped", false},
+	[NODE_NO_OP] = {"no-op", false},
+};
+
+NodeResult *
+result_start(const ProjectNode *node)
+{
+	NodeResult *result = palloc0(sizeof(NodeResult));
+
+	result->node = node;
+	result->status = NODE_SUCCESS;
+	result->rows_affected = -1;
+	result->failures = -1;
+	result->started_at = GetCurrentTimestamp();
+	result->ended_at = result->started_at;
+	return result;
+}
+
+void
+result_end(NodeResult *result, NodeStatus status, const char *message)
+{
+	result->status = status;
+	result->message = message;
+	result->ended_at = GetCurrentTimestamp();
+}
+
+void
+result_end_with_error(NodeResult *result, const ErrorData *error)
+{
+	result_end(result, NODE_ERROR, error_text(error));
+}
+
+const char *
+node_status_name(NodeStatus status)
+{
+	return statuses[status].name;
+}
+
+NodeStatus
+node_status_from_name(const char *name)
+{
+	for (size_t status = 0; status < lengthof(statuses); status++)
+		if (strcmp(statuses[status].name, name) == 0)
+			return (NodeStatus) status;
+	elog(ERROR, "unrecognized node status \"%s\"", name);
+}
+
+bool
+node_status_is_failure(NodeStatus status)
+{
+	return statuses[status].is_failure;
+}
+
+static Value *
+count_or_none(int64 count)
+{
+	return count < 0 ? value_none() : value_int(count);
+}
+
+Value *
+result_to_row(const NodeResult *result)
+{
+	Value *row = value_dict();
+
+	dict_set_str(row, "unique_id", result->node->unique_id);
+	dict_set_str(row, "name", result->node->name);
+	dict_set_str(row, "resource_type", resource_type_name(result->node->type));
+	dict_set_str(row, "status", node_status_name(result->status));
+	dict_set(row, "rows_affected", count_or_none(result->rows_affected));
+	dict_set(row, "failures", count_or_none(result->failures));
+	dict_set(row, "started_at", value_utc_datetime(result->started_at));
+	dict_set(row, "ended_at", value_utc_datetime(result->ended_at));
+	dict_set_str(row, "message", result->message);
+	dict_set_str(row, "compiled_sql", result->compiled_sql);
+	dict_set_str(row, "failing_rows", result->failing_rows);
+	dict_set(row, "details", result->details != NULL ? result->details : value_none());
+	return row;
+}

@@ -1,0 +1,33 @@
+/* Running a project's code as the caller, with the caller's settings and nothing more. */
+#ifndef TRANSFORMER_RUN_CALLER_H
+#define TRANSFORMER_RUN_CALLER_H
+
+#include "base/value.h"
+
+/* Why workers could not do the caller's work, as the end of a sentence; or NULL. */
+extern const char *caller_obstacle_to_workers(void);
+
+/* Ends the session soon after its client is gone, for the rest of the transaction. */
+extern void caller_watch_connection(void);
+
+typedef struct CallerScope
+{
+	Oid role;
+	int security;
+	int nest_level;
+} CallerScope;
+
+/*
+ * Around a project's code in the caller's own session: it cannot go back to a
+ * role that the caller left, and its settings are undone. An abort leaves it too.
+ */
+extern void caller_enter(CallerScope *scope);
+extern void caller_leave(const CallerScope *scope);
+
+/* What the caller has set, for caller_become(). */
+extern Value *caller_settings(void);
+
+/* In a worker, for good. */
+extern void caller_become(Oid role, const Value *settings);
+
+#endif

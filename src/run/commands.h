@@ -1,0 +1,37 @@
+/*
+ * What the SQL functions do. Each takes a dict of the arguments that are not
+ * NULL, and returns a value, a row as a dict, or a list of those.
+ */
+#ifndef TRANSFORMER_RUN_COMMANDS_H
+#define TRANSFORMER_RUN_COMMANDS_H
+
+#include "graph/graph.h"
+
+extern Value *command_load(const Value *arguments);
+extern Value *command_load_files(const Value *arguments);
+extern Value *command_configure(const Value *arguments);
+extern Value *command_drop(const Value *arguments);
+
+extern Value *command_build(const Value *arguments);
+extern Value *command_run(const Value *arguments);
+extern Value *command_test(const Value *arguments);
+extern Value *command_seed(const Value *arguments);
+extern Value *command_snapshot(const Value *arguments);
+extern Value *command_freshness(const Value *arguments);
+extern Value *command_retry(const Value *arguments);
+
+extern Value *command_results(const Value *arguments);
+extern Value *command_failures(const Value *arguments);
+extern Value *command_ls(const Value *arguments);
+
+extern Value *command_compile(const Value *arguments);
+extern Value *command_render(const Value *arguments);
+extern Value *command_operation(const Value *arguments);
+extern Value *command_tap(const Value *arguments);
+
+extern Value *command_orphans(const Value *arguments);
+extern Value *command_drop_orphans(const Value *arguments);
+
+extern Selection command_selection(const Value *arguments);
+
+#endif

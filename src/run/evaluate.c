@@ -1,0 +1,133 @@
+/* The commands that evaluate one template or macro, in the caller's session. */
+#include "postgres.h"
+
+#include "compile/compile.h"
+#include "run/caller.h"
+#include "run/commands.h"
+#include "run/workspace.h"
+
+typedef const char *(*Evaluator)(const Project *project, const Value *arguments);
+
+static Value *
+evaluate(const char *command, const Value *arguments, Evaluator evaluator)
+{
+	const Project *project = workspace_open(command, arguments, PROJECT_OWN)->project;
+	CallerScope scope;
+	const char *text;
+
+	caller_enter(&scope);
+	text = evaluator(project, arguments);
+	caller_leave(&scope);
+	return value_string(text);
+}
+
+/* By unique id, or by name: as with ref, the root project's wins. */
+static const ProjectNode *
+find_node(const Project *project, const char *name)
+{
+	const ProjectNode *found = project_node(project, name);
+	List *names = NIL;
+	const char *nearest;
+	ListCell *cell;
+
+	if (found != NULL)
+		return found;
+	foreach (cell, project->nodes)
+	{
+		const ProjectNode *node = lfirst(cell);
+
+		if (node->template == NULL)
+			continue;
+		if (node->type == RESOURCE_MODEL && strcmp(node->name, name) == 0)
+			return project_resolve_ref(project, project->name, call_args(1, value_string(name)));
+		if (found == NULL && strcmp(node->name, name) == 0)
+			found = node;
+		names = lappend(names, (char *) node->name);
+	}
+	if (found != NULL)
+		return found;
+
+	nearest = nearest_name(name, names);
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("project \"%s\" has no node \"%s\" to compile", project->name, name),
+			nearest != NULL ? errhint("Perhaps you meant \"%s\".", nearest) : 0);
+}
+
+static const char *
+compile_named_node(const Project *project, const Value *arguments)
+{
+	const ProjectNode *node = find_node(project, dict_get_str(arguments, "node"));
+	ErrorPlace place;
+	const char *sql;
+
+	if (node->template == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("%s \"%s\" has no SQL to compile", resource_type_name(node->type), node->name));
+	node_place_push(&place, node);
+	sql = compile_node(compiler_create(project, node));
+	error_place_pop(&place);
+	return sql;
+}
+
+Value *
+command_compile(const Value *arguments)
+{
+	return evaluate("compile", arguments, compile_named_node);
+}
+
+static const char *
+render_template(const Project *project, const Value *arguments)
+{
+	return compile_text(compiler_create(project, NULL), dict_get_str(arguments, "template"),
+						"template");
+}
+
+Value *
+command_render(const Value *arguments)
+{
+	return evaluate("compile", arguments, render_template);
+}
+
+/* "macro" or "package.macro". A bare name may be any package's, as in dbt. */
+static const Macro *
+find_macro(const Project *project, const char *name)
+{
+	const char *dot = strchr(name, '.');
+	const Macro *found = dot != NULL
+							 ? macro_find_in(project->macros, pnstrdup(name, dot - name), dot + 1)
+							 : macro_find(project->macros, project->name, name);
+	List *names = NIL;
+	const char *nearest;
+	ListCell *cell;
+
+	if (found != NULL)
+		return found;
+	foreach (cell, macro_set_list(project->macros))
+	{
+		const Macro *macro = lfirst(cell);
+
+		if (strcmp(macro->name, name) == 0)
+			return macro;
+		names = lappend(names, (char *) macro->name);
+	}
+	nearest = nearest_name(name, names);
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+			errmsg("project \"%s\" has no macro \"%s\"", project->name, name),
+			nearest != NULL ? errhint("Perhaps you meant \"%s\".", nearest) : 0);
+}
+
+static const char *
+call_macro(const Project *project, const Value *arguments)
+{
+	const Macro *macro = find_macro(project, dict_get_str(arguments, "macro"));
+	CallArgs args = {.keywords = dict_get(arguments, "args")};
+
+	return value_str(context_call_macro(compiler_create(project, NULL)->context, macro, &args));
+}
+
+Value *
+command_operation(const Value *arguments)
+{
+	return evaluate("run-operation", arguments, call_macro);
+}

@@ -1,0 +1,13 @@
+/* on-run-start and on-run-end. */
+#ifndef TRANSFORMER_RUN_HOOKS_H
+#define TRANSFORMER_RUN_HOOKS_H
+
+#include "materialize/result.h"
+
+/*
+ * Returns a result for each; those after a failure are skipped. If ended_run_id
+ * is not 0, they see that run's results and schemas.
+ */
+extern List *hooks_run(const Project *project, const List *hooks, int64 ended_run_id);
+
+#endif

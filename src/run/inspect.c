@@ -1,0 +1,87 @@
+/* The commands that list a project's nodes and its history. They run none of its SQL. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "catalog/history.h"
+#include "run/commands.h"
+#include "run/workspace.h"
+
+Value *
+command_results(const Value *arguments)
+{
+	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_READ);
+	Value *run_id = dict_get(arguments, "run_id");
+
+	if (run_id == NULL)
+	{
+		TargetKey key = workspace_target(stored, arguments);
+
+		run_id = dict_get(history_latest_run(&key), "run_id");
+	}
+	else if (!history_has_run(stored->id, run_id->integer))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("project \"%s\" has no run %s in its history", stored->name, value_str(run_id)));
+	return run_id != NULL ? history_results(run_id->integer) : value_list();
+}
+
+Value *
+command_failures(const Value *arguments)
+{
+	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_READ);
+	TargetKey key = workspace_target(stored, arguments);
+	const char *test = dict_get_str(arguments, "test");
+	Value *rows = history_failing_rows(&key, test);
+
+	if (rows == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("project \"%s\" has no run of a test \"%s\" in its history", stored->name, test),
+			errhint("Give the name or the unique id that transformer_results() shows."));
+	return rows;
+}
+
+static Value *
+describe_node(const ProjectNode *node)
+{
+	Value *row = value_dict();
+	Value *parents = value_list();
+	ListCell *cell;
+
+	foreach (cell, node->parents)
+		value_append(parents, value_string(((const ProjectNode *) lfirst(cell))->unique_id));
+	dict_set_str(row, "unique_id", node->unique_id);
+	dict_set_str(row, "name", node->name);
+	dict_set_str(row, "resource_type", resource_type_name(node->type));
+	dict_set_str(row, "materialized", node_materialization(node));
+	if (node_is_relational(node) || node->type == RESOURCE_SOURCE)
+		dict_set_str(row, "relation",
+					 quote_qualified_identifier(node->relation.schema, node->relation.identifier));
+	dict_set(row, "tags", value_string_list(node->tags));
+	dict_set(row, "depends_on", parents);
+	return row;
+}
+
+Value *
+command_ls(const Value *arguments)
+{
+	const Project *project = workspace_open("list", arguments, PROJECT_READ)->project;
+	Selection selection = command_selection(arguments);
+	Value *rows = value_list();
+	Bitmapset *selected;
+	ListCell *cell;
+
+	selection.keep_empty = true;
+	selected = graph_select(project, &selection);
+	foreach (cell, graph_order(project))
+	{
+		const ProjectNode *node = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		if (bms_is_member(node->index, selected))
+			value_append(rows, describe_node(node));
+	}
+	return rows;
+}

@@ -1,0 +1,125 @@
+/* The commands that store a project, configure it and forget it. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "project/profile.h"
+#include "run/commands.h"
+#include "run/lock.h"
+#include "run/workspace.h"
+
+static int
+count_nodes(const Project *project)
+{
+	int count = 0;
+	ListCell *cell;
+
+	foreach (cell, project->nodes)
+		count += ((const ProjectNode *) lfirst(cell))->type != RESOURCE_OPERATION;
+	return count;
+}
+
+/* An error undoes all of it, so the previous version stays. */
+static Value *
+load(StoredProject *stored, const FileSet *set, const Value *arguments)
+{
+	const Project *project;
+
+	stored->files = set->files;
+	stored->profile = profile_extract(set);
+
+	/* Settings made before there was a profile were meant for its default target. */
+	if (!profile_has_target(stored->profile, DEFAULT_TARGET))
+		catalog_move_settings(&(TargetKey){stored->id, DEFAULT_TARGET},
+							  workspace_default_target(stored, arguments));
+
+	project = workspace_create(workspace_setup(stored, "parse", arguments), true)->project;
+	(void) graph_order(project);
+	graph_check_selectors(project);
+	catalog_write_files(stored, count_nodes(project));
+	return value_int(count_nodes(project));
+}
+
+Value *
+command_load(const Value *arguments)
+{
+	StoredProject *stored =
+		catalog_open_project(dict_get_str(arguments, "project"), PROJECT_CREATE);
+
+	return load(stored, file_set_from_directory(dict_get_str(arguments, "path")), arguments);
+}
+
+Value *
+command_load_files(const Value *arguments)
+{
+	StoredProject *stored =
+		catalog_open_project(dict_get_str(arguments, "project"), PROJECT_CREATE);
+
+	return load(stored, file_set_from_dict(dict_get(arguments, "files")), arguments);
+}
+
+static void
+check_source_setting(const char *source, const Value *setting)
+{
+	List *keys = list_make3("server", "database", "schema");
+
+	if (!value_is(setting, VALUE_DICT))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the setting of source \"%s\" must be a JSON object", source),
+				errhint("Write {\"%s\": {\"schema\": \"raw\"}}.", source));
+	for (int i = 0; i < dict_count(setting); i++)
+	{
+		const char *key = value_str(dict_key_at(setting, i));
+		const char *known = nearest_name(key, keys);
+
+		if (known == NULL || strcmp(known, key) != 0 ||
+			!value_is(dict_value_at(setting, i), VALUE_STRING))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("invalid entry \"%s\" in the setting of source \"%s\"", key, source),
+					errhint("A source takes the strings \"server\", \"database\" and \"schema\"."));
+	}
+}
+
+static void
+check_settings(const Value *settings)
+{
+	const Value *sources = dict_get(settings, "sources");
+	const Value *threads = dict_get(settings, "threads");
+	const char *schema = dict_get_str(settings, "schema");
+
+	if (threads != NULL && threads->integer < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("threads must be a positive integer, not %s", value_str(threads)));
+	if (schema != NULL && strlen(schema) >= NAMEDATALEN)
+		ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
+				errmsg("schema name \"%s\" is longer than %d bytes", schema, NAMEDATALEN - 1));
+	if (value_is_true(dict_get(settings, "server")))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("running a project on a foreign server is not supported"));
+	for (int i = 0; i < dict_count(sources); i++)
+		check_source_setting(value_str(dict_key_at(sources, i)), dict_value_at(sources, i));
+}
+
+Value *
+command_configure(const Value *arguments)
+{
+	StoredProject *stored =
+		catalog_open_project(dict_get_str(arguments, "project"), PROJECT_CREATE);
+	TargetKey key = {stored->id, dict_get_str(arguments, "target")};
+
+	check_settings(arguments);
+	if (key.target == NULL)
+		key.target = workspace_default_target(stored, arguments);
+	catalog_write_settings(&key, arguments);
+	return value_string("");
+}
+
+Value *
+command_drop(const Value *arguments)
+{
+	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_READ);
+
+	run_lock_project(stored->name, stored->id);
+	catalog_drop_project(stored);
+	return value_string("");
+}

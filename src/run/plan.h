@@ -1,0 +1,27 @@
+/* The selected nodes as tasks, and which must wait for which. */
+#ifndef TRANSFORMER_RUN_PLAN_H
+#define TRANSFORMER_RUN_PLAN_H
+
+#include "nodes/bitmapset.h"
+
+#include "project/project.h"
+
+typedef struct Task
+{
+	/*
+	 * A relation and the tests that gate it, or data tests with the same parent,
+	 * or one other node. NIL for a node that is not run, and only passes waits on.
+	 */
+	List *nodes;
+
+	List *successors;
+	int waiting_for;
+	int position; /* in the graph's order */
+	int height;	  /* the tasks on the longest path from here */
+	bool is_skipped;
+} Task;
+
+/* With tests_block, as in a build, tests also hold back what is downstream of them. */
+extern List *plan_tasks(const Project *project, const Bitmapset *selected, bool tests_block);
+
+#endif

@@ -1,0 +1,113 @@
+/* Telling the caller how a run goes. */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "run/progress.h"
+
+#define FAILURES_SHOWN 10
+
+Progress *
+progress_start(TimestampTz started_at, int total)
+{
+	Progress *progress = palloc0(sizeof(Progress));
+
+	progress->started_at = started_at;
+	progress->total = total;
+	progress->failures = value_list();
+	return progress;
+}
+
+static void
+print_line(const Progress *progress, const Value *row, NodeStatus status)
+{
+	const char *message = dict_get_str(row, "message");
+	Value *seconds = dict_get(row, "seconds");
+	StringInfoData line;
+
+	initStringInfo(&line);
+	appendStringInfo(&line, "%d/%d %-7s %s %s", progress->ended, progress->total,
+					 node_status_name(status), dict_get_str(row, "resource_type"),
+					 dict_get_str(row, "name"));
+	if (status != NODE_SKIPPED)
+		appendStringInfo(&line, " (%.2f s)", seconds->real);
+	if (message != NULL && message[0] != '\0')
+		appendStringInfo(&line, ": %.*s", (int) strcspn(message, "\n"), message);
+	ereport(NOTICE, errmsg("%s", line.data), errhidecontext(true));
+}
+
+bool
+progress_add(Progress *progress, const Value *row)
+{
+	NodeStatus status = node_status_from_name(dict_get_str(row, "status"));
+
+	progress->ended++;
+	progress->passed += status == NODE_SUCCESS || status == NODE_PASS;
+	progress->warned += status == NODE_WARN;
+	progress->skipped += status == NODE_SKIPPED;
+	print_line(progress, row, status);
+	if (!node_status_is_failure(status))
+		return false;
+
+	if (++progress->errored <= FAILURES_SHOWN)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(progress));
+
+		value_append(progress->failures, value_copy(row));
+		MemoryContextSwitchTo(previous);
+	}
+	return true;
+}
+
+Value *
+progress_finish(const Progress *progress, int64 run_id)
+{
+	int64 microseconds = GetCurrentTimestamp() - progress->started_at;
+	Value *summary = value_dict();
+
+	ereport(NOTICE,
+			errmsg("done in %.2f s: %d passed, %d warned, %d errored, %d skipped",
+				   (double) microseconds / USECS_PER_SEC, progress->passed, progress->warned,
+				   progress->errored, progress->skipped),
+			errhidecontext(true));
+	dict_set(summary, "run_id", value_int(run_id));
+	dict_set_str(summary, "status", progress->errored > 0 ? "error" : "success");
+	dict_set(summary, "passed", value_int(progress->passed));
+	dict_set(summary, "warned", value_int(progress->warned));
+	dict_set(summary, "errored", value_int(progress->errored));
+	dict_set(summary, "skipped", value_int(progress->skipped));
+	dict_set_str(summary, "duration", psprintf(INT64_FORMAT " microseconds", microseconds));
+	return summary;
+}
+
+void
+progress_check(const Progress *progress, const char *command, const char *project, bool has_history)
+{
+	StringInfoData names;
+	StringInfoData causes;
+
+	if (progress->errored == 0)
+		return;
+	initStringInfo(&names);
+	initStringInfo(&causes);
+	for (int i = 0; i < progress->failures->list.count; i++)
+	{
+		const Value *row = progress->failures->list.items[i];
+		const char *message = dict_get_str(row, "message");
+
+		appendStringInfo(&names, "%s%s", i > 0 ? ", " : "", dict_get_str(row, "name"));
+		appendStringInfo(&causes, "%s%s %s: %s", i > 0 ? "\n\n" : "",
+						 dict_get_str(row, "resource_type"), dict_get_str(row, "name"),
+						 message != NULL ? message : dict_get_str(row, "status"));
+	}
+	if (progress->errored > FAILURES_SHOWN)
+		appendStringInfo(&names, " and %d more", progress->errored - FAILURES_SHOWN);
+
+	ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
+			errmsg("%s of project \"%s\" failed: %s", command, project, names.data),
+			errdetail_internal("%s", causes.data),
+			has_history ? errhint("See transformer_results() and transformer_failures().")
+						: errhint("This error undoes the run and its history. To keep them, pass"
+								  " raise_on_failure => false."));
+}

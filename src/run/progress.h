@@ -1,0 +1,31 @@
+/* Telling the caller how a run goes. */
+#ifndef TRANSFORMER_RUN_PROGRESS_H
+#define TRANSFORMER_RUN_PROGRESS_H
+
+#include "materialize/result.h"
+
+typedef struct Progress
+{
+	TimestampTz started_at;
+	int total;
+	int ended;
+	int passed;
+	int warned;
+	int errored;
+	int skipped;
+	Value *failures; /* the first few rows that failed */
+} Progress;
+
+extern Progress *progress_start(TimestampTz started_at, int total);
+
+/* Counts a step's result and prints its line. Returns whether it failed. */
+extern bool progress_add(Progress *progress, const Value *row);
+
+/* Prints the totals, and returns the row of a transformer_summary. */
+extern Value *progress_finish(const Progress *progress, int64 run_id);
+
+/* Raises an error if any node failed. */
+extern void progress_check(const Progress *progress, const char *command, const char *project,
+						   bool has_history);
+
+#endif

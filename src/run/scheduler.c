@@ -1,0 +1,226 @@
+/* Running the selected nodes in order, with workers or in the caller's transaction. */
+#include "postgres.h"
+
+#include "lib/binaryheap.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "run/caller.h"
+#include "run/plan.h"
+#include "run/pool.h"
+#include "run/progress.h"
+#include "run/scheduler.h"
+#include "run/step.h"
+
+typedef struct Scheduler
+{
+	Workspace *workspace;
+	Pool *pool; /* NULL in the caller's transaction */
+	Progress *progress;
+	MemoryContext context;
+	MemoryContext scratch; /* current, and reset after each step */
+	binaryheap *ready;
+	int64 run_id;
+	int running;
+	bool skips_all;
+	List *skipped; /* nodes */
+} Scheduler;
+
+/* The longest path first, so that no worker is left alone with it at the end. */
+static int
+compare_tasks(Datum left_datum, Datum right_datum, void *arg)
+{
+	const Task *left = (Task *) DatumGetPointer(left_datum);
+	const Task *right = (Task *) DatumGetPointer(right_datum);
+
+	if ((left->nodes == NIL) != (right->nodes == NIL))
+		return left->nodes == NIL ? 1 : -1;
+	if (left->height != right->height)
+		return left->height - right->height;
+	return right->position - left->position;
+}
+
+static void
+release_successors(Scheduler *scheduler, const Task *task, bool has_failed)
+{
+	ListCell *cell;
+
+	foreach (cell, task->successors)
+	{
+		Task *next = lfirst(cell);
+
+		next->is_skipped |= has_failed;
+		if (--next->waiting_for == 0)
+			binaryheap_add(scheduler->ready, PointerGetDatum(next));
+	}
+}
+
+static void
+skip(Scheduler *scheduler, const Task *task)
+{
+	ListCell *cell;
+
+	foreach (cell, task->nodes)
+	{
+		NodeResult *result = result_start(lfirst(cell));
+
+		result_end(result, NODE_SKIPPED, NULL);
+		progress_add(scheduler->progress, result_to_row(result));
+	}
+	MemoryContextSwitchTo(scheduler->context);
+	scheduler->skipped = list_concat(scheduler->skipped, task->nodes);
+	MemoryContextSwitchTo(scheduler->scratch);
+	release_successors(scheduler, task, task->is_skipped);
+}
+
+/* task is NULL for the steps that begin and finish the run. */
+static void
+complete(Scheduler *scheduler, const Task *task, const Value *outcome)
+{
+	const Value *rows = dict_get(outcome, "results");
+	bool has_failed = false;
+
+	scheduler->running--;
+	scheduler->run_id = dict_get(outcome, "run_id")->integer;
+	for (int i = 0; i < rows->list.count; i++)
+		has_failed |= progress_add(scheduler->progress, rows->list.items[i]);
+	scheduler->skips_all |= has_failed && scheduler->workspace->invocation.fail_fast;
+	if (task != NULL)
+		release_successors(scheduler, task, has_failed);
+}
+
+static void
+wait_for_worker(Scheduler *scheduler)
+{
+	void *task;
+	Value *outcome = pool_wait(scheduler->pool, &task);
+
+	if (outcome != NULL)
+		complete(scheduler, task, outcome);
+}
+
+static bool
+can_start(const Scheduler *scheduler)
+{
+	return scheduler->pool == NULL || pool_has_idle_worker(scheduler->pool);
+}
+
+static void
+start(Scheduler *scheduler, Task *task, const Value *step)
+{
+	CallerScope scope;
+	Value *outcome;
+
+	scheduler->running++;
+	if (scheduler->pool != NULL)
+	{
+		pool_submit(scheduler->pool, step, task);
+		return;
+	}
+	caller_enter(&scope);
+	outcome = step_perform(scheduler->workspace, step);
+	caller_leave(&scope);
+	complete(scheduler, task, outcome);
+}
+
+static void
+run_alone(Scheduler *scheduler, const Value *step)
+{
+	while (!can_start(scheduler))
+		wait_for_worker(scheduler);
+	start(scheduler, NULL, step);
+	while (scheduler->running > 0)
+		wait_for_worker(scheduler);
+}
+
+static void
+run_tasks(Scheduler *scheduler)
+{
+	while (!binaryheap_empty(scheduler->ready) || scheduler->running > 0)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (binaryheap_empty(scheduler->ready) || !can_start(scheduler))
+			wait_for_worker(scheduler);
+		else
+		{
+			Task *task = (Task *) DatumGetPointer(binaryheap_remove_first(scheduler->ready));
+
+			if (task->nodes == NIL || task->is_skipped || scheduler->skips_all)
+				skip(scheduler, task);
+			else
+				start(scheduler, task, step_for_nodes(scheduler->run_id, task->nodes));
+		}
+		MemoryContextReset(scheduler->scratch);
+	}
+}
+
+/* Returns how many of the tasks have work to do. */
+static int
+queue_tasks(Scheduler *scheduler, const List *tasks)
+{
+	int count = 0;
+	ListCell *cell;
+
+	scheduler->ready = binaryheap_allocate(list_length(tasks), compare_tasks, NULL);
+	foreach (cell, tasks)
+	{
+		Task *task = lfirst(cell);
+
+		count += task->nodes != NIL;
+		if (task->waiting_for == 0)
+			binaryheap_add(scheduler->ready, PointerGetDatum(task));
+	}
+	return count;
+}
+
+static int
+count_results(const Project *project, const Bitmapset *selected)
+{
+	if (bms_is_empty(selected))
+		return 0;
+	return bms_num_members(selected) + list_length(project->start_hooks) +
+		   list_length(project->end_hooks);
+}
+
+Value *
+scheduler_run(Workspace *workspace, const Bitmapset *selected, bool use_workers,
+			  bool raise_on_failure)
+{
+	const Project *project = workspace->project;
+	const Invocation *invocation = &workspace->invocation;
+	Scheduler scheduler = {
+		.workspace = workspace,
+		.progress = progress_start(invocation->started_at, count_results(project, selected)),
+		.context = CurrentMemoryContext,
+		.scratch =
+			AllocSetContextCreate(CurrentMemoryContext, "transformer step", ALLOCSET_DEFAULT_SIZES),
+	};
+	List *tasks = plan_tasks(project, selected, strcmp(invocation->command, "build") == 0);
+	int64 threads = dict_get(invocation->target, "threads")->integer;
+	int task_count = queue_tasks(&scheduler, tasks);
+	Value *summary;
+
+	dict_set(workspace->setup, "leader_pid", value_int(MyProcPid));
+	MemoryContextSwitchTo(scheduler.scratch);
+	if (use_workers)
+		scheduler.pool = pool_start(workspace->setup, (int) Min(threads, task_count));
+
+	run_alone(&scheduler, step_to_begin());
+	if (scheduler.progress->errored > 0 && dict_get_bool(dict_get(project->settings, "flags"),
+														 "skip_nodes_if_on_run_start_fails", false))
+		scheduler.skips_all = true;
+	run_tasks(&scheduler);
+	run_alone(&scheduler,
+			  step_to_finish(scheduler.run_id, scheduler.skipped, scheduler.progress->errored > 0));
+
+	if (use_workers)
+		pool_stop(scheduler.pool);
+	MemoryContextSwitchTo(scheduler.context);
+	MemoryContextDelete(scheduler.scratch);
+
+	summary = progress_finish(scheduler.progress, scheduler.run_id);
+	if (raise_on_failure)
+		progress_check(scheduler.progress, invocation->command,
+					   dict_get_str(workspace->setup, "project"), use_workers);
+	return summary;
+}

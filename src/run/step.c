@@ -1,0 +1,287 @@
+/* The steps of a run that write. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "catalog/history.h"
+#include "compile/compile.h"
+#include "context/relation.h"
+#include "engine/transaction.h"
+#include "run/hooks.h"
+#include "run/step.h"
+
+/* A step while it is being done. */
+typedef struct Step
+{
+	Workspace *workspace;
+	int64 run_id;
+	List *nodes;
+	Value *rows;	/* results so far */
+	Value *unsaved; /* those of them that the history lacks */
+	bool has_failed;
+} Step;
+
+static Value *
+make_step(const char *kind, int64 run_id, const List *nodes)
+{
+	Value *step = value_dict();
+	Value *ids = value_list();
+	ListCell *cell;
+
+	foreach (cell, nodes)
+		value_append(ids, value_string(((const ProjectNode *) lfirst(cell))->unique_id));
+	dict_set_str(step, "kind", kind);
+	dict_set(step, "run_id", value_int(run_id));
+	dict_set(step, "nodes", ids);
+	return step;
+}
+
+Value *
+step_to_begin(void)
+{
+	return make_step("begin", 0, NIL);
+}
+
+Value *
+step_for_nodes(int64 run_id, const List *nodes)
+{
+	return make_step("task", run_id, nodes);
+}
+
+Value *
+step_to_finish(int64 run_id, const List *skipped, bool has_failed)
+{
+	Value *step = make_step("finish", run_id, skipped);
+
+	dict_set(step, "has_failed", value_bool(has_failed));
+	return step;
+}
+
+static bool
+step_is(const Value *step, const char *kind)
+{
+	return strcmp(dict_get_str(step, "kind"), kind) == 0;
+}
+
+const char *
+step_description(const Value *step)
+{
+	if (step_is(step, "task"))
+		return value_str(dict_get(step, "nodes")->list.items[0]);
+	return dict_get_str(step, "kind");
+}
+
+static List *
+find_nodes(const Project *project, const Value *ids)
+{
+	List *nodes = NIL;
+
+	for (int i = 0; i < ids->list.count; i++)
+	{
+		ProjectNode *node = project_node(project, value_str(ids->list.items[i]));
+
+		if (node == NULL)
+			elog(ERROR, "node \"%s\" is not in the project", value_str(ids->list.items[i]));
+		nodes = lappend(nodes, node);
+	}
+	return nodes;
+}
+
+static Step
+open_step(Workspace *workspace, const Value *step)
+{
+	return (Step){
+		.workspace = workspace,
+		.run_id = dict_get(step, "run_id")->integer,
+		.nodes = find_nodes(workspace->project, dict_get(step, "nodes")),
+		.rows = value_list(),
+		.has_failed = dict_get_bool(step, "has_failed", false),
+	};
+}
+
+static void
+save_results(void *arg)
+{
+	const Step *step = arg;
+
+	/* The run's last commit makes these durable; a crash before it leaves the run interrupted. */
+	if (!IsSubTransaction())
+		set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
+						  true, 0, false);
+	history_add_results(step->run_id, step->unsaved);
+}
+
+static void
+record(Step *step, const List *results)
+{
+	ListCell *cell;
+
+	if (results == NIL)
+		return;
+	step->unsaved = value_list();
+	foreach (cell, results)
+	{
+		const NodeResult *result = lfirst(cell);
+
+		step->has_failed |= node_status_is_failure(result->status);
+		value_append(step->unsaved, result_to_row(result));
+	}
+	transaction_run(save_results, step);
+
+	for (int i = 0; i < step->unsaved->list.count; i++)
+	{
+		Value *row = step->unsaved->list.items[i];
+
+		dict_remove(row, "compiled_sql");
+		dict_remove(row, "failing_rows");
+		dict_set(row, "seconds",
+				 value_float((double) (value_timestamp(dict_get(row, "ended_at")) -
+									   value_timestamp(dict_get(row, "started_at"))) /
+							 USECS_PER_SEC));
+		value_append(step->rows, row);
+	}
+}
+
+static List *
+results_ending_as(const List *nodes, NodeStatus status, const char *message)
+{
+	List *results = NIL;
+	ListCell *cell;
+
+	foreach (cell, nodes)
+	{
+		NodeResult *result = result_start(lfirst(cell));
+
+		result_end(result, status, message);
+		results = lappend(results, result);
+	}
+	return results;
+}
+
+/* All at once, so that workers do not race to make one. */
+static void
+create_schemas(const Workspace *workspace)
+{
+	Engine *engine = workspace->invocation.engine;
+	Value *seen = value_dict();
+	ListCell *cell;
+
+	foreach (cell, find_nodes(workspace->project, workspace->invocation.selected))
+	{
+		const ProjectNode *node = lfirst(cell);
+		ErrorPlace place;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!node_is_relational(node) &&
+			!(node->type == RESOURCE_TEST && dict_get_bool(node->config, "store_failures", false)))
+			continue;
+		if (dict_get(seen, node->relation.schema) != NULL)
+			continue;
+		dict_set(seen, node->relation.schema, value_none());
+		node_place_push(&place, node);
+		engine->methods->create_schema(engine,
+									   relation_name(compile_relation(workspace->project, node)));
+		error_place_pop(&place);
+	}
+}
+
+static void
+open_run(void *arg)
+{
+	Step *step = arg;
+	const Workspace *workspace = step->workspace;
+	Value *run = value_dict();
+
+	create_schemas(workspace);
+	dict_set_str(run, "invocation_id", workspace->invocation.id);
+	dict_set_str(run, "command", workspace->invocation.command);
+	dict_set(run, "arguments", dict_get(workspace->setup, "options"));
+	dict_set(run, "planned", workspace->invocation.selected);
+	dict_set(run, "leader_pid", dict_get(workspace->setup, "leader_pid"));
+	dict_set(run, "started_at", value_utc_datetime(workspace->invocation.started_at));
+	step->run_id = history_start_run(&workspace->build.target, run);
+}
+
+static void
+close_run(void *arg)
+{
+	const Step *step = arg;
+
+	history_end_run(step->run_id, step->has_failed ? "error" : "success");
+}
+
+/* As in dbt, a run with nothing to do has no hooks either. */
+static void
+run_hooks(Step *step, const List *hooks, int64 ended_run_id)
+{
+	if (step->workspace->invocation.selected->list.count > 0)
+		record(step, hooks_run(step->workspace->project, hooks, ended_run_id));
+}
+
+static List *
+run_task(const Build *build, const List *nodes)
+{
+	const ProjectNode *first = linitial(nodes);
+
+	switch (first->type)
+	{
+		case RESOURCE_MODEL:
+		case RESOURCE_SEED:
+		case RESOURCE_SNAPSHOT:
+			return materialize_node(build, first, list_copy_tail(nodes, 1));
+		case RESOURCE_TEST:
+			return materialize_tests(build, nodes);
+		case RESOURCE_UNIT_TEST:
+			return list_make1(materialize_unit_test(build, first));
+		case RESOURCE_SOURCE:
+			return list_make1(materialize_freshness(build, first));
+		default:
+			return results_ending_as(nodes, NODE_NO_OP, "NO-OP");
+	}
+}
+
+static Value *
+outcome_of(const Step *step)
+{
+	Value *outcome = value_dict();
+
+	dict_set(outcome, "run_id", value_int(step->run_id));
+	dict_set(outcome, "results", step->rows);
+	return outcome;
+}
+
+Value *
+step_perform(Workspace *workspace, const Value *description)
+{
+	Step step = open_step(workspace, description);
+
+	if (step_is(description, "begin"))
+	{
+		transaction_run(open_run, &step);
+		run_hooks(&step, workspace->project->start_hooks, 0);
+	}
+	else if (step_is(description, "finish"))
+	{
+		record(&step, results_ending_as(step.nodes, NODE_SKIPPED, NULL));
+		step.rows = value_list(); /* the leader told of them as it skipped them */
+		run_hooks(&step, workspace->project->end_hooks, step.run_id);
+		transaction_run(close_run, &step);
+	}
+	else
+		record(&step, run_task(&workspace->build, step.nodes));
+	return outcome_of(&step);
+}
+
+Value *
+step_abandon(Workspace *workspace, const Value *description, const char *reason)
+{
+	Step step = open_step(workspace, description);
+
+	if (!step_is(description, "task"))
+		return NULL;
+	record(&step, results_ending_as(list_make1(linitial(step.nodes)), NODE_ERROR, reason));
+	record(&step, results_ending_as(list_copy_tail(step.nodes, 1), NODE_SKIPPED, NULL));
+	return outcome_of(&step);
+}

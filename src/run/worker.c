@@ -1,0 +1,162 @@
+/* A background worker: parses the project once, then does its leader's steps. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "commands/async.h"
+#include "commands/prepare.h"
+#include "libpq/libpq.h"
+#include "libpq/pqmq.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/bgworker.h"
+#include "storage/dsm.h"
+#include "storage/proc.h"
+#include "tcop/tcopprot.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+
+#include "base/json.h"
+#include "engine/transaction.h"
+#include "run/caller.h"
+#include "run/channel.h"
+#include "run/step.h"
+
+#define WAITED_FOR_CALLER                                                                          \
+	"cancelled, because it waits for a lock that the calling session holds\n"                      \
+	"HINT: Release the lock first, or make the call inside BEGIN and COMMIT."
+
+typedef struct WorkerState
+{
+	const PoolSegment *shared;
+	WorkerChannel *channel;
+	shm_mq_handle *steps;
+	uint32 step_count;
+	Workspace *workspace;
+} WorkerState;
+
+static void
+attach(WorkerState *state, dsm_handle handle)
+{
+	dsm_segment *segment = dsm_attach(handle);
+	PoolSegment *shared;
+	int number;
+
+	if (segment == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("could not map the run's shared memory segment"));
+	shared = dsm_segment_address(segment);
+	memcpy(&number, MyBgworkerEntry->bgw_extra, sizeof(int));
+	state->shared = shared;
+	state->channel = &shared->channels[number];
+
+	shm_mq_set_receiver((shm_mq *) &state->channel->steps, MyProc);
+	shm_mq_set_sender((shm_mq *) &state->channel->replies, MyProc);
+	state->steps = shm_mq_attach((shm_mq *) &state->channel->steps, segment, NULL);
+	pq_redirect_to_shm_mq(segment,
+						  shm_mq_attach((shm_mq *) &state->channel->replies, segment, NULL));
+}
+
+static void
+prepare(void *arg)
+{
+	WorkerState *state = arg;
+	Value *briefing = json_read(POOL_SEGMENT_TEXT(state->shared));
+
+	caller_become(state->shared->role, dict_get(briefing, "settings"));
+	state->workspace = workspace_create(dict_get(briefing, "setup"), false);
+}
+
+/* dbt gives each node a new connection. */
+static void
+reset_session(void *arg)
+{
+	SetConfigOption("role", NULL, PGC_USERSET, PGC_S_SESSION);
+	ResetAllOptions();
+	DropAllPreparedStatements();
+	Async_UnlistenAll();
+	LockReleaseAll(USER_LOCKMETHOD, true);
+	ResetTempTableNamespace();
+}
+
+static Value *
+perform(const WorkerState *state, const Value *step)
+{
+	MemoryContext context = CurrentMemoryContext;
+	Value *volatile outcome = NULL;
+
+	PG_TRY();
+	{
+		outcome = step_perform(state->workspace, step);
+	}
+	PG_CATCH();
+	{
+		if (pg_atomic_read_u32(&state->channel->abandoned_step) != state->step_count)
+			PG_RE_THROW();
+		FlushErrorState();
+		AbortOutOfAnyTransaction();
+		MemoryContextSwitchTo(context);
+	}
+	PG_END_TRY();
+
+	if (outcome == NULL)
+		outcome = step_abandon(state->workspace, step, WAITED_FOR_CALLER);
+	if (outcome == NULL)
+		ereport(ERROR, errcode(ERRCODE_T_R_DEADLOCK_DETECTED),
+				errmsg("the run waits for a lock that the calling session holds"));
+	return outcome;
+}
+
+static void
+reply(const Value *outcome)
+{
+	char *text = json_write(outcome, NULL);
+
+	(void) pq_putmessage(CHANNEL_OUTCOME, text, strlen(text));
+	pgstat_report_activity(STATE_IDLE, NULL);
+}
+
+/* Until the leader detaches. */
+static void
+serve(WorkerState *state)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(TopMemoryContext, "transformer step", ALLOCSET_DEFAULT_SIZES);
+	Size length;
+	void *text;
+
+	reply(value_none());
+	while (shm_mq_receive(state->steps, &length, &text, false) == SHM_MQ_SUCCESS)
+	{
+		Value *step;
+
+		MemoryContextSwitchTo(scratch);
+		step = json_read(text);
+		state->step_count++;
+		SetCurrentStatementStartTimestamp();
+		pgstat_report_activity(STATE_RUNNING, step_description(step));
+		reply(perform(state, step));
+
+		transaction_run(reset_session, NULL);
+		pgstat_report_stat(false);
+		MemoryContextSwitchTo(TopMemoryContext);
+		MemoryContextReset(scratch);
+	}
+}
+
+void
+transformer_worker_main(Datum segment_handle)
+{
+	WorkerState state = {0};
+
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+	MemoryContextSwitchTo(TopMemoryContext);
+	attach(&state, DatumGetUInt32(segment_handle));
+	BackgroundWorkerInitializeConnectionByOid(state.shared->database,
+											  state.shared->authenticated_role, 0);
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(TopMemoryContext, "transformer project", ALLOCSET_DEFAULT_SIZES));
+	transaction_run(prepare, &state);
+	serve(&state);
+}

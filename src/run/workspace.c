@@ -1,0 +1,263 @@
+/* A stored project, parsed for one command on one target. */
+#include "postgres.h"
+
+#include "commands/dbcommands.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "compile/compile.h"
+#include "context/relation.h"
+#include "jinja/python.h"
+#include "project/profile.h"
+#include "run/workspace.h"
+
+#define DEFAULT_THREADS 4
+
+/* A setting with the call's own entries over it. */
+static Value *
+merged_setting(const Value *settings, const Value *arguments, const char *key)
+{
+	Value *merged = value_dict();
+
+	dict_update(merged, dict_get(settings, key));
+	dict_update(merged, dict_get(arguments, key));
+	return merged;
+}
+
+/* What the templates of a profile can see. */
+static Invocation
+profile_invocation(const Value *settings, const Value *arguments)
+{
+	return (Invocation){
+		.command = "parse",
+		.id = "",
+		.target = value_dict(),
+		.vars = merged_setting(settings, arguments, "vars"),
+		.env = merged_setting(settings, arguments, "env"),
+	};
+}
+
+const char *
+workspace_default_target(const StoredProject *stored, const Value *arguments)
+{
+	Invocation invocation = profile_invocation(NULL, arguments);
+
+	return profile_default_target(stored->profile, &invocation);
+}
+
+TargetKey
+workspace_target(const StoredProject *stored, const Value *arguments)
+{
+	TargetKey key = {stored->id, dict_get_str(arguments, "target")};
+	const char *nearest;
+
+	if (key.target == NULL)
+		key.target = workspace_default_target(stored, arguments);
+	if (profile_has_target(stored->profile, key.target) || catalog_read_settings(&key) != NULL ||
+		strcmp(key.target, workspace_default_target(stored, arguments)) == 0)
+		return key;
+
+	nearest = nearest_name(key.target, profile_target_names(stored->profile));
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("project \"%s\" has no target \"%s\"", stored->name, key.target),
+			nearest != NULL ? errhint("Perhaps you meant \"%s\".", nearest)
+							: errhint("Add it with transformer_configure()."));
+}
+
+static Value *
+target_setting(const StoredProject *stored, const char *target, const Value *settings,
+			   const Value *arguments, const char *key)
+{
+	Invocation invocation = profile_invocation(settings, arguments);
+
+	if (!value_is_missing(dict_get(arguments, key)))
+		return dict_get(arguments, key);
+	if (!value_is_missing(dict_get(settings, key)))
+		return dict_get(settings, key);
+	return profile_setting(stored->profile, target, key, &invocation);
+}
+
+/* dbt's target: whatever the profile connects to, models run in this database. */
+static Value *
+describe_target(const StoredProject *stored, const char *name, const Value *settings,
+				const Value *arguments)
+{
+	Value *schema = target_setting(stored, name, settings, arguments, "schema");
+	Value *given_threads = target_setting(stored, name, settings, arguments, "threads");
+	Value *threads = given_threads ? python_int(given_threads, 10) : value_int(DEFAULT_THREADS);
+	Value *target = value_dict();
+
+	if (!value_is(threads, VALUE_INT) || threads->integer < 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("threads must be a positive integer, not %s", value_repr(given_threads)));
+	dict_set_str(target, "name", name);
+	dict_set_str(target, "type", "postgres");
+	dict_set_str(target, "database", get_database_name(MyDatabaseId));
+	dict_set_str(target, "schema", value_is_missing(schema) ? stored->name : value_str(schema));
+	dict_set(target, "threads", threads);
+	dict_set_str(target, "profile_name", dict_get_str(stored->profile, "name"));
+	return target;
+}
+
+Value *
+workspace_setup(const StoredProject *stored, const char *command, const Value *arguments)
+{
+	static const char *const remembered[] = {
+		"selection", "exclude",		 "selector",   "indirect_selection",
+		"vars",		 "full_refresh", "full_tests", "fail_fast",
+	};
+	TargetKey key = workspace_target(stored, arguments);
+	Value *settings = catalog_read_settings(&key);
+	Datum uuid = OidFunctionCall0(F_GEN_RANDOM_UUID);
+	Value *options = value_dict();
+	Value *setup = value_dict();
+
+	for (size_t i = 0; i < lengthof(remembered); i++)
+		if (dict_get(arguments, remembered[i]) != NULL)
+			dict_set(options, remembered[i], dict_get(arguments, remembered[i]));
+
+	dict_set_str(setup, "project", stored->name);
+	dict_set(setup, "project_id", value_int(stored->id));
+	dict_set(setup, "files", stored->files);
+	dict_set_str(setup, "command", command);
+	dict_set(setup, "options", options);
+	dict_set_str(setup, "id", DatumGetCString(DirectFunctionCall1(uuid_out, uuid)));
+	dict_set(setup, "started_at", value_int(GetCurrentTimestamp()));
+	dict_set(setup, "target", describe_target(stored, key.target, settings, arguments));
+	dict_set(setup, "vars", merged_setting(settings, arguments, "vars"));
+	dict_set(setup, "env", merged_setting(settings, arguments, "env"));
+	dict_set(setup, "sources", merged_setting(settings, NULL, "sources"));
+	dict_set(setup, "selected", value_list());
+	return setup;
+}
+
+static Value *
+relation_key(const RelationName *name)
+{
+	Value *key = value_tuple();
+
+	value_append(key, value_string_or_none(name->schema));
+	value_append(key, value_string_or_none(name->identifier));
+	return key;
+}
+
+const ProjectNode *
+workspace_relation_node(Workspace *workspace, const RelationName *name)
+{
+	Value *index;
+
+	if (workspace->nodes_by_relation == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(workspace));
+		Value *nodes = value_dict();
+		ListCell *cell;
+
+		foreach (cell, workspace->project->nodes)
+		{
+			const ProjectNode *node = lfirst(cell);
+
+			if (node_is_relational(node))
+				dict_store(nodes,
+						   relation_key(relation_name(compile_relation(workspace->project, node))),
+						   value_int(node->index));
+		}
+		workspace->nodes_by_relation = nodes;
+		MemoryContextSwitchTo(previous);
+	}
+	index = dict_lookup(workspace->nodes_by_relation, relation_key(name));
+	return index != NULL ? list_nth(workspace->project->nodes, (int) index->integer) : NULL;
+}
+
+static const char *
+current_view_query(void *state, const RelationName *view)
+{
+	Workspace *workspace = state;
+	const ProjectNode *node = workspace_relation_node(workspace, view);
+	const char *materialized = node != NULL ? node_materialization(node) : "";
+
+	if (strcmp(materialized, "view") != 0 && strcmp(materialized, "materialized_view") != 0)
+		return NULL;
+	return compile_node(compiler_create(workspace->project, node));
+}
+
+static bool
+view_is_pending(void *state, const RelationName *view)
+{
+	Workspace *workspace = state;
+	const ProjectNode *node = workspace_relation_node(workspace, view);
+
+	return node != NULL &&
+		   python_contains(workspace->invocation.selected, value_string(node->unique_id));
+}
+
+/* The options under the names of dbt's flags. */
+static Value *
+flag_arguments(const Value *options)
+{
+	Value *arguments = value_dict();
+
+	dict_update(arguments, options);
+	dict_remove(arguments, "selection");
+	dict_set(arguments, "select", value_string_list(value_strings(dict_get(options, "selection"))));
+	dict_set(arguments, "exclude", value_string_list(value_strings(dict_get(options, "exclude"))));
+	return arguments;
+}
+
+Workspace *
+workspace_create(Value *setup, bool is_verbose)
+{
+	Workspace *workspace = palloc0(sizeof(Workspace));
+	Value *options = dict_get(setup, "options");
+	Value *target = dict_get(setup, "target");
+	Engine *engine = engine_open_postgres(dict_get_str(target, "schema"));
+
+	engine->view_owner = (ViewOwner){current_view_query, view_is_pending, workspace};
+	workspace->setup = setup;
+	workspace->invocation = (Invocation){
+		.command = dict_get_str(setup, "command"),
+		.id = dict_get_str(setup, "id"),
+		.started_at = dict_get(setup, "started_at")->integer,
+		.full_refresh = dict_get_bool(options, "full_refresh", false),
+		.fail_fast = dict_get_bool(options, "fail_fast", false),
+		.arguments = flag_arguments(options),
+		.target = target,
+		.vars = dict_get(setup, "vars"),
+		.env = dict_get(setup, "env"),
+		.source_settings = dict_get(setup, "sources"),
+		.selected = value_list(),
+		.engine = engine,
+	};
+
+	/* The leader and each worker parse for themselves, and must agree. */
+	python_pin_clock(workspace->invocation.started_at);
+	workspace->project =
+		project_parse(dict_get(setup, "files"), &workspace->invocation, is_verbose);
+	python_pin_clock(0);
+
+	workspace->invocation.selected = dict_get(setup, "selected");
+	workspace->build = (Build){
+		.project = workspace->project,
+		.target = {(int32) dict_get(setup, "project_id")->integer, dict_get_str(target, "name")},
+		.full_tests = dict_get_bool(options, "full_tests", false),
+	};
+	return workspace;
+}
+
+Workspace *
+workspace_open(const char *command, const Value *arguments, ProjectAccess access)
+{
+	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), access);
+
+	catalog_read_files(stored);
+	return workspace_create(workspace_setup(stored, command, arguments), false);
+}
+
+void
+workspace_set_selected(Workspace *workspace, Value *selected)
+{
+	workspace->invocation.selected = selected;
+	dict_set(workspace->setup, "selected", selected);
+}
