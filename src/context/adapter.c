@@ -126,12 +126,13 @@ adapter_execute(void *state, const CallArgs *args)
 	Value *auto_begin;
 	Value *fetch;
 	Value *limit;
+	int64 row_limit = FETCH_NO_ROWS;
 
 	call_bind(args, "execute(sql, auto_begin?, fetch?, limit?)", &sql, &auto_begin, &fetch, &limit);
-	return statement_execute(state, context_text_argument(sql, "sql"),
-							 !value_is_true(fetch)								? FETCH_NO_ROWS
-							 : value_is(limit, VALUE_INT) && limit->integer > 0 ? limit->integer
-																				: FETCH_ALL_ROWS);
+	if (value_is_true(fetch))
+		row_limit =
+			value_is(limit, VALUE_INT) && limit->integer > 0 ? limit->integer : FETCH_ALL_ROWS;
+	return statement_execute(state, context_text_argument(sql, "sql"), row_limit);
 }
 
 static Value *

@@ -1,6 +1,7 @@
 /* dbt's Column: a name and a type, and what can be asked of the type. */
 #include "postgres.h"
 
+#include "base/errors.h"
 #include "context/internal.h"
 #include "context/relation.h"
 #include "jinja/python.h"
@@ -44,9 +45,8 @@ static int64
 string_size(const ColumnState *column)
 {
 	if (!is_among(column, string_types))
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("column \"%s\" has no string size, since it is of type %s", column->name,
-					   column->dtype));
+		raise_type_error("column \"%s\" has no string size, since it is of type %s", column->name,
+						 column->dtype);
 	if (strcmp(column->dtype, "text") == 0 || column->char_size < 0)
 		return UNBOUNDED_STRING_SIZE;
 	return column->char_size;
@@ -81,8 +81,7 @@ size_argument(Value *value)
 		return -1;
 	size = python_int(value, 10);
 	if (!value_is(size, VALUE_INT))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s is not a size of a column's type", value_repr(value)));
+		raise_value_error("%s is not a size of a column's type", value_repr(value));
 	return size->integer;
 }
 

@@ -67,9 +67,11 @@ static const ContextProperty general_properties[] = {
 
 /* Those that configuration files do not have. */
 static const ContextProperty node_properties[] = {
-	{"adapter", adapter_value},		  {"api", make_api},		 {"column", column_class_value},
-	{"exceptions", exceptions_value}, {"execute", make_execute}, {"pre_hooks", make_none},
-	{"post_hooks", make_none},		  {"sql", make_none},		 {NULL},
+	{"adapter", adapter_value},		  {"api", make_api},
+	{"column", column_class_value},	  {"exceptions", exceptions_value},
+	{"execute", make_execute},		  {"pre_hooks", make_none},
+	{"post_hooks", make_none},		  {"sql", make_none},
+	{"validation", validation_value}, {NULL},
 };
 
 static Value *

@@ -1,7 +1,9 @@
-/* exceptions.*: how templates raise errors and warnings. */
+/* exceptions and validation: how templates raise errors and warnings. */
 #include "postgres.h"
 
+#include "base/errors.h"
 #include "context/internal.h"
+#include "jinja/python.h"
 
 typedef struct Exception
 {
@@ -108,5 +110,35 @@ exceptions_value(TemplateContext *context)
 	dict_set(
 		functions, "warn_snapshot_timestamp_data_types",
 		value_function("warn_snapshot_timestamp_data_types", call_warn_snapshot_types, context));
+	return functions;
+}
+
+static Value *
+call_validator(void *state, const CallArgs *args)
+{
+	Value *allowed = state;
+	Value *value;
+
+	call_bind(args, "validator(value)", &value);
+	if (!python_contains(allowed, value))
+		raise_value_error("expected one of %s, not %s", value_repr(allowed), value_repr(value));
+	return value_none();
+}
+
+static Value *
+call_validation_any(void *state, const CallArgs *args)
+{
+	Value *allowed;
+
+	call_bind(args, "any(*args)", &allowed);
+	return value_function("validator", call_validator, allowed);
+}
+
+Value *
+validation_value(TemplateContext *context)
+{
+	Value *functions = value_dict();
+
+	dict_set(functions, "any", value_function("any", call_validation_any, NULL));
 	return functions;
 }

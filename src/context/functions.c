@@ -4,6 +4,7 @@
 #include "common/md5.h"
 #include "miscadmin.h"
 
+#include "base/errors.h"
 #include "base/json.h"
 #include "base/yaml_value.h"
 #include "context/internal.h"
@@ -21,9 +22,8 @@ const char *
 context_text_argument(const Value *argument, const char *parameter)
 {
 	if (!value_is(argument, VALUE_STRING))
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("argument \"%s\" must be a string, not %s", parameter,
-					   value_type_name(argument)));
+		raise_type_error("argument \"%s\" must be a string, not %s", parameter,
+						 value_type_name(argument));
 	return value_str(argument);
 }
 

@@ -39,6 +39,7 @@ extern const JinjaFilter native_filters[];
 
 extern Value *adapter_value(TemplateContext *context);
 extern Value *exceptions_value(TemplateContext *context);
+extern Value *validation_value(TemplateContext *context);
 extern Value *var_value(TemplateContext *context);
 
 /* api.Relation and api.Column. */

@@ -3,6 +3,7 @@
 
 #include "parser/scansup.h"
 
+#include "base/errors.h"
 #include "context/internal.h"
 #include "context/relation.h"
 
@@ -104,8 +105,7 @@ checked_type(const char *name)
 		if (strcmp(type->name, name) == 0)
 			return type->name;
 	}
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("\"%s\" is not a type of relation", name));
+	raise_value_error("\"%s\" is not a type of relation", name);
 }
 
 static void

@@ -1,6 +1,7 @@
 /* Running a template's statements, and keeping their results by name. */
 #include "postgres.h"
 
+#include "base/errors.h"
 #include "context/internal.h"
 #include "jinja/python.h"
 
@@ -76,8 +77,8 @@ store(TemplateContext *context, Value *name, Value *response, Value *table)
 	if (value_is_missing(table))
 		table = table_value(NULL);
 	if (table_tuples(table) == NULL)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("argument \"agate_table\" must be a table, not %s", value_type_name(table)));
+		raise_type_error("argument \"agate_table\" must be a table, not %s",
+						 value_type_name(table));
 	dict_set(result, "response", response);
 	dict_set(result, "data", python_slice(table_tuples(table), NULL, NULL, NULL));
 	dict_set(result, "table", table);

@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "base/errors.h"
 #include "context/internal.h"
 #include "jinja/python.h"
 
@@ -129,7 +130,7 @@ sequence_dict(void *state, const CallArgs *args)
 	Value *dict = value_dict();
 
 	if (sequence->keys == NULL)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH), errmsg("a table's rows have no names"));
+		raise_type_error("a table's rows have no names");
 	for (int i = 0; i < sequence->keys->list.count; i++)
 		dict_store(dict, sequence->keys->list.items[i], sequence->values->list.items[i]);
 	return dict;
@@ -163,7 +164,8 @@ sequence_get(void *state, const CallArgs *args)
 	value = sequence_item(state, key);
 	if (value != NULL)
 		return value;
-	return fallback != NULL ? fallback : value_none();
+	/* agate gives None for a default that is false. */
+	return value_is_true(fallback) ? fallback : value_none();
 }
 
 static Value *

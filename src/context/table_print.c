@@ -54,16 +54,18 @@ grid_cells(const Value *tuple, int columns, int max_width, int *widths)
 }
 
 static void
-append_grid_line(StringInfo out, const List *cells, const int *widths)
+append_grid_line(StringInfo out, const List *cells, const int *widths, bool as_rule)
 {
 	ListCell *cell;
 
 	appendStringInfoString(out, "\n|");
 	foreach (cell, cells)
 	{
-		appendStringInfo(out, " %s", (const char *) lfirst(cell));
-		appendStringInfoSpaces(out,
-							   widths[foreach_current_index(cell)] - pg_mbstrlen(lfirst(cell)));
+		const char *text = as_rule ? "" : lfirst(cell);
+
+		appendStringInfo(out, " %s", text);
+		for (int i = pg_mbstrlen(text); i < widths[foreach_current_index(cell)]; i++)
+			appendStringInfoChar(out, as_rule ? '-' : ' ');
 		appendStringInfoString(out, " |");
 	}
 }
@@ -96,7 +98,11 @@ table_print_grid(const Value *names, const Value *tuples, const CallArgs *args)
 
 	initStringInfo(&out);
 	foreach (cell, lines)
-		append_grid_line(&out, lfirst(cell), widths);
+	{
+		append_grid_line(&out, lfirst(cell), widths, false);
+		if (foreach_current_index(cell) == 0)
+			append_grid_line(&out, lfirst(cell), widths, true);
+	}
 	if (rows < tuples->list.count)
 		appendStringInfoString(&out, "\n" ELLIPSIS);
 	return show(out.data);
