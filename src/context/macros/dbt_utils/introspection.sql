@@ -109,3 +109,24 @@
     {% endfor %}
     {% do return(columns) %}
 {% endmacro %}
+
+{% macro default__get_relations_by_pattern(schema_pattern, table_pattern, exclude='', database=target.database) %}
+    {% set query %}
+        select table_schema::text, table_name::text,
+            case table_type when 'VIEW' then 'view' when 'FOREIGN' then 'external' else 'table' end
+        from information_schema.tables
+        where table_schema ilike {{ dbt._quote_literal(schema_pattern) }}
+          and table_name ilike {{ dbt._quote_literal(table_pattern) }}
+          and table_name not ilike {{ dbt._quote_literal(exclude) }}
+        order by 1, 2
+    {% endset %}
+    {% set relations = [] %}
+    {% for row in run_query(query) %}
+        {% do relations.append(api.Relation.create(database, *row)) %}
+    {% endfor %}
+    {% do return(relations) %}
+{% endmacro %}
+
+{% macro default__get_relations_by_prefix(schema, prefix, exclude='', database=target.database) %}
+    {% do return(dbt_utils.get_relations_by_pattern(schema, prefix ~ '%', exclude, database)) %}
+{% endmacro %}

@@ -97,3 +97,38 @@ having {{ condition | replace('{}', aggregate) }}
     {{ dbt_utils._failing_groups(model, group_by_columns, dbt.cast(latest, 'date') if ignore_time_component else latest,
                                  'most_recent', '({} < ' ~ threshold ~ ') is not false') }}
 {%- endmacro %}
+
+{% macro _compared_columns(relation, compare_columns, exclude_columns, precision) %}
+    {% do dbt_utils._require_stored(relation) %}
+    {% set listed = (compare_columns or exclude_columns or []) | map('lower') | list %}
+    {% set expressions = {} %}
+    {% for column in adapter.get_columns_in_relation(relation)
+           if (column.name | lower in listed) == (true if compare_columns else false) %}
+        {% set is_rounded = precision and (column.is_float() or column.is_numeric()) %}
+        {% do expressions.update({column.name | lower:
+            'round(' ~ dbt.cast(column.quoted, dbt.type_numeric()) ~ ', ' ~ precision ~ ') as ' ~ column.quoted
+            if is_rounded else column.quoted}) %}
+    {% endfor %}
+    {% do return(expressions) %}
+{% endmacro %}
+
+{# The package counts the differing rows, and then their imbalance once more. #}
+{% macro default__test_equality(model, compare_model, compare_columns=none, exclude_columns=none, precision=none) %}
+{{- config(fail_calc="count(*) + coalesce(abs(sum(case which_diff when 'a_minus_b' then 1 else -1 end)), 0)") }}
+{%- if compare_columns and exclude_columns %}
+    {%- do exceptions.raise_compiler_error('equality takes compare_columns or exclude_columns, not both') %}
+{%- endif %}
+{%- set columns = compare_columns %}
+{%- if precision or not compare_columns %}
+    {%- set own = dbt_utils._compared_columns(model, compare_columns, exclude_columns, precision) %}
+    {%- if not compare_columns and set(own) != set(dbt_utils._compared_columns(compare_model, none, exclude_columns, none)) %}
+        {%- do exceptions.raise_compiler_error(model ~ ' and ' ~ compare_model ~ ' do not have the same columns') %}
+    {%- endif %}
+    {%- set columns = own.values() %}
+{%- endif %}
+{%- for label, left, right in [('a_minus_b', model, compare_model), ('b_minus_a', compare_model, model)] %}
+select '{{ label }}' as which_diff, *
+from (select {{ columns | join(', ') }} from {{ left }} except select {{ columns | join(', ') }} from {{ right }}) as {{ label }}
+{{ 'union all' if loop.first }}
+{%- endfor %}
+{% endmacro %}
