@@ -1,0 +1,185 @@
+/* Nodes in the making, and the simple questions about a node. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "project/parser.h"
+
+#define CODE_FIELDS                                                                                \
+	"description: '', columns: {}, meta: {}, group: null, docs: {}, patch_path: null, "
+#define SQL_FIELDS CODE_FIELDS "language: sql, contract: {enforced: false, alias_types: true}"
+
+static const struct
+{
+	const char *name;
+	const char *label;
+	const char *fields;
+} resource_types[RESOURCE_TYPE_COUNT] = {
+	[RESOURCE_MODEL] = {"model", "model",
+						"{" SQL_FIELDS ", access: protected, constraints: [], version: null, "
+						"latest_version: null, deprecation_date: null, time_spine: null}"},
+	[RESOURCE_SEED] = {"seed", "seed", "{" CODE_FIELDS "}"},
+	[RESOURCE_SNAPSHOT] = {"snapshot", "snapshot", "{" SQL_FIELDS "}"},
+	[RESOURCE_TEST] = {"test", "test", "{" SQL_FIELDS "}"},
+	[RESOURCE_UNIT_TEST] = {"unit_test", "unit test",
+							"{model: null, given: [], expect: null, description: '', "
+							"overrides: null, versions: null, version: null}"},
+	[RESOURCE_SOURCE] = {"source", "source",
+						 "{description: '', columns: {}, meta: {}, external: null, "
+						 "freshness: null, loaded_at_field: null, loaded_at_query: null, "
+						 "patch_path: null}"},
+	[RESOURCE_OPERATION] = {"operation", "hook", "{" SQL_FIELDS "}"},
+	[RESOURCE_ANALYSIS] = {"analysis", "analysis", "{" SQL_FIELDS "}"},
+	[RESOURCE_EXPOSURE] = {"exposure", "exposure",
+						   "{type: null, owner: null, description: '', label: null, "
+						   "maturity: null, meta: {}, url: null}"},
+	[RESOURCE_METRIC] = {"metric", "metric",
+						 "{description: '', label: null, type: null, type_params: {}, "
+						 "filter: null, time_granularity: null, meta: {}, group: null}"},
+	[RESOURCE_SEMANTIC_MODEL] = {"semantic_model", "semantic model",
+								 "{model: null, description: null, label: null, defaults: null, "
+								 "entities: [], measures: [], dimensions: [], "
+								 "primary_entity: null, group: null}"},
+	[RESOURCE_SAVED_QUERY] = {"saved_query", "saved query",
+							  "{query_params: {}, exports: [], description: null, label: null, "
+							  "group: null}"},
+};
+
+const Value *
+parser_constant(Parser *parser, const char *yaml)
+{
+	Value *constant = dict_get(parser->constants, yaml);
+
+	if (constant == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(parser->kept);
+
+		constant = yaml_read(yaml, "defaults", NULL);
+		dict_set(parser->constants, yaml, constant);
+		MemoryContextSwitchTo(caller);
+	}
+	return constant;
+}
+
+Draft *
+draft_create(Parser *parser, ResourceType type, const PackageFile *file, const char *name)
+{
+	Draft *draft = palloc0(sizeof(Draft));
+	ProjectNode *node = &draft->node;
+
+	CHECK_FOR_INTERRUPTS();
+	draft->file = file;
+	node->index = -1;
+	node->type = type;
+	node->name = name;
+	node->package = file->package->name;
+	node->unique_id = psprintf("%s.%s.%s", resource_type_name(type), node->package, name);
+	node->file = file->path;
+	node->fields = dict_overlay(parser_constant(parser, resource_types[type].fields), NULL);
+	dict_set_str(node->fields, "path", file->relative);
+	dict_set_str(node->fields, "original_file_path", file->original);
+	draft_set_fqn(draft, file->relative, list_make1(pstrdup(name)));
+
+	parser->drafts = lappend(parser->drafts, draft);
+	return draft;
+}
+
+/* The package, the folders of path, and then tail. */
+void
+draft_set_fqn(Draft *draft, const char *path, List *tail)
+{
+	List *folders = list_delete_last(path_parts(path));
+
+	draft->node.fqn = list_concat(lcons(pstrdup(draft->node.package), folders), tail);
+	list_free(tail);
+}
+
+void
+draft_set_code(Draft *draft, const char *code, int line)
+{
+	draft->node.raw_code = code;
+	draft->node.line = line;
+	draft->node.template = jinja_parse(code, draft->node.file, line);
+}
+
+void
+draft_add_tags(Draft *draft, const List *tags)
+{
+	Value *seen;
+	ListCell *cell;
+
+	if (tags == NIL)
+		return;
+	seen = value_dict();
+	foreach (cell, list_concat(draft->node.tags, tags))
+		dict_set(seen, lfirst(cell), value_none());
+	draft->node.tags = registry_names(seen);
+}
+
+void
+draft_add_expression(Draft *draft, const char *text, const char *file, int line)
+{
+	Expression *expression = palloc(sizeof(Expression));
+
+	*expression = (Expression){.text = text, .file = file, .line = line};
+	draft->expressions = lappend(draft->expressions, expression);
+}
+
+Reference *
+draft_add_reference(Draft *draft, ReferenceKind kind, const char *name)
+{
+	Reference *reference = palloc(sizeof(Reference));
+
+	*reference = (Reference){.kind = kind, .name = name};
+	draft->references = lappend(draft->references, reference);
+	return reference;
+}
+
+const char *
+resource_type_name(ResourceType type)
+{
+	return resource_types[type].name;
+}
+
+/* What messages call it. */
+const char *
+resource_type_label(ResourceType type)
+{
+	return resource_types[type].label;
+}
+
+bool
+node_has_type(const ProjectNode *node, int types)
+{
+	return (TYPE_BIT(node->type) & types) != 0;
+}
+
+const char *
+node_materialization(const ProjectNode *node)
+{
+	if (!node_has_type(node, TYPES_BUILT | TYPE_BIT(RESOURCE_TEST)))
+		return NULL;
+	return dict_get_str(node->config, "materialized");
+}
+
+bool
+node_is_ephemeral(const ProjectNode *node)
+{
+	return node->type == RESOURCE_MODEL && strcmp(node_materialization(node), "ephemeral") == 0;
+}
+
+bool
+node_is_relational(const ProjectNode *node)
+{
+	return node_has_type(node, TYPES_BUILT) && !node_is_ephemeral(node);
+}
+
+void
+node_place_push(ErrorPlace *place, const ProjectNode *node)
+{
+	/* An error in a model can be on any line of its file, so the first says nothing. */
+	bool fills_file = node_has_type(node, TYPES_WITH_CODE) && node->line <= 1;
+
+	error_place_push(place, resource_type_label(node->type), node->name, node->file,
+					 fills_file ? 0 : node->line);
+}

@@ -1,0 +1,254 @@
+/* The first pass over a node: rendering it only to learn its references and config. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "project/parser.h"
+
+/* Config that the manifest repeats as a field, for the types that have such a field. */
+static const char *const mirrored_keys[] = {
+	"meta",
+	"group",
+	"docs",
+	"contract",
+	"access",
+	"freshness",
+	"loaded_at_field",
+	"loaded_at_query",
+};
+
+typedef struct FirstPass
+{
+	Parser *parser;
+	Draft *draft;
+} FirstPass;
+
+static void
+record_reference(const FirstPass *pass, ReferenceKind kind, const CallArgs *args)
+{
+	MemoryContext caller = MemoryContextSwitchTo(pass->parser->kept);
+
+	pass->draft->references = lappend(pass->draft->references, reference_from_call(kind, args));
+	MemoryContextSwitchTo(caller);
+}
+
+/* What is referred to may not have been read yet, so the node's own relation stands in. */
+static Value *
+call_ref(void *state, const CallArgs *args)
+{
+	const FirstPass *pass = state;
+
+	record_reference(pass, REFERENCE_REF, args);
+	return node_relation_value(pass->parser->project, &pass->draft->node);
+}
+
+static Value *
+call_source(void *state, const CallArgs *args)
+{
+	const FirstPass *pass = state;
+
+	record_reference(pass, REFERENCE_SOURCE, args);
+	return node_relation_value(pass->parser->project, &pass->draft->node);
+}
+
+static Value *
+call_metric(void *state, const CallArgs *args)
+{
+	record_reference(state, REFERENCE_METRIC, args);
+	return args->positional[args->count - 1];
+}
+
+static Value *
+record_config(const FirstPass *pass, const Value *settings)
+{
+	Draft *draft = pass->draft;
+	MemoryContext caller = MemoryContextSwitchTo(pass->parser->kept);
+
+	draft->config_calls =
+		lappend(draft->config_calls,
+				config_layer(pass->parser, NULL, draft->node.type, value_copy(settings)));
+	MemoryContextSwitchTo(caller);
+	return value_string("");
+}
+
+static Value *
+call_config(void *state, const CallArgs *args)
+{
+	bool has_keywords = dict_count(args->keywords) > 0;
+
+	if (args->count == 0 && has_keywords)
+		return record_config(state, args->keywords);
+	if (args->count == 1 && !has_keywords && value_is(args->positional[0], VALUE_DICT))
+		return record_config(state, args->positional[0]);
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("config() takes either keyword arguments or one dict"));
+}
+
+static Value *
+call_config_set(void *state, const CallArgs *args)
+{
+	Value *settings = value_dict();
+	Value *name;
+	Value *value;
+
+	call_bind(args, "set(name, value)", &name, &value);
+	dict_store(settings, name, value);
+	return record_config(state, settings);
+}
+
+static Value *
+give_empty_string(void *state, const CallArgs *args)
+{
+	return value_string("");
+}
+
+static Value *
+give_false(void *state, const CallArgs *args)
+{
+	return value_bool(false);
+}
+
+static const ValueMethod config_methods[] = {
+	{"set", call_config_set},
+	{"get", give_empty_string},
+	{"require", give_empty_string},
+	{"meta_get", give_empty_string},
+	{"meta_require", give_empty_string},
+	{"persist_relation_docs", give_false},
+	{"persist_column_docs", give_false},
+	{NULL},
+};
+
+static const ValueClass config_class = {
+	.name = "ParseConfigObject",
+	.methods = config_methods,
+	.call = call_config,
+};
+
+/* "model" with the config that is known so far. */
+static Value *
+make_model(void *state)
+{
+	const FirstPass *pass = state;
+	MemoryContext caller = MemoryContextSwitchTo(pass->parser->kept);
+
+	if (pass->draft->node.config == NULL)
+		pass->draft->node.config = config_merged(pass->parser, pass->draft);
+	MemoryContextSwitchTo(caller);
+	return node_to_value(pass->parser->project, &pass->draft->node);
+}
+
+/* Leaves the scratch memory context current, until end_rendering(). */
+static TemplateContext *
+begin_rendering(FirstPass *pass)
+{
+	TemplateContext *context;
+
+	MemoryContextSwitchTo(pass->parser->scratch);
+	context = node_context_create(pass->parser->project, &pass->draft->node, CONTEXT_PARSE);
+	context_set(context, "ref", value_function("ref", call_ref, pass));
+	context_set(context, "source", value_function("source", call_source, pass));
+	context_set(context, "metric", value_function("metric", call_metric, pass));
+	context_set(context, "config", value_object(&config_class, pass));
+	context_set(context, "graph", value_dict());
+	context_set_lazy(context, "model", make_model, pass);
+	return context;
+}
+
+static void
+end_rendering(const FirstPass *pass)
+{
+	MemoryContextSwitchTo(pass->parser->kept);
+	MemoryContextReset(pass->parser->scratch);
+}
+
+static void
+render_code(FirstPass *pass)
+{
+	Draft *draft = pass->draft;
+	TemplateContext *context;
+	ListCell *cell;
+
+	if (draft->skips_render || (draft->node.template == NULL && draft->expressions == NIL))
+		return;
+
+	context = begin_rendering(pass);
+	if (draft->node.template != NULL)
+		context_render(context, draft->node.template);
+	foreach (cell, draft->expressions)
+	{
+		const Expression *expression = lfirst(cell);
+
+		context_render_text(context, psprintf("{{ %s }}", expression->text), expression->file,
+							expression->line);
+	}
+	end_rendering(pass);
+}
+
+/* What a hook refers to must be built before its node too. */
+static void
+render_hooks(FirstPass *pass, const char *key)
+{
+	const Value *hooks = dict_get(pass->draft->node.config, key);
+
+	for (int i = 0; i < hooks->list.count; i++)
+	{
+		const char *sql = dict_get_str(hooks->list.items[i], "sql");
+
+		if (strchr(sql, '{') == NULL)
+			continue;
+		context_render_text(begin_rendering(pass), sql, key, 1);
+		end_rendering(pass);
+	}
+}
+
+static void
+settle_config(Parser *parser, Draft *draft)
+{
+	ProjectNode *node = &draft->node;
+
+	node->config = config_merged(parser, draft);
+	draft->is_enabled = dict_get_bool(node->config, "enabled", true);
+	draft_add_tags(draft, value_strings(dict_get(node->config, "tags")));
+	if (node->type == RESOURCE_SOURCE)
+		source_settle(parser, draft);
+
+	for (int i = 0; i < lengthof(mirrored_keys); i++)
+	{
+		Value *setting = dict_get(node->config, mirrored_keys[i]);
+
+		if (setting != NULL && dict_get(node->fields, mirrored_keys[i]) != NULL)
+			dict_set(node->fields, mirrored_keys[i], setting);
+	}
+}
+
+void
+first_pass_run(Parser *parser, Draft *draft)
+{
+	FirstPass pass = {.parser = parser, .draft = draft};
+	ProjectNode *node = &draft->node;
+	ErrorPlace place;
+
+	CHECK_FOR_INTERRUPTS();
+	node_place_push(&place, node);
+	naming_assign_provisional(parser, node);
+	render_code(&pass);
+	settle_config(parser, draft);
+	if (node_has_type(node, TYPES_WITH_CODE))
+		naming_assign(parser, draft);
+
+	if (draft->is_enabled)
+	{
+		config_check(node);
+		if (node->type == RESOURCE_MODEL)
+			constraints_check_contract(node);
+		if (node_has_type(node, TYPES_BUILT))
+		{
+			render_hooks(&pass, "pre-hook");
+			render_hooks(&pass, "post-hook");
+		}
+		docs_describe(draft);
+	}
+	error_place_pop(&place);
+}

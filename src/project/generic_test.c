@@ -1,0 +1,494 @@
+/* Generic tests: a node for each use of one, named exactly as dbt names it. */
+#include "postgres.h"
+
+#include "common/md5.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "project/parser.h"
+
+#define ARGUMENTS_NAME "_dbt_generic_test_kwargs"
+
+/* Keys that are config even when they stand among the arguments. */
+#define CONFIG_KEYS                                                                                \
+	"severity, tags, enabled, where, limit, warn_if, error_if, fail_calc, store_failures, "        \
+	"store_failures_as, meta, database, schema, alias"
+
+#define MD5_HEX_LENGTH 32
+#define ID_HASH_LENGTH 10
+#define LONGEST_ALIAS 63
+#define ALIAS_PREFIX_LENGTH (LONGEST_ALIAS - MD5_HEX_LENGTH - 1)
+
+typedef struct TestUse
+{
+	const TestSubject *subject;
+	const char *package; /* of the macro, if it is named */
+	const char *name;
+	Value *arguments;
+	Value *config;
+	Value *custom_name;
+	Value *description;
+} TestUse;
+
+typedef struct ArgumentScope
+{
+	TemplateContext *context;
+	const ProjectNode *node;
+} ArgumentScope;
+
+/* The tests of an entry under either spelling, or NULL. */
+Value *
+generic_tests_of(Document *document, const Value *entry)
+{
+	Value *older = dict_get(entry, "tests");
+	Value *newer = dict_get(entry, "data_tests");
+
+	if (value_is_true(older) && value_is_true(newer))
+	{
+		document_point(document, newer);
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("\"tests\" and \"data_tests\" cannot both be given"),
+				errhint("Put all of them under \"data_tests\"."));
+	}
+	if (value_is_true(older) || value_is_missing(newer))
+		return value_is_missing(older) ? NULL : older;
+	return newer;
+}
+
+static bool
+is_word_byte(char c)
+{
+	return !IS_HIGHBIT_SET(c) && (isalnum((unsigned char) c) || c == '_');
+}
+
+static void
+set_macro_name(TestUse *use, const char *written)
+{
+	const char *dot = strchr(written, '.');
+	bool is_valid;
+
+	use->package = dot != NULL ? pnstrdup(written, dot - written) : NULL;
+	use->name = dot != NULL ? dot + 1 : written;
+	is_valid = use->name[0] != '\0' && dot != written;
+	for (const char *c = written; *c != '\0'; c++)
+		is_valid &= is_word_byte(*c) || c == dot;
+	if (!is_valid)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("invalid test name \"%s\"", written),
+				errhint("Write \"name\" or \"package.name\"."));
+}
+
+/* A test is "name", {name: {...}} or {test_name: name, ...}. Returns the rest of it. */
+static Value *
+read_form(Document *document, TestUse *use, const Value *test)
+{
+	Value *rest = value_dict();
+	const Value *name = test;
+
+	document_point(document, test);
+	document_check_field(document, &(Field){"test", SHAPE_NAME | SHAPE_DICT}, test);
+	if (dict_get(test, "test_name") != NULL)
+	{
+		name = dict_get(test, "test_name");
+		dict_update(rest, test);
+		dict_remove(rest, "test_name");
+	}
+	else if (value_is(test, VALUE_DICT))
+	{
+		if (dict_count(test) != 1)
+			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+					errmsg("a test must have exactly one key, its name"),
+					errdetail("Found %s.", value_repr(test)),
+					errhint("Indent its arguments further than its name."));
+		name = dict_key_at(test, 0);
+		document_check_field(document, &(Field){value_str(name), SHAPE_DICT},
+							 dict_value_at(test, 0));
+		dict_update(rest, dict_value_at(test, 0));
+	}
+	document_check_field(document, &(Field){"test_name", SHAPE_NAME}, name);
+	set_macro_name(use, value_str(name));
+	return rest;
+}
+
+static Value *
+take(Document *document, Value *dict, const char *key, int shape)
+{
+	Value *value = dict_get(dict, key);
+
+	document_check_field(document, &(Field){key, shape}, value);
+	dict_remove(dict, key);
+	return value_is_missing(value) ? NULL : value;
+}
+
+static void
+add_setting(Document *document, TestUse *use, Value *key, Value *value)
+{
+	if (value_is(value, VALUE_STRING))
+		value = document_render(document, value, "");
+	if (value_is_missing(value))
+		return;
+	if (dict_lookup(use->config, key) != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("\"%s\" is set both under \"config\" and beside it", value_str(key)));
+	dict_store(use->config, key, value);
+}
+
+static const char *
+subject_call(const Reference *subject)
+{
+	const char *name = value_repr(value_string(subject->name));
+
+	if (subject->kind == REFERENCE_SOURCE)
+		return psprintf("source(%s, %s)", value_repr(value_string(subject->source_name)), name);
+	if (subject->version != NULL)
+		return psprintf("ref(%s, version=%s)", name,
+						value_repr(value_string(value_str(subject->version))));
+	return psprintf("ref(%s)", name);
+}
+
+/* Sorts what stands under a test's name into arguments, config, name and description. */
+static void
+read_arguments(Document *document, TestUse *use, Value *written)
+{
+	const Value *config;
+
+	dict_update(written, take(document, written, "arguments", SHAPE_DICT));
+	config = take(document, written, "config", SHAPE_DICT);
+	use->custom_name = take(document, written, "name", SHAPE_TEXT);
+	use->description = take(document, written, "description", SHAPE_TEXT);
+	if (dict_get(written, "model") != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("a test cannot have an argument named \"model\""),
+				errdetail("That name is given the relation under test."));
+
+	use->arguments = value_dict();
+	use->config = value_dict();
+	for (int i = 0; i < dict_count(written); i++)
+	{
+		Value *key = dict_key_at(written, i);
+
+		if (words_contain(CONFIG_KEYS, value_str(key)))
+			add_setting(document, use, key, dict_value_at(written, i));
+		else
+			dict_set(use->arguments, value_str(key), dict_value_at(written, i));
+	}
+	for (int i = 0; i < dict_count(config); i++)
+		add_setting(document, use, dict_key_at(config, i), dict_value_at(config, i));
+
+	dict_set_str(use->arguments, "model",
+				 psprintf("{{ get_where_subquery(%s) }}", subject_call(&use->subject->reference)));
+}
+
+static char *
+md5_hex(const char *text)
+{
+	char *hex = palloc(MD5_HEX_LENGTH + 1);
+	const char *failure;
+
+	if (!pg_md5_hash(text, strlen(text), hex, &failure))
+		elog(ERROR, "could not compute MD5 hash: %s", failure);
+	return hex;
+}
+
+/* The values of a list or dict, or else the value itself. */
+static List *
+flatten(Value *argument)
+{
+	List *parts = sequence_items(argument);
+
+	if (value_is(argument, VALUE_DICT))
+		for (int i = 0; i < dict_count(argument); i++)
+			parts = lappend(parts, dict_value_at(argument, i));
+	else if (!value_is_sequence(argument))
+		parts = list_make1(argument);
+	return parts;
+}
+
+static void
+append_as_word(StringInfo name, const char *text)
+{
+	for (const char *c = text; *c != '\0'; c++)
+	{
+		if (is_word_byte(*c))
+			appendStringInfoChar(name, *c);
+		else if (c == text || is_word_byte(c[-1]))
+			appendStringInfoChar(name, '_');
+	}
+}
+
+/* "relationships_orders", the part of a name before the arguments. */
+static char *
+name_prefix(const TestUse *use)
+{
+	const Reference *subject = &use->subject->reference;
+	const char *test = use->name;
+	const char *target = subject->name;
+
+	if (subject->kind == REFERENCE_SOURCE)
+	{
+		test = psprintf("source_%s", test);
+		target = psprintf("%s_%s", subject->source_name, target);
+	}
+	if (subject->version != NULL)
+		target = psprintf("%s_v%s", target, value_str(subject->version));
+	if (use->package != NULL)
+		test = psprintf("%s_%s", use->package, test);
+	return psprintf("%s_%s", test, target);
+}
+
+static char *
+synthesize_name(const TestUse *use)
+{
+	const char *separator = "";
+	StringInfoData name;
+	ListCell *key;
+
+	initStringInfo(&name);
+	appendStringInfo(&name, "%s_", name_prefix(use));
+	foreach (key, sequence_items(dict_keys(use->arguments, true)))
+	{
+		ListCell *part;
+
+		if (strcmp(value_str(lfirst(key)), "model") == 0)
+			continue;
+		foreach (part, flatten(dict_lookup(use->arguments, lfirst(key))))
+		{
+			appendStringInfoString(&name, separator);
+			append_as_word(&name, value_str(lfirst(part)));
+			separator = "__";
+		}
+	}
+	return name.data;
+}
+
+/* What a stored table and a compiled file are called: the name, unless it is too long. */
+static const char *
+short_name(const TestUse *use, const char *name)
+{
+	const char *prefix;
+
+	if (use->custom_name != NULL || pg_mbstrlen(name) <= LONGEST_ALIAS)
+		return name;
+	prefix = name_prefix(use);
+	return psprintf("%s_%s",
+					pnstrdup(prefix, pg_mbcharcliplen(prefix, strlen(prefix), ALIAS_PREFIX_LENGTH)),
+					md5_hex(name));
+}
+
+/* With sorted keys and nothing but text in it, as dbt hashes it. */
+static Value *
+canonical_form(const Value *value)
+{
+	Value *result;
+	ListCell *cell;
+
+	CHECK_FOR_INTERRUPTS();
+	check_stack_depth();
+	if (value_is(value, VALUE_DICT))
+	{
+		result = value_dict();
+		foreach (cell, sequence_items(dict_keys(value, true)))
+			dict_store(result, lfirst(cell), canonical_form(dict_lookup(value, lfirst(cell))));
+	}
+	else if (value_is(value, VALUE_LIST))
+	{
+		result = value_list();
+		for (int i = 0; i < value->list.count; i++)
+			value_append(result, canonical_form(value->list.items[i]));
+	}
+	else
+		result = value_string(value_str(value));
+	return result;
+}
+
+static Draft *
+add_named_test(Document *document, const TestUse *use, const Value *metadata)
+{
+	Parser *parser = document->parser;
+	const char *original = document->file->original;
+	const char *below_top = strchr(original, '/');
+	const char *name;
+	const char *alias;
+	const char *hash;
+	Draft *draft;
+
+	MemoryContextSwitchTo(parser->scratch);
+	name = use->custom_name != NULL ? value_str(use->custom_name) : synthesize_name(use);
+	alias = short_name(use, name);
+	hash = md5_hex(psprintf("%s%s", name, value_repr(canonical_form(metadata))));
+	MemoryContextSwitchTo(parser->kept);
+
+	draft = draft_create(parser, RESOURCE_TEST, document->file, pstrdup(name));
+	draft->node.unique_id =
+		psprintf("%s.%s", draft->node.unique_id, hash + MD5_HEX_LENGTH - ID_HASH_LENGTH);
+	draft_set_fqn(draft, below_top != NULL ? below_top : original, list_make1(pstrdup(name)));
+	dict_set_str(draft->node.fields, "path", psprintf("%s.sql", alias));
+	if (alias != name && dict_get(use->config, "alias") == NULL)
+		dict_set_str(use->config, "alias", alias);
+
+	MemoryContextReset(parser->scratch);
+	return draft;
+}
+
+static List *
+test_macro_names(MacroSet *macros)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, macro_set_list(macros))
+	{
+		const char *name = ((const Macro *) lfirst(cell))->name;
+
+		if (strncmp(name, "test_", strlen("test_")) == 0)
+			names = lappend(names, pstrdup(name + strlen("test_")));
+	}
+	return names;
+}
+
+static void
+set_macro_call(Parser *parser, Draft *draft, const TestUse *use, int line)
+{
+	MacroSet *macros = parser->project->macros;
+	const char *name = psprintf("test_%s", use->name);
+	const char *callee = use->package != NULL ? psprintf("%s.%s", use->package, name) : name;
+	const Macro *macro = use->package != NULL ? macro_find_in(macros, use->package, name)
+											  : macro_find(macros, draft->node.package, name);
+
+	draft_set_code(draft, psprintf("{{ %s(**" ARGUMENTS_NAME ") }}", callee), line);
+	if (macro == NULL)
+		ereport(parser->warning_level,
+				errmsg("generic test \"%s\" is not defined, and will fail", use->name),
+				use->package != NULL
+					? errdetail("The cause: %s.", macro_missing_reason(macros, use->package, name))
+					: 0,
+				errhint_nearest(use->name, test_macro_names(macros)));
+
+	/* Most tests of most projects are these two, which need nothing but their subject. */
+	draft->skips_render = macro == NULL || (macro->is_builtin && dict_count(use->arguments) <= 2 &&
+											words_contain("not_null, unique", use->name));
+	if (draft->skips_render)
+		draft->references = list_make1(draft->subject);
+}
+
+static void
+add_test(Document *document, const TestSubject *subject, const Value *test, Value *column_name,
+		 const List *tags)
+{
+	TestUse use = {.subject = subject};
+	Value *written = read_form(document, &use, test);
+	Value *metadata = value_dict();
+	int line = document->place.line;
+	Value *fields;
+	Draft *draft;
+
+	if (column_name != NULL)
+		dict_set(written, "column_name", column_name);
+	read_arguments(document, &use, written);
+	dict_set_str(metadata, "name", use.name);
+	dict_set(metadata, "kwargs", use.arguments);
+	dict_set_str(metadata, "namespace", use.package);
+
+	draft = add_named_test(document, &use, metadata);
+	draft->document = document;
+	draft->subject = palloc(sizeof(Reference));
+	*draft->subject = subject->reference;
+	set_macro_call(document->parser, draft, &use, line);
+	draft->test_config = config_layer(document->parser, document, RESOURCE_TEST, use.config);
+	draft->node.tags = texts_sorted_distinct(
+		list_concat(value_strings(dict_get(draft->test_config, "tags")), tags));
+
+	fields = draft->node.fields;
+	dict_set(fields, "test_metadata", metadata);
+	dict_set(fields, "column_name", column_name != NULL ? column_name : value_none());
+	dict_set_str(fields, "file_key_name", subject->file_key);
+	dict_set(fields, "attached_node", value_none());
+	if (use.description != NULL)
+		dict_set(fields, "description", use.description);
+}
+
+/* tests are the subject's own; columns are as written, and have been checked. */
+void
+generic_tests_read(Document *document, const TestSubject *subject, const Value *tests,
+				   const List *columns)
+{
+	const Engine *engine = document->parser->project->invocation->engine;
+	ListCell *column_cell;
+	ListCell *cell;
+
+	foreach (column_cell, columns)
+	{
+		const Value *column = lfirst(column_cell);
+		Value *name = dict_get(column, "name");
+		List *tags = list_concat(column_tags(column), subject->tags);
+
+		if (dict_get_bool(column, "quote", subject->quotes_columns))
+			name = value_string(engine_quote_identifier(engine, value_str(name)));
+		foreach (cell, sequence_items(generic_tests_of(document, column)))
+			add_test(document, subject, lfirst(cell), name, tags);
+	}
+	foreach (cell, sequence_items(tests))
+		add_test(document, subject, lfirst(cell), NULL, subject->tags);
+}
+
+static Value *
+render_argument(const ArgumentScope *scope, const Value *value)
+{
+	Value *result;
+
+	CHECK_FOR_INTERRUPTS();
+	check_stack_depth();
+	if (value_is(value, VALUE_STRING))
+	{
+		const char *text = value->string.data;
+
+		if (text_is_call_of(text, "ref, source, var, env_var, doc"))
+			text = psprintf("{{ %s }}", text);
+		return context_render_native(scope->context, text, scope->node->file, scope->node->line);
+	}
+	if (value_is(value, VALUE_LIST))
+	{
+		result = value_list();
+		for (int i = 0; i < value->list.count; i++)
+			value_append(result, render_argument(scope, value->list.items[i]));
+	}
+	else if (value_is(value, VALUE_DICT))
+	{
+		result = value_dict();
+		for (int i = 0; i < dict_count(value); i++)
+			dict_store(result, dict_key_at(value, i),
+					   render_argument(scope, dict_value_at(value, i)));
+	}
+	else
+		result = value_copy(value);
+	return result;
+}
+
+static Value *
+render_arguments(void *state)
+{
+	const ArgumentScope *scope = state;
+	const Value *written = dict_get(dict_get(scope->node->fields, "test_metadata"), "kwargs");
+	Value *arguments = value_dict();
+
+	for (int i = 0; i < dict_count(written); i++)
+	{
+		Value *key = dict_key_at(written, i);
+		const Value *value = dict_value_at(written, i);
+		bool is_column =
+			value_is(value, VALUE_STRING) && strcmp(value_str(key), "column_name") == 0;
+
+		dict_store(arguments, key, is_column ? value_copy(value) : render_argument(scope, value));
+	}
+	return arguments;
+}
+
+/* Lazily, so that they use the ref() and source() that the context has by then. */
+void
+generic_test_provide_arguments(TemplateContext *context, const ProjectNode *node)
+{
+	ArgumentScope *scope = palloc(sizeof(ArgumentScope));
+
+	*scope = (ArgumentScope){.context = context, .node = node};
+	context_set_lazy(context, ARGUMENTS_NAME, render_arguments, scope);
+}

@@ -1,0 +1,227 @@
+/* Nodes as the dicts of dbt's manifest, which templates read as "model" and "graph". */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "base/bounds.h"
+#include "project/parser.h"
+
+/* dbt identifies a larger seed by its path. */
+#define LARGEST_HASHED_SEED MEGABYTE
+
+/* Where in "graph" each type is; unit tests are not. */
+static const char *const graph_sections[RESOURCE_TYPE_COUNT] = {
+	[RESOURCE_MODEL] = "nodes",
+	[RESOURCE_SEED] = "nodes",
+	[RESOURCE_SNAPSHOT] = "nodes",
+	[RESOURCE_TEST] = "nodes",
+	[RESOURCE_OPERATION] = "nodes",
+	[RESOURCE_ANALYSIS] = "nodes",
+	[RESOURCE_SOURCE] = "sources",
+	[RESOURCE_EXPOSURE] = "exposures",
+	[RESOURCE_METRIC] = "metrics",
+	[RESOURCE_SEMANTIC_MODEL] = "semantic_models",
+	[RESOURCE_SAVED_QUERY] = "saved_queries",
+};
+
+static const Macro *
+find_callee(const Project *project, const ProjectNode *node, const char *callee)
+{
+	const char *dot = strchr(callee, '.');
+
+	if (dot == NULL)
+		return macro_find(project->macros, node->package, callee);
+	return macro_find_in(project->macros, pnstrdup(callee, dot - callee), dot + 1);
+}
+
+/* The ids of the macros that the node's own code calls by name. */
+List *
+manifest_called_macros(const Project *project, const ProjectNode *node)
+{
+	const Draft *draft = (const Draft *) node;
+	Value *ids = value_dict();
+	List *callees = NIL;
+	ListCell *cell;
+
+	if (node->template == NULL)
+		return NIL;
+	foreach (cell, jinja_template_calls(node->template))
+		callees = lappend(callees, pstrdup(((const JinjaCallSite *) lfirst(cell))->callee));
+	if (draft->subject != NULL && !draft->skips_render)
+		callees = lappend(callees, "get_where_subquery");
+
+	foreach (cell, callees)
+	{
+		const Macro *macro = find_callee(project, node, lfirst(cell));
+
+		if (macro != NULL)
+			dict_set(ids, psprintf("macro.%s.%s", macro->package, macro->name), value_none());
+	}
+	return registry_names(ids);
+}
+
+static Value *
+depends_on(const Project *project, const ProjectNode *node)
+{
+	Value *result = value_dict();
+	Value *parents = value_list();
+	ListCell *cell;
+
+	foreach (cell, node->parents)
+		value_append(parents, value_string(((const ProjectNode *) lfirst(cell))->unique_id));
+	dict_set(result, "macros", value_string_list(manifest_called_macros(project, node)));
+	dict_set(result, "nodes", parents);
+	return result;
+}
+
+static void
+add_references(Value *result, const Draft *draft)
+{
+	Value *refs = value_list();
+	Value *sources = value_list();
+	Value *metrics = value_list();
+	ListCell *cell;
+
+	foreach (cell, draft->references)
+	{
+		const Reference *reference = lfirst(cell);
+		Value *entry = reference->kind == REFERENCE_REF ? value_dict() : value_list();
+
+		if (reference->kind == REFERENCE_REF)
+		{
+			dict_set_str(entry, "name", reference->name);
+			dict_set_str(entry, "package", reference->package);
+			dict_set(entry, "version",
+					 reference->version != NULL ? value_copy(reference->version) : value_none());
+			value_append(refs, entry);
+		}
+		else if (reference->kind == REFERENCE_SOURCE)
+		{
+			value_append(entry, value_string(reference->source_name));
+			value_append(entry, value_string(reference->name));
+			value_append(sources, entry);
+		}
+		else if (reference->kind == REFERENCE_METRIC)
+		{
+			value_append(entry, value_string(reference->name));
+			value_append(metrics, entry);
+		}
+	}
+	dict_set(result, "refs", refs);
+	dict_set(result, "sources", sources);
+	dict_set(result, "metrics", metrics);
+}
+
+static char *
+sha256_hex(const char *content)
+{
+	Datum digest = DirectFunctionCall1(sha256_bytea, CStringGetTextDatum(content));
+
+	return TextDatumGetCString(
+		DirectFunctionCall2(binary_encode, digest, CStringGetTextDatum("hex")));
+}
+
+static Value *
+checksum(const Draft *draft)
+{
+	const char *text = draft->file->text;
+	Value *result = value_dict();
+
+	if (draft->subject != NULL)
+	{
+		dict_set_str(result, "name", "none");
+		dict_set_str(result, "checksum", "");
+	}
+	else if (strnlen(text, LARGEST_HASHED_SEED + 1) > LARGEST_HASHED_SEED)
+	{
+		dict_set_str(result, "name", "path");
+		dict_set_str(result, "checksum", draft->file->original);
+	}
+	else
+	{
+		dict_set_str(result, "name", "sha256");
+		dict_set_str(result, "checksum", sha256_hex(text_strip(text)));
+	}
+	return result;
+}
+
+static void
+add_relation(Value *result, const Project *project, const ProjectNode *node)
+{
+	bool exists = node->type == RESOURCE_SOURCE || node_has_relation(node);
+
+	dict_set_str(result, "database", node->relation.database);
+	dict_set_str(result, "schema", node->relation.schema);
+	dict_set_str(result, "relation_name",
+				 exists ? value_str(node_relation_value(project, node)) : NULL);
+}
+
+Value *
+node_to_value(const Project *project, const ProjectNode *node)
+{
+	const Draft *draft = (const Draft *) node;
+	Value *result = value_copy(node->fields);
+
+	dict_set_str(result, "name", node->name);
+	dict_set_str(result, "resource_type", resource_type_name(node->type));
+	dict_set_str(result, "package_name", node->package);
+	dict_set_str(result, "unique_id", node->unique_id);
+	dict_set(result, "fqn", value_string_list(node->fqn));
+	dict_set(result, "tags", value_string_list(node->tags));
+	dict_set(result, "config", value_copy(node->config));
+
+	if (node_has_type(node, TYPES_WITH_CODE | TYPE_BIT(RESOURCE_SOURCE)))
+		add_relation(result, project, node);
+	if (node_has_type(node, TYPES_WITH_CODE))
+	{
+		dict_set_str(result, "alias", node->relation.identifier);
+		dict_set_str(result, "raw_code", node->type == RESOURCE_SEED ? "" : node->raw_code);
+		dict_set(result, "checksum", checksum(draft));
+	}
+	if (node->type == RESOURCE_UNIT_TEST)
+		dict_set_str(result, "schema", node->relation.schema);
+	if (node->type != RESOURCE_SOURCE)
+	{
+		dict_set(result, "depends_on", depends_on(project, node));
+		add_references(result, draft);
+	}
+	return result;
+}
+
+static Value *
+graph_groups(const Value *registry)
+{
+	Value *groups = value_dict();
+	ListCell *name;
+	ListCell *cell;
+
+	foreach (name, registry_names(registry))
+		foreach (cell, registry_get(registry, lfirst(name)))
+			dict_set(groups, dict_get_str(lfirst(cell), "unique_id"), value_copy(lfirst(cell)));
+	return groups;
+}
+
+Value *
+manifest_graph(const Project *project)
+{
+	Value *graph = value_dict();
+	ListCell *cell;
+
+	for (int type = 0; type < RESOURCE_TYPE_COUNT; type++)
+		if (graph_sections[type] != NULL)
+			dict_set(graph, graph_sections[type], value_dict());
+	dict_set(graph, "groups", graph_groups(project->index->groups));
+	dict_set(graph, "functions", value_dict());
+
+	foreach (cell, project->nodes)
+	{
+		const ProjectNode *node = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		if (graph_sections[node->type] != NULL)
+			dict_set(dict_get(graph, graph_sections[node->type]), node->unique_id,
+					 node_to_value(project, node));
+	}
+	return graph;
+}

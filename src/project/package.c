@@ -1,0 +1,337 @@
+/* The root project and its installed packages: their settings and their files. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "project/parser.h"
+
+#define SETTINGS_FILE "dbt_project.yml"
+#define HOOK_KEYS "pre-hook, post-hook, pre_hook, post_hook"
+
+static const struct
+{
+	const char *key;
+	const char *old_key;
+	const char *folder;
+} folder_settings[] = {
+	{"model-paths", "source-paths", "models"}, {"seed-paths", "data-paths", "seeds"},
+	{"snapshot-paths", NULL, "snapshots"},	   {"analysis-paths", NULL, "analyses"},
+	{"macro-paths", NULL, "macros"},		   {"test-paths", NULL, "tests"},
+	{"function-paths", NULL, "functions"},
+};
+
+static const Field settings_fields[] = {
+	{"name", SHAPE_NAME},
+	{"model-paths", SHAPE_TEXT_LIST},
+	{"source-paths", SHAPE_TEXT_LIST},
+	{"seed-paths", SHAPE_TEXT_LIST},
+	{"data-paths", SHAPE_TEXT_LIST},
+	{"snapshot-paths", SHAPE_TEXT_LIST},
+	{"analysis-paths", SHAPE_TEXT_LIST},
+	{"macro-paths", SHAPE_TEXT_LIST},
+	{"test-paths", SHAPE_TEXT_LIST},
+	{"function-paths", SHAPE_TEXT_LIST},
+	{"docs-paths", SHAPE_TEXT_LIST},
+	{"asset-paths", SHAPE_TEXT_LIST},
+	{"packages-install-path", SHAPE_TEXT},
+	{"require-dbt-version", SHAPE_TEXTS},
+	{"restrict-access", SHAPE_BOOL},
+	{"on-run-start", SHAPE_TEXTS},
+	{"on-run-end", SHAPE_TEXTS},
+	{"dispatch", SHAPE_DICT_LIST},
+	{"quoting", SHAPE_DICT},
+	{"flags", SHAPE_DICT},
+	{"vars", SHAPE_DICT},
+	{"models", SHAPE_DICT},
+	{"seeds", SHAPE_DICT},
+	{"snapshots", SHAPE_DICT},
+	{"sources", SHAPE_DICT},
+	{"tests", SHAPE_DICT},
+	{"data_tests", SHAPE_DICT},
+	{"unit_tests", SHAPE_DICT},
+	{"exposures", SHAPE_DICT},
+	{"metrics", SHAPE_DICT},
+	{"semantic-models", SHAPE_DICT},
+	{"saved-queries", SHAPE_DICT},
+	{NULL},
+};
+
+static const Field dispatch_fields[] = {
+	{"macro_namespace", SHAPE_NAME},
+	{"search_order", SHAPE_TEXT_LIST | SHAPE_REQUIRED},
+	{NULL},
+};
+
+const Field quoting_fields[] = {
+	{"database", SHAPE_BOOL},
+	{"schema", SHAPE_BOOL},
+	{"identifier", SHAPE_BOOL},
+	{"column", SHAPE_BOOL},
+	{NULL},
+};
+
+Package *
+package_named(const Project *project, const char *name)
+{
+	List *found = registry_get(project->index->packages, name);
+
+	return found != NIL ? linitial(found) : NULL;
+}
+
+/* NULL if there is no such file. */
+PackageFile *
+package_file(const Parser *parser, Package *package, const char *original)
+{
+	const char *path =
+		package->folder[0] == '\0' ? original : psprintf("%s%s", package->folder, original);
+	const char *text = dict_get_str(parser->project->files, path);
+	PackageFile *file;
+
+	if (text == NULL)
+		return NULL;
+	file = palloc(sizeof(PackageFile));
+	*file = (PackageFile){package, path, original, original, text};
+	return file;
+}
+
+/* As the start of the paths in it: "models/", or "" for the package's own. */
+static char *
+folder_prefix(const Package *package, const char *folder)
+{
+	char *path = pstrdup(folder);
+
+	canonicalize_path(path);
+	if (is_absolute_path(path) || path_contains_parent_reference(path))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("folder \"%s\" is outside project \"%s\"", folder, package->name),
+				errdetail("It is named in %s.", package->settings->file->path),
+				errhint("Move its files into the project."));
+	return path[0] == '\0' || strcmp(path, ".") == 0 ? "" : psprintf("%s/", path);
+}
+
+/* The prefixes that a key such as "model-paths" stands for. */
+List *
+package_folders(const Package *package, const char *key)
+{
+	const Value *settings = package->settings->root;
+	const Value *folders = dict_get(settings, key);
+	List *prefixes = NIL;
+	ListCell *cell;
+
+	for (int i = 0; i < lengthof(folder_settings) && value_is_missing(folders); i++)
+	{
+		if (strcmp(folder_settings[i].key, key) != 0)
+			continue;
+		if (folder_settings[i].old_key != NULL)
+			folders = dict_get(settings, folder_settings[i].old_key);
+		if (value_is_missing(folders))
+			folders = value_string(folder_settings[i].folder);
+	}
+	foreach (cell, value_strings(folders))
+		prefixes = lappend(prefixes, folder_prefix(package, lfirst(cell)));
+	return prefixes;
+}
+
+List *
+package_all_folders(const Package *package)
+{
+	List *prefixes = NIL;
+
+	for (int i = 0; i < lengthof(folder_settings); i++)
+		prefixes = list_concat(prefixes, package_folders(package, folder_settings[i].key));
+	return prefixes;
+}
+
+/* Leaves out what editors keep beside a file. */
+static bool
+has_extension(const char *path, const char *extension)
+{
+	const char *slash = strrchr(path, '/');
+	const char *name = slash != NULL ? slash + 1 : path;
+	const char *dot = strrchr(name, '.');
+
+	return dot != NULL && pg_strcasecmp(dot, extension) == 0 && strchr(".#~", name[0]) == NULL;
+}
+
+/* A file in two of the folders is found once. */
+List *
+package_search(const Parser *parser, Package *package, const List *folders, const char *extension)
+{
+	List *files = NIL;
+	ListCell *path_cell;
+
+	foreach (path_cell, package->paths)
+	{
+		const char *path = lfirst(path_cell);
+		ListCell *cell;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!has_extension(path, extension))
+			continue;
+		foreach (cell, folders)
+		{
+			size_t length = strlen(lfirst(cell));
+
+			if (strncmp(path, lfirst(cell), length) == 0)
+			{
+				PackageFile *file = package_file(parser, package, path);
+
+				file->relative = path + length;
+				files = lappend(files, file);
+				break;
+			}
+		}
+	}
+	return files;
+}
+
+static void
+render_settings(Document *document)
+{
+	Value *settings = document->root;
+
+	for (int i = 0; i < dict_count(settings); i++)
+	{
+		Value *key = dict_key_at(settings, i);
+
+		if (!words_contain("vars, on-run-start, on-run-end, query-comment", value_str(key)))
+			dict_store(settings, key,
+					   document_render(document, dict_value_at(settings, i), HOOK_KEYS));
+	}
+}
+
+/* The name is a variable in templates, and a part of dotted ids. */
+static void
+check_name(const Project *project, const Package *package)
+{
+	const char *name = package->name;
+	const Package *other = package_named(project, name);
+	bool is_valid = name[0] != '\0' && !isdigit((unsigned char) name[0]);
+
+	for (const char *c = name; *c != '\0'; c++)
+		is_valid &= IS_HIGHBIT_SET(*c) || isalnum((unsigned char) *c) || *c == '_';
+	if (!is_valid)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("invalid project name \"%s\"", name),
+				errhint("Use letters, digits and underscores, and do not start with a digit."));
+	if (other != NULL)
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("two projects are named \"%s\"", name),
+				errdetail("The other is defined in %s.", other->settings->file->path));
+}
+
+static void
+read_settings(Parser *parser, Package *package, const PackageFile *file)
+{
+	Document *document = document_read(parser, file);
+	Value *settings = document->root;
+	Value *tests;
+	ListCell *cell;
+
+	package->settings = document;
+	document_enter(document);
+	render_settings(document);
+	document_check(document, settings, settings_fields);
+	document_check(document, dict_get(settings, "quoting"), quoting_fields);
+	foreach (cell, sequence_items(dict_get(settings, "dispatch")))
+		document_check(document, lfirst(cell), dispatch_fields);
+
+	tests = generic_tests_of(document, settings);
+	if (tests != NULL)
+		dict_set(settings, "data_tests", tests);
+
+	package->name = dict_get_str(settings, "name");
+	document_point(document, dict_get(settings, "name"));
+	check_name(parser->project, package);
+	document_leave(document);
+}
+
+/* What one dbt_project.yml says for the nodes of a package, the strongest first. */
+static List *
+var_scopes(const Package *owner, const Package *package)
+{
+	Value *vars = dict_get(owner->settings->root, "vars");
+	Value *scoped = dict_get(vars, package->name);
+	List *scopes = value_is(scoped, VALUE_DICT) ? list_make1(scoped) : NIL;
+
+	return value_is(vars, VALUE_DICT) ? lappend(scopes, vars) : scopes;
+}
+
+static Package *
+add_package(Parser *parser, const char *folder)
+{
+	Package *package = palloc0(sizeof(Package));
+	const PackageFile *file;
+	const Package *root;
+
+	package->name = ""; /* while the file that gives it is rendered */
+	package->folder = folder;
+	package->config_trees = value_dict();
+	file = package_file(parser, package, SETTINGS_FILE);
+	if (file == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FILE),
+				errmsg("the project has no file \"%s\"", SETTINGS_FILE),
+				errhint("It belongs in the project's top folder."));
+	read_settings(parser, package, file);
+
+	parser->packages = lappend(parser->packages, package);
+	registry_add(parser->project->index->packages, package->name, package);
+	root = linitial(parser->packages);
+	package->var_scopes = var_scopes(root, package);
+	if (package != root)
+		package->var_scopes = list_concat(package->var_scopes, var_scopes(package, package));
+	return package;
+}
+
+/* The package that a path under the install folder belongs to, or NULL. */
+static Package *
+installed_package(Parser *parser, const char *path, size_t install_length)
+{
+	const char *slash = strchr(path + install_length, '/');
+	Package *last = llast(parser->packages);
+	size_t length;
+	char *folder;
+
+	if (slash == NULL)
+		return NULL;
+
+	/* Sorting keeps the paths of one folder together. */
+	length = slash + 1 - path;
+	if (strncmp(last->folder, path, length) == 0)
+		return last;
+
+	folder = pnstrdup(path, length);
+	if (dict_get(parser->project->files, psprintf("%s%s", folder, SETTINGS_FILE)) == NULL)
+		return NULL;
+	return add_package(parser, folder);
+}
+
+void
+packages_read(Parser *parser)
+{
+	Package *root = add_package(parser, "");
+	const char *setting = dict_get_str(root->settings->root, "packages-install-path");
+	const char *install = folder_prefix(root, setting != NULL ? setting : "dbt_packages");
+	List *paths = texts_sorted_distinct(registry_names(parser->project->files));
+	ListCell *cell;
+
+	foreach (cell, paths)
+	{
+		char *path = lfirst(cell);
+		Package *owner = root;
+
+		CHECK_FOR_INTERRUPTS();
+		if (install[0] != '\0' && strncmp(path, install, strlen(install)) == 0)
+			owner = installed_package(parser, path, strlen(install));
+		if (owner != NULL)
+			owner->paths = lappend(owner->paths, path + strlen(owner->folder));
+	}
+
+	foreach (cell, parser->packages)
+	{
+		Package *package = lfirst(cell);
+		const PackageFile *patterns = package_file(parser, package, ".dbtignore");
+
+		if (patterns != NULL)
+			package->paths = ignore_filter(package->paths, patterns->text);
+	}
+}

@@ -1,0 +1,156 @@
+/* The steps from a project's files to its nodes, in order. */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "project/parser.h"
+
+static const Field selector_file_fields[] = {{"selectors", SHAPE_DICT_LIST}, {NULL}};
+
+static const Field selector_fields[] = {
+	{"name", SHAPE_NAME},
+	{"definition", SHAPE_NAME | SHAPE_DICT},
+	{"default", SHAPE_BOOL},
+	{NULL},
+};
+
+static Parser *
+parser_create(const Value *files, const Invocation *invocation, bool is_verbose)
+{
+	ProjectIndex *index = palloc(sizeof(ProjectIndex));
+	Project *project = palloc(sizeof(Project));
+	Parser *parser = palloc(sizeof(Parser));
+
+	*index = (ProjectIndex){
+		.packages = value_dict(),
+		.by_id = value_dict(),
+		.docs = value_dict(),
+		.groups = value_dict(),
+	};
+	for (int kind = 0; kind < REFERENCE_KIND_COUNT; kind++)
+		index->by_name[kind] = value_dict();
+
+	*project = (Project){.invocation = invocation, .files = files, .index = index};
+	*parser = (Parser){
+		.project = project,
+		.drafts_by_name = value_dict(),
+		.source_overrides = value_dict(),
+		.fixtures = value_dict(),
+		.constants = value_dict(),
+		.warning_level = is_verbose ? WARNING : DEBUG5,
+		.notice_level = is_verbose ? NOTICE : DEBUG5,
+		.kept = CurrentMemoryContext,
+		.scratch = AllocSetContextCreate(CurrentMemoryContext, "transformer first pass",
+										 ALLOCSET_DEFAULT_SIZES),
+	};
+	return parser;
+}
+
+static void
+for_each_package(Parser *parser, void (*read)(Parser *parser, Package *package))
+{
+	ListCell *cell;
+
+	foreach (cell, parser->packages)
+		read(parser, lfirst(cell));
+}
+
+static void
+read_macros(Parser *parser)
+{
+	Project *project = parser->project;
+	const Value *dispatch = dict_get(project->settings, "dispatch");
+
+	project->macros = macro_set_create(project->name, project->invocation->engine->methods->type,
+									   value_is_missing(dispatch) ? NULL : dispatch);
+	for_each_package(parser, code_files_read_macros);
+	packages_check_dependencies(parser);
+	macro_set_check(project->macros);
+	naming_find_macros(parser);
+}
+
+static Value *
+read_selectors(Parser *parser)
+{
+	const PackageFile *file = package_file(parser, linitial(parser->packages), "selectors.yml");
+	Document *document;
+	Value *selectors;
+	ListCell *cell;
+
+	if (file == NULL)
+		return NULL;
+	document = document_read(parser, file);
+	document_enter(document);
+	document_check(document, document_render(document, document->root, ""), selector_file_fields);
+	selectors = dict_get(document->root, "selectors");
+	foreach (cell, sequence_items(selectors))
+		document_check(document, lfirst(cell), selector_fields);
+	document_leave(document);
+	return value_is_missing(selectors) ? NULL : selectors;
+}
+
+static int
+compare_hooks(const ListCell *left_cell, const ListCell *right_cell)
+{
+	const Draft *left = lfirst(left_cell);
+	const Draft *right = lfirst(right_cell);
+	bool left_is_root = left->file->package->folder[0] == '\0';
+	bool right_is_root = right->file->package->folder[0] == '\0';
+	int by_package = strcmp(left->node.package, right->node.package);
+
+	if (left_is_root != right_is_root)
+		return left_is_root ? 1 : -1;
+	return by_package != 0 ? by_package : left->node.index - right->node.index;
+}
+
+/* Packages' hooks run in order of name, and the root's last. */
+static List *
+hooks_in_order(const Project *project, const char *tag)
+{
+	List *hooks = NIL;
+	ListCell *cell;
+
+	foreach (cell, project->nodes)
+	{
+		ProjectNode *node = lfirst(cell);
+
+		if (node->type == RESOURCE_OPERATION && strcmp(linitial(node->tags), tag) == 0)
+			hooks = lappend(hooks, node);
+	}
+	list_sort(hooks, compare_hooks);
+	return hooks;
+}
+
+Project *
+project_parse(const Value *files, const Invocation *invocation, bool is_verbose)
+{
+	Parser *parser = parser_create(files, invocation, is_verbose);
+	Project *project = parser->project;
+	const Package *root;
+	ListCell *cell;
+
+	packages_read(parser);
+	root = linitial(parser->packages);
+	project->name = root->name;
+	project->settings = root->settings->root;
+	project->selectors = read_selectors(parser);
+	read_macros(parser);
+
+	for_each_package(parser, docs_read);
+	for_each_package(parser, code_files_read_nodes);
+	for_each_package(parser, unit_tests_find_fixtures);
+	for_each_package(parser, properties_read);
+	sources_warn_unused_overrides(parser);
+
+	foreach (cell, parser->drafts)
+		first_pass_run(parser, lfirst(cell));
+	config_warn_unused_paths(parser);
+
+	link_nodes(parser);
+	naming_check(parser);
+	project->start_hooks = hooks_in_order(project, "on-run-start");
+	project->end_hooks = hooks_in_order(project, "on-run-end");
+
+	MemoryContextDelete(parser->scratch);
+	return project;
+}

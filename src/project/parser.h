@@ -1,0 +1,286 @@
+/* What the files of this folder share while they parse a project. */
+#ifndef TRANSFORMER_PROJECT_PARSER_H
+#define TRANSFORMER_PROJECT_PARSER_H
+
+#include "base/yaml_value.h"
+#include "project/project.h"
+#include "project/tools.h"
+
+#define RESOURCE_TYPE_COUNT (RESOURCE_SAVED_QUERY + 1)
+
+/* Sets of resource types. */
+#define TYPE_BIT(type) (1 << (type))
+#define TYPES_ALL (TYPE_BIT(RESOURCE_TYPE_COUNT) - 1)
+#define TYPES_BUILT                                                                                \
+	(TYPE_BIT(RESOURCE_MODEL) | TYPE_BIT(RESOURCE_SEED) | TYPE_BIT(RESOURCE_SNAPSHOT))
+#define TYPES_MODEL_LIKE (TYPES_BUILT | TYPE_BIT(RESOURCE_OPERATION) | TYPE_BIT(RESOURCE_ANALYSIS))
+#define TYPES_WITH_CODE (TYPES_MODEL_LIKE | TYPE_BIT(RESOURCE_TEST))
+
+/* Under each of the test-paths. */
+#define FIXTURE_FOLDER "fixtures/"
+
+typedef struct Document Document;
+
+/* The root project, or one that is installed in it. */
+typedef struct Package
+{
+	const char *name;
+	const char *folder; /* "" for the root, else "dbt_packages/NAME/" */
+	List *paths;		/* of its files, from its own folder, sorted */
+	Document *settings; /* dbt_project.yml */
+	List *var_scopes;
+	Value *config_trees; /* a registry by section of dbt_project.yml */
+} Package;
+
+typedef struct PackageFile
+{
+	Package *package;
+	const char *path;	  /* from the root project's folder */
+	const char *original; /* from the package's */
+	const char *relative; /* from the folder that was searched */
+	const char *text;
+} PackageFile;
+
+typedef enum ReferenceKind
+{
+	REFERENCE_REF,
+	REFERENCE_SOURCE,
+	REFERENCE_METRIC,
+	REFERENCE_MEASURE,
+	REFERENCE_KIND_COUNT
+} ReferenceKind;
+
+typedef struct Reference
+{
+	ReferenceKind kind;
+	const char *name;
+	const char *package;	 /* NULL for any */
+	const char *source_name; /* of a source; name is then the table's */
+	Value *version;			 /* NULL for the latest */
+} Reference;
+
+/* Jinja without its braces, such as "ref('orders')". */
+typedef struct Expression
+{
+	const char *text;
+	const char *file;
+	int line;
+} Expression;
+
+/* A node with what it was made from. Every ProjectNode is the start of one. */
+typedef struct Draft
+{
+	ProjectNode node;
+	const PackageFile *file;
+	Document *document; /* where its properties are, or NULL */
+	bool is_enabled;
+
+	/* Its own layers of config, the weakest first. */
+	Value *property_config;
+	List *config_calls;
+	Value *test_config;
+
+	List *expressions; /* the first pass evaluates them beside the template */
+	List *references;
+	Reference *subject; /* what a generic test is attached to */
+	bool skips_render;	/* its references and config are known without */
+} Draft;
+
+/* What outlasts the parse. All are registries. */
+typedef struct ProjectIndex
+{
+	Value *packages;
+	Value *by_id; /* enabled nodes only */
+	Value *by_name[REFERENCE_KIND_COUNT];
+	Value *docs;
+	Value *groups;
+} ProjectIndex;
+
+typedef struct Parser
+{
+	Project *project;
+	List *packages; /* the root first */
+	List *drafts;
+	Value *drafts_by_name;	 /* a registry of those that properties can describe */
+	Value *source_overrides; /* a registry by "package.source" */
+	Value *fixtures;		 /* a registry of PackageFile */
+	Value *constants;		 /* see parser_constant() */
+	int custom_name_parts;	 /* bits for the generate_*_name macros that are overridden */
+	bool has_moved_database;
+
+	int warning_level; /* both too low to be seen, unless verbose */
+	int notice_level;
+	MemoryContext kept;
+	MemoryContext scratch; /* for one render at a time */
+} Parser;
+
+/* draft.c */
+
+/* A YAML literal, read once. The result is shared, and must not be changed. */
+extern const Value *parser_constant(Parser *parser, const char *yaml);
+
+extern Draft *draft_create(Parser *parser, ResourceType type, const PackageFile *file,
+						   const char *name);
+extern void draft_set_fqn(Draft *draft, const char *path, List *tail);
+extern void draft_set_code(Draft *draft, const char *code, int line);
+extern void draft_add_tags(Draft *draft, const List *tags);
+extern void draft_add_expression(Draft *draft, const char *text, const char *file, int line);
+extern Reference *draft_add_reference(Draft *draft, ReferenceKind kind, const char *name);
+extern bool node_has_type(const ProjectNode *node, int types);
+extern const char *resource_type_label(ResourceType type);
+
+/* document.c */
+
+struct Document
+{
+	Parser *parser;
+	const PackageFile *file;
+	Value *root; /* a dict */
+	YamlLines *lines;
+	ErrorPlace place;
+};
+
+typedef enum Shape
+{
+	SHAPE_BOOL = 1 << 0,
+	SHAPE_INT = 1 << 1,
+	SHAPE_FLOAT = 1 << 2,
+	SHAPE_TEXT = 1 << 3,
+	SHAPE_DICT = 1 << 4,
+	SHAPE_LIST = 1 << 5,
+	SHAPE_TEXT_LIST = 1 << 6,
+	SHAPE_DICT_LIST = 1 << 7,
+	SHAPE_ANY = 1 << 8,
+	SHAPE_REQUIRED = 1 << 9, /* otherwise it may be absent or null */
+
+	SHAPE_NAME = SHAPE_TEXT | SHAPE_REQUIRED,
+	SHAPE_TEXTS = SHAPE_TEXT | SHAPE_TEXT_LIST,
+	SHAPE_VERSION = SHAPE_TEXT | SHAPE_INT | SHAPE_FLOAT
+} Shape;
+
+/* Tables of these end with a NULL key. */
+typedef struct Field
+{
+	const char *key;
+	int shape;
+	const char *choices; /* "warn, error", or NULL */
+} Field;
+
+extern const Field quoting_fields[];
+
+extern Document *document_read(Parser *parser, const PackageFile *file);
+
+/* Between these two, messages name the file and the line last pointed at. */
+extern void document_enter(Document *document);
+extern void document_leave(Document *document);
+extern void document_point(Document *document, const Value *value);
+
+/* document may be NULL for a value that comes from a template. */
+extern void document_check_field(Document *document, const Field *field, const Value *value);
+extern void document_check(Document *document, const Value *dict, const Field *fields);
+extern void parser_warn_if_misspelled(const Parser *parser, const char *key, const List *known);
+
+/* Renders the strings of a value, in place, except under the keys listed: "a, b". */
+extern Value *document_render(Document *document, Value *value, const char *late_keys);
+extern Value *document_render_description(Document *document, Value *description);
+
+/* package.c, dependencies.c, ignore.c */
+extern void packages_read(Parser *parser);
+extern void packages_check_dependencies(Parser *parser);
+extern Package *package_named(const Project *project, const char *name);
+extern PackageFile *package_file(const Parser *parser, Package *package, const char *original);
+extern List *package_folders(const Package *package, const char *key);
+extern List *package_all_folders(const Package *package);
+extern List *package_search(const Parser *parser, Package *package, const List *folders,
+							const char *extension);
+extern List *ignore_filter(List *paths, const char *patterns);
+
+/* code_files.c, python_model.c, docs.c */
+extern void code_files_read_macros(Parser *parser, Package *package);
+extern void code_files_read_nodes(Parser *parser, Package *package);
+extern char *block_name(const JinjaBlock *block, const PackageFile *file);
+extern void python_model_scan(Draft *draft);
+extern bool node_is_python(const ProjectNode *node);
+extern void docs_read(Parser *parser, Package *package);
+extern Value *docs_function(const Project *project, const char *package);
+extern void docs_describe(Draft *draft);
+
+/* properties.c, and what reads each of its sections */
+extern void properties_read(Parser *parser, Package *package);
+extern Draft *properties_draft(Document *document, ResourceType type, const Value *entry);
+extern Value *properties_config(Document *document, ResourceType type, const Value *entry,
+								const char *older_keys);
+extern Value *properties_overlay(Document *document, const Value *entry, const Value *over);
+extern const char *properties_section(ResourceType type);
+extern void draft_add_relation_expression(Draft *draft, Document *document, const char *key,
+										  const Value *call);
+extern void patch_read(Document *document, ResourceType type, Value *entry);
+extern List *column_tags(const Value *column);
+extern Value *columns_read(Document *document, const List *columns);
+extern Value *constraints_read(Document *document, const Value *constraints, bool of_model);
+extern void constraints_add_dependencies(Draft *model);
+extern void constraints_check_contract(const ProjectNode *model);
+extern void source_read(Document *document, ResourceType type, Value *entry);
+extern void source_settle(Parser *parser, Draft *draft);
+extern void sources_warn_unused_overrides(const Parser *parser);
+extern void exposure_read(Document *document, ResourceType type, Value *entry);
+extern void metric_read(Document *document, ResourceType type, Value *entry);
+extern void semantic_model_read(Document *document, ResourceType type, Value *entry);
+extern void saved_query_read(Document *document, ResourceType type, Value *entry);
+extern void group_read(Document *document, const Value *entry);
+extern void unit_test_read(Document *document, ResourceType type, Value *entry);
+extern void unit_tests_find_fixtures(Parser *parser, Package *package);
+extern List *unit_test_expand(const Project *project, Draft *test);
+
+/* generic_test.c */
+
+/* The model, seed, snapshot or source table that tests are declared on. */
+typedef struct TestSubject
+{
+	Reference reference;
+	const char *file_key; /* "models.orders" */
+	List *tags;
+	bool quotes_columns;
+} TestSubject;
+
+extern Value *generic_tests_of(Document *document, const Value *entry);
+extern void generic_tests_read(Document *document, const TestSubject *subject, const Value *tests,
+							   const List *columns);
+extern void generic_test_provide_arguments(TemplateContext *context, const ProjectNode *node);
+
+/* config.c */
+extern Value *config_layer(Parser *parser, Document *document, ResourceType type, const Value *raw);
+extern Value *config_merged(Parser *parser, const Draft *draft);
+extern void config_check(const ProjectNode *node);
+extern void config_warn_unused_paths(const Parser *parser);
+
+/* first_pass.c, naming.c */
+extern void first_pass_run(Parser *parser, Draft *draft);
+extern void naming_find_macros(Parser *parser);
+extern void naming_assign_provisional(const Parser *parser, ProjectNode *node);
+extern void naming_assign(Parser *parser, Draft *draft);
+extern void naming_check(const Parser *parser);
+extern bool node_has_relation(const ProjectNode *node);
+
+/* reference.c, link.c, manifest.c */
+extern Reference *reference_from_call(ReferenceKind kind, const CallArgs *args);
+extern void reference_register(const Project *project, Draft *draft);
+extern Draft *reference_find(const Project *project, const char *package,
+							 const Reference *reference);
+extern void reference_report(int level, const Project *project, const Reference *reference,
+							 const Draft *found);
+extern ProjectNode *reference_resolve(const Project *project, const char *package,
+									  ReferenceKind kind, const CallArgs *args);
+extern void reference_locate(ErrorPlace *place, const Draft *draft, const Reference *reference);
+extern List *reference_versions(const Project *project, const Draft *model);
+extern void link_nodes(const Parser *parser);
+extern void node_report_duplicate(const char *name, const ProjectNode *other);
+extern Value *manifest_graph(const Project *project);
+extern List *manifest_called_macros(const Project *project, const ProjectNode *node);
+
+/* node_context.c: all that both passes have in common. node may be NULL. */
+extern TemplateContext *node_context_create(const Project *project, const ProjectNode *node,
+											ContextPhase phase);
+extern Value *node_relation_value(const Project *project, const ProjectNode *node);
+
+#endif

@@ -1,0 +1,202 @@
+/* Property files: finding them, and handing each entry to its reader. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "project/parser.h"
+
+/* What is rendered later, with names that a YAML file does not have. */
+#define LATE_KEYS                                                                                  \
+	"description, tests, data_tests, loaded_at_query, pre_hook, post_hook, pre-hook, post-hook"
+
+typedef struct Section
+{
+	const char *key;
+	ResourceType type;
+	void (*read)(Document *document, ResourceType type, Value *entry);
+	const char *late_keys;
+} Section;
+
+static const Section sections[] = {
+	{"models", RESOURCE_MODEL, patch_read, LATE_KEYS},
+	{"seeds", RESOURCE_SEED, patch_read, LATE_KEYS},
+	{"snapshots", RESOURCE_SNAPSHOT, patch_read, LATE_KEYS},
+	{"analyses", RESOURCE_ANALYSIS, patch_read, LATE_KEYS},
+	{"data_tests", RESOURCE_TEST, patch_read, LATE_KEYS},
+	{"sources", RESOURCE_SOURCE, source_read, LATE_KEYS},
+	{"exposures", RESOURCE_EXPOSURE, exposure_read, "description"},
+	{"metrics", RESOURCE_METRIC, metric_read, "description, filter"},
+	{"semantic_models", RESOURCE_SEMANTIC_MODEL, semantic_model_read, "description"},
+	{"saved_queries", RESOURCE_SAVED_QUERY, saved_query_read, "description, where"},
+	{"unit_tests", RESOURCE_UNIT_TEST, unit_test_read, ""},
+};
+
+static const Field file_fields[] = {
+	{"models", SHAPE_DICT_LIST},		  {"seeds", SHAPE_DICT_LIST},
+	{"snapshots", SHAPE_DICT_LIST},		  {"analyses", SHAPE_DICT_LIST},
+	{"data_tests", SHAPE_LIST},			  {"sources", SHAPE_DICT_LIST},
+	{"exposures", SHAPE_DICT_LIST},		  {"metrics", SHAPE_DICT_LIST},
+	{"semantic_models", SHAPE_DICT_LIST}, {"saved_queries", SHAPE_DICT_LIST},
+	{"unit_tests", SHAPE_DICT_LIST},	  {"groups", SHAPE_DICT_LIST},
+	{"macros", SHAPE_DICT_LIST},		  {NULL},
+};
+
+static const Field name_field = {"name", SHAPE_NAME};
+
+/* Names the entry in messages from here on. */
+static void
+begin_entry(Document *document, const char *kind, Value *entry, const char *late_keys)
+{
+	document->place.name = NULL;
+	document_point(document, entry);
+	document_render(document, entry, late_keys);
+	document_check_field(document, &name_field, dict_get(entry, "name"));
+	document->place.kind = kind;
+	document->place.name = dict_get_str(entry, "name");
+}
+
+static void
+read_section(Document *document, const Section *section)
+{
+	ListCell *cell;
+
+	foreach (cell, sequence_items(dict_get(document->root, section->key)))
+	{
+		Value *entry = lfirst(cell);
+
+		/* An easy slip of indentation, which dbt also survives. */
+		if (section->type == RESOURCE_TEST && dict_get(entry, "name") == NULL)
+		{
+			document->place.name = NULL;
+			document_point(document, entry);
+			ereport(
+				document->parser->warning_level,
+				errmsg("a test that is not under a model, seed, snapshot or source is ignored"));
+			continue;
+		}
+		begin_entry(document, resource_type_label(section->type), entry, section->late_keys);
+		section->read(document, section->type, entry);
+	}
+}
+
+void
+properties_read(Parser *parser, Package *package)
+{
+	List *folders = package_all_folders(package);
+	List *files = list_concat(package_search(parser, package, folders, ".yml"),
+							  package_search(parser, package, folders, ".yaml"));
+	ListCell *file_cell;
+
+	foreach (file_cell, files)
+	{
+		const PackageFile *file = lfirst(file_cell);
+		Document *document;
+		ListCell *cell;
+
+		/* A project may keep its models in its top folder. */
+		if (strcmp(file->path, package->settings->file->path) == 0)
+			continue;
+
+		document = document_read(parser, file);
+		document_enter(document);
+		document_check(document, document->root, file_fields);
+		for (int i = 0; i < lengthof(sections); i++)
+			read_section(document, &sections[i]);
+		foreach (cell, sequence_items(dict_get(document->root, "groups")))
+		{
+			begin_entry(document, "group", lfirst(cell), "description");
+			group_read(document, lfirst(cell));
+		}
+		document_leave(document);
+	}
+}
+
+/* The key of a property file that nodes of a type are described under. */
+const char *
+properties_section(ResourceType type)
+{
+	int i = 0;
+
+	while (sections[i].type != type)
+		i++;
+	return sections[i].key;
+}
+
+/* An entry's config, with the keys that older projects write beside it: "meta, docs". */
+Value *
+properties_config(Document *document, ResourceType type, const Value *entry, const char *older_keys)
+{
+	Value *config = dict_overlay(dict_get(entry, "config"), NULL);
+
+	for (int i = 0; i < dict_count(entry); i++)
+	{
+		Value *key = dict_key_at(entry, i);
+		Value *value = dict_value_at(entry, i);
+		Value *newer = dict_lookup(config, key);
+
+		if (!words_contain(older_keys, value_str(key)) || value_is_missing(value))
+			continue;
+		if (newer == NULL)
+			dict_store(config, key, value);
+		else if (value_is(value, VALUE_DICT) && value_is(newer, VALUE_DICT))
+			dict_store(config, key, dict_overlay(value, newer));
+		else if (strcmp(value_str(key), "tags") == 0)
+			dict_store(config, key,
+					   value_string_list(list_concat(value_strings(value), value_strings(newer))));
+		else
+			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+					errmsg("\"%s\" is set both under \"config\" and beside it", value_str(key)));
+	}
+	return config_layer(document->parser, document, type, config);
+}
+
+/* A node that one entry defines, with those of its keys that the manifest has. */
+Draft *
+properties_draft(Document *document, ResourceType type, const Value *entry)
+{
+	Draft *draft =
+		draft_create(document->parser, type, document->file, dict_get_str(entry, "name"));
+
+	document_point(document, entry);
+	draft->document = document;
+	draft->node.line = document->place.line;
+	draft->property_config = properties_config(document, type, entry, "meta, tags");
+
+	for (int i = 0; i < dict_count(entry); i++)
+	{
+		Value *key = dict_key_at(entry, i);
+
+		if (dict_lookup(draft->node.fields, key) != NULL &&
+			!value_is_missing(dict_value_at(entry, i)) &&
+			!words_contain("path, original_file_path", value_str(key)))
+			dict_store(draft->node.fields, key, dict_value_at(entry, i));
+	}
+	return draft;
+}
+
+/* An entry with the keys of another over its own. */
+Value *
+properties_overlay(Document *document, const Value *entry, const Value *over)
+{
+	Value *result = dict_with_defaults(over, entry);
+	Value *tests = generic_tests_of(document, over);
+
+	if (tests != NULL)
+	{
+		dict_remove(result, "tests");
+		dict_set(result, "data_tests", tests);
+	}
+	return result;
+}
+
+/* Makes the node depend on the value of a key such as "model: ref('orders')". */
+void
+draft_add_relation_expression(Draft *draft, Document *document, const char *key, const Value *call)
+{
+	document_point(document, call);
+	if (!text_is_call_of(value_str(call), "ref, source, metric"))
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("\"%s\" must be a call of ref() or source()", key),
+				errdetail("Found %s.", value_repr(call)));
+	draft_add_expression(draft, value_str(call), document->file->path, document->place.line);
+}

@@ -1,0 +1,284 @@
+/* What the arguments of ref(), source() and metric() refer to. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "project/parser.h"
+
+static const struct
+{
+	const char *function;
+	const char *noun;
+} reference_kinds[] = {
+	[REFERENCE_REF] = {"ref", "model"},
+	[REFERENCE_SOURCE] = {"source", "source"},
+	[REFERENCE_METRIC] = {"metric", "metric"},
+	[REFERENCE_MEASURE] = {NULL, "measure"},
+};
+
+static const char *
+name_argument(ReferenceKind kind, const Value *argument)
+{
+	if (!value_is(argument, VALUE_STRING))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the names given to %s() must be strings", reference_kinds[kind].function),
+				errdetail("Found a value of type %s.", value_type_name(argument)));
+	return pstrdup(argument->string.data);
+}
+
+/* Shares nothing with args. */
+Reference *
+reference_from_call(ReferenceKind kind, const CallArgs *args)
+{
+	Reference *reference = palloc0(sizeof(Reference));
+	const Value *version = dict_get(args->keywords, "version");
+	const char *qualifier;
+
+	if (args->count > 2 || args->count < (kind == REFERENCE_SOURCE ? 2 : 1))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				kind == REFERENCE_SOURCE
+					? errmsg("source() takes the name of a source and that of a table")
+					: errmsg("%s() takes a name, or a package and a name",
+							 reference_kinds[kind].function));
+
+	reference->kind = kind;
+	reference->name = name_argument(kind, args->positional[args->count - 1]);
+	qualifier = args->count == 2 ? name_argument(kind, args->positional[0]) : NULL;
+	if (kind == REFERENCE_SOURCE)
+		reference->source_name = qualifier;
+	else
+		reference->package = qualifier;
+
+	if (value_is_missing(version))
+		version = dict_get(args->keywords, "v");
+	if (kind == REFERENCE_REF && !value_is_missing(version))
+		reference->version = value_copy(version);
+	return reference;
+}
+
+static const char *
+full_name(const Reference *reference)
+{
+	if (reference->kind != REFERENCE_SOURCE)
+		return reference->name;
+	return psprintf("%s.%s", reference->source_name, reference->name);
+}
+
+static const char *
+version_of(const Draft *draft)
+{
+	return dict_get_str(draft->node.fields, "version");
+}
+
+static void
+register_name(const Project *project, ReferenceKind kind, const char *name, Draft *draft)
+{
+	Value *registry = project->index->by_name[kind];
+	const char *version = version_of(draft);
+	ListCell *cell;
+
+	foreach (cell, registry_get(registry, name))
+	{
+		const Draft *other = lfirst(cell);
+		bool are_versions =
+			version != NULL && version_of(other) != NULL && strcmp(version, version_of(other)) != 0;
+
+		CHECK_FOR_INTERRUPTS();
+		if (draft->is_enabled && other->is_enabled && !are_versions && kind != REFERENCE_MEASURE &&
+			other->file->package == draft->file->package)
+			node_report_duplicate(name, &other->node);
+	}
+	registry_add(registry, name, draft);
+}
+
+/* Disabled nodes too, so that a reference to one can say so. */
+void
+reference_register(const Project *project, Draft *draft)
+{
+	const ProjectNode *node = &draft->node;
+	ListCell *cell;
+
+	if (node_has_type(node, TYPES_BUILT))
+		register_name(project, REFERENCE_REF, node->name, draft);
+	else if (node->type == RESOURCE_SOURCE)
+		register_name(project, REFERENCE_SOURCE,
+					  psprintf("%s.%s", dict_get_str(node->fields, "source_name"), node->name),
+					  draft);
+	else if (node->type == RESOURCE_METRIC)
+		register_name(project, REFERENCE_METRIC, node->name, draft);
+	else if (node->type == RESOURCE_SEMANTIC_MODEL)
+		foreach (cell, sequence_items(dict_get(node->fields, "measures")))
+			register_name(project, REFERENCE_MEASURE, dict_get_str(lfirst(cell), "name"), draft);
+}
+
+static bool
+has_version(const Draft *draft, const Value *wanted)
+{
+	const char *version = version_of(draft);
+
+	if (version == NULL)
+		return wanted == NULL;
+	if (wanted == NULL)
+		wanted = dict_get(draft->node.fields, "latest_version");
+	return strcmp(version, value_str(wanted)) == 0;
+}
+
+/* The lower, the better a candidate answers a name used in a package. */
+static int
+rank(const Project *project, const char *package, const Draft *candidate)
+{
+	enum
+	{
+		FIRST,
+		SECOND,
+		OTHER,
+		DISABLED
+	};
+	bool prefers_own = dict_get_bool(dict_get(project->settings, "flags"),
+									 "require_ref_searches_node_package_before_root", false);
+
+	if (!candidate->is_enabled)
+		return DISABLED;
+	if (strcmp(candidate->node.package, project->name) == 0)
+		return prefers_own ? SECOND : FIRST;
+	if (strcmp(candidate->node.package, package) == 0)
+		return prefers_own ? FIRST : SECOND;
+	return OTHER;
+}
+
+/* A disabled node if there is no other; NULL if there is none at all. */
+Draft *
+reference_find(const Project *project, const char *package, const Reference *reference)
+{
+	Draft *best = NULL;
+	const Draft *rival = NULL;
+	ListCell *cell;
+
+	foreach (cell, registry_get(project->index->by_name[reference->kind], full_name(reference)))
+	{
+		Draft *candidate = lfirst(cell);
+		int lead;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!has_version(candidate, reference->version) ||
+			(reference->package != NULL &&
+			 strcmp(reference->package, candidate->node.package) != 0))
+			continue;
+
+		lead = best == NULL ? 1 : rank(project, package, best) - rank(project, package, candidate);
+		if (lead > 0)
+			best = candidate;
+		if (lead >= 0)
+			rival = lead == 0 ? candidate : NULL;
+	}
+
+	if (rival != NULL && rival->is_enabled && reference->kind == REFERENCE_REF)
+		ereport(
+			ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
+			errmsg("reference to \"%s\" is ambiguous", reference->name),
+			errdetail("Packages \"%s\" and \"%s\" both have it.", best->node.package,
+					  rival->node.package),
+			errhint("Name the package too: ref('%s', '%s').", best->node.package, reference->name));
+	return best;
+}
+
+/* Says why a reference leads nowhere. found is what reference_find() gave. */
+void
+reference_report(int level, const Project *project, const Reference *reference, const Draft *found)
+{
+	const char *name = full_name(reference);
+	const char *noun = found != NULL ? resource_type_label(found->node.type)
+									 : reference_kinds[reference->kind].noun;
+	const char *subject = psprintf("%s \"%s\"", noun, name);
+
+	if (reference->version != NULL)
+		subject = psprintf("version %s of %s", value_str(reference->version), subject);
+	if (reference->package != NULL)
+		subject = psprintf("%s of package \"%s\"", subject, reference->package);
+
+	if (found != NULL)
+		ereport(level, errcode(ERRCODE_UNDEFINED_TABLE), errmsg("%s is disabled", subject),
+				errdetail("It is defined in %s.", found->node.file));
+	else
+		ereport(level, errcode(ERRCODE_UNDEFINED_TABLE), errmsg("%s does not exist", subject),
+				level < ERROR ? errdetail("The test that refers to it is left out.") : 0,
+				errhint_nearest(name, registry_names(project->index->by_name[reference->kind])));
+}
+
+ProjectNode *
+reference_resolve(const Project *project, const char *package, ReferenceKind kind,
+				  const CallArgs *args)
+{
+	const Reference *reference = reference_from_call(kind, args);
+	Draft *found = reference_find(project, package != NULL ? package : project->name, reference);
+
+	if (found == NULL || !found->is_enabled)
+		reference_report(ERROR, project, reference, found);
+	return (ProjectNode *) found;
+}
+
+/* The enabled versions of a model; or itself, if it has none. */
+List *
+reference_versions(const Project *project, const Draft *model)
+{
+	List *versions = NIL;
+	ListCell *cell;
+
+	foreach (cell, registry_get(project->index->by_name[REFERENCE_REF], model->node.name))
+	{
+		Draft *draft = lfirst(cell);
+
+		if (draft->is_enabled && draft->file->package == model->file->package)
+			versions = lappend(versions, draft);
+	}
+	return versions;
+}
+
+/* Points a place at the call that made a reference, if its names are written out. */
+void
+reference_locate(ErrorPlace *place, const Draft *draft, const Reference *reference)
+{
+	const char *function = reference_kinds[reference->kind].function;
+	const char *quoted = value_repr(value_string(reference->name));
+	ListCell *cell;
+
+	foreach (cell, draft->expressions)
+	{
+		const Expression *expression = lfirst(cell);
+
+		if (strstr(expression->text, quoted) != NULL ||
+			strstr(expression->text, psprintf("\"%s\"", reference->name)) != NULL)
+		{
+			place->file = expression->file;
+			place->line = expression->line;
+			return;
+		}
+	}
+	if (draft->node.template == NULL || function == NULL)
+		return;
+	foreach (cell, jinja_template_calls(draft->node.template))
+	{
+		const JinjaCallSite *call = lfirst(cell);
+		const Value *name =
+			call->args.count > 0 ? call->args.positional[call->args.count - 1] : NULL;
+
+		if (strcmp(call->callee, function) == 0 && value_is(name, VALUE_STRING) &&
+			strcmp(name->string.data, reference->name) == 0)
+		{
+			place->line = call->line;
+			return;
+		}
+	}
+}
+
+ProjectNode *
+project_resolve_ref(const Project *project, const char *package, const CallArgs *args)
+{
+	return reference_resolve(project, package, REFERENCE_REF, args);
+}
+
+ProjectNode *
+project_resolve_source(const Project *project, const char *package, const CallArgs *args)
+{
+	return reference_resolve(project, package, REFERENCE_SOURCE, args);
+}

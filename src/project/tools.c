@@ -1,0 +1,172 @@
+/* Small operations on names, paths, lists and dicts that the readers share. */
+#include "postgres.h"
+
+#include "parser/scansup.h"
+
+#include "base/report.h"
+#include "project/tools.h"
+
+static const ValueClass registry_entry_class = {.name = "registry entry"};
+
+void
+registry_add(Value *registry, const char *name, const void *item)
+{
+	Value *entry = dict_get(registry, name);
+
+	if (entry == NULL)
+	{
+		entry = value_object(&registry_entry_class, NIL);
+		dict_set(registry, name, entry);
+	}
+	entry->object.state = lappend(entry->object.state, unconstify(void *, item));
+}
+
+List *
+registry_get(const Value *registry, const char *name)
+{
+	return value_state(dict_get(registry, name), &registry_entry_class);
+}
+
+List *
+registry_names(const Value *registry)
+{
+	List *names = NIL;
+
+	for (int i = 0; i < dict_count(registry); i++)
+		names = lappend(names, pstrdup(value_str(dict_key_at(registry, i))));
+	return names;
+}
+
+List *
+sequence_items(const Value *sequence)
+{
+	List *items = NIL;
+
+	for (int i = 0; value_is_sequence(sequence) && i < sequence->list.count; i++)
+		items = lappend(items, sequence->list.items[i]);
+	return items;
+}
+
+/* A new dict that shares its keys and values with the two. */
+Value *
+dict_overlay(const Value *base, const Value *over)
+{
+	Value *dict = value_dict();
+
+	dict_update(dict, base);
+	dict_update(dict, over);
+	return dict;
+}
+
+char *
+text_strip(const char *text)
+{
+	size_t length;
+
+	while (scanner_isspace(*text))
+		text++;
+	length = strlen(text);
+	while (length > 0 && scanner_isspace(text[length - 1]))
+		length--;
+	return pnstrdup(text, length);
+}
+
+List *
+path_parts(const char *path)
+{
+	List *parts = NIL;
+	char *rest;
+
+	for (char *part = strtok_r(pstrdup(path), "/", &rest); part; part = strtok_r(NULL, "/", &rest))
+		parts = lappend(parts, part);
+	return parts;
+}
+
+/* The last part of a path, without its extension. */
+char *
+path_stem(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	const char *name = slash != NULL ? slash + 1 : path;
+	const char *dot = strrchr(name, '.');
+
+	return dot != NULL ? pnstrdup(name, dot - name) : pstrdup(name);
+}
+
+int
+errhint_nearest(const char *name, const List *candidates)
+{
+	const char *nearest = nearest_name(name, candidates);
+
+	if (nearest == NULL || strcmp(nearest, name) == 0)
+		return 0;
+	return errhint("Did you mean \"%s\"?", nearest);
+}
+
+/* Whether word is in a list such as "a, b". */
+bool
+words_contain(const char *list, const char *word)
+{
+	size_t length = strlen(word);
+
+	while (*list != '\0')
+	{
+		size_t item_length = strcspn(list, ",");
+
+		if (item_length == length && strncmp(list, word, length) == 0)
+			return true;
+		list += item_length;
+		list += strspn(list, ", ");
+	}
+	return false;
+}
+
+/* The text of a key that is set and not empty. */
+const char *
+text_or(const Value *dict, const char *key, const char *otherwise)
+{
+	return value_is_true(dict_get(dict, key)) ? dict_get_str(dict, key) : otherwise;
+}
+
+/* Like dict_overlay(), but a key that is null counts as absent. */
+Value *
+dict_with_defaults(const Value *dict, const Value *defaults)
+{
+	Value *result = dict_overlay(defaults, NULL);
+
+	for (int i = 0; i < dict_count(dict); i++)
+		if (!value_is_missing(dict_value_at(dict, i)))
+			dict_store(result, dict_key_at(dict, i), dict_value_at(dict, i));
+	return result;
+}
+
+static int
+compare_texts(const ListCell *left, const ListCell *right)
+{
+	return strcmp(lfirst(left), lfirst(right));
+}
+
+/* In place. */
+List *
+texts_sorted_distinct(List *texts)
+{
+	int count = 0;
+
+	list_sort(texts, compare_texts);
+	for (int i = 0; i < list_length(texts); i++)
+		if (count == 0 || strcmp(list_nth(texts, i), list_nth(texts, count - 1)) != 0)
+			lfirst(list_nth_cell(texts, count++)) = list_nth(texts, i);
+	return list_truncate(texts, count);
+}
+
+/* Whether text is one line of the form "name(...)", for one of the functions: "ref, var". */
+bool
+text_is_call_of(const char *text, const char *functions)
+{
+	const char *call = text_strip(text);
+	const char *open = strchr(call, '(');
+
+	return open != NULL && strlen(open) > strlen("()") && open[strlen(open) - 1] == ')' &&
+		   strchr(open, '\n') == NULL &&
+		   words_contain(functions, text_strip(pnstrdup(call, open - call)));
+}

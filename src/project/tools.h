@@ -1,0 +1,27 @@
+/* Small operations on names, paths, lists and dicts that the readers share. */
+#ifndef TRANSFORMER_PROJECT_TOOLS_H
+#define TRANSFORMER_PROJECT_TOOLS_H
+
+#include "base/value.h"
+
+/* A registry is a dict from names to lists of pointers. */
+extern void registry_add(Value *registry, const char *name, const void *item);
+extern List *registry_get(const Value *registry, const char *name);
+extern List *registry_names(const Value *registry);
+
+extern List *sequence_items(const Value *sequence); /* NIL for any other value */
+extern Value *dict_overlay(const Value *base, const Value *over);
+extern Value *dict_with_defaults(const Value *dict, const Value *defaults);
+extern const char *text_or(const Value *dict, const char *key, const char *otherwise);
+
+extern char *text_strip(const char *text);
+extern bool text_is_call_of(const char *text, const char *functions);
+extern List *texts_sorted_distinct(List *texts);
+extern bool words_contain(const char *list, const char *word);
+extern List *path_parts(const char *path);
+extern char *path_stem(const char *path);
+
+/* For ereport: suggests the candidate that name is a typo of, if there is one. */
+extern int errhint_nearest(const char *name, const List *candidates);
+
+#endif
