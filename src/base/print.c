@@ -15,19 +15,6 @@ typedef struct Enclosing
 	int start; /* of the outermost one in the output */
 } Enclosing;
 
-/* The C library also counts spaces, format controls and private use as printable. */
-static bool
-is_printable(pg_wchar code)
-{
-	if (code < 0x80)
-		return code >= ' ' && code < 0x7F;
-	if (utf8_is_space(code) || code == 0xAD || code == 0xFEFF ||
-		(code >= 0x200B && code <= 0x200F) || (code >= 0x202A && code <= 0x202E) ||
-		(code >= 0x2060 && code <= 0x206F) || (code >= 0xE000 && code <= 0xF8FF))
-		return false;
-	return iswprint_l(code, utf8_locale());
-}
-
 static void
 print_quoted(StringInfo out, const char *text)
 {
@@ -40,7 +27,7 @@ print_quoted(StringInfo out, const char *text)
 
 		if (code == (pg_wchar) quote || code == '\\')
 			appendStringInfo(out, "\\%c", (char) code);
-		else if (is_printable(code))
+		else if (utf8_is_printable(code))
 			utf8_append(out, code);
 		else if (code == '\n' || code == '\r' || code == '\t')
 			appendStringInfoString(out, code == '\n' ? "\\n" : code == '\r' ? "\\r" : "\\t");

@@ -59,6 +59,19 @@ utf8_is_space(pg_wchar code)
 		   code == 0x2028 || code == 0x2029 || code == 0x202F || code == 0x205F || code == 0x3000;
 }
 
+/* The C library also counts spaces, format controls and private use as printable. */
+bool
+utf8_is_printable(pg_wchar code)
+{
+	if (code < 0x80)
+		return code >= ' ' && code < 0x7F;
+	if (utf8_is_space(code) || code == 0xAD || code == 0xFEFF ||
+		(code >= 0x200B && code <= 0x200F) || (code >= 0x202A && code <= 0x202E) ||
+		(code >= 0x2060 && code <= 0x206F) || (code >= 0xE000 && code <= 0xF8FF))
+		return false;
+	return iswprint_l(code, utf8_locale());
+}
+
 locale_t
 utf8_locale(void)
 {

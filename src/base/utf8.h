@@ -20,8 +20,9 @@ extern void utf8_append(StringInfo out, pg_wchar code);
 extern int utf8_count(const char *text, int bytes);
 extern const char *utf8_skip(const char *text, int64 count);
 
-/* Python's str.isspace(). */
+/* Python's str.isspace() and str.isprintable(). */
 extern bool utf8_is_space(pg_wchar code);
+extern bool utf8_is_printable(pg_wchar code);
 
 /* For towupper_l() and its kin. */
 extern locale_t utf8_locale(void);

@@ -31,6 +31,9 @@ extern bool python_contains(Value *container, Value *item);
 extern Value *python_attribute(Value *value, const char *name);
 extern Value *python_item(Value *value, Value *key);
 
+/* value.name(args) without a bound method; NULL if there is no such method. */
+extern Value *python_call_method(Value *value, const char *name, const CallArgs *args);
+
 /* Bounds may be NULL. */
 extern Value *python_slice(Value *value, Value *start, Value *stop, Value *step);
 

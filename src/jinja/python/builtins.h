@@ -1,0 +1,63 @@
+/* What the files of Python's built-in types share. A method's state is its Value. */
+#ifndef TRANSFORMER_JINJA_PYTHON_BUILTINS_H
+#define TRANSFORMER_JINJA_PYTHON_BUILTINS_H
+
+#include "base/errors.h"
+#include "base/number.h"
+#include "jinja/python.h"
+
+extern const ValueMethod str_case_methods[];
+extern const ValueMethod str_layout_methods[];
+extern const ValueMethod str_search_methods[];
+extern const ValueMethod str_format_methods[];
+extern const ValueMethod sequence_methods[];
+extern const ValueMethod list_methods[];
+extern const ValueMethod mapping_methods[];
+extern const ValueMethod dict_methods[];
+extern const ValueMethod set_methods[];
+extern const ValueMethod int_methods[];
+extern const ValueMethod float_methods[];
+extern const ValueMethod decimal_methods[];
+
+/* An argument's text; raises an error unless it is a string. */
+extern const char *string_argument(const Value *argument, const char *name);
+extern int64 int_argument(const Value *argument, int64 if_missing);
+
+/* A bound of a slice as a position from 0 to length. */
+extern int64 slice_position(const Value *bound, int64 length, int64 if_missing);
+
+/* Text without Python's whitespace at either end. */
+extern const char *str_stripped(const char *text);
+
+extern void str_append_repeated(StringInfo out, const char *text, int64 times);
+extern void str_append_ordinal(StringInfo out, int64 code);
+
+extern Value *percent_format(const char *format, Value *values);
+
+extern Value *set_difference(Value *left, Value *right);
+extern bool value_is_set_like(const Value *value);
+
+/* Python's names for them: ROUND_HALF_EVEN and so on. */
+typedef enum Rounding
+{
+	ROUND_HALF_EVEN,
+	ROUND_HALF_UP,
+	ROUND_HALF_DOWN,
+	ROUND_UP,
+	ROUND_DOWN,
+	ROUND_CEILING,
+	ROUND_FLOOR
+} Rounding;
+
+extern Numeric numeric_apply(PGFunction function, Numeric left, Numeric right);
+extern int numeric_sign_of(Numeric numeric);
+extern Numeric decimal_round(Numeric numeric, int64 places, Rounding rounding);
+extern Value *decimal_arithmetic(PythonOperator op, Numeric left, Numeric right);
+
+/* Exact, for an exponent that is not negative. */
+extern Numeric numeric_raise(Numeric base, int64 exponent);
+
+#define raise_division_by_zero()                                                                   \
+	ereport(ERROR, errcode(ERRCODE_DIVISION_BY_ZERO), errmsg("division by zero"))
+
+#endif
