@@ -9,6 +9,8 @@
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/json.h"
+#include "utils/memutils.h"
+#include "utils/numeric.h"
 
 #include "materialize/seed_csv.h"
 #include "materialize/seed_types.h"
@@ -43,9 +45,9 @@ static const char *const type_names[SEED_TYPE_COUNT] = {
 	[SEED_TEXT] = "text",
 };
 
-#define DATE "[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
+#define ISO_DATE "[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
 #define CURRENCY "(?:[$؋ƒ៛¥₡₱£€¢﷼₪₩₭₮₦฿₤₫])"
-#define MONTH "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.]?"
+#define MONTH_NAME "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.]?"
 
 static const char *const currency_symbols[] = {"؋", "$", "ƒ", "៛", "¥", "₡", "₱", "£", "€", "¢",
 											   "﷼", "₪", "₩", "₭", "₮", "₦", "฿", "₤", "₫", NULL};
@@ -53,8 +55,8 @@ static const char *const percent_sign[] = {"%", NULL};
 
 static const char decimal_pattern[] = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]{1,3})?$";
 static const char special_number_pattern[] = "^(nan|[-+]?inf(inity)?)$";
-static const char date_pattern[] = "^" DATE "$";
-static const char timestamp_pattern[] = "^" DATE " +([01]?[0-9]|2[0-3])(:[0-5]?[0-9]){2}$";
+static const char date_pattern[] = "^" ISO_DATE "$";
+static const char timestamp_pattern[] = "^" ISO_DATE " +([01]?[0-9]|2[0-3])(:[0-5]?[0-9]){2}$";
 static const char iso_timestamp_pattern[] =
 	"^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
 	"(Z|[-+](0[0-9]|1[0-5])(:?[0-5][0-9])?)?$";
@@ -65,10 +67,11 @@ static const struct
 	const char *plural;
 	const char *pattern;
 } likenesses[] = {
-	{"dates", "^([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
-			  "|[0-9]{1,2}[-/.][0-9]{1,2}[-/.]([0-9]{2}){1,2}"
-			  "|[0-9]{1,2}[-. ]+" MONTH "[-, ]+[0-9]{2,4}|" MONTH " [0-9]{1,2},? [0-9]{4})"
-			  "([T, ]+[0-9]{1,2}:[0-9]{2}[-+:.0-9 a-z]*)?$"},
+	{"dates",
+	 "^([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
+	 "|[0-9]{1,2}[-/.][0-9]{1,2}[-/.]([0-9]{2}){1,2}"
+	 "|[0-9]{1,2}[-. ]+" MONTH_NAME "[-, ]+[0-9]{2,4}|" MONTH_NAME " [0-9]{1,2},? [0-9]{4})"
+	 "([T, ]+[0-9]{1,2}:[0-9]{2}[-+:.0-9 a-z]*)?$"},
 	{"numbers", "^[-+−(']?" CURRENCY "? ?-?([0-9]+|[0-9]{1,3}([.,'’ \\u00a0\\u202f][0-9]{3})+)"
 				"([.,][0-9]+)?[ \\u00a0]?(%|" CURRENCY ")?[-)]?$"},
 };
@@ -195,7 +198,7 @@ number_types(const char *number)
 	return types;
 }
 
-/* The cell starts with DATE. */
+/* The cell starts with ISO_DATE. */
 static bool
 is_in_calendar(const char *cell)
 {
