@@ -17,10 +17,17 @@ REGRESS_OPTS = --load-extension=transformer --encoding=UTF8 --no-locale
 override with_llvm = no
 
 PG_CONFIG ?= pg_config
-PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
--include $(PGXS)
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+ifneq ($(PGXS),)
+include $(PGXS)
+else
+all install installcheck:
+	$(error PostgreSQL's development files were not found; "make demo" installs them)
+endif
 -include $(OBJS:.o=.d)
 
 .build/embedded.c: src/context/embed.sh $(MACRO_FILES)
 	@mkdir -p $(@D)
 	src/context/embed.sh src/context/macros $(MACRO_FILES) > $@
+
+include test/targets.mk

@@ -4,6 +4,7 @@ import itertools
 import os
 
 import pytest
+
 from database import Database
 
 database_numbers = itertools.count()

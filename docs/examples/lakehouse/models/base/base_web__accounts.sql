@@ -1,0 +1,1 @@
+select account_id, plan, plan <> 'free' as is_paying from {{ ref('stg_web__accounts') }}

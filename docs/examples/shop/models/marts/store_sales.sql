@@ -1,0 +1,5 @@
+{{ config(materialized='table') }}
+
+select store, category, count(*) as orders, sum(net) as net
+from {{ ref('int_priced_orders') }}
+group by store, category

@@ -1,0 +1,4 @@
+sources:
+  - name: exports
+    database: iceberg
+    tables: [{name: stores}, {name: products}, {name: orders}]
