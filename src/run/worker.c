@@ -5,7 +5,7 @@
 #include "catalog/namespace.h"
 #include "commands/async.h"
 #include "commands/prepare.h"
-#include "libpq/libpq.h"
+#include "libpq/pqformat.h"
 #include "libpq/pqmq.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -112,7 +112,7 @@ reply(const Value *outcome)
 {
 	char *text = json_write(outcome, NULL);
 
-	(void) pq_putmessage(CHANNEL_OUTCOME, text, strlen(text));
+	pq_puttextmessage(CHANNEL_OUTCOME, text);
 	pgstat_report_activity(STATE_IDLE, NULL);
 }
 
