@@ -5,6 +5,7 @@
 
 #include "engine/transaction.h"
 #include "materialize/incremental.h"
+#include "materialize/override.h"
 #include "materialize/schema_change.h"
 #include "materialize/unique_key.h"
 
@@ -20,6 +21,9 @@ static const char *const command_names[] = {
 	[WRITE_DELETE_INSERT] = "INSERT 0",
 	[WRITE_MERGE] = "MERGE",
 };
+
+static const char *const schema_change_macros[] = {
+	"process_schema_changes", "check_for_schema_changes", "sync_column_schemas", NULL};
 
 bool
 incremental_is_microbatch(const ProjectNode *node)
@@ -83,25 +87,6 @@ key_paths(const Job *job, Strategy strategy, const List *columns)
 	};
 }
 
-/* The indexes config is applied after the rows are in, and must not be doubled. */
-static bool
-is_index_configured(const Job *job, const List *key, const List *columns)
-{
-	const Value *indexes = dict_get(job->node->config, "indexes");
-
-	for (int i = 0; value_is_sequence(indexes) && i < indexes->list.count; i++)
-	{
-		const Value *index = indexes->list.items[i];
-		const char *type = dict_get_str(index, "type");
-		List *indexed = unique_key_parse(job->engine, dict_get(index, "columns"), columns);
-
-		if ((type == NULL || pg_strcasecmp(type, "btree") == 0) &&
-			unique_key_starts_with(indexed, key))
-			return true;
-	}
-	return false;
-}
-
 static void
 warn_of_repeat(const char *repeat)
 {
@@ -116,19 +101,17 @@ incremental_create(Job *job, const char *query)
 	Engine *engine = job->engine;
 	Strategy strategy = strategy_choose(job);
 	const RelationName *table;
-	List *columns;
 	AccessPaths paths;
 	const char *repeat;
 
 	job_build_table(job, query);
 	table = &job->candidate->name;
-	columns = engine->methods->describe(engine, table);
-	paths = key_paths(job, strategy, columns);
+	paths = key_paths(job, strategy, engine->methods->describe(engine, table));
 	if (paths.key == NIL || !unique_key_is_plain(paths.key))
 		return;
 
 	/* A table that exists has its indexes made again when it is replaced. */
-	if (job->existing != RELATION_TABLE && !is_index_configured(job, paths.key, columns) &&
+	if (job->existing != RELATION_TABLE &&
 		engine->methods->batch->add_indexes(engine, table, &paths))
 		return;
 	if (strategy.mode == WRITE_MERGE &&
@@ -181,27 +164,15 @@ incremental_apply(Job *job, const Batch *batch, const RelationName *table, bool 
 	columns = schema_change_apply(engine, table, batch, schema_policy(job->node->config));
 	engine->methods->batch->retire_indexes(engine, table, &paths, batch);
 	rows = strategy_write(job, strategy, batch, table, columns);
-	if (!is_index_configured(job, paths.key, columns))
-		engine->methods->batch->add_indexes(engine, table, &paths);
+	engine->methods->batch->add_indexes(engine, table, &paths);
 	return rows;
 }
 
 static void
-index_watermarks(Job *job, const RelationName *table, const List *names)
+index_watermarks(Job *job, List *columns)
 {
-	Engine *engine = job->engine;
-	List *columns = engine->methods->describe(engine, table);
-	AccessPaths paths = {0};
-	ListCell *cell;
-
-	foreach (cell, names)
-	{
-		KeyPart part = {.column = lfirst(cell)};
-
-		if (!is_index_configured(job, list_make1(&part), columns))
-			paths.watermark_columns = lappend(paths.watermark_columns, lfirst(cell));
-	}
-	engine->methods->batch->add_indexes(engine, table, &paths);
+	job->engine->methods->batch->add_indexes(job->engine, &job->target,
+											 &(AccessPaths){.watermark_columns = columns});
 }
 
 static void
@@ -236,7 +207,7 @@ index_for_next_run(Job *job)
 	Forecast forecast = {.job = job};
 
 	transaction_try(rehearse_next_run, &forecast);
-	index_watermarks(job, &job->target, forecast.watermark_columns);
+	index_watermarks(job, forecast.watermark_columns);
 }
 
 static int64
@@ -257,7 +228,7 @@ load_increment(Job *job, const char *query)
 	batch = incremental_stage(job, marks->query, NULL);
 	rows = incremental_apply(job, batch, &job->target, false);
 	engine->methods->batch->discard(engine, batch);
-	index_watermarks(job, &job->target, marks->columns);
+	index_watermarks(job, marks->columns);
 	return rows;
 }
 
@@ -287,6 +258,7 @@ materialize_incremental(Job *job)
 	const char *command = command_names[strategy_choose(job).mode];
 	int64 rows;
 
+	override_warn_if_unused(job, schema_change_macros);
 	if (incremental_is_microbatch(job->node))
 	{
 		materialize_microbatch(job);

@@ -22,9 +22,6 @@ extern Value *strategy_predicates(const Value *config);
 extern int64 strategy_write(Job *job, Strategy strategy, const Batch *batch,
 							const RelationName *table, const List *columns);
 
-/* The first of the macros that the project has replaced with its own, or NULL. */
-extern const Macro *job_find_override(const Job *job, const char *const *names);
-
 /* A new compiler in which is_incremental() is true, whatever the state of the table. */
 extern Compiler *incremental_compiler(const Job *job);
 

@@ -3,6 +3,7 @@
 
 #include "context/relation.h"
 #include "materialize/incremental.h"
+#include "materialize/override.h"
 #include "materialize/unique_key.h"
 
 typedef struct BuiltinStrategy
@@ -25,26 +26,6 @@ static const BuiltinStrategy builtin_strategies[] = {
 	 {"get_incremental_microbatch_sql", "get_incremental_merge_sql", "get_merge_sql",
 	  "get_merge_update_columns"}},
 };
-
-const Macro *
-job_find_override(const Job *job, const char *const *names)
-{
-	MacroSet *macros = job->build->project->macros;
-	const char *prefixes[] = {"", psprintf("%s__", job->engine->methods->type), "default__"};
-
-	for (; *names != NULL; names++)
-	{
-		for (int i = 0; i < lengthof(prefixes); i++)
-		{
-			const Macro *macro =
-				macro_find(macros, job->node->package, psprintf("%s%s", prefixes[i], *names));
-
-			if (macro != NULL && !macro->is_builtin)
-				return macro;
-		}
-	}
-	return NULL;
-}
 
 static const char *
 strategy_macro_name(const char *strategy)
@@ -76,7 +57,7 @@ strategy_choose(const Job *job)
 	bool has_key = value_is_true(dict_get(job->node->config, "unique_key"));
 	const BuiltinStrategy *builtin;
 
-	if (job_find_override(job, (const char *[]){macro, NULL}) != NULL)
+	if (override_find(job, (const char *[]){macro, NULL}) != NULL)
 		return (Strategy){.macro = macro};
 	if (strcmp(name, "default") == 0)
 		name = "delete+insert";
@@ -89,7 +70,7 @@ strategy_choose(const Job *job)
 			errhint(
 				"Use \"append\", \"delete+insert\", \"merge\" or \"microbatch\", or define the macro %s.",
 				macro));
-	if (job_find_override(job, builtin->macros) != NULL)
+	if (override_find(job, builtin->macros) != NULL)
 		return (Strategy){.macro = macro};
 	if (!has_key && incremental_is_microbatch(job->node))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

@@ -7,6 +7,7 @@
 
 #include "dialect/dialect.h"
 #include "materialize/job.h"
+#include "materialize/override.h"
 #include "materialize/seed_csv.h"
 #include "materialize/seed_types.h"
 #include "materialize/unique_key.h"
@@ -25,6 +26,9 @@ typedef struct Seed
 	SeedColumn *columns;
 	int column_count;
 } Seed;
+
+static const char *const loading_macros[] = {"create_csv_table", "reset_csv_table", "load_csv_rows",
+											 NULL};
 
 static const char *
 stored_name(const char *heading, bool is_quoted)
@@ -151,6 +155,7 @@ materialize_seed(Job *job)
 	Batch *batch;
 	TableSpec *table;
 
+	override_warn_if_unused(job, loading_macros);
 	error_place_push(&seed.place, NULL, NULL, job->node->file, 0);
 	seed.file = csv_open(job->node->raw_code, delimiter != NULL ? delimiter : ",", &seed.place);
 	read_columns(&seed, config);

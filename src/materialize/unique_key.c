@@ -116,23 +116,6 @@ unique_key_is_plain(const List *key)
 	return true;
 }
 
-bool
-unique_key_starts_with(const List *key, const List *start)
-{
-	ListCell *key_cell;
-	ListCell *start_cell;
-
-	forboth (key_cell, key, start_cell, start)
-	{
-		const char *one = ((const KeyPart *) lfirst(key_cell))->column;
-		const char *other = ((const KeyPart *) lfirst(start_cell))->column;
-
-		if (one == NULL || other == NULL || strcmp(one, other) != 0)
-			return false;
-	}
-	return list_length(key) >= list_length(start);
-}
-
 void
 unique_key_check(const List *key, const List *columns)
 {

@@ -19,9 +19,6 @@ extern List *unique_key_parse(const Engine *engine, const Value *config, const L
 /* Whether every part is a column. */
 extern bool unique_key_is_plain(const List *key);
 
-/* Whether the first parts of one key are the columns of the other. */
-extern bool unique_key_starts_with(const List *key, const List *start);
-
 /* Fails if a part is a mere name, but not that of a column. */
 extern void unique_key_check(const List *key, const List *columns);
 
