@@ -1,6 +1,8 @@
 /* Macros as values: binding their arguments and running them. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "base/errors.h"
 #include "jinja/runtime.h"
 
@@ -74,6 +76,7 @@ bind_keywords(const JinjaMacro *macro, Frame *frame, const Value *keywords)
 		const char *name = value_str(dict_key_at(keywords, i));
 		Value **slot = parameter_slot(macro, frame, name);
 
+		CHECK_FOR_INTERRUPTS();
 		if (slot != NULL && *slot == NULL)
 			*slot = dict_value_at(keywords, i);
 		else if (rest != NULL)

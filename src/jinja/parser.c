@@ -2,8 +2,10 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "base/bounds.h"
+#include "base/errors.h"
 #include "jinja/parser.h"
 
 static const char *const implicit_names[IMPLICIT_COUNT] = {
@@ -17,6 +19,8 @@ parser_advance(Parser *parser)
 {
 	parser->token = lexer_next(&parser->lexer);
 	parser->place.line = parser->token.line;
+	if (MemoryContextMemAllocated(CurrentMemoryContext, false) > parser->memory_ceiling)
+		raise_limit_error("template needs more than %d MB of memory to be parsed", LIMIT_RENDER_BYTES / MEGABYTE);
 }
 
 bool
@@ -150,6 +154,7 @@ parser_mention(Parser *parser, const char *name, bool is_read)
 static void
 start_reading(Parser *parser, const char *text, int line, const char *closer)
 {
+	parser->memory_ceiling = MemoryContextMemAllocated(CurrentMemoryContext, false) + LIMIT_RENDER_BYTES;
 	parser->lexer = (Lexer){
 		.start = text,
 		.next = text,

@@ -24,6 +24,7 @@ typedef struct Parser
 	OpenBlock *block;
 	int depth;
 	List *calls;
+	Size memory_ceiling;
 } Parser;
 
 static inline bool
