@@ -73,9 +73,14 @@ CREATE TABLE transformer_catalog.result (
     PRIMARY KEY (run_id, unique_id)
 );
 
-SELECT pg_catalog.pg_extension_config_dump(('transformer_catalog.' || name)::regclass, '')
-FROM pg_catalog.unnest(ARRAY['project', 'project_project_id_seq', 'file', 'target', 'relation',
-                             'run', 'run_run_id_seq', 'result']) AS name;
+SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.project', '');
+SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.project_project_id_seq', '');
+SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.file', '');
+SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.target', '');
+SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.relation', '');
+SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.run', '');
+SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.run_run_id_seq', '');
+SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.result', '');
 
 -- A role sees the projects of the roles whose privileges it has.
 ALTER TABLE transformer_catalog.project ENABLE ROW LEVEL SECURITY;
