@@ -110,6 +110,22 @@ typedef struct EngineMethods
 	void (*preview)(Engine *engine, const Candidate *candidate);
 	void (*publish)(Engine *engine, Candidate *candidate);
 
+	/* Replaces what has the name, if anything. Returns the number of rows. */
+	int64 (*create_materialized_view)(Engine *engine, const TableSpec *view);
+	void (*refresh_materialized_view)(Engine *engine, const TableSpec *view);
+
+	/* Whether a relation has the indexes of a config's list, and none of an earlier one. */
+	bool (*has_indexes)(Engine *engine, const RelationName *name, const Value *indexes);
+	void (*create_indexes)(Engine *engine, const RelationName *name, const Value *indexes,
+						   bool drop_earlier);
+
+	/* grants is a dict from privileges to grantees. The first revokes what it lacks. */
+	void (*limit_grants)(Engine *engine, const RelationName *name, const Value *grants);
+	void (*grant)(Engine *engine, const RelationName *name, const Value *grants);
+
+	/* On the relation if column is NULL. */
+	void (*comment)(Engine *engine, const RelationName *name, const char *column, const char *text);
+
 	const struct BatchMethods *batch; /* changing a table's rows: engine/batch.h */
 } EngineMethods;
 
@@ -119,6 +135,12 @@ struct Engine
 	const char *database;
 	const char *schema; /* the target's */
 	ViewOwner view_owner;
+
+	/*
+	 * Set while post-hooks run. They are written for a relation that is new, so
+	 * what they make on this one takes the place of what they made last time.
+	 */
+	const RelationName *rebuilt;
 };
 
 /* This database. */

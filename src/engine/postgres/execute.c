@@ -28,6 +28,7 @@ typedef struct ScriptStep
 	const char *script;
 	const StatementText *text;
 	Statement *statement;
+	bool is_to_be_run;
 } ScriptStep;
 
 /*
@@ -277,19 +278,27 @@ is_concurrent(Node *tree)
 }
 
 static void
-parse_step(void *arg)
+prepare_step(void *arg)
 {
 	ScriptStep *step = arg;
+	Node *tree;
 
 	step->statement = parse_users_statement(step->engine, step->script, step->text);
-	if (is_concurrent(step->statement->tree))
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot run %s with CONCURRENTLY during a build",
-				   CreateCommandName(step->statement->tree)),
-			errdetail("It would wait for the statement that started the build."),
-			errhint(
-				"Leave out CONCURRENTLY, or use the indexes config, whose indexes are built without blocking readers."));
+	tree = step->statement->tree;
+	if (is_concurrent(tree))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot run %s with CONCURRENTLY during a build", CreateCommandName(tree)),
+				errdetail("It would wait for the statement that started the build."),
+				errhint("Leave out CONCURRENTLY, or use the indexes config, whose indexes are built without blocking readers."));
+	step->is_to_be_run = is_to_be_run(tree) && repeat_prepare(step->engine, tree);
+}
+
+static void
+finish_step(void *arg)
+{
+	const ScriptStep *step = arg;
+
+	repeat_finish(step->engine, step->statement->tree);
 }
 
 QueryResult *
@@ -310,9 +319,12 @@ postgres_execute(Engine *engine, const char *script, int64 row_limit)
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
 
 		CHECK_FOR_INTERRUPTS();
-		parse_step(&step);
-		if (is_to_be_run(step.statement->tree))
+		prepare_step(&step);
+		if (step.is_to_be_run)
+		{
 			run_into(result, step.statement, collector);
+			finish_step(&step);
+		}
 		else
 		{
 			result->command = CreateCommandName(step.statement->tree);
@@ -363,12 +375,13 @@ postgres_execute_outside_transaction(Engine *engine, const char *script)
 		ScriptStep step = {engine, script, lfirst(cell)};
 		ErrorData *error;
 
-		transaction_run(parse_step, &step);
-		if (!is_to_be_run(step.statement->tree))
+		transaction_run(prepare_step, &step);
+		if (!step.is_to_be_run)
 			continue;
 		error = transaction_try_outside(run, step.statement);
 		if (error != NULL)
 			ReThrowError(error);
+		transaction_run(finish_step, &step);
 	}
 }
 

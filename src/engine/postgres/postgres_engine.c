@@ -6,9 +6,14 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
-#include "engine/postgres/postgres_engine.h"
+#include "engine/batch.h"
+#include "engine/postgres/publish.h"
 
-extern const struct BatchMethods postgres_batch_methods;
+typedef struct Renaming
+{
+	const char *relation;
+	const char *identifier;
+} Renaming;
 
 static void
 create_schema(Engine *engine, const RelationName *schema)
@@ -16,6 +21,21 @@ create_schema(Engine *engine, const RelationName *schema)
 	/* Even with IF NOT EXISTS, the statement needs the right to create schemas. */
 	if (!OidIsValid(get_namespace_oid(schema->schema, true)))
 		postgres_run("CREATE SCHEMA IF NOT EXISTS %s", quote_identifier(schema->schema));
+}
+
+static void
+attempt_to_rename(void *arg)
+{
+	const Renaming *renaming = arg;
+
+	postgres_run("ALTER TABLE %s RENAME TO %s", renaming->relation, quote_identifier(renaming->identifier));
+}
+
+static void
+rename_relation(Engine *engine, const RelationName *name, const char *identifier)
+{
+	postgres_with_brief_waits(postgres_relation_oid(name), attempt_to_rename,
+							  &(Renaming){engine_quote_relation(engine, name), identifier});
 }
 
 static const EngineMethods postgres_methods = {
@@ -28,7 +48,19 @@ static const EngineMethods postgres_methods = {
 	.list_relations = postgres_list_relations,
 	.list_schemas = postgres_list_schemas,
 	.create_schema = create_schema,
+	.rename = rename_relation,
+	.drop = postgres_drop,
+	.create_view = postgres_create_view,
+	.create_table = postgres_create_table,
 	.preview = postgres_preview,
+	.publish = postgres_publish,
+	.create_materialized_view = postgres_create_materialized_view,
+	.refresh_materialized_view = postgres_refresh_materialized_view,
+	.has_indexes = postgres_has_indexes,
+	.create_indexes = postgres_create_indexes,
+	.limit_grants = postgres_limit_grants,
+	.grant = postgres_grant,
+	.comment = postgres_comment,
 	.batch = &postgres_batch_methods,
 };
 

@@ -1,0 +1,152 @@
+/* Replacing a relation's contents while it keeps its identity. */
+#ifndef TRANSFORMER_ENGINE_POSTGRES_PUBLISH_H
+#define TRANSFORMER_ENGINE_POSTGRES_PUBLISH_H
+
+#include "nodes/bitmapset.h"
+
+#include "engine/postgres/postgres_engine.h"
+
+/* The statements that bring a table's constraints and indexes in line with its model. */
+typedef struct TableChanges
+{
+	List *removals;
+	List *additions;
+	List *references; /* foreign keys, which are added once the rows are there */
+} TableChanges;
+
+/* Tables: table.c */
+extern Candidate *postgres_create_table(Engine *engine, const TableSpec *spec);
+extern void postgres_publish(Engine *engine, Candidate *candidate);
+extern void postgres_run_header(Engine *engine, const TableSpec *spec);
+extern void postgres_run_all(const List *statements);
+
+/* Gives a materialized view the rows of its query; false if that cannot be done aside. */
+extern bool postgres_refresh_aside(Oid view, const Statement *statement, Query *query);
+
+/* Making and filling a heap: load.c. model, if valid, lends its storage settings. */
+extern Oid load_create_table(const RelationName *name, TupleDesc layout, bool is_unlogged, Oid model);
+extern int64 load_frozen_rows(Oid relid, const Statement *statement, Query *query);
+
+/* Rewrites a locked table, so that snapshots from before this transaction see its rows. */
+extern void load_freeze(Oid relid);
+
+/* Columns and their places in a row: layout.c */
+extern TupleDesc layout_of(Oid relid);
+extern bool layout_column_is_same(Form_pg_attribute column, Form_pg_attribute other);
+
+/* The columns, with a gap wherever the table has a dropped column or is to get one. */
+extern TupleDesc layout_for(Oid relid, TupleDesc columns);
+extern bool layout_differs(Oid relid, TupleDesc layout);
+
+/*
+ * Alters a locked table to that layout, and calls empty on the way. Returns the
+ * objects to restore once it has rows again.
+ */
+extern List *layout_apply(Engine *engine, Oid relid, TupleDesc layout, void (*empty)(Oid relid));
+
+/* Exchanging storage: exchange.c. The caller locks the target; the layouts are the same. */
+extern bool exchange_is_possible(Oid relid);
+extern bool exchange_would_be_replicated(Oid schema);
+extern void exchange_storage(Oid target, Oid candidate);
+
+/* Changing rows by DML: refill.c. The first lets readers run; the others are a pair. */
+extern void refill_in_place(Oid target, Oid candidate);
+extern bool refill_can_delete(Oid relid);
+extern void refill_empty(Oid relid);
+extern void refill_emptied(Oid target, Oid candidate);
+
+/* Indexes: indexes.c */
+extern List *indexes_of(Oid relid);
+extern IndexStmt *index_definition(Oid index); /* without its name and table */
+
+/* Takes out of *indexes, and returns, one with that definition; or InvalidOid. */
+extern Oid index_take_match(List **indexes, const IndexStmt *definition);
+
+/*
+ * Adds what a config's list asks of the named table, which is relid if that is
+ * valid. Returns the indexes that it removes.
+ */
+extern List *indexes_plan(TableChanges *changes, const RelationName *name, Oid relid,
+						  const Value *config);
+
+/* Builds on the candidate those of the indexes that it lacks. */
+extern void indexes_build_twins(TableChanges *changes, const List *indexes, Oid candidate,
+								bool only_unique);
+extern bool postgres_has_indexes(Engine *engine, const RelationName *name, const Value *indexes);
+extern void postgres_create_indexes(Engine *engine, const RelationName *name, const Value *indexes,
+									bool drop_earlier);
+
+/* Contracts and constraints: constraints.c */
+typedef struct Contract
+{
+	TupleDesc columns;
+	List *constraints;
+} Contract;
+
+extern Contract *contract_read(const RelationName *scratch, const char *definitions);
+
+/* Makes the statement select the contract's columns, and analyzes it with their types. */
+extern Query *contract_query(const Contract *contract, Statement *statement);
+extern void contract_enforce(const Contract *contract, Oid relid, bool is_candidate);
+
+/* Notes which of a table's constraints come from its contract. */
+extern void contract_mark(const Contract *contract, Oid relid);
+
+/*
+ * As indexes_plan(); contract may be NULL. If candidate is valid, its rows are
+ * checked against the constraints that stay.
+ */
+extern List *constraints_plan(TableChanges *changes, const RelationName *name, Oid relid,
+							  const Contract *contract, Oid candidate);
+
+/* What depends on a relation: dependents.c */
+typedef enum DependentKind
+{
+	DEPENDENT_READER = 1 << 0,	  /* views, rules, policies and triggers */
+	DEPENDENT_REFERENCE = 1 << 1, /* foreign keys that point at it */
+	DEPENDENT_PART = 1 << 2		  /* its indexes, constraints, defaults and statistics */
+} DependentKind;
+
+/*
+ * Drops the objects of those kinds that depend on the columns, or on the whole
+ * relation if there are none, and returns what it takes to make them again.
+ */
+extern List *dependents_set_aside(Oid relid, const Bitmapset *columns, int kinds);
+extern void dependents_restore(Engine *engine, const List *dependents);
+
+/* Drops a relation, has create make another of its name, and restores what hung on it. */
+extern void postgres_replace(Engine *engine, Oid relid, bool is_same_kind, TransactionBody create,
+							 void *arg);
+extern void postgres_drop(Engine *engine, const RelationName *name);
+
+/* Owner, grants, comments and the like: properties.c */
+typedef struct Properties Properties;
+
+extern Properties *properties_of_relation(Oid relid);
+extern Properties *properties_take_from_columns(Oid relid, const Bitmapset *columns);
+extern void properties_restore(const Properties *properties, Oid relid);
+extern List *properties_options(Oid relid); /* DefElem */
+extern void postgres_comment(Engine *engine, const RelationName *name, const char *column,
+							 const char *text);
+
+/* The grants config: grants.c */
+extern void postgres_limit_grants(Engine *engine, const RelationName *name, const Value *grants);
+extern void postgres_grant(Engine *engine, const RelationName *name, const Value *grants);
+
+/* Views: view.c. A materialized one is defined without rows. */
+typedef struct ViewShape
+{
+	RelationName name;
+	bool is_materialized;
+	List *options;
+	char *tablespace;
+} ViewShape;
+
+extern ViewShape view_shape(Oid relid);
+extern Statement *view_stored_query(Oid relid);
+extern void view_define(const ViewShape *shape, const Statement *query, bool replace);
+extern void postgres_create_view(Engine *engine, const TableSpec *spec);
+extern int64 postgres_create_materialized_view(Engine *engine, const TableSpec *spec);
+extern void postgres_refresh_materialized_view(Engine *engine, const TableSpec *spec);
+
+#endif

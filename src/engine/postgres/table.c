@@ -1,0 +1,325 @@
+/* Building a table aside, and choosing how it takes the place of the last version. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "commands/defrem.h"
+#include "commands/matview.h"
+#include "commands/tablecmds.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "engine/postgres/publish.h"
+
+/* A candidate's state. Publishing may be tried several times, and changes none of it. */
+typedef struct Rebuild
+{
+	Engine *engine;
+	RelationName name;
+	Oid existing; /* what has that name, of whatever kind */
+	Oid candidate;
+	const Contract *contract; /* or NULL */
+	const Value *indexes;
+	bool is_unlogged;
+	bool is_exchangeable; /* the candidate has been made fit to be the target's storage */
+	TableChanges changes;
+} Rebuild;
+
+void
+postgres_run_header(Engine *engine, const TableSpec *spec)
+{
+	if (spec->header != NULL)
+		postgres_execute(engine, spec->header, FETCH_NO_ROWS);
+}
+
+void
+postgres_run_all(const List *statements)
+{
+	ListCell *cell;
+
+	foreach (cell, statements)
+		postgres_run("%s", (const char *) lfirst(cell));
+}
+
+static bool
+is_table(Oid relid)
+{
+	char relkind = get_rel_relkind(relid);
+
+	return relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE;
+}
+
+static Oid
+owner_of(Oid relid)
+{
+	Relation relation = relation_open(relid, AccessShareLock);
+	Oid owner = relation->rd_rel->relowner;
+
+	relation_close(relation, NoLock);
+	return owner;
+}
+
+static RelationName
+name_beside(const RelationName *name, const char *label)
+{
+	return (RelationName){name->database, name->schema,
+						  ChooseRelationName(name->identifier, NULL, label,
+											 get_namespace_oid(name->schema, false), false)};
+}
+
+/*
+ * The empty candidate for an existing relation. If its rows will be copied, they
+ * need no WAL; nor may a publication of the whole schema send them.
+ */
+static Oid
+create_candidate(Rebuild *rebuild, const RelationName *name, TupleDesc columns)
+{
+	Oid existing = rebuild->existing;
+	Oid candidate;
+
+	if (!is_table(existing))
+	{
+		rebuild->is_exchangeable = !exchange_would_be_replicated(get_rel_namespace(existing));
+		return load_create_table(name, columns, rebuild->is_unlogged || !rebuild->is_exchangeable, InvalidOid);
+	}
+
+	rebuild->is_exchangeable = exchange_is_possible(existing);
+	candidate = load_create_table(name, layout_for(existing, columns),
+								  rebuild->is_unlogged || !rebuild->is_exchangeable, existing);
+
+	/* Its TOAST table will be the target's, and the target's index expressions run as its owner. */
+	ATExecChangeOwner(candidate, owner_of(existing), true, AccessExclusiveLock);
+	CommandCounterIncrement();
+	return candidate;
+}
+
+Candidate *
+postgres_create_table(Engine *engine, const TableSpec *spec)
+{
+	Candidate *candidate = palloc(sizeof(Candidate));
+	Rebuild *rebuild = palloc(sizeof(Rebuild));
+	TableChanges indexes = {0};
+	bool is_aside;
+	Statement *statement;
+	Query *query;
+	TupleDesc columns;
+
+	postgres_run_header(engine, spec);
+	*rebuild = (Rebuild){
+		.engine = engine,
+		.name = spec->name,
+		.existing = postgres_relation_oid(&spec->name),
+		.indexes = dict_get(spec->config, "indexes"),
+		.is_unlogged = dict_get_bool(spec->config, "unlogged", false),
+	};
+	is_aside = OidIsValid(rebuild->existing);
+	if (is_aside)
+	{
+		postgres_check_owner(rebuild->existing);
+		postgres_lock(rebuild->existing, AccessShareLock);
+	}
+	*candidate = (Candidate){
+		.target = spec->name,
+		.name = is_aside ? name_beside(&spec->name, "_candidate") : spec->name,
+		.state = rebuild,
+	};
+
+	statement = postgres_parse_query(engine, spec->query);
+	if (spec->definitions != NULL)
+	{
+		RelationName scratch = name_beside(&spec->name, "_contract");
+
+		rebuild->contract = contract_read(&scratch, spec->definitions);
+	}
+	query = rebuild->contract ? contract_query(rebuild->contract, statement) : statement_analyze(statement);
+	columns = rebuild->contract ? rebuild->contract->columns : postgres_query_columns(query);
+
+	rebuild->candidate = is_aside ? create_candidate(rebuild, &candidate->name, columns)
+								  : load_create_table(&spec->name, columns, rebuild->is_unlogged, InvalidOid);
+	candidate->rows = load_frozen_rows(rebuild->candidate, statement, query);
+	if (rebuild->contract != NULL)
+		contract_enforce(rebuild->contract, rebuild->candidate, is_aside);
+	indexes_plan(&indexes, &candidate->name, rebuild->candidate, rebuild->indexes);
+	postgres_run_all(indexes.additions);
+	postgres_run("ANALYZE %s", postgres_relation_sql(rebuild->candidate));
+	return candidate;
+}
+
+/* All that can be done before the target is locked. */
+static void
+prepare_candidate(Rebuild *rebuild)
+{
+	Oid target = is_table(rebuild->existing) ? rebuild->existing : InvalidOid;
+	List *removed = constraints_plan(&rebuild->changes, &rebuild->name, target, rebuild->contract,
+									 rebuild->is_exchangeable ? rebuild->candidate : InvalidOid);
+
+	removed = list_concat(removed, indexes_plan(&rebuild->changes, &rebuild->name, target, rebuild->indexes));
+	indexes_build_twins(&rebuild->changes, list_difference_oid(indexes_of(target), removed),
+						rebuild->candidate, !rebuild->is_exchangeable);
+}
+
+static void
+truncate_table(Oid relid)
+{
+	postgres_run("TRUNCATE %s", postgres_relation_sql(relid));
+}
+
+static void
+publish_by_exchange(const Rebuild *rebuild, Oid target)
+{
+	TupleDesc layout = layout_of(rebuild->candidate);
+	List *dependents = NIL;
+
+	postgres_run_all(rebuild->changes.removals);
+
+	/* On an empty table each of these changes is instant. */
+	if (layout_differs(target, layout) || rebuild->changes.additions != NIL)
+		dependents = layout_apply(rebuild->engine, target, layout, truncate_table);
+	postgres_run_all(rebuild->changes.additions);
+
+	exchange_storage(target, rebuild->candidate);
+	dependents_restore(rebuild->engine, dependents);
+}
+
+static void
+reload(void *arg)
+{
+	const Rebuild *rebuild = arg;
+	Oid target = postgres_relation_oid(&rebuild->name);
+	List *dependents;
+
+	postgres_lock(target, AccessExclusiveLock);
+	dependents = layout_apply(rebuild->engine, target, layout_of(rebuild->candidate), refill_empty);
+	refill_emptied(target, rebuild->candidate);
+	dependents_restore(rebuild->engine, dependents);
+}
+
+static void
+refill(void *arg)
+{
+	const Rebuild *rebuild = arg;
+
+	refill_in_place(postgres_relation_oid(&rebuild->name), rebuild->candidate);
+}
+
+/* A table that still refers to rows that are gone may be about to be rebuilt itself. */
+static void
+refill_or_reload(Rebuild *rebuild)
+{
+	ErrorData *error = transaction_try(refill, rebuild);
+
+	if (error != NULL && error->sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION)
+	{
+		ErrorData *second = transaction_try(reload, rebuild);
+
+		if (second == NULL || postgres_is_lock_failure(second))
+			error = second;
+	}
+	if (error != NULL)
+		ReThrowError(error);
+}
+
+static void
+publish_by_dml(Rebuild *rebuild, Oid target)
+{
+	const char *table = postgres_relation_sql(target);
+	bool changes_persistence = get_rel_relkind(target) == RELKIND_RELATION &&
+		rebuild->is_unlogged != (get_rel_persistence(target) == RELPERSISTENCE_UNLOGGED);
+
+	postgres_run_all(rebuild->changes.removals);
+	if (changes_persistence)
+		postgres_run("ALTER TABLE %s SET %s", table, rebuild->is_unlogged ? "UNLOGGED" : "LOGGED");
+
+	if (changes_persistence || target != rebuild->existing || !refill_can_delete(target) ||
+		layout_differs(target, layout_of(rebuild->candidate)))
+		reload(rebuild);
+	else
+		refill_or_reload(rebuild);
+
+	postgres_run("DROP TABLE %s", postgres_relation_sql(rebuild->candidate));
+	postgres_run("ANALYZE %s", table);
+	postgres_run_all(rebuild->changes.additions);
+}
+
+static void
+publish_into(Rebuild *rebuild, Oid target)
+{
+	/* A trigger or a publication may have come since the candidate was made. */
+	if (rebuild->is_exchangeable)
+		postgres_lock(target, AccessExclusiveLock);
+	if (rebuild->is_exchangeable && exchange_is_possible(target))
+		publish_by_exchange(rebuild, target);
+	else
+		publish_by_dml(rebuild, target);
+	postgres_run_all(rebuild->changes.references);
+}
+
+static void
+publish_as_new(void *arg)
+{
+	Rebuild *rebuild = arg;
+
+	publish_into(rebuild, load_create_table(&rebuild->name, layout_of(rebuild->candidate),
+											rebuild->is_unlogged, InvalidOid));
+}
+
+static void
+attempt_to_publish(void *arg)
+{
+	Rebuild *rebuild = arg;
+
+	if (is_table(rebuild->existing))
+		publish_into(rebuild, rebuild->existing);
+	else
+		postgres_replace(rebuild->engine, rebuild->existing, false, publish_as_new, rebuild);
+}
+
+void
+postgres_publish(Engine *engine, Candidate *candidate)
+{
+	Rebuild *rebuild = candidate->state;
+
+	if (OidIsValid(rebuild->existing))
+	{
+		prepare_candidate(rebuild);
+		postgres_with_brief_waits(rebuild->existing, attempt_to_publish, rebuild);
+	}
+	if (rebuild->contract != NULL)
+		contract_mark(rebuild->contract, postgres_relation_oid(&rebuild->name));
+}
+
+static void
+attempt_to_refresh(void *arg)
+{
+	const Rebuild *rebuild = arg;
+	Relation view;
+
+	postgres_lock(rebuild->existing, AccessExclusiveLock);
+	postgres_run_all(rebuild->changes.removals);
+	exchange_storage(rebuild->existing, rebuild->candidate);
+	view = relation_open(rebuild->existing, NoLock);
+	SetMatViewPopulatedState(view, true);
+	relation_close(view, NoLock);
+}
+
+bool
+postgres_refresh_aside(Oid view, const Statement *statement, Query *query)
+{
+	RelationName name = postgres_relation_name(view);
+	Rebuild rebuild = {.existing = view};
+
+	/* REFRESH would run the query as the owner. */
+	if (owner_of(view) != GetUserId() || exchange_would_be_replicated(get_rel_namespace(view)) ||
+		layout_differs(view, postgres_query_columns(query)))
+		return false;
+
+	name = name_beside(&name, "_candidate");
+	rebuild.candidate = load_create_table(&name, layout_of(view), false, view);
+	load_frozen_rows(rebuild.candidate, statement, query);
+	postgres_run("ANALYZE %s", postgres_relation_sql(rebuild.candidate));
+	indexes_build_twins(&rebuild.changes, indexes_of(view), rebuild.candidate, false);
+	postgres_with_brief_waits(view, attempt_to_refresh, &rebuild);
+	return true;
+}

@@ -1,0 +1,196 @@
+/* Views and materialized views. */
+#include "postgres.h"
+
+#include "commands/tablespace.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+
+#include "engine/postgres/publish.h"
+
+typedef struct NewView
+{
+	Engine *engine;
+	const TableSpec *spec;
+	ViewShape shape;
+	Statement *query;
+	Oid existing;
+	bool is_same_kind;
+	bool fits_in_place;
+	int64 rows;
+} NewView;
+
+ViewShape
+view_shape(Oid relid)
+{
+	return (ViewShape){
+		.name = postgres_relation_name(relid),
+		.is_materialized = get_rel_relkind(relid) == RELKIND_MATVIEW,
+		.options = properties_options(relid),
+		.tablespace = get_tablespace_name(get_rel_tablespace(relid)),
+	};
+}
+
+Statement *
+view_stored_query(Oid relid)
+{
+	return statement_parse(TextDatumGetCString(DirectFunctionCall1(pg_get_viewdef, ObjectIdGetDatum(relid))));
+}
+
+void
+view_define(const ViewShape *shape, const Statement *query, bool replace)
+{
+	Statement statement = *query;
+
+	if (shape->is_materialized)
+	{
+		CreateTableAsStmt *create = makeNode(CreateTableAsStmt);
+
+		create->objtype = OBJECT_MATVIEW;
+		create->query = query->tree;
+		create->into = makeNode(IntoClause);
+		create->into->rel = postgres_range_var(&shape->name);
+		create->into->options = shape->options;
+		create->into->tableSpaceName = shape->tablespace;
+		create->into->skipData = true;
+		statement.tree = (Node *) create;
+	}
+	else
+	{
+		ViewStmt *create = makeNode(ViewStmt);
+
+		create->view = postgres_range_var(&shape->name);
+		create->query = query->tree;
+		create->options = shape->options;
+		create->replace = replace;
+		statement.tree = (Node *) create;
+	}
+	statement_run(&statement);
+}
+
+/*
+ * A stored query is not quite what analysis made of it, so it is printed and
+ * analyzed again. Printing both then leaves out layout, case and comments.
+ */
+static bool
+is_unchanged(Oid relid, const Query *query)
+{
+	return strcmp(pg_get_querydef(statement_analyze(view_stored_query(relid)), false),
+				  pg_get_querydef(copyObject(query), false)) == 0;
+}
+
+/* CREATE OR REPLACE can add columns at the end, and nothing else. */
+static bool
+extends_columns(Oid relid, const Query *query)
+{
+	TupleDesc old = layout_of(relid);
+	TupleDesc new = postgres_query_columns(query);
+
+	for (int i = 0; i < old->natts; i++)
+	{
+		if (i >= new->natts || !layout_column_is_same(TupleDescAttr(old, i), TupleDescAttr(new, i)))
+			return false;
+	}
+	return true;
+}
+
+static NewView
+start_view(Engine *engine, const TableSpec *spec, bool is_materialized)
+{
+	NewView view = {engine, spec, {spec->name, is_materialized}};
+
+	postgres_run_header(engine, spec);
+	view.query = postgres_parse_query(engine, spec->query);
+	view.existing = postgres_relation_oid(&spec->name);
+	if (OidIsValid(view.existing))
+		postgres_check_owner(view.existing);
+	view.is_same_kind = get_rel_relkind(view.existing) == (is_materialized ? RELKIND_MATVIEW : RELKIND_VIEW);
+	if (view.is_same_kind)
+		view.shape = view_shape(view.existing);
+	return view;
+}
+
+static void
+create_anew(void *arg)
+{
+	NewView *view = arg;
+	const char *name = quote_qualified_identifier(view->spec->name.schema, view->spec->name.identifier);
+
+	view_define(&view->shape, view->query, false);
+	if (view->shape.is_materialized)
+	{
+		postgres_run("REFRESH MATERIALIZED VIEW %s", name);
+		postgres_run("ANALYZE %s", name);
+		view->rows = postgres_run("SELECT FROM %s", name);
+	}
+}
+
+static void
+attempt_to_replace(void *arg)
+{
+	NewView *view = arg;
+
+	if (view->fits_in_place)
+		view_define(&view->shape, view->query, true);
+	else
+		postgres_replace(view->engine, view->existing, view->is_same_kind, create_anew, view);
+}
+
+static void
+create_or_replace(NewView *view)
+{
+	if (OidIsValid(view->existing))
+		postgres_with_brief_waits(view->existing, attempt_to_replace, view);
+	else
+		create_anew(view);
+}
+
+void
+postgres_create_view(Engine *engine, const TableSpec *spec)
+{
+	NewView view = start_view(engine, spec, false);
+
+	if (view.is_same_kind)
+	{
+		Query *query = statement_analyze(view.query);
+
+		view.fits_in_place = extends_columns(view.existing, query);
+		if (view.fits_in_place && is_unchanged(view.existing, query))
+			return;
+	}
+	create_or_replace(&view);
+}
+
+int64
+postgres_create_materialized_view(Engine *engine, const TableSpec *spec)
+{
+	NewView view = start_view(engine, spec, true);
+
+	create_or_replace(&view);
+	postgres_create_indexes(engine, &spec->name, dict_get(spec->config, "indexes"), true);
+	return view.rows;
+}
+
+static void
+refresh_in_place(void *arg)
+{
+	const char *name = postgres_relation_sql(((NewView *) arg)->existing);
+
+	postgres_run("REFRESH MATERIALIZED VIEW %s", name);
+	postgres_run("ANALYZE %s", name);
+}
+
+void
+postgres_refresh_materialized_view(Engine *engine, const TableSpec *spec)
+{
+	NewView view = start_view(engine, spec, true);
+	Query *query = statement_analyze(view.query);
+
+	if (!is_unchanged(view.existing, query))
+		ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("materialized view %s is refreshed with its old query", postgres_relation_sql(view.existing)),
+				errhint("Build it with full_refresh to apply the model's new SQL."));
+	else if (postgres_refresh_aside(view.existing, view.query, query))
+		return;
+	postgres_with_brief_waits(view.existing, refresh_in_place, &view);
+}
