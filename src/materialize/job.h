@@ -31,6 +31,20 @@ extern void job_build_table(Job *job, const char *query);
 /* If the node has a contract, fails unless the query's columns keep it. */
 extern void job_check_contract(Job *job, const char *query);
 
+/* The project's own version of one of those built-in macros, or NULL. names ends with NULL. */
+extern const Macro *job_find_override(const Job *job, const char *const *names);
+
+/* Its columns and constraints as in CREATE TABLE, or NULL if it has no contract. */
+extern const char *job_contract_definitions(Job *job);
+
+/* Runs the node's "pre-hook" or "post-hook" list: those in its transaction, or the others. */
+extern void job_run_hooks(Job *job, const char *key, bool in_transaction);
+extern Value *node_hooks(const ProjectNode *node, const char *key, bool in_transaction);
+
+/* What the config asks of the relation once it is there. Post-hooks run between the two. */
+extern void job_apply_indexes_and_revokes(Job *job);
+extern void job_apply_grants_and_docs(Job *job);
+
 /* Each sets the result's message and rows_affected. */
 extern void materialize_view(Job *job);
 extern void materialize_table(Job *job);

@@ -50,6 +50,7 @@ static const char *const constraints_query =
 	"  0::oid, NULL, false"
 	" FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)"
 	" WHERE adrelid = $1 AND attgenerated = ''"
+	"  AND pg_get_serial_sequence(adrelid::regclass::text, attname) IS NULL"
 	" UNION ALL SELECT 'N', attname, format('ALTER %I SET NOT NULL', attname), 0, NULL,"
 	"  attidentity <> '' OR EXISTS (SELECT FROM pg_constraint"
 	"   WHERE conrelid = $1 AND contype = 'p' AND attnum = ANY (conkey))"
@@ -79,7 +80,8 @@ constraints_of(Oid relid)
 		char **row = lfirst(cell);
 		TableConstraint *constraint = palloc(sizeof(TableConstraint));
 
-		*constraint = (TableConstraint){row[0][0], row[1], row[2], atooid(row[3]), row[4], row[5][0] == 't'};
+		*constraint =
+			(TableConstraint){row[0][0], row[1], row[2], atooid(row[3]), row[4], row[5][0] == 't'};
 		constraints = lappend(constraints, constraint);
 	}
 	return constraints;
@@ -133,7 +135,8 @@ rehearse_contract(void *arg)
 {
 	Rehearsal *rehearsal = arg;
 	Statement *create = statement_parse(psprintf(
-		"CREATE TABLE %s (%s)", quote_qualified_identifier(rehearsal->scratch->schema, rehearsal->scratch->identifier),
+		"CREATE TABLE %s (%s)",
+		quote_qualified_identifier(rehearsal->scratch->schema, rehearsal->scratch->identifier),
 		rehearsal->definitions));
 	Oid relid;
 	ListCell *cell;
@@ -154,19 +157,22 @@ rehearse_contract(void *arg)
 }
 
 Contract *
-contract_read(const RelationName *scratch, const char *definitions)
+contract_read(const RelationName *scratch, const TableSpec *spec)
 {
-	Rehearsal rehearsal = {scratch, definitions, NIL, palloc0(sizeof(Contract))};
+	Rehearsal rehearsal = {scratch, spec->definitions, NIL, palloc0(sizeof(Contract))};
 
+	rehearsal.contract->is_enforced =
+		dict_get_bool(dict_get(spec->config, "contract"), "enforced", false);
 	transaction_rehearse(rehearse_contract, &rehearsal);
 	for (int i = 0; i < rehearsal.contract->columns->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(rehearsal.contract->columns, i);
 
 		if (column->attgenerated || column->attidentity)
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("column \"%s\" of a contract cannot be generated", NameStr(column->attname)),
-					errdetail("Its values come from the model."));
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("column \"%s\" of a contract cannot be generated", NameStr(column->attname)),
+				errdetail("Its values come from the model."));
 	}
 	return rehearsal.contract;
 }
@@ -209,12 +215,14 @@ contract_query(const Contract *contract, Statement *statement)
 		Form_pg_attribute column = TupleDescAttr(contract->columns, foreach_current_index(cell));
 		Oid type = exprType((Node *) entry->expr);
 
-		entry->expr = (Expr *) coerce_to_target_type(NULL, (Node *) entry->expr, type, column->atttypid,
-								column->atttypmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+		entry->expr = (Expr *) coerce_to_target_type(NULL, (Node *) entry->expr, type,
+													 column->atttypid, column->atttypmod,
+													 COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
 		if (entry->expr == NULL)
 			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 					errmsg("column \"%s\" is of type %s in the contract, but %s in the model",
-						   NameStr(column->attname), format_type_be(column->atttypid), format_type_be(type)));
+						   NameStr(column->attname), format_type_be(column->atttypid),
+						   format_type_be(type)));
 		assign_expr_collations(NULL, (Node *) entry->expr);
 	}
 	return query;
@@ -227,7 +235,8 @@ add_clause(const TableConstraint *constraint, bool with_name)
 		return pstrdup(constraint->definition);
 	if (constraint->name == NULL || !with_name)
 		return psprintf("ADD %s", constraint->definition);
-	return psprintf("ADD CONSTRAINT %s %s", quote_identifier(constraint->name), constraint->definition);
+	return psprintf("ADD CONSTRAINT %s %s", quote_identifier(constraint->name),
+					constraint->definition);
 }
 
 static char *
@@ -237,7 +246,8 @@ drop_clause(const TableConstraint *constraint)
 
 	if (!is_on_column(constraint))
 		return psprintf("DROP CONSTRAINT %s", name);
-	return psprintf("ALTER %s DROP %s", name, constraint->kind == KIND_DEFAULT ? "DEFAULT" : "NOT NULL");
+	return psprintf("ALTER %s DROP %s", name,
+					constraint->kind == KIND_DEFAULT ? "DEFAULT" : "NOT NULL");
 }
 
 /* One statement for all, so that the table is scanned once. */
@@ -252,7 +262,8 @@ append_alteration(List *statements, const char *table, const List *clauses)
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "ALTER TABLE %s", table);
 	foreach (cell, clauses)
-		appendStringInfo(&sql, "%s %s", foreach_current_index(cell) > 0 ? "," : "", (char *) lfirst(cell));
+		appendStringInfo(&sql, "%s %s", foreach_current_index(cell) > 0 ? "," : "",
+						 (char *) lfirst(cell));
 	return lappend(statements, sql.data);
 }
 
@@ -268,7 +279,9 @@ contract_enforce(const Contract *contract, Oid relid, bool is_candidate)
 		const TableConstraint *constraint = lfirst(cell);
 
 		if (!is_candidate || constraint->kind != CONSTRAINT_FOREIGN)
-			clauses = lappend(clauses, add_clause(constraint, !is_candidate || constraint->kind == CONSTRAINT_CHECK));
+			clauses =
+				lappend(clauses, add_clause(constraint,
+											!is_candidate || constraint->kind == CONSTRAINT_CHECK));
 	}
 	postgres_run_all(append_alteration(NIL, postgres_relation_sql(relid), clauses));
 }
@@ -300,7 +313,8 @@ contract_mark(const Contract *contract, Oid relid)
 	{
 		const TableConstraint *constraint = lfirst(cell);
 
-		if (!is_on_column(constraint) && constraint->comment == NULL && is_declared(contract, constraint))
+		if (!is_on_column(constraint) && constraint->comment == NULL &&
+			is_declared(contract, constraint))
 			CreateComments(constraint->id, ConstraintRelationId, 0, CONTRACT_MARK);
 	}
 }
@@ -312,7 +326,7 @@ is_obsolete(const Contract *contract, const TableConstraint *existing)
 	ListCell *cell;
 
 	if (is_on_column(existing))
-		return contract != NULL && !existing->is_implied;
+		return contract != NULL && contract->is_enforced && !existing->is_implied;
 	if (existing->comment != NULL && strcmp(existing->comment, CONTRACT_MARK) == 0)
 		return true;
 
@@ -348,18 +362,22 @@ check_candidate(Oid candidate, const List *constraints)
 		const TableConstraint *constraint = lfirst(cell);
 		ErrorData *error;
 
-		if (constraint->kind == KIND_NOT_NULL && get_attnum(candidate, constraint->name) != InvalidAttrNumber)
+		if (constraint->kind == KIND_NOT_NULL &&
+			get_attnum(candidate, constraint->name) != InvalidAttrNumber)
 			clauses = lappend(clauses, add_clause(constraint, true));
 		if (constraint->kind != CONSTRAINT_CHECK)
 			continue;
 
 		/* Every row is new, so one that is marked NOT VALID applies too. */
-		error = transaction_try(run_statement, psprintf("ALTER TABLE %s %s", table, add_clause(constraint, true)));
+		error = transaction_try(run_statement,
+								psprintf("ALTER TABLE %s %s", table, add_clause(constraint, true)));
 		if (error == NULL)
-			postgres_run("ALTER TABLE %s VALIDATE CONSTRAINT %s", table, quote_identifier(constraint->name));
+			postgres_run("ALTER TABLE %s VALIDATE CONSTRAINT %s", table,
+						 quote_identifier(constraint->name));
 		else if (error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN)
-			ereport(WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
-					errmsg("dropping constraint \"%s\", because %s", constraint->name, error->message));
+			ereport(
+				WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("dropping constraint \"%s\", because %s", constraint->name, error->message));
 		else
 			ReThrowError(error);
 	}
@@ -367,7 +385,8 @@ check_candidate(Oid candidate, const List *constraints)
 }
 
 static void
-plan_additions(TableChanges *changes, const char *table, const Contract *contract, const List *existing)
+plan_additions(TableChanges *changes, const char *table, const Contract *contract,
+			   const List *existing)
 {
 	List *additions = NIL;
 	List *references = NIL;
@@ -390,8 +409,8 @@ plan_additions(TableChanges *changes, const char *table, const Contract *contrac
 }
 
 List *
-constraints_plan(TableChanges *changes, const RelationName *name, Oid relid, const Contract *contract,
-				 Oid candidate)
+constraints_plan(TableChanges *changes, const RelationName *name, Oid relid,
+				 const Contract *contract, Oid candidate)
 {
 	const char *table = quote_qualified_identifier(name->schema, name->identifier);
 	List *existing = constraints_of(relid);
@@ -412,7 +431,8 @@ constraints_plan(TableChanges *changes, const RelationName *name, Oid relid, con
 		{
 			removals = lappend(removals, drop_clause(constraint));
 			if (!is_on_column(constraint))
-				removed_indexes = lappend_oid(removed_indexes, get_constraint_index(constraint->id));
+				removed_indexes =
+					lappend_oid(removed_indexes, get_constraint_index(constraint->id));
 		}
 	}
 	changes->removals = append_alteration(changes->removals, table, removals);

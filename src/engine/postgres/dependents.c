@@ -63,32 +63,35 @@ typedef struct Dependent
 	List *finish;
 } Dependent;
 
-#define FIRING_MODE(column) \
-	"CASE " column " WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA' END"
+#define FIRING_MODE(column)                                                                        \
+	"CASE " column                                                                                 \
+	" WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA' END"
 
-#define INDEX_ROLES \
-	"'ALTER TABLE ' || indrelid::regclass || ' ' || nullif(concat_ws(', '," \
-	" CASE WHEN indisclustered THEN format('CLUSTER ON %I', relname) END," \
+#define INDEX_ROLES                                                                                \
+	"'ALTER TABLE ' || indrelid::regclass || ' ' || nullif(concat_ws(', ',"                        \
+	" CASE WHEN indisclustered THEN format('CLUSTER ON %I', relname) END,"                         \
 	" CASE WHEN indisreplident THEN format('REPLICA IDENTITY USING INDEX %I', relname) END), '')"
 
-#define CONSTRAINT_QUERY \
-	"SELECT conrelid, format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname)," \
+#define CONSTRAINT_QUERY                                                                                      \
+	"SELECT conrelid, format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),"              \
 	" format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid))," \
-	" (SELECT " INDEX_ROLES " FROM pg_index JOIN pg_class ON oid = indexrelid" \
-	"  WHERE indexrelid = conindid AND contype <> 'f')" \
+	" (SELECT " INDEX_ROLES " FROM pg_index JOIN pg_class ON oid = indexrelid"                                \
+	"  WHERE indexrelid = conindid AND contype <> 'f')"                                                       \
 	" FROM pg_constraint WHERE oid = $1 AND conparentid = 0 AND contype <> 't'"
 
 static const DependentClass dependent_classes[] = {
 	{RewriteRelationId, DEPENDENT_READER, "RULE",
 	 "SELECT ev_class, format('DROP RULE %I ON %s', rulename, ev_class::regclass), pg_get_ruledef(oid),"
 	 " CASE WHEN ev_enabled <> 'O' THEN"
-	 "  format('ALTER TABLE %s %s RULE %I', ev_class::regclass, " FIRING_MODE("ev_enabled") ", rulename) END"
-	 " FROM pg_rewrite WHERE oid = $1"},
+	 "  format('ALTER TABLE %s %s RULE %I', ev_class::regclass, " FIRING_MODE(
+		 "ev_enabled") ", rulename) END"
+					   " FROM pg_rewrite WHERE oid = $1"},
 	{TriggerRelationId, DEPENDENT_READER, "TRIGGER",
 	 "SELECT tgrelid, format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass), pg_get_triggerdef(oid),"
 	 " CASE WHEN tgenabled <> 'O' THEN"
-	 "  format('ALTER TABLE %s %s TRIGGER %I', tgrelid::regclass, " FIRING_MODE("tgenabled") ", tgname) END"
-	 " FROM pg_trigger WHERE oid = $1 AND NOT tgisinternal AND tgparentid = 0"},
+	 "  format('ALTER TABLE %s %s TRIGGER %I', tgrelid::regclass, " FIRING_MODE(
+		 "tgenabled") ", tgname) END"
+					  " FROM pg_trigger WHERE oid = $1 AND NOT tgisinternal AND tgparentid = 0"},
 	{PolicyRelationId, DEPENDENT_READER, "POLICY",
 	 "SELECT polrelid, format('DROP POLICY %I ON %s', polname, polrelid::regclass),"
 	 " format('CREATE POLICY %I ON %s AS %s FOR %s TO %s%s%s', polname, polrelid::regclass,"
@@ -99,7 +102,8 @@ static const DependentClass dependent_classes[] = {
 	 "  ' USING (' || pg_get_expr(polqual, polrelid) || ')',"
 	 "  ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')'), NULL"
 	 " FROM pg_policy WHERE oid = $1"},
-	{ConstraintRelationId, DEPENDENT_REFERENCE, "CONSTRAINT", CONSTRAINT_QUERY " AND contype = 'f'"},
+	{ConstraintRelationId, DEPENDENT_REFERENCE, "CONSTRAINT",
+	 CONSTRAINT_QUERY " AND contype = 'f'"},
 	{ConstraintRelationId, DEPENDENT_PART, "CONSTRAINT", CONSTRAINT_QUERY},
 	{RelationRelationId, DEPENDENT_PART, "INDEX",
 	 "SELECT indrelid, format('DROP INDEX %s', oid::regclass), pg_get_indexdef(oid), " INDEX_ROLES
@@ -134,7 +138,8 @@ dependencies_on(Oid relid)
 
 	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(RelationRelationId));
-	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
 	scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL, lengthof(keys), keys);
 	while (HeapTupleIsValid(row = systable_getnext(scan)))
 		dependencies = lappend(dependencies, GETSTRUCT(heap_copytuple(row)));
@@ -151,7 +156,8 @@ view_defined_by(const ObjectAddress *object)
 
 	if (object->classId != RewriteRelationId)
 		return InvalidOid;
-	rows = postgres_read_catalog("SELECT ev_class FROM pg_rewrite WHERE oid = $1 AND ev_type = '1'", object->objectId);
+	rows = postgres_read_catalog("SELECT ev_class FROM pg_rewrite WHERE oid = $1 AND ev_type = '1'",
+								 object->objectId);
 	return rows != NIL ? atooid(((char **) linitial(rows))[0]) : InvalidOid;
 }
 
@@ -180,7 +186,8 @@ save_view(Search *search, Oid relid)
 
 	ObjectAddressSet(address, RelationRelationId, relid);
 	dependent = add_dependent(search, &address, relid);
-	dependent->drop = psprintf("DROP %s %s", postgres_relation_keyword(relid), postgres_relation_sql(relid));
+	dependent->drop =
+		psprintf("DROP %s %s", postgres_relation_keyword(relid), postgres_relation_sql(relid));
 	dependent->query = view_stored_query(relid);
 	dependent->shape = view_shape(relid);
 	dependent->properties = properties_of_relation(relid);
@@ -212,8 +219,10 @@ save_object(Search *search, const ObjectAddress *object, int kinds)
 			dependent->finish = list_make1(row[DEFINITION_FINISH]);
 		comment = GetComment(object->objectId, object->classId, 0);
 		if (comment != NULL)
-			dependent->finish = lappend(dependent->finish, psprintf("COMMENT ON %s %s IS %s", class->keyword,
-													 getObjectIdentity(object, false), quote_literal_cstr(comment)));
+			dependent->finish =
+				lappend(dependent->finish,
+						psprintf("COMMENT ON %s %s IS %s", class->keyword,
+								 getObjectIdentity(object, false), quote_literal_cstr(comment)));
 		return true;
 	}
 	return false;
@@ -265,7 +274,8 @@ List *
 dependents_set_aside(Oid relid, const Bitmapset *columns, int kinds)
 {
 	Search search = {new_object_addresses(), NIL};
-	ErrorContextCallback callback = {.previous = error_context_stack, .callback = name_the_dependent};
+	ErrorContextCallback callback = {.previous = error_context_stack,
+									 .callback = name_the_dependent};
 	ListCell *cell;
 
 	search_relation(&search, relid, columns, kinds);
@@ -292,7 +302,8 @@ is_pending(const Restoration *restoration)
 {
 	const ViewOwner *owner = &restoration->engine->view_owner;
 
-	return owner->is_pending != NULL && owner->is_pending(owner->state, &restoration->dependent->relation);
+	return owner->is_pending != NULL &&
+		   owner->is_pending(owner->state, &restoration->dependent->relation);
 }
 
 /* The owner is restored before the rows, which a refresh computes with the owner's rights. */
@@ -367,7 +378,8 @@ do_without(const Restoration *restoration, const ErrorData *error)
 		return true;
 	}
 	if (dependent->kind == DEPENDENT_PART &&
-		(error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN || !OidIsValid(postgres_relation_oid(&dependent->relation))))
+		(error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN ||
+		 !OidIsValid(postgres_relation_oid(&dependent->relation))))
 	{
 		ereport(WARNING, errcode(error->sqlerrcode),
 				errmsg("dropping %s, because %s", dependent->description, error->message));
@@ -389,7 +401,8 @@ dependents_restore(Engine *engine, const List *dependents)
 		error = try_restoring(restore_as_it_was, &restoration);
 		if (error != NULL && !do_without(&restoration, error))
 			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-					errmsg("cannot keep %s, which depends on this relation", restoration.dependent->description),
+					errmsg("cannot keep %s, which depends on this relation",
+						   restoration.dependent->description),
 					errdetail("Making it again failed: %s.", error->message),
 					restoration.is_own ? errhint("Change that model too, or build both in one run.")
 									   : errhint("Change it or drop it, then build again."));
@@ -422,10 +435,12 @@ postgres_replace(Engine *engine, Oid relid, bool is_same_kind, TransactionBody c
 	postgres_lock(relid, AccessExclusiveLock);
 	if (has_row_security(relid))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot replace table %s, which has row security, with a view", postgres_relation_sql(relid)),
+				errmsg("cannot replace table %s, which has row security, with a view",
+					   postgres_relation_sql(relid)),
 				errdetail("Those who may read it would see all of its rows."),
 				errhint("Drop the table yourself first."));
-	dependents = dependents_set_aside(relid, NULL, DEPENDENT_READER | (is_same_kind ? DEPENDENT_PART : 0));
+	dependents =
+		dependents_set_aside(relid, NULL, DEPENDENT_READER | (is_same_kind ? DEPENDENT_PART : 0));
 	properties = properties_of_relation(relid);
 	drop_alone(relid);
 	create(arg);
@@ -448,7 +463,8 @@ is_among(const List *names, const RelationName *name)
 	{
 		const RelationName *other = lfirst(cell);
 
-		if (strcmp(other->schema, name->schema) == 0 && strcmp(other->identifier, name->identifier) == 0)
+		if (strcmp(other->schema, name->schema) == 0 &&
+			strcmp(other->identifier, name->identifier) == 0)
 			return true;
 	}
 	return false;
@@ -482,7 +498,8 @@ attempt_to_drop(void *arg)
 				 try_restoring(restore_as_it_was, &restoration) != NULL)
 			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 					errmsg("cannot drop %s, because %s depends on it",
-						   quote_qualified_identifier(name.schema, name.identifier), dependent->description),
+						   quote_qualified_identifier(name.schema, name.identifier),
+						   dependent->description),
 					errhint("It is not part of the project. Drop it yourself if it may go."));
 	}
 }

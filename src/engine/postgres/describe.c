@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "engine/postgres/postgres_engine.h"
 
 /* The types whose precision and scale information_schema gives without a modifier. */

@@ -23,14 +23,15 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "base/compat.h"
 #include "engine/postgres/publish.h"
 
-#define EXCHANGE(type, left, right) \
-	do \
-	{ \
-		type held = (left); \
-		(left) = (right); \
-		(right) = held; \
+#define EXCHANGE(type, left, right)                                                                \
+	do                                                                                             \
+	{                                                                                              \
+		type held = (left);                                                                        \
+		(left) = (right);                                                                          \
+		(right) = held;                                                                            \
 	} while (0)
 
 bool

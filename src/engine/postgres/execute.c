@@ -16,6 +16,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
 #include "dialect/dialect.h"
 #include "engine/postgres/postgres_engine.h"
 
@@ -286,10 +287,12 @@ prepare_step(void *arg)
 	step->statement = parse_users_statement(step->engine, step->script, step->text);
 	tree = step->statement->tree;
 	if (is_concurrent(tree))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot run %s with CONCURRENTLY during a build", CreateCommandName(tree)),
-				errdetail("It would wait for the statement that started the build."),
-				errhint("Leave out CONCURRENTLY, or use the indexes config, whose indexes are built without blocking readers."));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot run %s with CONCURRENTLY during a build", CreateCommandName(tree)),
+			errdetail("It would wait for the statement that started the build."),
+			errhint(
+				"Leave out CONCURRENTLY, or use the indexes config, whose indexes are built without blocking readers."));
 	step->is_to_be_run = is_to_be_run(tree) && repeat_prepare(step->engine, tree);
 }
 

@@ -8,7 +8,8 @@
 #include "engine/postgres/publish.h"
 
 static const char *const privileges[] = {
-	"select", "insert", "update", "delete", "truncate", "references", "trigger", "maintain", "all", "all privileges",
+	"select",	  "insert",	 "update",	 "delete", "truncate",
+	"references", "trigger", "maintain", "all",	   "all privileges",
 };
 
 /* What the owner has granted, but for its default privileges, which a new table would have too. */
@@ -75,7 +76,8 @@ postgres_limit_grants(Engine *engine, const RelationName *name, const Value *gra
 		char **row = lfirst(cell);
 
 		if (!is_configured(grants, row[0], row[1]))
-			postgres_run("REVOKE %s ON %s FROM %s", row[0], postgres_relation_sql(relid), quote_identifier(row[1]));
+			postgres_run("REVOKE %s ON %s FROM %s", row[0], postgres_relation_sql(relid),
+						 quote_identifier(row[1]));
 	}
 }
 

@@ -74,9 +74,11 @@ check_entry(const Value *entry)
 
 	if (!value_is_sequence(columns) || !value_is_true(columns) || known != dict_count(entry) ||
 		!(value_is_missing(unique) || value_is(unique, VALUE_BOOL)))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("invalid entry %s in the indexes config", value_repr(entry)),
-				errhint("An entry has a list of columns, and may have unique (true or false) and type."));
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid entry %s in the indexes config", value_repr(entry)),
+			errhint(
+				"An entry has a list of columns, and may have unique (true or false) and type."));
 }
 
 /* What follows the table's name. As in dbt, a column is SQL. */
@@ -90,7 +92,8 @@ entry_sql(const Value *entry)
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "USING %s (", method != NULL ? method : "btree");
 	foreach (cell, value_strings(dict_get(entry, "columns")))
-		appendStringInfo(&sql, "%s%s", foreach_current_index(cell) > 0 ? ", " : "", (char *) lfirst(cell));
+		appendStringInfo(&sql, "%s%s", foreach_current_index(cell) > 0 ? ", " : "",
+						 (char *) lfirst(cell));
 	appendStringInfoChar(&sql, ')');
 	return sql.data;
 }
@@ -119,8 +122,10 @@ is_configured(Oid index)
 static void
 plan_entry(TableChanges *changes, const RelationName *name, const Value *entry, List **indexes)
 {
-	const char *create = dict_get_bool(entry, "unique", false) ? "CREATE UNIQUE INDEX" : "CREATE INDEX";
-	const char *rest = psprintf("ON %s %s", quote_qualified_identifier(name->schema, name->identifier), entry_sql(entry));
+	const char *create =
+		dict_get_bool(entry, "unique", false) ? "CREATE UNIQUE INDEX" : "CREATE INDEX";
+	const char *rest = psprintf(
+		"ON %s %s", quote_qualified_identifier(name->schema, name->identifier), entry_sql(entry));
 	const char *unnamed = psprintf("%s %s", create, rest);
 	RelationName index = {NULL, name->schema, configured_name(unnamed)};
 	Oid existing = postgres_relation_oid(&index);
@@ -130,7 +135,9 @@ plan_entry(TableChanges *changes, const RelationName *name, const Value *entry, 
 	else if (!OidIsValid(index_take_match(indexes, parse_definition(unnamed))))
 	{
 		/* The name stays taken by a table that was renamed. */
-		const char *statement = OidIsValid(existing) ? unnamed : psprintf("%s \"%s\" %s", create, index.identifier, rest);
+		const char *statement = OidIsValid(existing)
+									? unnamed
+									: psprintf("%s \"%s\" %s", create, index.identifier, rest);
 
 		changes->additions = lappend(changes->additions, unconstify(char *, statement));
 	}
@@ -139,7 +146,8 @@ plan_entry(TableChanges *changes, const RelationName *name, const Value *entry, 
 static void
 plan_removal(TableChanges *changes, Oid index)
 {
-	changes->removals = lappend(changes->removals, psprintf("DROP INDEX %s", postgres_relation_sql(index)));
+	changes->removals =
+		lappend(changes->removals, psprintf("DROP INDEX %s", postgres_relation_sql(index)));
 }
 
 List *
@@ -194,10 +202,11 @@ build_twin(Oid index, Oid candidate)
 	if (strncmp(name, EXPENDABLE_PREFIX, strlen(EXPENDABLE_PREFIX)) == 0)
 		return false;
 	if (error->sqlerrcode != ERRCODE_UNDEFINED_COLUMN)
-		ereport(ERROR, errcode(error->sqlerrcode),
-				errmsg("could not build index \"%s\" on the new rows", name),
-				errdetail_internal("%s", error->detail != NULL ? error->detail : error->message),
-				errhint("A rebuilt table keeps its indexes. Drop this one if it no longer applies."));
+		ereport(
+			ERROR, errcode(error->sqlerrcode),
+			errmsg("could not build index \"%s\" on the new rows", name),
+			errdetail_internal("%s", error->detail != NULL ? error->detail : error->message),
+			errhint("A rebuilt table keeps its indexes. Drop this one if it no longer applies."));
 
 	/* DROP COLUMN will take it. */
 	ereport(WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
@@ -218,7 +227,8 @@ indexes_build_twins(TableChanges *changes, const List *indexes, Oid candidate, b
 		IndexStmt *definition = index_definition(index);
 		ListCell *part;
 
-		if ((only_unique && !definition->unique) || OidIsValid(index_take_match(&built, definition)))
+		if ((only_unique && !definition->unique) ||
+			OidIsValid(index_take_match(&built, definition)))
 			continue;
 		if (!build_twin(index, candidate))
 			plan_removal(changes, index);

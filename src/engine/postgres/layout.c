@@ -173,9 +173,11 @@ rename_and_retype(const char *table, TupleDesc old, TupleDesc layout, const Layo
 
 	/* In two steps, since a new name may be another column's old one. */
 	for (int n = -1; (n = bms_next_member(change->moved, n)) >= 0;)
-		postgres_run("ALTER TABLE %s RENAME %s TO \"transformer moved %d\"", table, column_sql(old, n), n);
+		postgres_run("ALTER TABLE %s RENAME %s TO \"transformer moved %d\"", table,
+					 column_sql(old, n), n);
 	for (int n = -1; (n = bms_next_member(change->moved, n)) >= 0;)
-		postgres_run("ALTER TABLE %s RENAME \"transformer moved %d\" TO %s", table, n, column_sql(layout, n));
+		postgres_run("ALTER TABLE %s RENAME \"transformer moved %d\" TO %s", table, n,
+					 column_sql(layout, n));
 
 	initStringInfo(&clauses);
 	for (int n = -1; (n = bms_next_member(change->retyped, n)) >= 0;)
@@ -198,7 +200,8 @@ append_columns(const char *table, TupleDesc layout, int first)
 			postgres_run("ALTER TABLE %s DROP \"transformer gap\"", table);
 		}
 		else
-			postgres_run("ALTER TABLE %s ADD %s %s", table, column_sql(layout, n), type_sql(column));
+			postgres_run("ALTER TABLE %s ADD %s %s", table, column_sql(layout, n),
+						 type_sql(column));
 	}
 }
 
@@ -216,7 +219,8 @@ layout_apply(Engine *engine, Oid relid, TupleDesc layout, void (*empty)(Oid reli
 	if (changed != NULL)
 	{
 		check_nothing_shares_layout(relid, &change);
-		dependents = list_concat(dependents, dependents_set_aside(relid, changed, DEPENDENT_READER));
+		dependents =
+			list_concat(dependents, dependents_set_aside(relid, changed, DEPENDENT_READER));
 	}
 	empty(relid);
 

@@ -82,8 +82,9 @@ copy_storage_settings(CreateStmt *create, Oid relid)
 	if (RELKIND_HAS_STORAGE(model->rd_rel->relkind))
 	{
 		create->accessMethod = get_am_name(model->rd_rel->relam);
-		create->tablespacename = get_tablespace_name(
-			OidIsValid(model->rd_rel->reltablespace) ? model->rd_rel->reltablespace : MyDatabaseTableSpace);
+		create->tablespacename = get_tablespace_name(OidIsValid(model->rd_rel->reltablespace)
+														 ? model->rd_rel->reltablespace
+														 : MyDatabaseTableSpace);
 		create->options = properties_options(relid);
 	}
 	table_close(model, NoLock);

@@ -28,7 +28,8 @@ attempt_to_rename(void *arg)
 {
 	const Renaming *renaming = arg;
 
-	postgres_run("ALTER TABLE %s RENAME TO %s", renaming->relation, quote_identifier(renaming->identifier));
+	postgres_run("ALTER TABLE %s RENAME TO %s", renaming->relation,
+				 quote_identifier(renaming->identifier));
 }
 
 static void

@@ -63,7 +63,8 @@ extern QueryResult *postgres_fetch(const char *format, ...) pg_attribute_printf(
 extern List *postgres_read_catalog(const char *query, Oid object);
 
 /* Keeping a post-hook's statement from colliding with its earlier work: repeat.c */
-extern bool repeat_prepare(const Engine *engine, Node *statement); /* false if nothing is left to do */
+extern bool repeat_prepare(const Engine *engine,
+						   Node *statement); /* false if nothing is left to do */
 extern void repeat_finish(const Engine *engine, const Node *statement);
 
 /* Rows into values: rows.c. Fills in the result's columns, and at most row_limit rows. */

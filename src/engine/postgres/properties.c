@@ -34,7 +34,8 @@ static const char *const relation_query =
 	"SELECT 0, NULL, format('ALTER TABLE %s OWNER TO %s', oid::regclass, relowner::regrole), NULL"
 	" FROM pg_class WHERE oid = $1"
 	" UNION ALL SELECT 0, NULL,"
-	"  format('GRANT %s ON %s TO %s%s', privilege_type, oid::regclass, " GRANTEE ", " GRANT_OPTION "),"
+	"  format('GRANT %s ON %s TO %s%s', privilege_type, oid::regclass, " GRANTEE ", " GRANT_OPTION
+	"),"
 	"  format('REVOKE ALL ON %s FROM %s', oid::regclass, " GRANTEE ")"
 	" FROM pg_class, aclexplode(relacl) WHERE oid = $1 AND grantee <> relowner";
 
@@ -47,7 +48,8 @@ static const char *const column_query =
 	"  UNION ALL SELECT format('SECURITY LABEL FOR %I ON COLUMN %s.%I IS %L', provider, t, attname, label),"
 	"   format('SECURITY LABEL FOR %I ON COLUMN %s.%I IS NULL', provider, t, attname)"
 	"  FROM pg_seclabel WHERE (classoid, objoid, objsubid) = ('pg_class'::regclass, $1, attnum)"
-	"  UNION ALL SELECT format('GRANT %s (%I) ON %s TO %s%s', privilege_type, attname, t, " GRANTEE ", " GRANT_OPTION "),"
+	"  UNION ALL SELECT format('GRANT %s (%I) ON %s TO %s%s', privilege_type, attname, t, " GRANTEE
+	", " GRANT_OPTION "),"
 	"   format('REVOKE ALL (%I) ON %s FROM %s CASCADE', attname, t, " GRANTEE ")"
 	"  FROM aclexplode(attacl)"
 	"  UNION ALL SELECT format('ALTER TABLE %s ALTER %I SET STATISTICS %s', t, attname, attstattarget),"
@@ -67,7 +69,8 @@ properties_of_relation(Oid relid)
 	Properties *properties = palloc(sizeof(Properties));
 
 	*properties = (Properties){
-		.rows = list_concat(postgres_read_catalog(relation_query, relid), postgres_read_catalog(column_query, relid)),
+		.rows = list_concat(postgres_read_catalog(relation_query, relid),
+							postgres_read_catalog(column_query, relid)),
 		.is_whole = true,
 		.comment = GetComment(relid, RelationRelationId, 0),
 	};
@@ -78,7 +81,8 @@ Properties *
 properties_take_from_columns(Oid relid, const Bitmapset *columns)
 {
 	Properties *properties = palloc0(sizeof(Properties));
-	List *rows = list_concat(postgres_read_catalog(column_query, relid), postgres_read_catalog(not_null_query, relid));
+	List *rows = list_concat(postgres_read_catalog(column_query, relid),
+							 postgres_read_catalog(not_null_query, relid));
 	ListCell *cell;
 
 	foreach (cell, rows)
@@ -123,7 +127,8 @@ properties_restore(const Properties *properties, Oid relid)
 	{
 		char **row = lfirst(cell);
 
-		if (row[PROPERTY_COLUMN] == NULL || get_attnum(relid, row[PROPERTY_COLUMN]) != InvalidAttrNumber)
+		if (row[PROPERTY_COLUMN] == NULL ||
+			get_attnum(relid, row[PROPERTY_COLUMN]) != InvalidAttrNumber)
 			postgres_run("%s", row[PROPERTY_SET]);
 	}
 }
@@ -159,13 +164,16 @@ postgres_comment(Engine *engine, const RelationName *name, const char *column, c
 {
 	Oid relid = postgres_relation_oid(name);
 	const char *relation = postgres_relation_sql(relid);
-	const char *current = GetComment(relid, RelationRelationId, column != NULL ? get_attnum(relid, column) : 0);
+	const char *current =
+		GetComment(relid, RelationRelationId, column != NULL ? get_attnum(relid, column) : 0);
 
 	/* Writing it again would wait for a running autovacuum. */
 	if (strcmp(current != NULL ? current : "", text) == 0)
 		return;
 	if (column != NULL)
-		postgres_run("COMMENT ON COLUMN %s.%s IS %s", relation, quote_identifier(column), quote_literal_cstr(text));
+		postgres_run("COMMENT ON COLUMN %s.%s IS %s", relation, quote_identifier(column),
+					 quote_literal_cstr(text));
 	else
-		postgres_run("COMMENT ON %s %s IS %s", postgres_relation_keyword(relid), relation, quote_literal_cstr(text));
+		postgres_run("COMMENT ON %s %s IS %s", postgres_relation_keyword(relid), relation,
+					 quote_literal_cstr(text));
 }

@@ -24,7 +24,8 @@ extern void postgres_run_all(const List *statements);
 extern bool postgres_refresh_aside(Oid view, const Statement *statement, Query *query);
 
 /* Making and filling a heap: load.c. model, if valid, lends its storage settings. */
-extern Oid load_create_table(const RelationName *name, TupleDesc layout, bool is_unlogged, Oid model);
+extern Oid load_create_table(const RelationName *name, TupleDesc layout, bool is_unlogged,
+							 Oid model);
 extern int64 load_frozen_rows(Oid relid, const Statement *statement, Query *query);
 
 /* Rewrites a locked table, so that snapshots from before this transaction see its rows. */
@@ -81,9 +82,10 @@ typedef struct Contract
 {
 	TupleDesc columns;
 	List *constraints;
+	bool is_enforced; /* it also says which columns have no default, and may be null */
 } Contract;
 
-extern Contract *contract_read(const RelationName *scratch, const char *definitions);
+extern Contract *contract_read(const RelationName *scratch, const TableSpec *spec);
 
 /* Makes the statement select the contract's columns, and analyzes it with their types. */
 extern Query *contract_query(const Contract *contract, Statement *statement);

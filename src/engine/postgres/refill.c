@@ -124,7 +124,8 @@ refill_can_delete(Oid relid)
 
 		RelationBuildPublicationDesc(table, &publications);
 		table_close(table, NoLock);
-		if (!has_identity && (publications.pubactions.pubdelete || publications.pubactions.pubupdate))
+		if (!has_identity &&
+			(publications.pubactions.pubdelete || publications.pubactions.pubupdate))
 			return false;
 	}
 	return true;
@@ -133,7 +134,8 @@ refill_can_delete(Oid relid)
 void
 refill_empty(Oid relid)
 {
-	run_on_all_rows(psprintf(refill_can_delete(relid) ? "DELETE FROM %s" : "TRUNCATE %s", own_rows_sql(relid)));
+	run_on_all_rows(
+		psprintf(refill_can_delete(relid) ? "DELETE FROM %s" : "TRUNCATE %s", own_rows_sql(relid)));
 }
 
 void
@@ -144,9 +146,10 @@ refill_emptied(Oid target, Oid candidate)
 	run_on_all_rows(insert_sql(target, candidate));
 
 	/* A deferred check would look for its row where it no longer is. */
-	foreach (cell, postgres_read_catalog("SELECT format('%s.%I', connamespace::regnamespace, conname)"
-										 " FROM pg_constraint WHERE conrelid = $1 AND condeferred",
-										 target))
+	foreach (cell,
+			 postgres_read_catalog("SELECT format('%s.%I', connamespace::regnamespace, conname)"
+								   " FROM pg_constraint WHERE conrelid = $1 AND condeferred",
+								   target))
 		postgres_run("SET CONSTRAINTS %s IMMEDIATE", ((char **) lfirst(cell))[0]);
 
 	/* The old rows may be gone for older snapshots too, which must then see the new. */

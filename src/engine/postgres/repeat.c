@@ -53,7 +53,8 @@ rebuilt_relation(const Engine *engine, const Node *statement)
 	const RangeVar *named = engine->rebuilt != NULL ? table_named_by(statement) : NULL;
 	Oid relid = named != NULL ? RangeVarGetRelid(named, NoLock, true) : InvalidOid;
 
-	return OidIsValid(relid) && relid == postgres_relation_oid(engine->rebuilt) ? relid : InvalidOid;
+	return OidIsValid(relid) && relid == postgres_relation_oid(engine->rebuilt) ? relid
+																				: InvalidOid;
 }
 
 static bool
@@ -97,7 +98,8 @@ finish_index(Oid relid)
 static void
 drop_constraint(Oid relid, const char *name)
 {
-	postgres_run("ALTER TABLE %s DROP CONSTRAINT %s", postgres_relation_sql(relid), quote_identifier(name));
+	postgres_run("ALTER TABLE %s DROP CONSTRAINT %s", postgres_relation_sql(relid),
+				 quote_identifier(name));
 }
 
 static Constraint *
@@ -126,7 +128,8 @@ prepare_constraint(Oid relid, Constraint *constraint)
 		if (constraint->contype == CONSTR_PRIMARY && row[1][0] == CONSTRAINT_PRIMARY)
 			drop_constraint(relid, row[0]);
 	}
-	if (constraint->conname != NULL && OidIsValid(get_relation_constraint_oid(relid, constraint->conname, true)))
+	if (constraint->conname != NULL &&
+		OidIsValid(get_relation_constraint_oid(relid, constraint->conname, true)))
 		drop_constraint(relid, constraint->conname);
 	return true;
 }
@@ -143,7 +146,8 @@ prepare_alteration(Oid relid, AlterTableStmt *alter)
 		/* What drops a constraint itself expects to find it. */
 		if (command->subtype == AT_DropConstraint)
 			break;
-		if (command->subtype == AT_AddConstraint && !prepare_constraint(relid, castNode(Constraint, command->def)))
+		if (command->subtype == AT_AddConstraint &&
+			!prepare_constraint(relid, castNode(Constraint, command->def)))
 			alter->cmds = foreach_delete_current(alter->cmds, cell);
 	}
 	return alter->cmds != NIL;
@@ -168,14 +172,16 @@ repeat_prepare(const Engine *engine, Node *statement)
 		const char *name = ((CreateTrigStmt *) statement)->trigname;
 
 		if (OidIsValid(get_trigger_oid(relid, name, true)))
-			postgres_run("DROP TRIGGER %s ON %s", quote_identifier(name), postgres_relation_sql(relid));
+			postgres_run("DROP TRIGGER %s ON %s", quote_identifier(name),
+						 postgres_relation_sql(relid));
 	}
 	else
 	{
 		const char *name = castNode(CreatePolicyStmt, statement)->policy_name;
 
 		if (OidIsValid(get_relation_policy_oid(relid, name, true)))
-			postgres_run("DROP POLICY %s ON %s", quote_identifier(name), postgres_relation_sql(relid));
+			postgres_run("DROP POLICY %s ON %s", quote_identifier(name),
+						 postgres_relation_sql(relid));
 	}
 	return true;
 }
@@ -189,7 +195,8 @@ adds_unnamed_constraint(const AlterTableStmt *alter)
 	{
 		const AlterTableCmd *command = lfirst(cell);
 
-		if (command->subtype == AT_AddConstraint && castNode(Constraint, command->def)->conname == NULL)
+		if (command->subtype == AT_AddConstraint &&
+			castNode(Constraint, command->def)->conname == NULL)
 			return true;
 	}
 	return false;
@@ -205,7 +212,8 @@ repeat_finish(const Engine *engine, const Node *statement)
 		return;
 	if (IsA(statement, IndexStmt) && ((const IndexStmt *) statement)->idxname == NULL)
 		finish_index(relid);
-	if (IsA(statement, AlterTableStmt) && adds_unnamed_constraint((const AlterTableStmt *) statement))
+	if (IsA(statement, AlterTableStmt) &&
+		adds_unnamed_constraint((const AlterTableStmt *) statement))
 	{
 		foreach (cell, postgres_read_catalog(repeated_constraints_query, relid))
 			drop_constraint(relid, ((char **) lfirst(cell))[0]);

@@ -82,7 +82,8 @@ create_candidate(Rebuild *rebuild, const RelationName *name, TupleDesc columns)
 	if (!is_table(existing))
 	{
 		rebuild->is_exchangeable = !exchange_would_be_replicated(get_rel_namespace(existing));
-		return load_create_table(name, columns, rebuild->is_unlogged || !rebuild->is_exchangeable, InvalidOid);
+		return load_create_table(name, columns, rebuild->is_unlogged || !rebuild->is_exchangeable,
+								 InvalidOid);
 	}
 
 	rebuild->is_exchangeable = exchange_is_possible(existing);
@@ -131,13 +132,15 @@ postgres_create_table(Engine *engine, const TableSpec *spec)
 	{
 		RelationName scratch = name_beside(&spec->name, "_contract");
 
-		rebuild->contract = contract_read(&scratch, spec->definitions);
+		rebuild->contract = contract_read(&scratch, spec);
 	}
-	query = rebuild->contract ? contract_query(rebuild->contract, statement) : statement_analyze(statement);
+	query = rebuild->contract ? contract_query(rebuild->contract, statement)
+							  : statement_analyze(statement);
 	columns = rebuild->contract ? rebuild->contract->columns : postgres_query_columns(query);
 
-	rebuild->candidate = is_aside ? create_candidate(rebuild, &candidate->name, columns)
-								  : load_create_table(&spec->name, columns, rebuild->is_unlogged, InvalidOid);
+	rebuild->candidate =
+		is_aside ? create_candidate(rebuild, &candidate->name, columns)
+				 : load_create_table(&spec->name, columns, rebuild->is_unlogged, InvalidOid);
 	candidate->rows = load_frozen_rows(rebuild->candidate, statement, query);
 	if (rebuild->contract != NULL)
 		contract_enforce(rebuild->contract, rebuild->candidate, is_aside);
@@ -155,7 +158,8 @@ prepare_candidate(Rebuild *rebuild)
 	List *removed = constraints_plan(&rebuild->changes, &rebuild->name, target, rebuild->contract,
 									 rebuild->is_exchangeable ? rebuild->candidate : InvalidOid);
 
-	removed = list_concat(removed, indexes_plan(&rebuild->changes, &rebuild->name, target, rebuild->indexes));
+	removed = list_concat(
+		removed, indexes_plan(&rebuild->changes, &rebuild->name, target, rebuild->indexes));
 	indexes_build_twins(&rebuild->changes, list_difference_oid(indexes_of(target), removed),
 						rebuild->candidate, !rebuild->is_exchangeable);
 }
@@ -225,7 +229,8 @@ static void
 publish_by_dml(Rebuild *rebuild, Oid target)
 {
 	const char *table = postgres_relation_sql(target);
-	bool changes_persistence = get_rel_relkind(target) == RELKIND_RELATION &&
+	bool changes_persistence =
+		get_rel_relkind(target) == RELKIND_RELATION &&
 		rebuild->is_unlogged != (get_rel_persistence(target) == RELPERSISTENCE_UNLOGGED);
 
 	postgres_run_all(rebuild->changes.removals);

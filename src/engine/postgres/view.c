@@ -1,6 +1,7 @@
 /* Views and materialized views. */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "commands/tablespace.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -34,7 +35,8 @@ view_shape(Oid relid)
 Statement *
 view_stored_query(Oid relid)
 {
-	return statement_parse(TextDatumGetCString(DirectFunctionCall1(pg_get_viewdef, ObjectIdGetDatum(relid))));
+	return statement_parse(
+		TextDatumGetCString(DirectFunctionCall1(pg_get_viewdef, ObjectIdGetDatum(relid))));
 }
 
 void
@@ -73,7 +75,7 @@ view_define(const ViewShape *shape, const Statement *query, bool replace)
  * analyzed again. Printing both then leaves out layout, case and comments.
  */
 static bool
-is_unchanged(Oid relid, const Query *query)
+is_unchanged(Oid relid, Query *query)
 {
 	return strcmp(pg_get_querydef(statement_analyze(view_stored_query(relid)), false),
 				  pg_get_querydef(copyObject(query), false)) == 0;
@@ -104,7 +106,8 @@ start_view(Engine *engine, const TableSpec *spec, bool is_materialized)
 	view.existing = postgres_relation_oid(&spec->name);
 	if (OidIsValid(view.existing))
 		postgres_check_owner(view.existing);
-	view.is_same_kind = get_rel_relkind(view.existing) == (is_materialized ? RELKIND_MATVIEW : RELKIND_VIEW);
+	view.is_same_kind =
+		get_rel_relkind(view.existing) == (is_materialized ? RELKIND_MATVIEW : RELKIND_VIEW);
 	if (view.is_same_kind)
 		view.shape = view_shape(view.existing);
 	return view;
@@ -114,7 +117,8 @@ static void
 create_anew(void *arg)
 {
 	NewView *view = arg;
-	const char *name = quote_qualified_identifier(view->spec->name.schema, view->spec->name.identifier);
+	const char *name =
+		quote_qualified_identifier(view->spec->name.schema, view->spec->name.identifier);
 
 	view_define(&view->shape, view->query, false);
 	if (view->shape.is_materialized)
@@ -188,7 +192,8 @@ postgres_refresh_materialized_view(Engine *engine, const TableSpec *spec)
 
 	if (!is_unchanged(view.existing, query))
 		ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("materialized view %s is refreshed with its old query", postgres_relation_sql(view.existing)),
+				errmsg("materialized view %s is refreshed with its old query",
+					   postgres_relation_sql(view.existing)),
 				errhint("Build it with full_refresh to apply the model's new SQL."));
 	else if (postgres_refresh_aside(view.existing, view.query, query))
 		return;

@@ -1,0 +1,138 @@
+/* The materializations that replace a relation whole: view, table and materialized view. */
+#include "postgres.h"
+
+#include "materialize/job.h"
+
+/* dbt's own materializations would call these; ours have no SQL text for them to shape. */
+static const char *const table_macros[] = {
+	"get_create_table_as_sql", "create_table_as", "create_indexes", "get_create_index_sql", NULL,
+};
+static const char *const view_macros[] = {"get_create_view_as_sql", "create_view_as", NULL};
+static const char *const materialized_view_macros[] = {
+	"get_create_materialized_view_as_sql",
+	"refresh_materialized_view",
+	NULL,
+};
+
+const Macro *
+job_find_override(const Job *job, const char *const *names)
+{
+	MacroSet *macros = job->build->project->macros;
+	const char *prefixes[] = {"", psprintf("%s__", job->engine->methods->type), "default__"};
+
+	for (; *names != NULL; names++)
+	{
+		for (size_t i = 0; i < lengthof(prefixes); i++)
+		{
+			const Macro *macro =
+				macro_find(macros, job->node->package, psprintf("%s%s", prefixes[i], *names));
+
+			if (macro != NULL && !macro->is_builtin)
+				return macro;
+		}
+	}
+	return NULL;
+}
+
+static void
+warn_of_override(const Job *job, const char *const *names)
+{
+	const Macro *macro = job_find_override(job, names);
+
+	if (macro != NULL)
+		ereport(WARNING, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("macro \"%s\" (%s) is not used by the built-in materializations",
+					   macro->name, macro->file),
+				errhint("Use a hook, or define a materialization that calls the macro."));
+}
+
+TableSpec *
+job_table_spec(Job *job, const char *query)
+{
+	TableSpec *spec = palloc(sizeof(TableSpec));
+
+	*spec = (TableSpec){
+		.name = job->target,
+		.query = query,
+		.header = dict_get_str(job->node->config, "sql_header"),
+		.definitions = job_contract_definitions(job),
+		.config = job->node->config,
+	};
+
+	/* The query may not make sense without it. */
+	if (spec->definitions != NULL && spec->header != NULL)
+	{
+		job->engine->methods->execute(job->engine, spec->header, FETCH_NO_ROWS);
+		spec->header = NULL;
+	}
+	job_check_contract(job, query);
+	return spec;
+}
+
+void
+job_build_table(Job *job, const char *query)
+{
+	warn_of_override(job, table_macros);
+	job->candidate = job->engine->methods->create_table(job->engine, job_table_spec(job, query));
+}
+
+static void
+report_rows(Job *job, int64 rows)
+{
+	job->result->rows_affected = rows;
+	job->result->message = psprintf("SELECT " INT64_FORMAT, rows);
+}
+
+void
+materialize_table(Job *job)
+{
+	job_build_table(job, job->sql);
+	report_rows(job, job->candidate->rows);
+}
+
+void
+materialize_view(Job *job)
+{
+	warn_of_override(job, view_macros);
+	job->engine->methods->create_view(job->engine, job_table_spec(job, job->sql));
+	job->result->message = "CREATE VIEW";
+}
+
+/* Returns false if the view is to be left as it is. */
+static bool
+apply_configuration_change(Job *job, const Value *indexes)
+{
+	const char *policy = dict_get_str(job->node->config, "on_configuration_change");
+	bool is_skipped = policy != NULL && strcmp(policy, "continue") == 0;
+
+	if (policy == NULL || strcmp(policy, "apply") == 0)
+	{
+		job->engine->methods->create_indexes(job->engine, &job->target, indexes, true);
+		return true;
+	}
+	ereport(is_skipped ? WARNING : ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the indexes config has changed, and on_configuration_change is \"%s\"", policy),
+			errhint("Set it to \"apply\", or build with full_refresh."));
+	return false;
+}
+
+void
+materialize_materialized_view(Job *job)
+{
+	const EngineMethods *methods = job->engine->methods;
+	const Value *indexes = dict_get(job->node->config, "indexes");
+	TableSpec *spec = job_table_spec(job, job->sql);
+
+	warn_of_override(job, materialized_view_macros);
+	if (job->existing != RELATION_MATERIALIZED_VIEW || job->full_refresh)
+		report_rows(job, methods->create_materialized_view(job->engine, spec));
+	else if (methods->has_indexes(job->engine, &job->target, indexes) ||
+			 apply_configuration_change(job, indexes))
+	{
+		methods->refresh_materialized_view(job->engine, spec);
+		job->result->message = "REFRESH MATERIALIZED VIEW";
+	}
+	else
+		job->result->message =
+			psprintf("skip %s", engine_quote_relation(job->engine, &job->target));
+}

@@ -1,0 +1,130 @@
+/* The indexes, grants and persist_docs configs, on a relation that has been built. */
+#include "postgres.h"
+
+#include "context/relation.h"
+#include "materialize/check.h"
+#include "materialize/job.h"
+
+/* If the project replaces one of these, the first of them does the work, as in dbt. */
+static const char *const grant_macros[] = {
+	"apply_grants",
+	"get_grant_sql",
+	"get_revoke_sql",
+	"get_show_grant_sql",
+	"get_dcl_statement_list",
+	"call_dcl_statements",
+	NULL,
+};
+static const char *const docs_macros[] = {"persist_docs", "alter_relation_comment",
+										  "alter_column_comment", NULL};
+
+static Value *
+built_relation(const Job *job)
+{
+	return relation_value(job->engine, &job->target,
+						  job->engine->methods->relation_kind(job->engine, &job->target),
+						  job->node->quoting);
+}
+
+static Value *
+configured_grants(const Job *job)
+{
+	Value *grants = dict_get(job->node->config, "grants");
+
+	if (value_is_missing(grants))
+		return value_dict();
+	if (!value_is(grants, VALUE_DICT))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the grants config must map privileges to roles, not be %s",
+					   value_repr(grants)));
+	return grants;
+}
+
+void
+job_apply_indexes_and_revokes(Job *job)
+{
+	Engine *engine = job->engine;
+	const Value *indexes = dict_get(job->node->config, "indexes");
+	const Value *grants = configured_grants(job);
+
+	/* A table that was built whole has them already. */
+	if (job->candidate == NULL && value_is_true(indexes) &&
+		engine->methods->relation_kind(engine, &job->target) == RELATION_TABLE)
+		engine->methods->create_indexes(engine, &job->target, indexes, false);
+
+	if (dict_count(grants) > 0 && job_find_override(job, grant_macros) == NULL)
+		engine->methods->limit_grants(engine, &job->target, grants);
+}
+
+/* The name that the database has for a documented column, or NULL. */
+static const char *
+stored_column_name(const List *columns, const Value *documented)
+{
+	const char *name = dict_get_str(documented, "name");
+	const char *found = NULL;
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		const ColumnInfo *column = lfirst(cell);
+
+		if (strcmp(column->name, name) == 0)
+			return column->name;
+		if (pg_strcasecmp(column->name, name) == 0 && !dict_get_bool(documented, "quote", false))
+			found = column->name;
+	}
+	return found;
+}
+
+static void
+comment_columns(Job *job)
+{
+	Engine *engine = job->engine;
+	const Value *documented = dict_get(job->node->fields, "columns");
+	List *columns = engine->methods->describe(engine, &job->target);
+
+	for (int i = 0; i < dict_count(documented); i++)
+	{
+		const Value *column = dict_value_at(documented, i);
+		const char *name = stored_column_name(columns, column);
+		const char *description = dict_get_str(column, "description");
+
+		if (name == NULL)
+			ereport(WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("column \"%s\" is documented, but the relation does not have it",
+						   dict_get_str(column, "name")));
+		else
+			engine->methods->comment(engine, &job->target, name,
+									 description != NULL ? description : "");
+	}
+}
+
+static void
+persist_docs(Job *job)
+{
+	const Value *wanted = dict_get(job->node->config, "persist_docs");
+	const Value *description = dict_get(job->node->fields, "description");
+
+	if (dict_get_bool(wanted, "relation", false) && value_is_true(description))
+		job->engine->methods->comment(job->engine, &job->target, NULL, value_str(description));
+	if (dict_get_bool(wanted, "columns", false))
+		comment_columns(job);
+}
+
+void
+job_apply_grants_and_docs(Job *job)
+{
+	if (job_find_override(job, grant_macros) == NULL)
+		job->engine->methods->grant(job->engine, &job->target, configured_grants(job));
+	else
+		check_call_macro(job->compiler, grant_macros[0],
+						 call_args(3, built_relation(job), value_copy(configured_grants(job)),
+								   value_bool(job->existing != RELATION_ABSENT)));
+
+	if (job_find_override(job, docs_macros) == NULL)
+		persist_docs(job);
+	else
+		check_call_macro(
+			job->compiler, docs_macros[0],
+			call_args(2, built_relation(job), context_get(job->compiler->context, "model")));
+}
