@@ -156,40 +156,11 @@ static const ValueClass metric_class = {
 	.print = metric_print,
 };
 
-/* The named package's metric; with no package, the root project's or else the first. */
-static const ProjectNode *
-find_metric(const Project *project, const char *package, const char *name)
-{
-	const ProjectNode *metric = project_node(
-		project, psprintf("metric.%s.%s", package != NULL ? package : project->name, name));
-	ListCell *cell;
-
-	if (metric != NULL || package != NULL)
-		return metric;
-	foreach (cell, project->nodes)
-	{
-		metric = lfirst(cell);
-		if (metric->type == RESOURCE_METRIC && strcmp(metric->name, name) == 0)
-			return metric;
-	}
-	return NULL;
-}
-
+/* The project's metric() gives a dict, but in SQL a metric prints as its name. */
 static Value *
 call_metric(void *state, const CallArgs *args)
 {
-	const Compiler *compiler = state;
-	Value *first, *second;
-	const char *name;
-	const ProjectNode *metric;
-
-	call_bind(args, "metric(package_or_name, name?)", &first, &second);
-	name = value_str(second != NULL ? second : first);
-	metric = find_metric(compiler->project, second != NULL ? value_str(first) : NULL, name);
-	if (metric == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("metric \"%s\" does not exist", name));
-	return value_object(&metric_class, node_to_value(compiler->project, metric));
+	return value_object(&metric_class, jinja_call(state, args));
 }
 
 static Value *
@@ -222,7 +193,8 @@ compiler_create(const Project *project, const ProjectNode *node)
 
 	context_set(context, "ref", value_function("ref", call_ref, compiler));
 	context_set(context, "source", value_function("source", call_source, compiler));
-	context_set(context, "metric", value_function("metric", call_metric, compiler));
+	context_set(context, "metric",
+				value_function("metric", call_metric, context_get(context, "metric")));
 	context_set(context, "config", config_object(context, node));
 	context_set(context, "pre_hooks", copy_hooks(node, "pre-hook"));
 	context_set(context, "post_hooks", copy_hooks(node, "post-hook"));

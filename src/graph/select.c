@@ -89,14 +89,19 @@ evaluate_criterion(const Project *project, const Selector *selector, Selected *s
 	selected->nodes = selector->indirect == INDIRECT_EAGER ? bms_copy(selected->candidates) : nodes;
 }
 
+static Bitmapset *
+combine(SelectorKind kind, Bitmapset *so_far, const Bitmapset *part)
+{
+	if (kind == SELECTOR_UNION)
+		return bms_add_members(so_far, part);
+	if (kind == SELECTOR_INTERSECTION)
+		return bms_int_members(so_far, part);
+	return bms_del_members(so_far, part);
+}
+
 static const Selected *
 evaluate(const Project *project, Selector *selector)
 {
-	static Bitmapset *(*const operators[])(Bitmapset *, const Bitmapset *) = {
-		[SELECTOR_UNION] = bms_add_members,
-		[SELECTOR_INTERSECTION] = bms_int_members,
-		[SELECTOR_DIFFERENCE] = bms_del_members,
-	};
 	Selected *selected;
 	ListCell *cell;
 
@@ -113,8 +118,8 @@ evaluate(const Project *project, Selector *selector)
 		const Selected *part = evaluate(project, lfirst(cell));
 		SelectorKind kind = foreach_current_index(cell) == 0 ? SELECTOR_UNION : selector->kind;
 
-		selected->nodes = operators[kind](selected->nodes, part->nodes);
-		selected->candidates = operators[kind](selected->candidates, part->candidates);
+		selected->nodes = combine(kind, selected->nodes, part->nodes);
+		selected->candidates = combine(kind, selected->candidates, part->candidates);
 	}
 	selected->candidates = bms_add_members(selected->candidates, selected->nodes);
 	if (selector->indirect == INDIRECT_CAUTIOUS || selector->indirect == INDIRECT_BUILDABLE)

@@ -9,23 +9,24 @@
 
 typedef struct SelectorFile
 {
-	Value *positions; /* of the selectors read so far, by name */
-	List *selectors;
+	Value *named; /* the selectors read so far, as objects of selector_class */
 	IndirectSelection indirect;
 } SelectorFile;
+
+static const ValueClass selector_class = {.name = "Selector"};
 
 static Selector *parse_definition(const SelectorFile *file, const Value *definition);
 
 static Selector *
 find_selector(const SelectorFile *file, const char *name)
 {
-	const Value *position = dict_get(file->positions, name);
+	Selector *selector = value_state(dict_get(file->named, name), &selector_class);
 	const char *nearest;
 
-	if (position != NULL)
-		return list_nth(file->selectors, (int) position->integer);
+	if (selector != NULL)
+		return selector;
 
-	nearest = nearest_name(name, value_strings(value_elements(file->positions)));
+	nearest = nearest_name(name, value_strings(value_elements(file->named)));
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("selector \"%s\" is not defined", name),
 			nearest != NULL ? errhint("Did you mean \"%s\"?", nearest) : 0);
@@ -163,15 +164,14 @@ read_entry(SelectorFile *file, const Value *entry)
 	selector = parse_definition(file, definition);
 	error_place_pop(&place);
 
-	dict_set(file->positions, name, value_int(list_length(file->selectors)));
-	file->selectors = lappend(file->selectors, selector);
+	dict_set(file->named, name, value_object(&selector_class, selector));
 	return name;
 }
 
 Selector *
 selector_from_yaml(const Value *definitions, const char *name, IndirectSelection indirect)
 {
-	SelectorFile file = {.positions = value_dict(), .indirect = indirect};
+	SelectorFile file = {.named = value_dict(), .indirect = indirect};
 	int count = value_is_sequence(definitions) ? definitions->list.count : 0;
 	const char *default_name = NULL;
 

@@ -31,10 +31,9 @@ error_condition(const ProjectNode *test)
 static Value *
 verdict_column(const QueryResult *verdict, const char *name)
 {
-	const Value *rows = verdict != NULL ? verdict->rows : NULL;
 	ListCell *cell;
 
-	if (!value_is_sequence(rows) || rows->list.count != 1)
+	if (verdict == NULL || verdict->rows->list.count != 1)
 		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
 				errmsg("the verdict of a test must be exactly one row"),
 				errhint("fail_calc must be an aggregate, such as count(*)."));
@@ -42,7 +41,7 @@ verdict_column(const QueryResult *verdict, const char *name)
 	foreach (cell, verdict->columns)
 	{
 		if (pg_strcasecmp(((ColumnInfo *) lfirst(cell))->name, name) == 0)
-			return rows->list.items[0]->list.items[foreach_current_index(cell)];
+			return verdict->rows->list.items[0]->list.items[foreach_current_index(cell)];
 	}
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("the verdict of a test has no column \"%s\"", name));

@@ -146,6 +146,10 @@ run_unit_test(const Project *project, NodeResult *result, void *arg)
 	const char *expected;
 	List *columns;
 
+	if (macro_find_materialization(project->macros, "unit") != NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a project's own \"unit\" materialization is not supported"));
+
 	check_run_header(engine, test);
 	result->compiled_sql = compile_model(project, test);
 	columns = engine->methods->describe_query(engine, result->compiled_sql);
