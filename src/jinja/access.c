@@ -78,7 +78,7 @@ jinja_get_item(const Environment *env, Value *value, Value *key)
 Value *
 jinja_get_slice(Value *value, Value *start, Value *stop, Value *step)
 {
-	return absorbs(value) ? value : python_slice(jinja_expand_range(value), start, stop, step);
+	return absorbs(value) ? value : python_slice(value, start, stop, step);
 }
 
 Value *
@@ -106,7 +106,9 @@ jinja_call(Value *callee, const CallArgs *args)
 Value *
 jinja_call_method(Value *value, const char *name, const CallArgs *args)
 {
-	return jinja_call(jinja_get_true_attribute(&strict, value, name), args);
+	Value *result = python_call_method(value, name, args);
+
+	return result != NULL ? result : jinja_call(jinja_get_true_attribute(&strict, value, name), args);
 }
 
 Value *

@@ -68,7 +68,4 @@ extern Value *jinja_urlize(const Environment *env, Value *input, const CallArgs 
 /* The dict of a namespace's attributes, or NULL if the value is not one. */
 extern Value *jinja_namespace_attributes(const Value *value);
 
-/* A range as a list; any other value as it is. */
-extern Value *jinja_expand_range(Value *value);
-
 #endif

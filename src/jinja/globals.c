@@ -114,12 +114,6 @@ static const ValueClass range_class = {
 	.copy = range_copy,
 };
 
-Value *
-jinja_expand_range(Value *value)
-{
-	return value_state(value, &range_class) != NULL ? value_elements(value) : value;
-}
-
 static int64
 range_bound(const Value *value)
 {
