@@ -108,7 +108,8 @@ jinja_call_method(Value *value, const char *name, const CallArgs *args)
 {
 	Value *result = python_call_method(value, name, args);
 
-	return result != NULL ? result : jinja_call(jinja_get_true_attribute(&strict, value, name), args);
+	return result != NULL ? result
+						  : jinja_call(jinja_get_true_attribute(&strict, value, name), args);
 }
 
 Value *

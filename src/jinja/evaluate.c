@@ -146,7 +146,7 @@ add_keyword(CallArgs *args, Value *name, Value *value)
 static bool
 evaluate_arguments(Activation *act, const JinjaExpr *expr, CallArgs *args)
 {
-	Value positional = {.kind = VALUE_TUPLE};
+	Value *positional = value_tuple();
 
 	for (int i = 1; i < list_length(expr->operands); i++)
 	{
@@ -159,7 +159,7 @@ evaluate_arguments(Activation *act, const JinjaExpr *expr, CallArgs *args)
 		if (argument->kind == EXPR_KEYWORD)
 			add_keyword(args, value_string(argument->name), value);
 		else if (argument->kind == EXPR_STAR)
-			value_extend(&positional, value);
+			value_extend(positional, value);
 		else if (argument->kind == EXPR_DOUBLE_STAR)
 		{
 			value = value_as_dict(value);
@@ -167,10 +167,10 @@ evaluate_arguments(Activation *act, const JinjaExpr *expr, CallArgs *args)
 				add_keyword(args, dict_key_at(value, k), dict_value_at(value, k));
 		}
 		else
-			value_append(&positional, value);
+			value_append(positional, value);
 	}
-	args->count = positional.list.count;
-	args->positional = positional.list.items;
+	args->count = positional->list.count;
+	args->positional = positional->list.items;
 	return true;
 }
 
