@@ -47,6 +47,7 @@ add_file_draft(Parser *parser, ResourceType type, const PackageFile *file)
 {
 	Draft *draft = add_named_draft(parser, type, file, path_stem(file->path));
 
+	draft->fills_file = true;
 	draft->node.raw_code = file->text;
 	return draft;
 }

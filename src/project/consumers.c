@@ -3,6 +3,24 @@
 
 #include "project/parser.h"
 
+#define INPUT_DEFAULTS "{name: null, filter: null, alias: null}"
+#define PARAMETER_DEFAULTS                                                                         \
+	"{measure: null, numerator: null, denominator: null, expr: null, window: null, "               \
+	"grain_to_date: null, metrics: [], conversion_type_params: null, cumulative_type_params: null}"
+
+static const struct
+{
+	const char *key;
+	ReferenceKind kind;
+} input_keys[] = {
+	{"measure", REFERENCE_MEASURE},
+	{"base_measure", REFERENCE_MEASURE},
+	{"conversion_measure", REFERENCE_MEASURE},
+	{"numerator", REFERENCE_METRIC},
+	{"denominator", REFERENCE_METRIC},
+	{"metrics", REFERENCE_METRIC},
+};
+
 static const Field exposure_fields[] = {
 	{"type", SHAPE_NAME, "dashboard, notebook, analysis, ml, application"},
 	{"maturity", SHAPE_TEXT, "low, medium, high"},
@@ -54,38 +72,53 @@ exposure_read(Document *document, ResourceType type, Value *entry)
 		draft_add_relation_expression(draft, document, "depends_on", lfirst(cell));
 }
 
-/* An input is a name or {name: ...}, or a list of those. */
-static void
-add_inputs(Draft *draft, ReferenceKind kind, Value *inputs)
+/* An input is written as a name or as {name: ...}; the manifest has the latter. */
+static Value *
+read_input(Document *document, Draft *draft, ReferenceKind kind, Value *written)
 {
-	ListCell *cell;
+	Value *input = dict_overlay(parser_constant(document->parser, INPUT_DEFAULTS), written);
 
-	foreach (cell, value_is_sequence(inputs) ? sequence_items(inputs) : list_make1(inputs))
+	if (!value_is(written, VALUE_DICT))
+		dict_set(input, "name", written);
+	document_check_field(document, &(Field){"name", SHAPE_NAME}, dict_get(input, "name"));
+	draft_add_reference(draft, kind, dict_get_str(input, "name"));
+	return input;
+}
+
+/* A copy of parameters, in which the keys that name measures or metrics have been read. */
+static Value *
+read_inputs(Document *document, Draft *draft, const Value *parameters)
+{
+	Value *result = dict_overlay(parameters, NULL);
+
+	for (int i = 0; i < lengthof(input_keys); i++)
 	{
-		const Value *input = lfirst(cell);
+		Value *written = dict_get(parameters, input_keys[i].key);
+		Value *inputs = value_list();
+		ListCell *cell;
 
-		if (value_is(input, VALUE_DICT))
-			input = dict_get(input, "name");
-		if (!value_is_missing(input))
-			draft_add_reference(draft, kind, value_str(input));
+		if (value_is_missing(written))
+			continue;
+		foreach (cell, value_is_sequence(written) ? sequence_items(written) : list_make1(written))
+			value_append(inputs, read_input(document, draft, input_keys[i].kind, lfirst(cell)));
+		dict_set(result, input_keys[i].key,
+				 value_is_sequence(written) ? inputs : inputs->list.items[0]);
 	}
+	return result;
 }
 
 void
 metric_read(Document *document, ResourceType type, Value *entry)
 {
 	const Value *parameters = dict_get(entry, "type_params");
-	const Value *conversion = dict_get(parameters, "conversion_type_params");
 	Draft *draft;
 
 	document_check(document, entry, metric_fields);
 	draft = properties_draft(document, type, entry);
-	add_inputs(draft, REFERENCE_MEASURE, dict_get(parameters, "measure"));
-	add_inputs(draft, REFERENCE_MEASURE, dict_get(conversion, "base_measure"));
-	add_inputs(draft, REFERENCE_MEASURE, dict_get(conversion, "conversion_measure"));
-	add_inputs(draft, REFERENCE_METRIC, dict_get(parameters, "numerator"));
-	add_inputs(draft, REFERENCE_METRIC, dict_get(parameters, "denominator"));
-	add_inputs(draft, REFERENCE_METRIC, dict_get(parameters, "metrics"));
+	dict_set(draft->node.fields, "type_params",
+			 dict_overlay(parser_constant(document->parser, PARAMETER_DEFAULTS),
+						  read_inputs(document, draft, parameters)));
+	read_inputs(document, draft, dict_get(parameters, "conversion_type_params"));
 }
 
 static void
@@ -126,8 +159,7 @@ void
 saved_query_read(Document *document, ResourceType type, Value *entry)
 {
 	document_check(document, entry, saved_query_fields);
-	add_inputs(properties_draft(document, type, entry), REFERENCE_METRIC,
-			   dict_get(dict_get(entry, "query_params"), "metrics"));
+	read_inputs(document, properties_draft(document, type, entry), dict_get(entry, "query_params"));
 }
 
 void

@@ -6,7 +6,8 @@
 #include "project/parser.h"
 
 #define CODE_FIELDS                                                                                \
-	"description: '', columns: {}, meta: {}, group: null, docs: {}, patch_path: null, "
+	"description: '', columns: {}, meta: {}, group: null, docs: {show: true, node_color: null}, "  \
+	"patch_path: null, "
 #define SQL_FIELDS CODE_FIELDS "language: sql, contract: {enforced: false, alias_types: true}"
 
 static const struct
@@ -174,12 +175,16 @@ node_is_relational(const ProjectNode *node)
 	return node_has_type(node, TYPES_BUILT) && !node_is_ephemeral(node);
 }
 
+/* 0 for a node that has a file to itself. */
+int
+node_defining_line(const ProjectNode *node)
+{
+	return ((const Draft *) node)->fills_file ? 0 : node->line;
+}
+
 void
 node_place_push(ErrorPlace *place, const ProjectNode *node)
 {
-	/* An error in a model can be on any line of its file, so the first says nothing. */
-	bool fills_file = node_has_type(node, TYPES_WITH_CODE) && node->line <= 1;
-
 	error_place_push(place, resource_type_label(node->type), node->name, node->file,
-					 fills_file ? 0 : node->line);
+					 node_defining_line(node));
 }

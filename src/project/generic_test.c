@@ -341,7 +341,7 @@ test_macro_names(MacroSet *macros)
 		const char *name = ((const Macro *) lfirst(cell))->name;
 
 		if (strncmp(name, "test_", strlen("test_")) == 0)
-			names = lappend(names, pstrdup(name + strlen("test_")));
+			names = lappend(names, unconstify(char *, name + strlen("test_")));
 	}
 	return names;
 }

@@ -17,10 +17,11 @@ void
 node_report_duplicate(const char *name, const ProjectNode *other)
 {
 	ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT), errmsg("two nodes are named \"%s\"", name),
-			other->line > 1 ? errdetail("The other is the %s in %s, line %d.",
-										resource_type_label(other->type), other->file, other->line)
-							: errdetail("The other is the %s in %s.",
-										resource_type_label(other->type), other->file),
+			node_defining_line(other) > 0
+				? errdetail("The other is the %s in %s, line %d.", resource_type_label(other->type),
+							other->file, other->line)
+				: errdetail("The other is the %s in %s.", resource_type_label(other->type),
+							other->file),
 			((const Draft *) other)->subject != NULL
 				? errhint("Give one of the tests a \"name\" of its own.")
 				: errhint("Rename or disable one of them."));

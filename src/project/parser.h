@@ -73,6 +73,7 @@ typedef struct Draft
 	ProjectNode node;
 	const PackageFile *file;
 	Document *document; /* where its properties are, or NULL */
+	bool fills_file;
 	bool is_enabled;
 
 	/* Its own layers of config, the weakest first. */
@@ -127,6 +128,7 @@ extern void draft_add_tags(Draft *draft, const List *tags);
 extern void draft_add_expression(Draft *draft, const char *text, const char *file, int line);
 extern Reference *draft_add_reference(Draft *draft, ReferenceKind kind, const char *name);
 extern bool node_has_type(const ProjectNode *node, int types);
+extern int node_defining_line(const ProjectNode *node);
 extern const char *resource_type_label(ResourceType type);
 
 /* document.c */

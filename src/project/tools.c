@@ -33,7 +33,7 @@ registry_names(const Value *registry)
 	List *names = NIL;
 
 	for (int i = 0; i < dict_count(registry); i++)
-		names = lappend(names, pstrdup(value_str(dict_key_at(registry, i))));
+		names = lappend(names, unconstify(char *, value_str(dict_key_at(registry, i))));
 	return names;
 }
 
@@ -94,10 +94,11 @@ path_stem(const char *path)
 }
 
 int
-errhint_nearest(const char *name, const List *candidates)
+errhint_nearest(const char *name, List *candidates)
 {
 	const char *nearest = nearest_name(name, candidates);
 
+	list_free(candidates);
 	if (nearest == NULL || strcmp(nearest, name) == 0)
 		return 0;
 	return errhint("Did you mean \"%s\"?", nearest);
