@@ -7,6 +7,7 @@
 #include "utils/jsonfuncs.h"
 
 #include "base/bounds.h"
+#include "base/compat.h"
 #include "base/errors.h"
 #include "base/json.h"
 #include "base/number.h"
@@ -46,28 +47,32 @@ open_collection(JsonReader *reader, Value *collection)
 	reader->open[++reader->depth] = collection;
 }
 
-static void
+static JsonActionResult
 on_object(void *state)
 {
 	open_collection(state, value_dict());
+	return JSON_ACTION_OK;
 }
 
-static void
+static JsonActionResult
 on_array(void *state)
 {
 	open_collection(state, value_list());
+	return JSON_ACTION_OK;
 }
 
-static void
+static JsonActionResult
 on_end(void *state)
 {
 	((JsonReader *) state)->depth--;
+	return JSON_ACTION_OK;
 }
 
-static void
+static JsonActionResult
 on_key(void *state, char *key, bool is_null)
 {
 	((JsonReader *) state)->key = key;
+	return JSON_ACTION_OK;
 }
 
 static Value *
@@ -84,10 +89,11 @@ scalar_value(const char *token, JsonTokenType type)
 	return number_parse_digits(token + (token[0] == '-'), 10, token[0] == '-');
 }
 
-static void
+static JsonActionResult
 on_scalar(void *state, char *token, JsonTokenType type)
 {
 	add_value(state, scalar_value(token, type));
+	return JSON_ACTION_OK;
 }
 
 Value *
@@ -104,9 +110,7 @@ json_read(const char *text)
 		.scalar = on_scalar,
 	};
 
-	pg_parse_json_or_ereport(
-		makeJsonLexContextCstringLen(unconstify(char *, text), (int) strlen(text), PG_UTF8, true),
-		&actions);
+	pg_parse_json_or_ereport(json_lexer(unconstify(char *, text), (int) strlen(text)), &actions);
 	return reader.open[0]->list.items[0];
 }
 

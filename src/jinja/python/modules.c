@@ -14,7 +14,8 @@ typedef struct PinnedClock
 	pg_prng_state random;
 } PinnedClock;
 
-static const ValueClass *const modules[] = {&datetime_module, &pytz_module, &itertools_module};
+static const ValueClass *const modules[] = {&re_module, &datetime_module, &pytz_module,
+											&itertools_module};
 
 static PinnedClock *pinned_clock;
 
