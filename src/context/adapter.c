@@ -262,11 +262,7 @@ false_value(void)
 static Value *
 empty_response(void)
 {
-	Value *pair = value_tuple();
-
-	value_append(pair, value_string(""));
-	value_append(pair, table_value(NULL));
-	return pair;
+	return value_pair(value_string(""), table_value(NULL));
 }
 
 static const AdapterMethod adapter_methods[] = {

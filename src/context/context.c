@@ -275,11 +275,10 @@ namespace_items(void *state, const CallArgs *args)
 	call_bind(args, "items()");
 	for (int i = 0; i < keys->list.count; i++)
 	{
-		Value *pair = value_tuple();
+		Value *value = namespace_item(state, keys->list.items[i]);
 
-		value_append(pair, keys->list.items[i]);
-		value_append(pair, namespace_item(state, keys->list.items[i]));
-		value_append(items, pair);
+		if (value != NULL)
+			value_append(items, value_pair(keys->list.items[i], value));
 	}
 	return items;
 }

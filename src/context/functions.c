@@ -368,14 +368,12 @@ call_try_or_compiler_error(void *state, const CallArgs *args)
 	Value *message;
 	Value *function;
 	Value *rest;
-	Value *options;
 	Value *volatile result = NULL;
 
 	call_bind(args, "try_or_compiler_error(message_if_exception, func, *args, **kwargs)", &message,
-			  &function, &rest, &options);
+			  &function, &rest, &inner.keywords);
 	inner.count = rest->list.count;
 	inner.positional = rest->list.items;
-	inner.keywords = options;
 
 	PG_TRY();
 	{

@@ -175,6 +175,8 @@ search_order(const MacroSet *macros, const char *package)
 	}
 	if (find_package(macros, package) == NULL)
 		return list_make1(NULL);
+	if (strcmp(package, macros->root) == 0)
+		return list_make1(unconstify(char *, package));
 	return list_make2(unconstify(char *, macros->root), unconstify(char *, package));
 }
 

@@ -58,15 +58,13 @@ statement_execute(TemplateContext *context, const char *sql, int64 row_limit)
 	const QueryResult *result = engine->methods->execute(engine, sql, row_limit);
 	const char *command = result->command ? result->command : "";
 	const char *message = command;
-	Value *pair = value_tuple();
 
 	if (result->rows_affected >= 0)
 		message = psprintf("%s%s " INT64_FORMAT, command,
 						   strcmp(command, "INSERT") == 0 ? " 0" : "", result->rows_affected);
-	value_append(pair, response_value(value_string(message), value_string(command),
-									  value_int(result->rows_affected)));
-	value_append(pair, table_value(row_limit == FETCH_NO_ROWS ? NULL : result));
-	return pair;
+	return value_pair(response_value(value_string(message), value_string(command),
+									 value_int(result->rows_affected)),
+					  table_value(row_limit == FETCH_NO_ROWS ? NULL : result));
 }
 
 static Value *

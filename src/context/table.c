@@ -139,18 +139,16 @@ sequence_dict(void *state, const CallArgs *args)
 static Value *
 tuple_of(Value *iterable)
 {
-	Value *elements = value_elements(iterable);
 	Value *tuple = value_tuple();
 
-	for (int i = 0; i < elements->list.count; i++)
-		value_append(tuple, elements->list.items[i]);
+	value_extend(tuple, iterable);
 	return tuple;
 }
 
 static Value *
 sequence_items(void *state, const CallArgs *args)
 {
-	return tuple_of(jinja_call(jinja_attribute(sequence_dict(state, args), "items"), args));
+	return tuple_of(python_call_method(sequence_dict(state, args), "items", args));
 }
 
 static Value *
@@ -203,9 +201,8 @@ sequence_values_sorted(void *state, const CallArgs *args)
 	Value *present = sequence_values_without_nulls(state, args);
 	Value *sorted = value_list();
 
-	for (int i = 0; i < present->list.count; i++)
-		value_append(sorted, present->list.items[i]);
-	python_sort(sorted, present, false);
+	value_extend(sorted, present);
+	value_sort(sorted, present, false);
 	while (sorted->list.count < sequence_length(state))
 		value_append(sorted, value_none());
 	return sorted;
@@ -470,14 +467,12 @@ table_order_by(void *state, const CallArgs *args)
 	{
 		Value *cells = keys->list.items[row];
 
-		keys->list.items[row] = value_tuple();
+		CHECK_FOR_INTERRUPTS();
 		for (int i = 0; i < cells->list.count; i++)
-		{
-			value_append(keys->list.items[row], value_bool(value_is_missing(cells->list.items[i])));
-			value_append(keys->list.items[row], cells->list.items[i]);
-		}
+			cells->list.items[i] = value_pair(value_bool(value_is_missing(cells->list.items[i])),
+											  cells->list.items[i]);
 	}
-	python_sort(tuples, keys, value_is_true(reverse));
+	value_sort(tuples, keys, value_is_true(reverse));
 	return new_table(table->names, tuples);
 }
 
