@@ -78,7 +78,7 @@ typedef struct BatchMethods
 	Batch *(*stage_rows)(Engine *engine, const char *definitions, const RowReader *reader);
 	void (*discard)(Engine *engine, const Batch *batch);
 
-	/* Returns the number of rows inserted or updated. */
+	/* May use up the batch's rows. Returns the number of rows inserted or updated. */
 	int64 (*write)(Engine *engine, const Batch *batch, const WriteSpec *spec);
 
 	/* Whether every value in a column of the batch would be the same after a cast to the type. */

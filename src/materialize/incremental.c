@@ -16,12 +16,6 @@ typedef struct Forecast
 	List *watermark_columns;
 } Forecast;
 
-static const char *const command_names[] = {
-	[WRITE_APPEND] = "INSERT 0",
-	[WRITE_DELETE_INSERT] = "INSERT 0",
-	[WRITE_MERGE] = "MERGE",
-};
-
 static const char *const schema_change_macros[] = {
 	"process_schema_changes", "check_for_schema_changes", "sync_column_schemas", NULL};
 
@@ -239,10 +233,16 @@ load_increment(Job *job, const char *query)
 static int64
 load_empty_table(Job *job)
 {
-	Batch *batch = incremental_stage(job, job->sql, NULL);
-	int64 rows = batch->rows > 0 ? incremental_apply(job, batch, &job->target, true) : 0;
+	int64 rows = 0;
 
-	job->engine->methods->batch->discard(job->engine, batch);
+	/* A pre-hook may have given it rows since the model was compiled. */
+	if (incremental_starts_over(job))
+	{
+		Batch *batch = incremental_stage(job, job->sql, NULL);
+
+		rows = batch->rows > 0 ? incremental_apply(job, batch, &job->target, true) : 0;
+		job->engine->methods->batch->discard(job->engine, batch);
+	}
 	if (rows > 0)
 	{
 		index_for_next_run(job);
@@ -255,7 +255,7 @@ load_empty_table(Job *job)
 void
 materialize_incremental(Job *job)
 {
-	const char *command = command_names[strategy_choose(job).mode];
+	const char *command = strategy_choose(job).mode == WRITE_MERGE ? "MERGE" : "INSERT 0";
 	int64 rows;
 
 	override_warn_if_unused(job, schema_change_macros);
@@ -272,8 +272,10 @@ materialize_incremental(Job *job)
 		command = "SELECT";
 		rows = job->candidate->rows;
 	}
+	else if (value_is_true(context_get(job->compiler->context, "_starts_over")))
+		rows = load_empty_table(job);
 	else
-		rows = incremental_starts_over(job) ? load_empty_table(job) : load_increment(job, job->sql);
+		rows = load_increment(job, job->sql);
 	job->result->rows_affected = rows;
 	job->result->message = psprintf("%s " INT64_FORMAT, command, rows);
 }

@@ -149,6 +149,7 @@ write_by_macro(Job *job, const char *name, const Batch *batch, const RelationNam
 	Value *arguments = value_dict();
 	Value *dest_columns = value_list();
 	const char *sql;
+	int64 rows;
 	ListCell *cell;
 
 	if (macro == NULL)
@@ -165,7 +166,8 @@ write_by_macro(Job *job, const char *name, const Batch *batch, const RelationNam
 			 value_copy(strategy_predicates(job->node->config)));
 
 	sql = value_str(context_call_macro(context, macro, call_args(1, arguments)));
-	return Max(engine->methods->execute(engine, sql, FETCH_NO_ROWS)->rows_affected, 0);
+	rows = engine->methods->execute(engine, sql, FETCH_NO_ROWS)->rows_affected;
+	return Max(rows, 0);
 }
 
 int64

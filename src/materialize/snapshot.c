@@ -188,7 +188,7 @@ check_meta_columns(const SnapshotPlan *plan, const List *columns)
 				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("the snapshot's table has no column \"%s\"", plan->meta[i]),
 				errhint(
-					"If it is a snapshot whose configs have changed, add or rename the column. Otherwise drop the table."));
+					"If the snapshot's configs have changed, add or rename the column to match."));
 	}
 	return column_spelled(columns, plan->meta[META_VALID_FROM]);
 }

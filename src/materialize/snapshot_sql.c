@@ -112,26 +112,24 @@ with_both_sides(const SnapshotPlan *plan)
 		current_rows(plan), key_definitions(plan), meta_definitions(plan), plan->source);
 }
 
-/* For each key that changed: how many versions it has, and how far they reach. */
+/* For each key that changed: its number of versions, their reach, and whether one has the new id.
+ */
 static char *
 history_of_changes(const SnapshotPlan *plan)
 {
 	const char *const *meta = plan->meta;
 	char *key = key_columns(plan, "past");
 
-	return psprintf("select %s, count(*) as " SNAPSHOT_VERSIONS ", max(%s) as dbt_last_start,\n"
-					"max(case when %s then %s else %s end) as dbt_last_end\n"
-					"from (select *, %s from %s) as past\n"
-					"where exists (select 1 from changed where %s)\ngroup by %s",
-					key, meta[META_VALID_FROM], is_current(plan), meta[META_VALID_FROM],
-					meta[META_VALID_TO], key_definitions(plan), plan->table,
+	return psprintf("select %s, count(*) as " SNAPSHOT_VERSIONS ", max(dbt_end) as dbt_last_end,\n"
+					"count(case when dbt_id = changed.%s then 1 end) as dbt_same_ids\n"
+					"from (select %s, %s as dbt_id, case when %s then %s else %s end as dbt_end\n"
+					"from %s) as past join changed on %s\ngroup by %s",
+					key, meta[META_SCD_ID], key_definitions(plan), meta[META_SCD_ID],
+					is_current(plan), meta[META_VALID_FROM], meta[META_VALID_TO], plan->table,
 					keys_match(plan, "past", "changed"), key);
 }
 
-/*
- * A version whose own time is missing, or lies within its key's history, starts
- * now instead. One whose time has been seen before may need another id.
- */
+/* A version whose own time is missing, or lies within its key's history, starts now instead. */
 char *
 snapshot_new_versions(const SnapshotPlan *plan)
 {
@@ -139,7 +137,6 @@ snapshot_new_versions(const SnapshotPlan *plan)
 	const char *start = meta[META_VALID_FROM];
 	const char *restart =
 		plan->is_dated ? psprintf("greatest(dbt_last_end, %s)", plan->now) : "dbt_last_end";
-	char *is_undated = psprintf("(%s is null and " SNAPSHOT_VERSIONS " > 0)", start);
 	StringInfoData sql;
 
 	initStringInfo(&sql);
@@ -153,10 +150,12 @@ snapshot_new_versions(const SnapshotPlan *plan)
 					 meta[META_UPDATED_AT], meta[META_VALID_TO]);
 	if (plan->hard_deletes == HARD_DELETES_NEW_RECORD)
 		appendStringInfo(&sql, "%s,\n", meta[META_IS_DELETED]);
-	appendStringInfo(&sql, "case when %s <= dbt_last_start or %s then %s else %s end as %s,\n",
-					 start, is_undated, plan->distinct_id, meta[META_SCD_ID], meta[META_SCD_ID]);
-	appendStringInfo(&sql, "case when %s < dbt_last_end or %s then %s else %s end as %s\n", start,
-					 is_undated, restart, start, start);
+	appendStringInfo(&sql, "case when dbt_same_ids > 0 then %s else %s end as %s,\n",
+					 plan->distinct_id, meta[META_SCD_ID], meta[META_SCD_ID]);
+	appendStringInfo(&sql,
+					 "case when " SNAPSHOT_VERSIONS " > 0 and (%s is null or %s < dbt_last_end)\n"
+					 "then %s else %s end as %s\n",
+					 start, start, restart, start, start);
 	appendStringInfo(&sql, "from changed left join history on %s",
 					 keys_match(plan, "changed", "history"));
 	return sql.data;

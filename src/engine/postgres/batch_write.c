@@ -24,7 +24,8 @@ typedef struct Writer
 	const WriteSpec *spec;
 	Oid relid;
 	const char *table;
-	const char *source; /* the batch, with the table's types */
+	const char *select_list; /* the batch's columns, with the table's types */
+	const char *source;
 } Writer;
 
 char *
@@ -63,7 +64,7 @@ cast_to_column(const Writer *writer, const ColumnInfo *column)
 }
 
 static char *
-source_sql(const Writer *writer)
+cast_columns(const Writer *writer)
 {
 	StringInfoData columns;
 	ListCell *cell;
@@ -72,8 +73,7 @@ source_sql(const Writer *writer)
 	foreach (cell, writer->batch->columns)
 		appendStringInfo(&columns, "%s%s", columns.len > 0 ? ", " : "",
 						 cast_to_column(writer, lfirst(cell)));
-	return psprintf("(SELECT %s FROM pg_temp.%s) AS " SOURCE, columns.data,
-					writer->batch->name.identifier);
+	return columns.data;
 }
 
 /* Keys and predicates are users' SQL, so these statements are run as theirs are. */
@@ -164,6 +164,30 @@ delete_matches(const Writer *writer, const Value *pattern)
 						 source_with_pattern(writer, pattern));
 	append_predicates(&sql, writer->spec);
 	run(writer, sql.data);
+}
+
+/*
+ * Deleting a row and inserting its like changes nothing, so a row that is alone
+ * with its key on both sides, and the same on both, is taken out of the batch.
+ */
+static void
+skip_unchanged_rows(const Writer *writer)
+{
+	const WriteSpec *spec = writer->spec;
+	const char *batch = writer->batch->name.identifier;
+	List *key = postgres_key_columns(spec->key);
+
+	if (key == NIL || spec->predicates != NIL ||
+		list_length(spec->columns) != list_length(postgres_describe(writer->engine, &spec->table)))
+		return;
+	postgres_run("DELETE FROM pg_temp.%s WHERE ctid IN (SELECT dbt_place FROM ("
+				 "SELECT %s, ctid AS dbt_place, count(*) OVER (PARTITION BY %s) AS dbt_copies "
+				 "FROM pg_temp.%s) AS " SOURCE " JOIN %s AS " DEST " USING (%s) "
+				 "WHERE dbt_copies = 1 GROUP BY dbt_place "
+				 "HAVING count(*) = 1 AND bool_and(pg_catalog.record_image_eq(ROW(%s), ROW(%s))))",
+				 batch, writer->select_list, postgres_column_list("", key), batch, writer->table,
+				 postgres_column_list("", key), postgres_column_list(DEST ".", spec->columns),
+				 postgres_column_list(SOURCE ".", spec->columns));
 }
 
 /* Comparing binary images works for types with no equality, and tells 1.0 from 1.00. */
@@ -266,6 +290,8 @@ write_by_key(const Writer *writer)
 		turn_off("enable_hashjoin");
 		turn_off("enable_mergejoin");
 	}
+	if (writer->spec->mode == WRITE_DELETE_INSERT)
+		skip_unchanged_rows(writer);
 	for (int i = 0; i < patterns->list.count; i++)
 	{
 		if (writer->spec->mode == WRITE_MERGE)
@@ -285,7 +311,9 @@ postgres_write(Engine *engine, const Batch *batch, const WriteSpec *spec)
 
 	writer.relid = postgres_relation_oid(&spec->table);
 	writer.table = postgres_relation_sql(writer.relid);
-	writer.source = source_sql(&writer);
+	writer.select_list = cast_columns(&writer);
+	writer.source = psprintf("(SELECT %s FROM pg_temp.%s) AS " SOURCE, writer.select_list,
+							 batch->name.identifier);
 	rows = spec->mode == WRITE_APPEND ? insert_all(&writer) : write_by_key(&writer);
 	if (rows >= ROWS_WORTH_ANALYZING && !is_much_larger(writer.relid, rows))
 		postgres_run("ANALYZE (SKIP_LOCKED) %s", writer.table);
