@@ -19,7 +19,7 @@ refuse_server(const char *source_name, const char *server)
 }
 
 static void
-notice_other_database(const Engine *engine, const char *database)
+notice_other_database(const char *database)
 {
 	static List *noticed = NIL;
 	MemoryContext caller;
@@ -31,8 +31,7 @@ notice_other_database(const Engine *engine, const char *database)
 	MemoryContextSwitchTo(caller);
 
 	ereport(NOTICE,
-			errmsg("sources in database \"%s\" are read from this database, \"%s\"", database,
-				   engine->database),
+			errmsg("sources in database \"%s\" are read from the current database", database),
 			errhidecontext(true));
 }
 
@@ -46,7 +45,7 @@ check_database(const Engine *engine, const char *source_name, const char *databa
 	server = foreign_server_find(database);
 	if (server != NULL)
 		refuse_server(source_name, server);
-	notice_other_database(engine, database);
+	notice_other_database(database);
 }
 
 static const char *

@@ -115,6 +115,22 @@ loaded_at(const Value *newest)
 											   : newest);
 }
 
+static const char *
+describe_load(const Value *newest)
+{
+	return value_is_missing(newest) ? "never loaded"
+									: psprintf("last loaded %s", value_str(newest));
+}
+
+static const char *
+describe_threshold(const Value *threshold)
+{
+	const char *count = dict_get_str(threshold, "count");
+
+	return psprintf("%s %s%s", count, dict_get_str(threshold, "period"),
+					strcmp(count, "1") == 0 ? "" : "s");
+}
+
 static void
 check_freshness(const Project *project, NodeResult *result, void *arg)
 {
@@ -137,11 +153,8 @@ check_freshness(const Project *project, NodeResult *result, void *arg)
 		if (threshold == NULL || age <= threshold_seconds(threshold))
 			continue;
 		result->status = thresholds[i].status;
-		result->message =
-			psprintf("last loaded %s, which is past %s (%s %s)",
-					 value_is_missing(newest) ? "never" : value_str(value_utc_datetime(loaded)),
-					 thresholds[i].name, dict_get_str(threshold, "count"),
-					 dict_get_str(threshold, "period"));
+		result->message = psprintf("%s; %s is %s", describe_load(newest), thresholds[i].name,
+								   describe_threshold(threshold));
 	}
 	*(bool *) arg = true;
 }

@@ -1,6 +1,7 @@
 /* Unit tests: a model's SQL over given rows, against the expected ones. */
 #include "postgres.h"
 
+#include "compile/sql_text.h"
 #include "context/relation.h"
 #include "materialize/check.h"
 #include "materialize/fixture.h"
@@ -155,7 +156,7 @@ run_unit_test(const Project *project, NodeResult *result, void *arg)
 	columns = engine->methods->describe_query(engine, result->compiled_sql);
 
 	if (value_is(rows, VALUE_STRING))
-		expected = rows->string.data;
+		expected = sql_without_terminator(rows->string.data);
 	else
 	{
 		List *named = fixture_named_columns(rows, columns, EXPECTED_LABEL);

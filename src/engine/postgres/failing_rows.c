@@ -7,8 +7,10 @@
 #include "miscadmin.h"
 #include "utils/tuplestore.h"
 
+#include "base/bounds.h"
 #include "engine/postgres/failing_rows.h"
 
+#define SAMPLE_BYTES (8 * MEGABYTE)
 #define HELD_ROWS_NAME "transformer_held_rows"
 
 struct HeldRows
@@ -24,11 +26,14 @@ failing_rows_sample(Engine *engine, const char *query, int limit)
 	 * Materializing hides the limit from the planner, which would otherwise bet
 	 * on finding failures at once. Execution still stops at the limit.
 	 */
-	const char *sql =
-		psprintf("with failing_rows as materialized (%s\n)\n"
-				 "select coalesce(pg_catalog.jsonb_agg(sample.*), '[]')::pg_catalog.text\n"
-				 "from (select * from failing_rows limit %d) sample",
-				 query, limit);
+	const char *sql = psprintf(
+		"with failing_rows as materialized (%s\n),\n"
+		"sample as materialized (select to_jsonb(r.*) as fields from failing_rows r limit %d)\n"
+		"select coalesce(jsonb_agg(fields), '[]')::text from (\n"
+		"  select fields, sum(pg_column_size(fields)) over (rows unbounded preceding) as bytes\n"
+		"  from sample\n"
+		") s where bytes <= %d",
+		query, limit, SAMPLE_BYTES);
 	const Value *row = engine->methods->execute(engine, sql, 1)->rows->list.items[0];
 
 	return value_str(row->list.items[0]);

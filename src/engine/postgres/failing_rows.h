@@ -4,7 +4,7 @@
 
 #include "engine/engine.h"
 
-/* The first rows of a query, as a JSON array of objects. */
+/* The first rows of a query, as a JSON array of objects; fewer if they are very large. */
 extern const char *failing_rows_sample(Engine *engine, const char *query, int limit);
 
 /* Rows that outlast the rollback of the subtransaction that read them. They spill to disk. */
