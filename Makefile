@@ -7,7 +7,7 @@ MACRO_FILES = $(sort $(wildcard src/context/macros/*/*.sql))
 OBJS = $(SOURCES:.c=.o) .build/embedded.o
 
 PG_CPPFLAGS = -iquote src -MMD -MP
-SHLIB_LINK = -lm -lyaml -lpcre2-8 -Wl,--version-script=src/exports.map
+SHLIB_LINK = -lm -lcrypto -lcurl -lpcre2-8 -lyaml -Wl,--version-script=src/exports.map
 EXTRA_CLEAN = $(OBJS:.o=.d) .build/embedded.c
 
 REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
@@ -30,4 +30,4 @@ endif
 	@mkdir -p $(@D)
 	src/context/embed.sh src/context/macros $(MACRO_FILES) > $@
 
-include test/targets.mk
+include test/targets.mk $(wildcard test/*/*.mk)

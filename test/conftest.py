@@ -2,6 +2,9 @@
 
 import itertools
 import os
+import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -36,3 +39,28 @@ def db(new_database):
     database = new_database()
     database.execute("create extension transformer")
     return database
+
+
+@pytest.fixture
+def psql():
+    """Starts psql on a command, for tests that kill a client."""
+    clients = []
+
+    def start(database, command):
+        clients.append(subprocess.Popen(["psql", "-Xq", "-d", database.name, "-c", command]))
+        return clients[-1]
+
+    yield start
+    for client in clients:
+        client.kill()
+        client.wait()
+
+
+@pytest.fixture
+def server_folder():
+    """A folder that the server's user can read."""
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o755)
+        mask = os.umask(0o022)
+        yield Path(name)
+        os.umask(mask)

@@ -1,0 +1,47 @@
+"""Builds that pg_cron schedules. Its shortest interval is a minute, so one test has both jobs."""
+
+from database import Database
+from examples import load_example
+
+
+def schedule(cron, db):
+    return cron.one(
+        "select cron.schedule_in_database(%s, '* * * * *', %s, %s)",
+        db.name,
+        "SELECT transformer_build('tpch')",
+        db.name,
+    )
+
+
+def first_run(cron, job):
+    ended = "from cron.job_run_details where jobid = %s and status in ('succeeded', 'failed')"
+    cron.wait_for(f"select count(*) {ended}", job)
+    return cron.query(f"select status, return_message {ended} order by runid", job)[0]
+
+
+def test_pg_cron_sees_success_and_failure(new_database):
+    good, bad = new_database(), new_database()
+    for db in good, bad:
+        db.execute("create extension transformer")
+        load_example(db, "tpch")
+    bad.execute("update tpch_sf1.orders set o_orderstatus = 'C' where o_orderkey = 7")
+    test = "accepted_values_stg_orders_status__F__O__P"
+
+    cron = Database("postgres")
+    cron.execute("create extension if not exists pg_cron")
+    jobs = [schedule(cron, db) for db in (good, bad)]
+    try:
+        success, failure = (first_run(cron, job) for job in jobs)
+    finally:
+        for job in jobs:
+            cron.execute("select cron.unschedule(%s)", job)
+        cron.close()
+
+    assert success.status == "succeeded"
+    assert good.one("select count(*) from tpch_marts.revenue_by_region") == 5
+
+    assert failure.status == "failed"
+    assert test in failure.return_message
+    statuses = bad.statuses("tpch")
+    assert (statuses[test], statuses["stg_orders"]) == ("fail", "success")
+    assert statuses["revenue_by_region"] == "skipped"
