@@ -75,7 +75,7 @@ static const ConfigKey config_keys[] = {
 	{{"on_schema_change", SHAPE_TEXT}, MODELS},
 	{{"on_configuration_change", SHAPE_NAME, "apply, continue, fail"}, MODELS},
 	{{"batch_size", SHAPE_ANY}, MODELS},
-	{{"lookback", SHAPE_INT}, MODELS},
+	{{"lookback", SHAPE_ANY}, MODELS},
 	{{"begin", SHAPE_ANY}, MODELS},
 	{{"concurrent_batches", SHAPE_BOOL}, MODELS},
 

@@ -3,6 +3,7 @@
 
 #include "common/string.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
 #include "context/relation.h"
@@ -118,6 +119,15 @@ name_part(const Parser *parser, const ProjectNode *node, NamePart part)
 	return name;
 }
 
+static void
+fold_unquoted_parts(const Project *project, ProjectNode *node)
+{
+	const RelationName *stored = relation_name(node_relation_value(project, node));
+
+	node->relation.schema = stored->schema;
+	node->relation.identifier = stored->identifier;
+}
+
 void
 naming_assign(Parser *parser, Draft *draft)
 {
@@ -127,6 +137,8 @@ naming_assign(Parser *parser, Draft *draft)
 
 	node->relation.schema = name_part(parser, node, PART_SCHEMA);
 	node->relation.identifier = name_part(parser, node, PART_ALIAS);
+	if (node->quoting != NULL)
+		fold_unquoted_parts(parser->project, node);
 
 	if (draft->is_enabled && !parser->has_moved_database && database[0] != '\0' &&
 		strcmp(database, engine->database) != 0)
@@ -160,12 +172,9 @@ check_identifier(const Engine *engine, const char *what, const char *identifier)
 }
 
 static void
-claim_relation(const Project *project, Value *owners, const ProjectNode *node)
+claim_relation(Value *owners, const ProjectNode *node)
 {
-	const Engine *engine = project->invocation->engine;
-	const RelationName *stored = relation_name(node_relation_value(project, node));
-	const char *name = engine_quote_relation(
-		engine, &(RelationName){.schema = stored->schema, .identifier = stored->identifier});
+	const char *name = quote_qualified_identifier(node->relation.schema, node->relation.identifier);
 	List *others = registry_get(owners, name);
 
 	if (others != NIL)
@@ -201,7 +210,7 @@ naming_check(const Parser *parser)
 		node_place_push(&place, node);
 		check_identifier(project->invocation->engine, "schema", node->relation.schema);
 		check_identifier(project->invocation->engine, "relation", node->relation.identifier);
-		claim_relation(project, owners, node);
+		claim_relation(owners, node);
 		error_place_pop(&place);
 	}
 	MemoryContextSwitchTo(parser->kept);

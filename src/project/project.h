@@ -48,7 +48,7 @@ typedef struct ProjectNode
 	 */
 	Value *fields;
 
-	RelationName relation; /* as configured; a test's is where it stores failures */
+	RelationName relation; /* as stored, but a source's as written; a test's holds its failures */
 	Value *quoting;
 
 	List *parents; /* ProjectNode, each once */
