@@ -246,7 +246,7 @@ read_setting(Document *document, const ConfigKey *key, Value *value)
 
 /* Checks the settings of one place, and gives each its usual name and form. */
 Value *
-config_layer(Parser *parser, Document *document, ResourceType type, const Value *raw)
+config_layer(Document *document, ResourceType type, const Value *raw)
 {
 	Value *layer = value_dict();
 
@@ -262,7 +262,7 @@ config_layer(Parser *parser, Document *document, ResourceType type, const Value 
 			value = value_none();
 
 		if (key == NULL)
-			parser_warn_if_misspelled(parser, name, known_keys(type));
+			document_warn_if_misspelled(document, name, known_keys(type));
 		else if (key->merge == MERGE_HOOKS && dict_get(layer, name) != NULL)
 			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 					errmsg("\"%s\" is set twice, in different spellings", name));
@@ -357,7 +357,7 @@ read_tree(Document *document, ResourceType type, const Value *raw)
 	}
 
 	document_enter(document);
-	tree->layer = config_layer(document->parser, document, type, settings);
+	tree->layer = config_layer(document, type, settings);
 	document_leave(document);
 	tree->raw = raw;
 	tree->children = value_dict();
@@ -469,12 +469,12 @@ check_snapshot(const Value *config)
 
 /* What only the merged config can tell. */
 void
-config_check(const ProjectNode *node)
+config_check(Document *document, const ProjectNode *node)
 {
 	const Value *config = node->config;
 
 	if (node_has_type(node, SEEDS | SNAPSHOTS | TESTS))
-		document_check_field(NULL,
+		document_check_field(document,
 							 &(Field){"materialized", SHAPE_NAME, resource_type_name(node->type)},
 							 dict_get(config, "materialized"));
 	if (node->type == RESOURCE_SNAPSHOT)
@@ -507,6 +507,7 @@ warn_unused_folders(Document *document, const ConfigTree *tree, const char *path
 		else if (is_folder(key, dict_value_at(tree->raw, i)))
 			ereport(document->parser->warning_level,
 					errmsg("config under \"%s.%s\" applies to nothing", path, name),
+					errdetail_document(document),
 					find_key(canonical_key(name), TYPES_ALL) != NULL
 						? errhint("Write \"+%s\" if it is a setting and not a folder.", name)
 						: 0);

@@ -62,7 +62,7 @@ document_leave(Document *document)
 void
 document_point(Document *document, const Value *value)
 {
-	int line = document != NULL && value != NULL ? yaml_line(document->lines, value) : 0;
+	int line = document->lines != NULL && value != NULL ? yaml_line(document->lines, value) : 0;
 
 	if (line > 0)
 		document->place.line = line;
@@ -133,9 +133,18 @@ document_check_field(Document *document, const Field *field, const Value *value)
 	}
 }
 
+/* For warnings, whose context clients seldom show. */
+int
+errdetail_document(const Document *document)
+{
+	if (document->place.line == 0)
+		return errdetail("It is in %s.", document->file->path);
+	return errdetail("It is in %s, line %d.", document->file->path, document->place.line);
+}
+
 /* Unknown keys are legal, since packages and other warehouses have their own. */
 void
-parser_warn_if_misspelled(const Parser *parser, const char *key, const List *known)
+document_warn_if_misspelled(const Document *document, const char *key, const List *known)
 {
 	int length = (int) strlen(key);
 	int most_edits = length >= LONG_KEY_LENGTH ? 2 : 1;
@@ -143,8 +152,8 @@ parser_warn_if_misspelled(const Parser *parser, const char *key, const List *kno
 
 	if (nearest != NULL && varstr_levenshtein_less_equal(key, length, nearest, strlen(nearest), 1,
 														 1, 1, most_edits, true) <= most_edits)
-		ereport(parser->warning_level, errmsg("unknown key \"%s\" has no effect", key),
-				errhint("Did you mean \"%s\"?", nearest));
+		ereport(document->parser->warning_level, errmsg("unknown key \"%s\" has no effect", key),
+				errdetail_document(document), errhint("Did you mean \"%s\"?", nearest));
 }
 
 static void
@@ -161,7 +170,7 @@ warn_of_unknown_key(Document *document, const Value *key, const Field *fields)
 	for (const Field *field = fields; field->key != NULL; field++)
 		known = lappend(known, unconstify(char *, field->key));
 	document_point(document, key);
-	parser_warn_if_misspelled(document->parser, name, known);
+	document_warn_if_misspelled(document, name, known);
 	document->place.line = line;
 	list_free(known);
 }

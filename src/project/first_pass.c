@@ -22,6 +22,7 @@ typedef struct FirstPass
 {
 	Parser *parser;
 	Draft *draft;
+	Document code; /* stands for the node's file where config is checked */
 } FirstPass;
 
 static void
@@ -60,14 +61,13 @@ call_metric(void *state, const CallArgs *args)
 }
 
 static Value *
-record_config(const FirstPass *pass, const Value *settings)
+record_config(FirstPass *pass, const Value *settings)
 {
 	Draft *draft = pass->draft;
 	MemoryContext caller = MemoryContextSwitchTo(pass->parser->kept);
 
-	draft->config_calls =
-		lappend(draft->config_calls,
-				config_layer(pass->parser, NULL, draft->node.type, value_copy(settings)));
+	draft->config_calls = lappend(
+		draft->config_calls, config_layer(&pass->code, draft->node.type, value_copy(settings)));
 	MemoryContextSwitchTo(caller);
 	return value_string("");
 }
@@ -226,7 +226,8 @@ settle_config(Parser *parser, Draft *draft)
 void
 first_pass_run(Parser *parser, Draft *draft)
 {
-	FirstPass pass = {.parser = parser, .draft = draft};
+	FirstPass pass = {
+		.parser = parser, .draft = draft, .code = {.parser = parser, .file = draft->file}};
 	ProjectNode *node = &draft->node;
 	ErrorPlace place;
 
@@ -240,7 +241,7 @@ first_pass_run(Parser *parser, Draft *draft)
 
 	if (draft->is_enabled)
 	{
-		config_check(node);
+		config_check(&pass.code, node);
 		if (node->type == RESOURCE_MODEL)
 			constraints_check_contract(node);
 		if (node_has_type(node, TYPES_BUILT))

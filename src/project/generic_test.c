@@ -356,12 +356,16 @@ set_macro_call(Parser *parser, Draft *draft, const TestUse *use, int line)
 											  : macro_find(macros, draft->node.package, name);
 
 	draft_set_code(draft, psprintf("{{ %s(**" ARGUMENTS_NAME ") }}", callee), line);
-	if (macro == NULL)
+	if (macro == NULL && use->package != NULL)
 		ereport(parser->warning_level,
-				errmsg("generic test \"%s\" is not defined, and will fail", use->name),
-				use->package != NULL
-					? errdetail("The cause: %s.", macro_missing_reason(macros, use->package, name))
-					: 0,
+				errmsg("test \"%s\" will fail, since %s", draft->node.name,
+					   macro_missing_reason(macros, use->package, name)),
+				errdetail_document(draft->document));
+	else if (macro == NULL)
+		ereport(parser->warning_level,
+				errmsg("test \"%s\" will fail, since no generic test is named \"%s\"",
+					   draft->node.name, use->name),
+				errdetail_document(draft->document),
 				errhint_nearest(use->name, test_macro_names(macros)));
 
 	/* Most tests of most projects are these two, which need nothing but their subject. */
@@ -394,7 +398,7 @@ add_test(Document *document, const TestSubject *subject, const Value *test, Valu
 	draft->subject = palloc(sizeof(Reference));
 	*draft->subject = subject->reference;
 	set_macro_call(document->parser, draft, &use, line);
-	draft->test_config = config_layer(document->parser, document, RESOURCE_TEST, use.config);
+	draft->test_config = config_layer(document, RESOURCE_TEST, use.config);
 	draft->node.tags = texts_sorted_distinct(
 		list_concat(value_strings(dict_get(draft->test_config, "tags")), tags));
 

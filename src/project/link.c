@@ -98,9 +98,9 @@ find_parents(const Parser *parser, Draft *draft, ErrorPlace *place)
 
 		reference_locate(place, draft, reference);
 		if (draft->node.type != RESOURCE_TEST)
-			reference_report(ERROR, project, reference, parent);
+			reference_fail(project, reference, parent);
 		if (parent == NULL)
-			reference_report(parser->warning_level, project, reference, NULL);
+			reference_warn_test_dropped(parser, &draft->node, reference);
 		draft->is_enabled = false;
 		return NIL;
 	}

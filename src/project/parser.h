@@ -137,8 +137,8 @@ struct Document
 {
 	Parser *parser;
 	const PackageFile *file;
-	Value *root; /* a dict */
-	YamlLines *lines;
+	Value *root;	  /* a dict */
+	YamlLines *lines; /* NULL if it only stands for a file with config() calls */
 	ErrorPlace place;
 };
 
@@ -177,10 +177,11 @@ extern void document_enter(Document *document);
 extern void document_leave(Document *document);
 extern void document_point(Document *document, const Value *value);
 
-/* document may be NULL for a value that comes from a template. */
 extern void document_check_field(Document *document, const Field *field, const Value *value);
 extern void document_check(Document *document, const Value *dict, const Field *fields);
-extern void parser_warn_if_misspelled(const Parser *parser, const char *key, const List *known);
+extern int errdetail_document(const Document *document);
+extern void document_warn_if_misspelled(const Document *document, const char *key,
+										const List *known);
 
 /* Renders the strings of a value, in place, except under the keys listed: "a, b". */
 extern Value *document_render(Document *document, Value *value, const char *late_keys);
@@ -251,9 +252,9 @@ extern void generic_tests_read(Document *document, const TestSubject *subject, c
 extern void generic_test_provide_arguments(TemplateContext *context, const ProjectNode *node);
 
 /* config.c */
-extern Value *config_layer(Parser *parser, Document *document, ResourceType type, const Value *raw);
+extern Value *config_layer(Document *document, ResourceType type, const Value *raw);
 extern Value *config_merged(Parser *parser, const Draft *draft);
-extern void config_check(const ProjectNode *node);
+extern void config_check(Document *document, const ProjectNode *node);
 extern void config_warn_unused_paths(const Parser *parser);
 
 /* first_pass.c, naming.c */
@@ -269,8 +270,9 @@ extern Reference *reference_from_call(ReferenceKind kind, const CallArgs *args);
 extern void reference_register(const Project *project, Draft *draft);
 extern Draft *reference_find(const Project *project, const char *package,
 							 const Reference *reference);
-extern void reference_report(int level, const Project *project, const Reference *reference,
-							 const Draft *found);
+extern void reference_warn_test_dropped(const Parser *parser, const ProjectNode *test,
+										const Reference *reference);
+extern void reference_fail(const Project *project, const Reference *reference, const Draft *found);
 extern ProjectNode *reference_resolve(const Project *project, const char *package,
 									  ReferenceKind kind, const CallArgs *args);
 extern void reference_locate(ErrorPlace *place, const Draft *draft, const Reference *reference);

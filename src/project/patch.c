@@ -74,6 +74,7 @@ warn_of_no_node(const Document *document, ResourceType type, const char *name)
 	ereport(document->parser->warning_level,
 			errmsg("properties are given for %s \"%s\", which does not exist",
 				   resource_type_label(type), name),
+			errdetail_document(document),
 			namesakes != NIL
 				? errhint("Move them under \"%s\".",
 						  properties_section(((Draft *) linitial(namesakes))->node.type))

@@ -69,9 +69,9 @@ read_section(Document *document, const Section *section)
 		{
 			document->place.name = NULL;
 			document_point(document, entry);
-			ereport(
-				document->parser->warning_level,
-				errmsg("a test that is not under a model, seed, snapshot or source is ignored"));
+			ereport(document->parser->warning_level,
+					errmsg("a test that is not under a model, seed, snapshot or source is ignored"),
+					errdetail_document(document));
 			continue;
 		}
 		begin_entry(document, resource_type_label(section->type), entry, section->late_keys);
@@ -147,7 +147,7 @@ properties_config(Document *document, ResourceType type, const Value *entry, con
 			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 					errmsg("\"%s\" is set both under \"config\" and beside it", value_str(key)));
 	}
-	return config_layer(document->parser, document, type, config);
+	return config_layer(document, type, config);
 }
 
 /* A node that one entry defines, with those of its keys that the manifest has. */

@@ -182,27 +182,48 @@ reference_find(const Project *project, const char *package, const Reference *ref
 	return best;
 }
 
-/* Says why a reference leads nowhere. found is what reference_find() gave. */
-void
-reference_report(int level, const Project *project, const Reference *reference, const Draft *found)
+static char *
+describe(const Reference *reference, const char *noun)
 {
-	const char *name = full_name(reference);
-	const char *noun = found != NULL ? resource_type_label(found->node.type)
-									 : reference_kinds[reference->kind].noun;
-	const char *subject = psprintf("%s \"%s\"", noun, name);
+	char *text = psprintf("%s \"%s\"", noun, full_name(reference));
 
 	if (reference->version != NULL)
-		subject = psprintf("version %s of %s", value_str(reference->version), subject);
+		text = psprintf("version %s of %s", value_str(reference->version), text);
 	if (reference->package != NULL)
-		subject = psprintf("%s of package \"%s\"", subject, reference->package);
+		text = psprintf("%s of package \"%s\"", text, reference->package);
+	return text;
+}
 
+static int
+errhint_nearest_node(const Project *project, const Reference *reference)
+{
+	return errhint_nearest(full_name(reference),
+						   registry_names(project->index->by_name[reference->kind]));
+}
+
+/* found is what reference_find() gave: NULL, or a disabled node. */
+void
+reference_fail(const Project *project, const Reference *reference, const Draft *found)
+{
 	if (found != NULL)
-		ereport(level, errcode(ERRCODE_UNDEFINED_TABLE), errmsg("%s is disabled", subject),
-				errdetail("It is defined in %s.", found->node.file));
-	else
-		ereport(level, errcode(ERRCODE_UNDEFINED_TABLE), errmsg("%s does not exist", subject),
-				level < ERROR ? errdetail("The test that refers to it is left out.") : 0,
-				errhint_nearest(name, registry_names(project->index->by_name[reference->kind])));
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("%s is disabled", describe(reference, resource_type_label(found->node.type))),
+			errdetail("It is defined in %s.", found->node.file));
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("%s does not exist", describe(reference, reference_kinds[reference->kind].noun)),
+			errhint_nearest_node(project, reference));
+}
+
+void
+reference_warn_test_dropped(const Parser *parser, const ProjectNode *test,
+							const Reference *reference)
+{
+	ereport(parser->warning_level,
+			errmsg("test \"%s\" is left out, since %s does not exist", test->name,
+				   describe(reference, reference_kinds[reference->kind].noun)),
+			errdetail("It is in %s, line %d.", test->file, test->line),
+			errhint_nearest_node(parser->project, reference));
 }
 
 ProjectNode *
@@ -213,7 +234,7 @@ reference_resolve(const Project *project, const char *package, ReferenceKind kin
 	Draft *found = reference_find(project, package != NULL ? package : project->name, reference);
 
 	if (found == NULL || !found->is_enabled)
-		reference_report(ERROR, project, reference, found);
+		reference_fail(project, reference, found);
 	return (ProjectNode *) found;
 }
 

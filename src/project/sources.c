@@ -266,7 +266,8 @@ sources_warn_unused_overrides(const Parser *parser)
 		document_enter(override->document);
 		document_point(override->document, override->entry);
 		ereport(parser->warning_level,
-				errmsg("source \"%s\" is overridden, but does not exist", (char *) lfirst(cell)));
+				errmsg("source \"%s\" is overridden, but does not exist", (char *) lfirst(cell)),
+				errdetail_document(override->document));
 		document_leave(override->document);
 	}
 }

@@ -313,7 +313,7 @@ unit_test_expand(const Project *project, Draft *test)
 	ListCell *cell;
 
 	if (tested == NULL)
-		reference_report(ERROR, project, reference, NULL);
+		reference_fail(project, reference, NULL);
 	else if (tested->node.type != RESOURCE_MODEL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a model", reference->name));
