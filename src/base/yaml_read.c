@@ -56,7 +56,7 @@ report_syntax_error(YamlReader *reader)
 	ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 			errmsg("invalid YAML: %s", parser->problem != NULL ? parser->problem : "out of memory"),
 			parser->context != NULL
-				? errdetail("This was %s that starts on line %d.", parser->context,
+				? errdetail("The problem was found %s that starts on line %d.", parser->context,
 							(int) parser->context_mark.line + 1)
 				: 0);
 }

@@ -37,9 +37,6 @@ extern Value *python_call_method(Value *value, const char *name, const CallArgs 
 /* Bounds may be NULL. */
 extern Value *python_slice(Value *value, Value *start, Value *stop, Value *step);
 
-/* A stable sort of a list in place, by keys of the same length. */
-extern void python_sort(Value *list, Value *keys, bool reverse);
-
 /* Yields the elements of a list once, and is true even when empty. */
 extern Value *python_iterator(const char *type_name, Value *list);
 

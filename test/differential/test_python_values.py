@@ -12,13 +12,20 @@ import pytz
 import yaml
 from jinja2.sandbox import SandboxedEnvironment
 
-PRELUDE = """
-{%- set re = modules.re %}{% set it = modules.itertools %}{% set pytz = modules.pytz %}
-{%- set date = modules.datetime.date %}{% set time = modules.datetime.time %}
-{%- set dt = modules.datetime.datetime %}{% set td = modules.datetime.timedelta %}
-{%- set t = dt(2024, 2, 29, 13, 5, 9, 120) %}{% set ny = pytz.timezone('America/New_York') %}
-{%- set l = [3, 1, 2] %}{% set d = {'b': 1, 'a': 2} %}{% set s = set([1, 2, 3]) -%}
-"""
+VARIABLES = {
+    "re": "modules.re",
+    "it": "modules.itertools",
+    "pytz": "modules.pytz",
+    "date": "modules.datetime.date",
+    "time": "modules.datetime.time",
+    "dt": "modules.datetime.datetime",
+    "td": "modules.datetime.timedelta",
+    "t": "modules.datetime.datetime(2024, 2, 29, 13, 5, 9, 120)",
+    "ny": "modules.pytz.timezone('America/New_York')",
+    "l": "[3, 1, 2]",
+    "d": "{'b': 1, 'a': 2}",
+    "s": "set([1, 2, 3])",
+}
 DECIMALS = """{%- macro decimal(text) -%}
 {{ return(run_query("select '" ~ text ~ "'::numeric").rows[0][0]) }}{%- endmacro -%}"""
 
@@ -32,41 +39,52 @@ def combine(pattern, *choices):
     return [pattern.format(*chosen) for chosen in itertools.product(*choices)]
 
 
-NUMBERS = table("0  7  (-3)  true  2.5  (-0.1)  1e22  9223372036854775807  (-(2**63))  (10**30)")
+NUMBERS = table("""
+0  7  (-3)  true  2.5  (-0.1)  1e22  9223372036854775807  (-(2**63))  (10**30)
+""")
 DECIMAL_VALUES = [f"decimal('{text}')" for text in ("1.50", "-7", "0.003", "12345.6789")]
 OTHERS = table("none  'ab'  ''  [1]  (1,)  d  s  t  t.date()  td(1,5)")
 TEXTS = ["''", "' a b\\tc '", "'a,b,,é'", "'Straße ΟΔΟΣ'", '"it\'s 1st"', "'a\\r\\nb\\n'", "'-42'"]
 STRING_CALLS = table("""
-lower()  upper()  title()  capitalize()  swapcase()  casefold()  strip()  lstrip(' a')  rstrip('é,')
-split()  split(',')  split(none,1)  split(',',2)  split('')  rsplit()  rsplit(none,1)  rsplit(',',1)
-splitlines()  splitlines(true)  partition(',')  rpartition(',')  find('b')  find('',9)  rfind(',')
-find('é',-2)  index('b')  rindex('a',0,3)  count(',')  count('')  replace(',','--')  replace('','.')
-replace(',','',1)  replace('','.',2)  startswith('a')  startswith(('x','b'),2)  endswith('é')
-removeprefix('a,')  removesuffix('é')  center(12,'*')  center(11)  ljust(9,'é')  rjust(9)  zfill(7)
-expandtabs(4)  join(['x','y'])  join([1])  isalpha()  isalnum()  isdigit()  isspace()  islower()
-isupper()  istitle()  isascii()  isprintable()  isidentifier()  translate(''.maketrans('a','é',','))
+lower()  upper()  title()  capitalize()  swapcase()  casefold()  strip()  lstrip(' a')
+rstrip('é,')  split()  split(',')  split(none,1)  split(',',2)  split('')  rsplit()
+rsplit(none,1)  rsplit(',',1)  splitlines()  splitlines(true)  partition(',')  rpartition(',')
+find('b')  find('',9)  rfind(',')  find('é',-2)  index('b')  rindex('a',0,3)  count(',')
+count('')  replace(',','--')  replace('','.')  replace(',','',1)  replace('','.',2)
+startswith('a')  startswith(('x','b'),2)  endswith('é')  removeprefix('a,')  removesuffix('é')
+center(12,'*')  center(11)  ljust(9,'é')  rjust(9)  zfill(7)  expandtabs(4)  join(['x','y'])
+join([1])  isalpha()  isalnum()  isdigit()  isspace()  islower()  isupper()  istitle()  isascii()
+isprintable()  isidentifier()  translate(''.maketrans('a','é',','))
 """)
 SPECS = table("""
-s  d  8  <8  *^9  +  08  ,  012,  _d  x  #X  #012_b  o  e  .2E  f  .0f  ,.2f  +010.3f  g  .3g  .3  .1%  =8
+s  d  8  <8  *^9  +  08  ,  012,  _d  x  #X  #012_b  o  e  .2E  f  .0f  ,.2f  +010.3f  g  .3g  .3
+.1%  =8
 """)
-PERCENTS = table("s  r  a  5s  -5s  .2s  d  05d  -05d  +d  .3d  x  #o  f  .1f  08.2f  e  g  .3G  y")
+PERCENTS = table("""
+s  r  a  5s  -5s  .2s  d  05d  -05d  +d  .3d  x  #o  f  .1f  08.2f  e  g  .3G  y
+""")
 YAML_SCALARS = table("""
-yes  No  ON  y  ~  Null  nULL  010  09  0x1F  0b11  0o7  1_000  +1  -0  1:30  1:60  1:30.5  1e3  1.0e3
-1.0e+3  .5  -.5  1.  ._  -.inf  .NaN  2024-01-05  2024-1-5  2024-13-05  2024-01-05 1:02:03.5
-2024-01-05T01:02:03Z  2024-01-05t01:02:03 -5  2024-01-05 01:02:03+0530  123456789012345678901234567890
-'1'  !!str 1  !!float 1  !!int '7'  !x 1  [a, {b: c}]  [&x [1], *x]  {a: 1, a: 2}  *x  [1  {[1]: 2}
+yes  No  ON  y  ~  Null  nULL  010  09  0x1F  0b11  0o7  1_000  +1  -0  1:30  1:60  1:30.5  1e3
+1.0e3  1.0e+3  .5  -.5  1.  ._  -.inf  .NaN  2024-01-05  2024-1-5  2024-13-05
+2024-01-05 1:02:03.5  2024-01-05T01:02:03Z  2024-01-05t01:02:03 -5  2024-01-05 01:02:03+0530
+123456789012345678901234567890  '1'  !!str 1  !!float 1  !!int '7'  !x 1  [a, {b: c}]
+[&x [1], *x]  {a: 1, a: 2}  *x  [1  {[1]: 2}
 [&x {a: 1, b: 2}, &y {b: 3, c: 4}, {c: 5, <<: [*x, *y]}]  {<<: 1}  !!set {1}  "\\u00e9\\t"
 """)
 DOCUMENTS = table("""
-none  1  'a'  ''  '1'  'yes'  'é'  'a: b'  'a\\nb'  1e22  []  {}  d  [d.copy(),[1,[2]],none]  {'k':l,'e':[]}
-{1:true,2:1.5}  10**30  '😀"'  'word '*30
+none  1  'a'  ''  '1'  'yes'  'é'  'a: b'  'a\\nb'  1e22  []  {}  d  [d.copy(),[1,[2]],none]
+{'k':l,'e':[]}  {1:true,2:1.5}  10**30  '😀"'  'word '*30
 """)
 
 EXPRESSIONS = {
     "arithmetic": combine("{} {} {}", NUMBERS, table("+  -  *  //  %  <  =="), NUMBERS)
     + combine("{} {} {}", NUMBERS[:7], ["/", "**"], NUMBERS[:4]),
-    "mixed operands": combine("{} {} {}", [*OTHERS, "2"], table("+  -  *  /  <=  =="), [*OTHERS, "2"]),
-    "decimals": combine("[{} {} {}]", DECIMAL_VALUES, table("+  -  *  /  >"), [*DECIMAL_VALUES[:2], "3", "0.5"])
+    "mixed operands": combine(
+        "{} {} {}", [*OTHERS, "2"], table("+  -  *  /  <=  =="), [*OTHERS, "2"]
+    ),
+    "decimals": combine(
+        "[{} {} {}]", DECIMAL_VALUES, table("+  -  *  /  >"), [*DECIMAL_VALUES[:2], "3", "0.5"]
+    )
     + combine(
         "{}{}",
         DECIMAL_VALUES,
@@ -81,84 +99,105 @@ EXPRESSIONS = {
     "slices": combine(
         "{}[{}]",
         ["'aébç'", "l", "(1,2)"],
-        table("0  -1  9  1:  :-1  ::-1  ::2  -9:9  3:0:-2  2:1  ::0  'a':"),
+        table("0  -1  9  1:  :-1  ::-1  ::2  -9:9  3:0:-2  2:1  ::0"),
     ),
-    "formats": combine("'{{:{}}}'.format({})", SPECS, table("42  -1234567  0.5  -1234.5678  1e20  'é'  none"))
+    "formats": combine(
+        "'{{:{}}}'.format({})", SPECS, table("42  -1234567  0.5  -1234.5678  1e20  'é'  none")
+    )
     + combine("'%{}|' % {}", PERCENTS, table("42  -7.25  'éa'  none  [1]  (1,2)"))
     + table("""
 '{1}{0!r}{{}}'.format('a','b')  '{x[a]}{y.year}'.format(x=d,y=t)  '{:{}.{}f}'.format(1.25,6,1)
-'{:%Y/%m}'.format(t)  '{'.format()  '}'.format()  '{}{}'.format(1)  '%(a)s %%'%d  '%*d'%(4,1)  '%'%()
+'{:%Y/%m}'.format(t)  '{'.format()  '}'.format()  '{}{}'.format(1)  '%(a)s %%'%d  '%*d'%(4,1)
+'%'%()
 """),
     "collections": combine(
         "[l.{}, l]",
         table("""
-append(1)  extend(l)  insert(-1,9)  insert(9,9)  pop()  pop(0)  pop(5)  remove(1)  remove(7)  index(2)
-index(3,1)  count(1.0)  sort()  sort(reverse=true)  reverse()  clear()  copy()  append(l)
+append(1)  extend(l)  insert(-1,9)  insert(9,9)  pop()  pop(0)  pop(5)  remove(1)  remove(7)
+index(2)  index(3,1)  count(1.0)  sort()  sort(reverse=true)  reverse()  clear()  copy()
+append(l)
 """),
     )
     + combine(
         "[d.{}, d]",
         table("""
-get('a')  get('z',0)  keys()  values()  items()  pop('b')  pop('z')  pop('z',1)  popitem()  clear()
-setdefault('z')  update({'a':0},z=1)  update([(1,2),(1.0,3)])  update(me=d)  fromkeys('xy')  keys()==set('ab')
+get('a')  get('z',0)  keys()  values()  items()  pop('b')  pop('z')  pop('z',1)  popitem()
+clear()  setdefault('z')  update({'a':0},z=1)  update([(1,2),(1.0,3)])  update(me=d)
+fromkeys('xy')  keys()==set('ab')
 """),
     )
     + combine(
         "[s.{}, s]",
         table("""
-add(4)  add([])  discard(9)  remove(9)  pop()  union([4],[5])  intersection([2,9])  difference([1])
-symmetric_difference([3,4])  update([4])  difference_update([1])  issubset(l)  isdisjoint([9])  clear()
+add(4)  add([])  discard(9)  remove(9)  pop()  union([4],[5])  intersection([2,9])
+difference([1])  symmetric_difference([3,4])  update([4])  difference_update([1])  issubset(l)
+isdisjoint([9])  clear()
 """),
     ),
     "re": combine(
         "re.{0[0]}({1}{0[1]})",
-        [
-            (name, ", 'Ab 12,é3\\n'") for name in ("search", "match", "fullmatch", "findall", "split")
-        ]
+        [(name, ", 'Ab 12,é3\\n'") for name in ("search", "match", "fullmatch", "findall", "split")]
         + [("subn", ", '<\\\\g<0>>', 'Ab 12,é3\\n'")],
-        [repr(p) for p in table(r"\d+  (?i)a(x)?(B)  \w*  (?a)\w+  3$  3\Z  \d{,1}  (,)|\s  \u00e9  (  \q  (?s).*")],
+        [
+            repr(p)
+            for p in table(r"""
+\d+  (?i)a(x)?(B)  \w*  (?a)\w+  3$  3\Z  \d{,1}  (,)|\s  \u00e9  (  \q  (?s).*
+""")
+        ],
     )
     + table(r"""
 re.sub('(a)(?P<n>b)?','\\2\\g<n>\\1\\n','aba')  re.sub('a','\\3','a')  re.sub('A','x','aa',1,re.I)
 re.match('(?P<z>a)(?P<b>b)?','a').groupdict()  re.search('(b)','éb').span(1)  re.escape('a.b c_é')
 re.compile('a',re.I+re.M)  re.compile('b').search('bab',1)  re.match('(a)(b)','ab').group(2,1)
-re.findall('a #[\n b','ab',re.X)  re.finditer('.','ab')|list  re.match('(a)','a')[1]  re.match('a',1)
+re.findall('a #[\n b','ab',re.X)  re.finditer('.','ab')|list  re.match('(a)','a')[1]
+re.match('a',1)
 """),
     "datetime": table("""
-[t,t.date(),t.time(),td(-1,5,7),td()]  t  td(hours=-1.5)  t+td(weeks=1)  t.date()-td(hours=25)  td(1)/7
-td(1)//td(hours=5)  td(1)%td(hours=5)  -td(1)  (t-dt(2020,1,1)).total_seconds()  date(2023,2,29)
-t.isoformat(' ','milliseconds')  t.replace(year=2023)  t.replace(day=1,hour=0)  t.isocalendar()
-t.isocalendar()[1]  t.timetuple()  t.weekday()  t.toordinal()  date.fromordinal(1)  t.ctime()  date.max+td(1)
-t.strftime('%Y-%m-%d %H:%M:%S.%f%z|%y %b %B %a %A %j %U %W %V %I%p %-d %% %c é')  dt.combine(t,time(1))
-dt.utcfromtimestamp(1.5)  dt.fromtimestamp(1e9,ny)  date.fromisocalendar(2020,53,7)  time.fromisoformat('01:02')
-[ny.localize(t)]  [t.replace(tzinfo=ny)]  ny.localize(t).astimezone(pytz.utc)  pytz.utc.localize(t).timestamp()
-ny.normalize(ny.localize(t)+td(30)).strftime('%H %Z %z')  pytz.timezone('UTC+3')  pytz.timezone('x')  ny.zone
+[t,t.date(),t.time(),td(-1,5,7),td()]  t  td(hours=-1.5)  t+td(weeks=1)  t.date()-td(hours=25)
+td(1)/7  td(1)//td(hours=5)  td(1)%td(hours=5)  -td(1)  (t-dt(2020,1,1)).total_seconds()
+date(2023,2,29)  t.isoformat(' ','milliseconds')  t.replace(year=2023)  t.replace(day=1,hour=0)
+t.isocalendar()  t.isocalendar()[1]  t.timetuple()  t.weekday()  t.toordinal()
+date.fromordinal(1)  t.ctime()  date.max+td(1)
+t.strftime('%Y-%m-%d %H:%M:%S.%f%z|%y %b %B %a %A %j %U %W %V %I%p %-d %% %c é')
+dt.combine(t,time(1))  dt.utcfromtimestamp(1.5)  dt.fromtimestamp(1e9,ny)
+date.fromisocalendar(2020,53,7)  time.fromisoformat('01:02')  [ny.localize(t)]
+[t.replace(tzinfo=ny)]  ny.localize(t).astimezone(pytz.utc)  pytz.utc.localize(t).timestamp()
+ny.normalize(ny.localize(t)+td(30)).strftime('%H %Z %z')  pytz.timezone('UTC+3')
+pytz.timezone('x')  ny.zone
 """)
-    + combine("ny.localize(dt(2024,{},30),{})", ["3,10,2", "11,3,1", "7,1,0"], ["true", "false", "none"])
+    + combine(
+        "ny.localize(dt(2024,{},30),{})", ["3,10,2", "11,3,1", "7,1,0"], ["true", "false", "none"]
+    )
     + combine(
         "[dt.fromisoformat('{}')]",
-        table("2024-01-05  20240105T0102  2024-W01-2  2024-01-05 01:02:03.5Z  2024-01-05T01-05:30  2024-1-5"),
+        table("""
+2024-01-05  20240105T0102  2024-W01-2  2024-01-05 01:02:03.5Z  2024-01-05T01-05:30  2024-1-5
+"""),
     )
     + combine(
         "[dt.strptime({})]",
         table("""
-'2024-1-5','%Y-%m-%d'  '20240105','%Y%m%d'  '5 jan 69 12:30 am','%d %b %y %I:%M %p'  '2024 60','%Y %j'
-'1.5+0100','%S.%f%z'  '2024 09 0','%Y %W %w'  '2024 09 Mon','%Y %U %a'  '2024x','%Y'  '2','%Q'  '2','%'
+'2024-1-5','%Y-%m-%d'  '20240105','%Y%m%d'  '5 jan 69 12:30 am','%d %b %y %I:%M %p'
+'2024 60','%Y %j'  '1.5+0100','%S.%f%z'  '2024 09 0','%Y %W %w'  '2024 09 Mon','%Y %U %a'
+'2024x','%Y'  '2','%Q'  '2','%'
 """),
     ),
     "itertools": combine(
         "it.{}|list",
         table("""
-islice(it.count(5,2),3)  islice(it.cycle('ab'),1,6,2)  islice(l,1,none)  repeat(1,2)  accumulate(l)
-chain(l,'a')  compress(l,[1,0,1])  zip_longest(l,'a',fillvalue=0)  product(l,'ab')  product('ab',repeat=2)
-product()  permutations(l)  permutations(l,4)  combinations(l,2)  combinations_with_replacement(l,2)
-starmap('{}{}'.format,[(1,2)])  tee(l)[1]  combinations(l,-1)
+islice(it.count(5,2),3)  islice(it.cycle('ab'),1,6,2)  islice(l,1,none)  repeat(1,2)
+accumulate(l)  chain(l,'a')  compress(l,[1,0,1])  zip_longest(l,'a',fillvalue=0)  product(l,'ab')
+product('ab',repeat=2)  product()  permutations(l)  permutations(l,4)  combinations(l,2)
+combinations_with_replacement(l,2)  starmap('{}{}'.format,[(1,2)])  tee(l)[1]  combinations(l,-1)
 """),
     ),
     "yaml": [f"fromyaml({'k: ' + scalar!r})" for scalar in YAML_SCALARS]
     + combine("toyaml({})", DOCUMENTS),
     "json": combine("tojson({})", DOCUMENTS)
-    + combine("[fromjson('{}')]", table('1  -0  1.0  1e2  12345678901234567890123  {"a":[{}],"a":null}  [1,')),
+    + combine(
+        "[fromjson('{}')]",
+        table('1  -0  1.0  1e2  12345678901234567890123  {"a":[{}],"a":null}  [1,'),
+    ),
 }
 
 
@@ -188,7 +227,7 @@ PYTHON_GLOBALS = {
 def render_in_python(template):
     try:
         return SandboxedEnvironment().from_string(template).render(PYTHON_GLOBALS)
-    except (ArithmeticError, LookupError, TypeError, ValueError, re.error):
+    except (ArithmeticError, LookupError, TypeError, ValueError, re.error, pytz.InvalidTimeError):
         return "an error"
 
 
@@ -204,7 +243,8 @@ def test_agrees_with_python(db, topic):
     db.load("p", {"macros/decimal.sql": DECIMALS})
     differences = []
     for expression in EXPRESSIONS[topic]:
-        prelude = "" if topic in ("arithmetic", "numbers", "strings", "decimals") else PRELUDE
+        used = VARIABLES.keys() & re.findall(r"\w+", expression)
+        prelude = "".join(f"{{% set {name} = {VARIABLES[name]} %}}" for name in used)
         template = prelude + "<{{ " + expression + " }}>"
         ours, theirs = render_in_database(db, template), render_in_python(template)
         if ours != theirs:

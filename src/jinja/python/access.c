@@ -232,12 +232,6 @@ python_slice(Value *value, Value *start, Value *stop, Value *step)
 	return result;
 }
 
-void
-python_sort(Value *list, Value *keys, bool reverse)
-{
-	value_sort(list, keys, reverse);
-}
-
 /* Each has its own class, for the sake of its name. */
 typedef struct Iterator
 {

@@ -71,8 +71,8 @@ read_percent_count(const char **cursor, FormatArguments *arguments)
 	if (**cursor != '*')
 		return format_read_count(cursor);
 	(*cursor)++;
-	count = Max(number_int64(next_argument(arguments)), -PG_INT32_MAX);
-	value_check_string_size(count < 0 ? -count : count);
+	count = number_int64(next_argument(arguments));
+	value_check_string_size(count < 0 ? -(count + 1) : count);
 	return (int) count;
 }
 

@@ -10,9 +10,11 @@
 static Value *
 whole_number(const Value *number, Rounding rounding)
 {
-	if (number->kind != VALUE_BIGINT && !isfinite(number_double(number)))
+	Numeric exact = number_numeric(number);
+
+	if (numeric_is_nan(exact) || numeric_is_inf(exact))
 		raise_value_error("cannot convert %s to an integer", value_str(number));
-	return value_int_from_numeric(decimal_round(number_numeric(number), 0, rounding));
+	return value_int_from_numeric(decimal_round(exact, 0, rounding));
 }
 
 static int

@@ -85,7 +85,9 @@ str_rstrip(void *self, const CallArgs *args)
 static int64
 missing_width(Value *self, const Value *width)
 {
-	return Max(number_int64(width), python_length(self)) - python_length(self);
+	int64 length = python_length(self);
+
+	return Max(number_int64(width), length) - length;
 }
 
 /* align is '<', '>' or '^', as in a format. */
