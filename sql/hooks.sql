@@ -1,0 +1,67 @@
+-- Hooks, and the statements that they may hold.
+set client_min_messages = warning;
+\pset format unaligned
+\pset tuples_only on
+
+-- Loads the files, given as path and text in turn, and builds them.
+create function pg_temp.build(files text[], selection text = null, full_refresh boolean = false)
+returns setof text language plpgsql as $$
+begin
+    perform transformer_load_files('hk', jsonb_object(files) || '{"dbt_project.yml": "name: hk"}');
+    perform transformer_build('hk', selection => selection, full_refresh => full_refresh,
+                              raise_on_failure => false);
+    return query select concat_ws(': ', name, status, regexp_replace(message, '\n(SQL statement|PL/pgSQL).*', ''))
+                 from transformer_results('hk') order by name;
+end $$;
+\set SHOW_CONTEXT never
+
+\set table '{{ config(materialized="table") }} '
+create schema hk;
+create table hk.log (n serial, what text);
+
+-- In dbt's order, in a worker, where VACUUM can run.
+select transformer_load_files('hk', jsonb_build_object('dbt_project.yml', 'name: hk', 'models/t.sql', $$
+{{ config(materialized='table',
+    pre_hook=["insert into hk.log (what) values ('pre')",
+              before_begin("insert into hk.log (what) values ('outside pre')"), "{{ '' }}", "-- nothing"],
+    post_hook=[after_commit("vacuum {{ this }}; insert into hk.log (what) values ('outside post')"),
+               "begin; insert into hk.log (what) select 'post ' || id from {{ this }}; commit"]) }}
+select 1 as id$$));
+select status from transformer_build('hk');
+select what from hk.log order by n;
+
+-- In the caller's transaction it cannot.
+select pg_temp.build(array['models/t.sql', '{{ config(post_hook=after_commit("vacuum {{ this }}")) }}' || :'table' || 'select 2 as id']);
+
+-- A failing hook undoes the node, whatever it claims to commit.
+select pg_temp.build(array['models/t.sql', E'{{ config(post_hook="commit;\nselect nope") }}' || :'table' || 'select 3 as id']);
+select * from hk.t;
+
+select pg_temp.build(array[
+    'models/a.sql', '{{ config(post_hook="rollback") }} select 1',
+    'models/b.sql', '{{ config(post_hook="savepoint s") }} select 1',
+    'models/c.sql', '{{ config(post_hook=after_commit("create index concurrently on hk.t (id)")) }} select 1',
+    'models/d.sql', '{{ config(pre_hook="copy hk.t to stdout") }} select 1']);
+
+-- Hooks that expect a new table give the same result at every build.
+select array['models/t.sql', $${{ config(materialized='table', post_hook=[
+    "create index if not exists guarded on {{ this }} (id)",
+    "create index named on {{ this }} (lower(label))",
+    "create index on {{ this }} (label)",
+    "create index on {{ this }} (upper(label))",
+    "alter table {{ this }} add primary key (id)",
+    "alter table {{ this }} add constraint positive check (id > 0), add check (id < 9), add unique (label)",
+    "create policy everyone on {{ this }} using (true)",
+    "alter table {{ this }} add column extra int"]) }}
+select 1 as id, 'a'::varchar as label$$] as files \gset
+create function pg_temp.objects() returns text language sql as $$
+    select (select count(*) from pg_index where indrelid = 'hk.t'::regclass) || ' indexes, ' ||
+           (select count(*) from pg_constraint where conrelid = 'hk.t'::regclass and contype <> 'n') || ' constraints'
+$$;
+select pg_temp.build(:'files'), pg_temp.objects();
+select pg_temp.build(:'files'), pg_temp.objects();
+select pg_temp.build(:'files'), pg_temp.objects();
+select * from hk.t;
+
+select transformer_drop('hk');
+drop schema hk cascade;
