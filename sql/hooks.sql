@@ -52,8 +52,14 @@ select array['models/t.sql', $${{ config(materialized='table', post_hook=[
     "alter table {{ this }} add primary key (id)",
     "alter table {{ this }} add constraint positive check (id > 0), add check (id < 9), add unique (label)",
     "create policy everyone on {{ this }} using (true)",
+    "create statistics hk.pair on id, label from {{ this }}",
+    "create view hk.above as select id from {{ this }}",
+    "alter publication regress_hk add table {{ this }}",
     "alter table {{ this }} add column extra int"]) }}
 select 1 as id, 'a'::varchar as label$$] as files \gset
+set client_min_messages = error; -- wal_level may be too low to subscribe
+create publication regress_hk;
+set client_min_messages = warning;
 create function pg_temp.objects() returns text language sql as $$
     select (select count(*) from pg_index where indrelid = 'hk.t'::regclass) || ' indexes, ' ||
            (select count(*) from pg_constraint where conrelid = 'hk.t'::regclass and contype <> 'n') || ' constraints'
@@ -63,5 +69,6 @@ select pg_temp.build(:'files'), pg_temp.objects();
 select pg_temp.build(:'files'), pg_temp.objects();
 select * from hk.t;
 
+drop publication regress_hk;
 select transformer_drop('hk');
 drop schema hk cascade;

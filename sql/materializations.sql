@@ -73,7 +73,8 @@ select pg_temp.build(array['models/v.sql', $${{ config(grants={'select on x to y
 select pg_temp.build(array['models/m.sql', :'view']);
 update mt.t set id = 3;
 select pg_temp.build(array['models/m.sql', '{{ config(on_configuration_change="fail") }}' || :'indexed' || :'view']);
-select pg_temp.build(array['models/m.sql', '{{ config(on_configuration_change="continue") }}' || :'indexed' || :'view']);
+select split_part(pg_temp.build(array['models/m.sql',
+    '{{ config(on_configuration_change="continue") }}' || :'indexed' || :'view']), ' "', 1);
 select * from mt.m;
 select pg_temp.build(array['models/m.sql', :'indexed' || :'view']);
 select id, pg_temp.indexes('mt.m') from mt.m;

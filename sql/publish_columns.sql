@@ -118,7 +118,7 @@ create table pc.blank (id int);
 select pg_temp.build(array['models/grown.sql', '{{ config(materialized="incremental") }} select 1 as id']);
 select array['models/by_hand.sql', 'select 2 as id', 'models/grown.sql', 'select 2 as id',
              'models/blank.sql', 'select 2 as id'] as files \gset
-select pg_temp.build(:'files');
+select replace(pg_temp.build(:'files'), current_database(), 'db');
 select * from pc.by_hand, pc.grown, pc.blank;
 select pg_temp.build(:'files', full_refresh => true);
 select * from pc.by_hand, pc.grown;

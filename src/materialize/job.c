@@ -34,8 +34,8 @@ job_find_override(const Job *job, const char *const *names)
 	return NULL;
 }
 
-static void
-warn_of_override(const Job *job, const char *const *names)
+void
+job_warn_of_override(const Job *job, const char *const *names)
 {
 	const Macro *macro = job_find_override(job, names);
 
@@ -72,7 +72,7 @@ job_table_spec(Job *job, const char *query)
 void
 job_build_table(Job *job, const char *query)
 {
-	warn_of_override(job, table_macros);
+	job_warn_of_override(job, table_macros);
 	job->candidate = job->engine->methods->create_table(job->engine, job_table_spec(job, query));
 }
 
@@ -93,7 +93,7 @@ materialize_table(Job *job)
 void
 materialize_view(Job *job)
 {
-	warn_of_override(job, view_macros);
+	job_warn_of_override(job, view_macros);
 	job->engine->methods->create_view(job->engine, job_table_spec(job, job->sql));
 	job->result->message = "CREATE VIEW";
 }
@@ -123,7 +123,7 @@ materialize_materialized_view(Job *job)
 	const Value *indexes = dict_get(job->node->config, "indexes");
 	TableSpec *spec = job_table_spec(job, job->sql);
 
-	warn_of_override(job, materialized_view_macros);
+	job_warn_of_override(job, materialized_view_macros);
 	if (job->existing != RELATION_MATERIALIZED_VIEW || job->full_refresh)
 		report_rows(job, methods->create_materialized_view(job->engine, spec));
 	else if (methods->has_indexes(job->engine, &job->target, indexes) ||

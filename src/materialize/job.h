@@ -34,6 +34,9 @@ extern void job_check_contract(Job *job, const char *query);
 /* The project's own version of one of those built-in macros, or NULL. names ends with NULL. */
 extern const Macro *job_find_override(const Job *job, const char *const *names);
 
+/* Says that such a macro is not going to be called. */
+extern void job_warn_of_override(const Job *job, const char *const *names);
+
 /* Its columns and constraints as in CREATE TABLE, or NULL if it has no contract. */
 extern const char *job_contract_definitions(Job *job);
 

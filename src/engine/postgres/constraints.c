@@ -34,7 +34,7 @@ typedef struct TableConstraint
 	const char *definition; /* for those two, a whole clause of ALTER TABLE */
 	Oid id;
 	const char *comment;
-	bool is_implied; /* not null, because of a primary key or an identity */
+	bool is_in_primary_key;
 } TableConstraint;
 
 typedef struct Rehearsal
@@ -52,9 +52,9 @@ static const char *const constraints_query =
 	" WHERE adrelid = $1 AND attgenerated = ''"
 	"  AND pg_get_serial_sequence(adrelid::regclass::text, attname) IS NULL"
 	" UNION ALL SELECT 'N', attname, format('ALTER %I SET NOT NULL', attname), 0, NULL,"
-	"  attidentity <> '' OR EXISTS (SELECT FROM pg_constraint"
+	"  EXISTS (SELECT FROM pg_constraint"
 	"   WHERE conrelid = $1 AND contype = 'p' AND attnum = ANY (conkey))"
-	" FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND attnotnull AND NOT attisdropped"
+	" FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND attnotnull AND attidentity = ''"
 	" UNION ALL (SELECT contype::text, conname, pg_get_constraintdef(oid), oid,"
 	"  obj_description(oid, 'pg_constraint'), false"
 	" FROM pg_constraint WHERE conrelid = $1 AND contype IN ('c', 'f', 'p', 'u', 'x')"
@@ -63,7 +63,6 @@ static const char *const constraints_query =
 static List *
 constraints_of(Oid relid)
 {
-	TupleConstr *simple;
 	List *constraints = NIL;
 	ListCell *cell;
 
@@ -71,8 +70,7 @@ constraints_of(Oid relid)
 		return NIL;
 
 	/* Most tables have none, which is quicker to see than to query. */
-	simple = layout_of(relid)->constr;
-	if (simple == NULL && indexes_of(relid) == NIL && exchange_is_possible(relid))
+	if (layout_of(relid)->constr == NULL && indexes_of(relid) == NIL && exchange_is_possible(relid))
 		return NIL;
 
 	foreach (cell, postgres_read_catalog(constraints_query, relid))
@@ -326,7 +324,7 @@ is_obsolete(const Contract *contract, const TableConstraint *existing)
 	ListCell *cell;
 
 	if (is_on_column(existing))
-		return contract != NULL && contract->is_enforced && !existing->is_implied;
+		return contract != NULL && contract->is_enforced;
 	if (existing->comment != NULL && strcmp(existing->comment, CONTRACT_MARK) == 0)
 		return true;
 
@@ -343,10 +341,31 @@ is_obsolete(const Contract *contract, const TableConstraint *existing)
 	return false;
 }
 
+static bool
+loses_primary_key(const Contract *contract, const List *existing)
+{
+	ListCell *cell;
+
+	foreach (cell, existing)
+	{
+		const TableConstraint *constraint = lfirst(cell);
+
+		if (constraint->kind == CONSTRAINT_PRIMARY)
+			return !is_declared(contract, constraint) && is_obsolete(contract, constraint);
+	}
+	return false;
+}
+
 static void
 run_statement(void *sql)
 {
 	postgres_run("%s", (const char *) sql);
+}
+
+static void
+explain_check(void *arg)
+{
+	errcontext("checking the new rows against the constraints that the table already has");
 }
 
 /* An exchange of storage checks nothing itself. Keys are checked by their indexes' twins. */
@@ -354,8 +373,11 @@ static void
 check_candidate(Oid candidate, const List *constraints)
 {
 	const char *table = postgres_relation_sql(candidate);
+	ErrorContextCallback callback = {error_context_stack, explain_check};
 	List *clauses = NIL;
 	ListCell *cell;
+
+	error_context_stack = &callback;
 
 	foreach (cell, constraints)
 	{
@@ -382,6 +404,7 @@ check_candidate(Oid candidate, const List *constraints)
 			ReThrowError(error);
 	}
 	postgres_run_all(append_alteration(NIL, table, clauses));
+	error_context_stack = callback.previous;
 }
 
 static void
@@ -414,6 +437,7 @@ constraints_plan(TableChanges *changes, const RelationName *name, Oid relid,
 {
 	const char *table = quote_qualified_identifier(name->schema, name->identifier);
 	List *existing = constraints_of(relid);
+	bool loses_key = loses_primary_key(contract, existing);
 	List *undeclared = NIL;
 	List *removals = NIL;
 	List *removed_indexes = NIL;
@@ -425,14 +449,15 @@ constraints_plan(TableChanges *changes, const RelationName *name, Oid relid,
 
 		if (is_declared(contract, constraint))
 			continue;
-		if (!is_obsolete(contract, constraint))
+		if (constraint->is_in_primary_key ? !loses_key : !is_obsolete(contract, constraint))
 			undeclared = lappend(undeclared, constraint);
+		else if (is_on_column(constraint))
+			removals = lappend(removals, drop_clause(constraint));
 		else
 		{
-			removals = lappend(removals, drop_clause(constraint));
-			if (!is_on_column(constraint))
-				removed_indexes =
-					lappend_oid(removed_indexes, get_constraint_index(constraint->id));
+			/* A key goes before its columns may be null. */
+			removals = lcons(drop_clause(constraint), removals);
+			removed_indexes = lappend_oid(removed_indexes, get_constraint_index(constraint->id));
 		}
 	}
 	changes->removals = append_alteration(changes->removals, table, removals);

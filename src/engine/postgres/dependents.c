@@ -507,11 +507,8 @@ attempt_to_drop(void *arg)
 void
 postgres_drop(Engine *engine, const RelationName *name)
 {
-	Removal removal = {engine, postgres_relation_oid(name)};
+	Removal removal = {engine, postgres_claim(name)};
 
 	if (OidIsValid(removal.relid))
-	{
-		postgres_check_owner(removal.relid);
 		postgres_with_brief_waits(removal.relid, attempt_to_drop, &removal);
-	}
 }

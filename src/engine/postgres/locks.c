@@ -18,13 +18,12 @@
 
 #include "engine/postgres/postgres_engine.h"
 
-#define ATTEMPT_WAIT "150ms"
+/* Waits grow, to outlast a stream of short readers. Each is followed by a pause about as long. */
+#define FIRST_WAIT_MS 100
+#define LONGEST_WAIT_MS 400
 
 /* Within the wait: that check cancels an autovacuum, and picks us as a deadlock's victim. */
 #define ATTEMPT_DEADLOCK_CHECK "50ms"
-
-#define FIRST_PAUSE_MS 25
-#define LONGEST_PAUSE_MS 800
 
 /* After so many, the cycle runs through a lock from before the attempt. */
 #define MOST_DEADLOCKS 3
@@ -33,6 +32,7 @@ typedef struct Attempt
 {
 	TransactionBody body;
 	void *arg;
+	int wait_ms;
 } Attempt;
 
 typedef struct LockRequest
@@ -66,8 +66,8 @@ run_attempt(void *arg)
 	const Attempt *attempt = arg;
 	int nest_level = NewGUCNestLevel();
 
-	set_config_option("lock_timeout", ATTEMPT_WAIT, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-					  true, 0, false);
+	set_config_option("lock_timeout", psprintf("%dms", attempt->wait_ms), PGC_USERSET,
+					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 	set_config_option("deadlock_timeout", ATTEMPT_DEADLOCK_CHECK, PGC_SUSET, PGC_S_SESSION,
 					  GUC_ACTION_SAVE, true, 0, false);
 	is_attempting = true;
@@ -87,9 +87,10 @@ run_attempt(void *arg)
 static void
 pause_about(int milliseconds)
 {
-	WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-			  (long) pg_prng_uint64_range(&pg_global_prng_state, milliseconds / 2, milliseconds),
-			  PG_WAIT_EXTENSION);
+	WaitLatch(
+		MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+		(long) pg_prng_uint64_range(&pg_global_prng_state, milliseconds / 2, milliseconds * 2),
+		PG_WAIT_EXTENSION);
 	ResetLatch(MyLatch);
 	CHECK_FOR_INTERRUPTS();
 }
@@ -97,7 +98,7 @@ pause_about(int milliseconds)
 void
 postgres_with_brief_waits(Oid relid, TransactionBody body, void *arg)
 {
-	Attempt attempt = {body, arg};
+	Attempt attempt = {body, arg, FIRST_WAIT_MS};
 	TimestampTz started_at = GetCurrentTimestamp();
 	int deadlocks = 0;
 
@@ -108,7 +109,7 @@ postgres_with_brief_waits(Oid relid, TransactionBody body, void *arg)
 		return;
 	}
 
-	for (int pause = FIRST_PAUSE_MS;; pause = Min(pause * 2, LONGEST_PAUSE_MS))
+	for (;;)
 	{
 		ErrorData *error = transaction_try(run_attempt, &attempt);
 
@@ -125,7 +126,8 @@ postgres_with_brief_waits(Oid relid, TransactionBody body, void *arg)
 					errdetail("Another transaction is using it, or something that depends on it."),
 					errhint("End that transaction, or raise transformer.lock_timeout."));
 		FreeErrorData(error);
-		pause_about(pause);
+		pause_about(attempt.wait_ms);
+		attempt.wait_ms = Min(attempt.wait_ms * 2, LONGEST_WAIT_MS);
 	}
 }
 
@@ -142,4 +144,21 @@ postgres_lock(Oid relid, LOCKMODE mode)
 {
 	if (!ConditionalLockRelationOid(relid, mode))
 		postgres_with_brief_waits(relid, take_lock, &(LockRequest){relid, mode});
+}
+
+Oid
+postgres_claim(const RelationName *name)
+{
+	Oid locked = InvalidOid;
+	Oid relid;
+
+	/* Another worker may be making it again, as a view that depends on its table. */
+	while (OidIsValid(relid = postgres_relation_oid(name)) && relid != locked)
+	{
+		postgres_lock(relid, AccessShareLock);
+		locked = relid;
+	}
+	if (OidIsValid(relid))
+		postgres_check_owner(relid);
+	return relid;
 }

@@ -103,6 +103,9 @@ extern void postgres_with_brief_waits(Oid relid, TransactionBody body, void *arg
 /* Takes one lock in that way. */
 extern void postgres_lock(Oid relid, LOCKMODE mode);
 
+/* What has the name, or InvalidOid. It must be the caller's, and is kept from being dropped. */
+extern Oid postgres_claim(const RelationName *name);
+
 /* Whether an error says no more than that a lock was not to be had. */
 extern bool postgres_is_lock_failure(const ErrorData *error);
 

@@ -9,6 +9,7 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_publication.h"
 #include "commands/policy.h"
 #include "commands/trigger.h"
 #include "utils/builtins.h"
@@ -26,6 +27,10 @@ static const char *const keys_query =
 	"SELECT conname, contype, pg_get_constraintdef(oid) FROM pg_constraint"
 	" WHERE conrelid = $1 AND contype IN ('p', 'u')";
 
+static const char *const dependent_views_query =
+	"SELECT ev_class FROM pg_depend JOIN pg_rewrite ON (classid, objid) = ('pg_rewrite'::regclass, oid)"
+	" WHERE (refclassid, refobjid) = ('pg_class'::regclass, $1)";
+
 static const RangeVar *
 table_named_by(const Node *statement)
 {
@@ -39,6 +44,12 @@ table_named_by(const Node *statement)
 			return ((const CreatePolicyStmt *) statement)->table;
 		case T_CreateTrigStmt:
 			return ((const CreateTrigStmt *) statement)->relation;
+		case T_CreateStatsStmt:
+		{
+			const Node *table = linitial(((const CreateStatsStmt *) statement)->relations);
+
+			return IsA(table, RangeVar) ? (const RangeVar *) table : NULL;
+		}
 		case T_RuleStmt:
 			return ((const RuleStmt *) statement)->relation;
 		default:
@@ -153,10 +164,45 @@ prepare_alteration(Oid relid, AlterTableStmt *alter)
 	return alter->cmds != NIL;
 }
 
+/* dbt would have dropped such a view along with the old table. */
+static void
+prepare_view(Oid relid, ViewStmt *view)
+{
+	Oid existing = RangeVarGetRelid(view->view, NoLock, true);
+	ListCell *cell;
+
+	foreach (cell, postgres_read_catalog(dependent_views_query, relid))
+		view->replace |= atooid(((char **) lfirst(cell))[0]) == existing;
+}
+
+static bool
+prepare_publication(Oid relid, AlterPublicationStmt *alter)
+{
+	ListCell *cell;
+
+	if (alter->action != AP_AddObjects || alter->pubobjects == NIL ||
+		!list_member_oid(GetRelationPublications(relid), get_publication_oid(alter->pubname, true)))
+		return true;
+	foreach (cell, alter->pubobjects)
+	{
+		const PublicationTable *table = lfirst_node(PublicationObjSpec, cell)->pubtable;
+
+		if (table != NULL && RangeVarGetRelid(table->relation, NoLock, true) == relid)
+			alter->pubobjects = foreach_delete_current(alter->pubobjects, cell);
+	}
+	return alter->pubobjects != NIL;
+}
+
 bool
 repeat_prepare(const Engine *engine, Node *statement)
 {
 	Oid relid = rebuilt_relation(engine, statement);
+
+	if (engine->rebuilt != NULL && IsA(statement, ViewStmt))
+		prepare_view(postgres_relation_oid(engine->rebuilt), (ViewStmt *) statement);
+	if (engine->rebuilt != NULL && IsA(statement, AlterPublicationStmt))
+		return prepare_publication(postgres_relation_oid(engine->rebuilt),
+								   (AlterPublicationStmt *) statement);
 
 	if (!OidIsValid(relid))
 		return true;
@@ -167,6 +213,8 @@ repeat_prepare(const Engine *engine, Node *statement)
 
 	if (IsA(statement, RuleStmt))
 		((RuleStmt *) statement)->replace = true;
+	else if (IsA(statement, CreateStatsStmt))
+		((CreateStatsStmt *) statement)->if_not_exists = true;
 	else if (IsA(statement, CreateTrigStmt))
 	{
 		const char *name = ((CreateTrigStmt *) statement)->trigname;

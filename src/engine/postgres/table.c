@@ -111,16 +111,11 @@ postgres_create_table(Engine *engine, const TableSpec *spec)
 	*rebuild = (Rebuild){
 		.engine = engine,
 		.name = spec->name,
-		.existing = postgres_relation_oid(&spec->name),
+		.existing = postgres_claim(&spec->name),
 		.indexes = dict_get(spec->config, "indexes"),
 		.is_unlogged = dict_get_bool(spec->config, "unlogged", false),
 	};
 	is_aside = OidIsValid(rebuild->existing);
-	if (is_aside)
-	{
-		postgres_check_owner(rebuild->existing);
-		postgres_lock(rebuild->existing, AccessShareLock);
-	}
 	*candidate = (Candidate){
 		.target = spec->name,
 		.name = is_aside ? name_beside(&spec->name, "_candidate") : spec->name,

@@ -103,9 +103,7 @@ start_view(Engine *engine, const TableSpec *spec, bool is_materialized)
 
 	postgres_run_header(engine, spec);
 	view.query = postgres_parse_query(engine, spec->query);
-	view.existing = postgres_relation_oid(&spec->name);
-	if (OidIsValid(view.existing))
-		postgres_check_owner(view.existing);
+	view.existing = postgres_claim(&spec->name);
 	view.is_same_kind =
 		get_rel_relkind(view.existing) == (is_materialized ? RELKIND_MATVIEW : RELKIND_VIEW);
 	if (view.is_same_kind)
