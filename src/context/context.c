@@ -381,12 +381,6 @@ context_set_quoting(TemplateContext *context, const Value *quoting)
 	context->quoting = quoting;
 }
 
-void
-context_allow_secrets(TemplateContext *context)
-{
-	context->allows_secrets = true;
-}
-
 char *
 context_render(TemplateContext *context, const JinjaTemplate *template)
 {

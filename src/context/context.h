@@ -57,9 +57,6 @@ extern void context_set_vars(TemplateContext *context, const List *scopes);
 /* The root project's quoting, for the relations that templates make. */
 extern void context_set_quoting(TemplateContext *context, const Value *quoting);
 
-/* Lets env_var() read DBT_ENV_SECRET_ names, as in profiles.yml and packages.yml. */
-extern void context_allow_secrets(TemplateContext *context);
-
 /* A name as a template would see it, or NULL. */
 extern Value *context_get(TemplateContext *context, const char *name);
 

@@ -20,7 +20,6 @@ struct TemplateContext
 	Value *overrides; /* by name or package.name; NULL if there are none */
 	const List *var_scopes;
 	const Value *quoting;
-	bool allows_secrets;
 };
 
 /* A name of the context that is made when it is first used. */
