@@ -59,6 +59,8 @@ select transformer_render('lookup', $${{ early() }} {{ early()[0] + 1 }}$$);
 select transformer_render('lookup', $${{ context['who']() }} {{ context['pkg']['who']() }} {{ pkg.get('nope', 1) }} {{ 'who' in pkg }} {{ 'nope' in context }}$$);
 select transformer_render('lookup', $${{ pkg.nope is defined }} {{ shim.keys() | list }} {{ 'var' in context.keys() }} {{ context.get('execute') }}$$);
 select transformer_render('lookup', $${{ pkg.nope() }}$$);
+select transformer_render('lookup', $${% do context.update({'who': 'changed'}) %}{{ render('{{ who }}') }} {{ pkg.who() }}$$);
+select transformer_render('lookup', $${% set settings = builtins.ref.config %}{{ settings.project_name }} {{ settings.dependencies.pkg.project_name }} {{ builtins.ref('in_pkg').name }}$$);
 
 -- Dispatch tries packages in the outer loop and prefixes in the inner one.
 select transformer_render('lookup', $${{ adapter.dispatch('pick', 'pkg')() }}, {{ adapter.dispatch('only', macro_namespace='pkg')() }}$$);

@@ -80,7 +80,7 @@ adapter_dispatch(void *state, const CallArgs *args)
 	macro = macro_dispatch(
 		context->macros, context->package, context_text_argument(name, "macro_name"),
 		value_is_missing(package) ? NULL : context_text_argument(package, "macro_namespace"));
-	return jinja_bind_macro(macro_parsed(macro), &context->macro_host);
+	return context_bind_macro(context, macro);
 }
 
 static Value *
@@ -320,7 +320,7 @@ bind_method(TemplateContext *context, const AdapterMethod *method)
 	if (method->call != NULL)
 		return value_function(method->name, method->call, context);
 	macro = macro_find_in(context->macros, BUILTIN_PACKAGE, psprintf("_adapter_%s", method->name));
-	return jinja_bind_macro(macro_parsed(macro), &context->macro_host);
+	return context_bind_macro(context, macro);
 }
 
 static Value *
@@ -331,6 +331,8 @@ adapter_attribute(void *state, const char *name)
 		if (strcmp(method->name, name) == 0)
 			return bind_method(state, method);
 	}
+	if (strcmp(name, "config") == 0)
+		return runtime_config_value(state);
 	if (strcmp(name, "Relation") == 0)
 		return relation_class_value(state);
 	if (strcmp(name, "Column") == 0)

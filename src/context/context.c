@@ -12,17 +12,7 @@ typedef struct LazyName
 	void *state;
 } LazyName;
 
-/* What templates see as a dict of names: a package, "builtins" or "context". */
-typedef struct Namespace
-{
-	TemplateContext *context;
-	const char *package; /* NULL for the other two */
-	bool has_macros;
-} Namespace;
-
 static const ValueClass lazy_class = {.name = "lazy"};
-
-static Value *namespace_value(TemplateContext *context, const char *package, bool has_macros);
 
 static Value *
 make_api(TemplateContext *context)
@@ -112,9 +102,9 @@ make_builtin(TemplateContext *context, const char *name)
 	return value;
 }
 
-/* A name that no macro hides. Once made it is kept, since templates may change it. */
-static Value *
-get_builtin(TemplateContext *context, const char *name)
+/* Once made, a value is kept, since templates may change it. */
+Value *
+context_get_builtin(TemplateContext *context, const char *name)
 {
 	Value *value = dict_get(context->names, name);
 	const LazyName *lazy = value_state(value, &lazy_class);
@@ -131,8 +121,8 @@ get_builtin(TemplateContext *context, const char *name)
 	return value;
 }
 
-static Value *
-bind_macro(TemplateContext *context, const Macro *macro)
+Value *
+context_bind_macro(TemplateContext *context, const Macro *macro)
 {
 	return jinja_bind_macro(macro_parsed(macro), &context->macro_host);
 }
@@ -151,13 +141,13 @@ context_get(TemplateContext *context, const char *name)
 		if ((macro == NULL || macro->is_builtin) && macro_set_has_package(context->macros, name))
 			return namespace_value(context, pstrdup(name), true);
 		if (macro != NULL)
-			return bind_macro(context, macro);
+			return context_bind_macro(context, macro);
 	}
-	return get_builtin(context, name);
+	return context_get_builtin(context, name);
 }
 
-static Value *
-get_in_package(TemplateContext *context, const char *package, const char *name)
+Value *
+context_get_in_package(TemplateContext *context, const char *package, const char *name)
 {
 	const Macro *macro = macro_find_in(context->macros, package, name);
 	Value *override = NULL;
@@ -166,34 +156,7 @@ get_in_package(TemplateContext *context, const char *package, const char *name)
 		override = dict_get(context->overrides, psprintf("%s.%s", package, name));
 	if (override != NULL)
 		return override;
-	return macro == NULL ? NULL : bind_macro(context, macro);
-}
-
-static Value *
-namespace_item(void *state, Value *key)
-{
-	const Namespace *names = state;
-
-	if (!value_is(key, VALUE_STRING))
-		return NULL;
-	if (!names->has_macros)
-		return get_builtin(names->context, value_str(key));
-	if (names->package == NULL)
-		return context_get(names->context, value_str(key));
-
-	return get_in_package(names->context, names->package, value_str(key));
-}
-
-static Value *
-namespace_attribute(void *state, const char *name)
-{
-	const Namespace *names = state;
-	Value *value = namespace_item(state, value_string(name));
-
-	if (value != NULL || names->package == NULL)
-		return value;
-	return value_undefined(macro_missing_reason(names->context->macros, names->package, name),
-						   names->context->phase == CONTEXT_PARSE);
+	return macro == NULL ? NULL : context_bind_macro(context, macro);
 }
 
 static void
@@ -210,102 +173,21 @@ add_function_names(Value *keys, const ValueMethod *function)
 		dict_set(keys, function->name, value_none());
 }
 
-static Value *
-namespace_elements(void *state)
+Value *
+context_builtin_names(const TemplateContext *context)
 {
-	const Namespace *names = state;
-	TemplateContext *context = names->context;
-	List *macros = names->has_macros && context->macros ? macro_set_list(context->macros) : NIL;
 	Value *keys = value_dict();
-	ListCell *cell;
 
-	if (names->package == NULL)
+	dict_update(keys, context->names);
+	add_property_names(keys, general_properties);
+	add_property_names(keys, invocation_properties);
+	add_function_names(keys, general_functions);
+	if (context->phase != CONTEXT_YAML)
 	{
-		dict_update(keys, context->names);
-		add_property_names(keys, general_properties);
-		add_property_names(keys, invocation_properties);
-		add_function_names(keys, general_functions);
-		if (context->phase != CONTEXT_YAML)
-		{
-			add_property_names(keys, node_properties);
-			add_function_names(keys, statement_functions);
-		}
+		add_property_names(keys, node_properties);
+		add_function_names(keys, statement_functions);
 	}
-	foreach (cell, macros)
-	{
-		const Macro *macro = lfirst(cell);
-
-		CHECK_FOR_INTERRUPTS();
-		if (names->package == NULL)
-			dict_set(keys, macro->package, value_none());
-		if (macro == (names->package ? macro_find_in(context->macros, names->package, macro->name)
-									 : macro_find(context->macros, context->package, macro->name)))
-			dict_set(keys, macro->name, value_none());
-	}
-	return value_elements(keys);
-}
-
-static Value *
-namespace_get(void *state, const CallArgs *args)
-{
-	Value *key;
-	Value *fallback;
-	Value *value;
-
-	call_bind(args, "get(key, default?)", &key, &fallback);
-	value = namespace_item(state, key);
-	if (value != NULL)
-		return value;
-	return fallback != NULL ? fallback : value_none();
-}
-
-static Value *
-namespace_keys(void *state, const CallArgs *args)
-{
-	call_bind(args, "keys()");
-	return namespace_elements(state);
-}
-
-static Value *
-namespace_items(void *state, const CallArgs *args)
-{
-	Value *keys = namespace_elements(state);
-	Value *items = value_list();
-
-	call_bind(args, "items()");
-	for (int i = 0; i < keys->list.count; i++)
-	{
-		Value *value = namespace_item(state, keys->list.items[i]);
-
-		if (value != NULL)
-			value_append(items, value_pair(keys->list.items[i], value));
-	}
-	return items;
-}
-
-static const ValueMethod namespace_methods[] = {
-	{"get", namespace_get},
-	{"keys", namespace_keys},
-	{"items", namespace_items},
-	{NULL},
-};
-
-static const ValueClass namespace_class = {
-	.name = "dict",
-	.methods = namespace_methods,
-	.is_mapping = true,
-	.attribute = namespace_attribute,
-	.item = namespace_item,
-	.elements = namespace_elements,
-};
-
-static Value *
-namespace_value(TemplateContext *context, const char *package, bool has_macros)
-{
-	Namespace *names = palloc(sizeof(Namespace));
-
-	*names = (Namespace){.context = context, .package = package, .has_macros = has_macros};
-	return value_object(&namespace_class, names);
+	return keys;
 }
 
 static Value *
@@ -363,7 +245,7 @@ context_override(TemplateContext *context, const char *package, const char *name
 	if (package == NULL || strcmp(package, BUILTIN_PACKAGE) == 0)
 	{
 		dict_set(context->overrides, name, value);
-		package = macro_find_in(context->macros, BUILTIN_PACKAGE, name) ? BUILTIN_PACKAGE : NULL;
+		package = package_find(package_embedded(BUILTIN_PACKAGE), name) ? BUILTIN_PACKAGE : NULL;
 	}
 	if (package != NULL)
 		dict_set(context->overrides, psprintf("%s.%s", package, name), value);
@@ -421,5 +303,5 @@ context_render_native(TemplateContext *context, const char *source, const char *
 Value *
 context_call_macro(TemplateContext *context, const Macro *macro, const CallArgs *args)
 {
-	return jinja_call(bind_macro(context, macro), args);
+	return jinja_call(context_bind_macro(context, macro), args);
 }

@@ -36,8 +36,22 @@ extern const ValueMethod statement_functions[];
 extern const JinjaFilter text_filters[];
 extern const JinjaFilter native_filters[];
 
+/* The parts of context_get(). Both give NULL if there is no such name. */
+extern Value *context_get_builtin(TemplateContext *context, const char *name);
+extern Value *context_get_in_package(TemplateContext *context, const char *package,
+									 const char *name);
+
+/* A new dict whose keys are the names that are not macros. */
+extern Value *context_builtin_names(const TemplateContext *context);
+
+extern Value *context_bind_macro(TemplateContext *context, const Macro *macro);
+
+/* A package; with no package, "context" if it has macros and "builtins" if not. */
+extern Value *namespace_value(TemplateContext *context, const char *package, bool has_macros);
+
 extern Value *adapter_value(TemplateContext *context);
 extern Value *exceptions_value(TemplateContext *context);
+extern Value *runtime_config_value(TemplateContext *context);
 extern Value *validation_value(TemplateContext *context);
 extern Value *var_value(TemplateContext *context);
 

@@ -7,6 +7,7 @@
 
 #include "base/report.h"
 #include "context/internal.h"
+#include "context/record.h"
 #include "jinja/python.h"
 
 #define DBT_VERSION "1.11.7"
@@ -215,6 +216,26 @@ static List *
 var_scopes(const TemplateContext *context)
 {
 	return lcons(context->invocation->vars, list_copy(context->var_scopes));
+}
+
+/* The part of dbt's RuntimeConfig that packages reach through adapter.config or ref.config. */
+Value *
+runtime_config_value(TemplateContext *context)
+{
+	Value *config = value_dict();
+	Value *vars = value_dict();
+
+	for (int i = list_length(context->var_scopes) - 1; i >= 0; i--)
+		dict_update(vars, copy_of_dict(list_nth(context->var_scopes, i)));
+	dict_set(config, "project_name", make_project_name(context));
+	dict_set(config, "profile_name", target_field(context, "profile_name"));
+	dict_set(config, "target_name", target_field(context, "name"));
+	dict_set(config, "dependencies", macro_set_packages(context->macros));
+	dict_set(config, "quoting", copy_of_dict(context->quoting));
+	dict_set(config, "vars", record_value(vars));
+	dict_set(config, "cli_vars", copy_of_dict(context->invocation->vars));
+	dict_set(config, "args", make_arguments(context));
+	return config;
 }
 
 static const Value *

@@ -13,11 +13,12 @@ struct MacroSet
 	const Value *dispatch;
 	MacroPackage *builtins;
 	Value *packages; /* by name */
+	bool trusts_packages;
 };
 
 static const ValueClass package_class = {.name = "package"};
 
-/* An installed package cannot replace these; only the root project can. */
+/* Only the root project can replace these, unless it trusts its packages to. */
 static const char *const builtin_materializations[] = {
 	"view", "table", "incremental", "materialized_view", "snapshot", "seed", "test", "unit",
 };
@@ -87,6 +88,12 @@ macro_set_add_package(MacroSet *macros, const char *package)
 }
 
 void
+macro_set_note_version(MacroSet *macros, const char *package, const char *version)
+{
+	own_package(macros, package)->version = version;
+}
+
+void
 macro_set_add_file(MacroSet *macros, const char *package, const char *file, const char *source)
 {
 	package_add_file(own_package(macros, package), file, source);
@@ -113,6 +120,23 @@ bool
 macro_set_has_package(const MacroSet *macros, const char *package)
 {
 	return find_package(macros, package) != NULL;
+}
+
+Value *
+macro_set_packages(const MacroSet *macros)
+{
+	Value *packages = value_dict();
+
+	for (int i = 0; i < dict_count(macros->packages); i++)
+	{
+		const MacroPackage *package = package_at(macros, i);
+		Value *entry = value_dict();
+
+		dict_set_str(entry, "project_name", package->name);
+		dict_set_str(entry, "version", package->version);
+		dict_set(packages, package->name, entry);
+	}
+	return packages;
 }
 
 List *
@@ -288,6 +312,12 @@ macro_set_check(MacroSet *macros)
 	}
 }
 
+void
+macro_set_trust_packages(MacroSet *macros)
+{
+	macros->trusts_packages = true;
+}
+
 static bool
 is_builtin_materialization(const char *name)
 {
@@ -304,7 +334,8 @@ const Macro *
 macro_find_materialization(MacroSet *macros, const char *name)
 {
 	const char *adapters[] = {macros->adapter_type, "default"};
-	int packages = is_builtin_materialization(name) ? 1 : dict_count(macros->packages);
+	bool is_reserved = is_builtin_materialization(name) && !macros->trusts_packages;
+	int packages = is_reserved ? 1 : dict_count(macros->packages);
 
 	for (size_t i = 0; i < lengthof(adapters); i++)
 	{

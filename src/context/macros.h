@@ -27,6 +27,9 @@ extern MacroSet *macro_set_create(const char *root_package, const char *adapter_
 /* Makes a package known, even if it has no macros. */
 extern void macro_set_add_package(MacroSet *macros, const char *package);
 
+/* The version in a package's dbt_project.yml, which some packages read back. */
+extern void macro_set_note_version(MacroSet *macros, const char *package, const char *version);
+
 /* Adds the macro, test and materialization blocks of a file. */
 extern void macro_set_add_file(MacroSet *macros, const char *package, const char *file,
 							   const char *source);
@@ -50,11 +53,17 @@ extern const char *macro_missing_reason(MacroSet *macros, const char *package, c
 extern const Macro *macro_dispatch(MacroSet *macros, const char *node_package, const char *name,
 								   const char *package);
 
+/* Lets installed packages replace the built-in materializations, as before dbt 1.8. */
+extern void macro_set_trust_packages(MacroSet *macros);
+
 /* A materialization that the project or a package defines, or NULL. */
 extern const Macro *macro_find_materialization(MacroSet *macros, const char *name);
 
 extern const char *macro_set_root(const MacroSet *macros);
 extern bool macro_set_has_package(const MacroSet *macros, const char *package);
+
+/* A new dict of each package's project_name and version, by name. */
+extern Value *macro_set_packages(const MacroSet *macros);
 
 /* The built-in macros, then each package's. */
 extern List *macro_set_list(MacroSet *macros);

@@ -9,8 +9,9 @@
 typedef struct MacroPackage
 {
 	const char *name;
-	bool is_embedded; /* dbt's own or a stand-in, shared by the whole process */
-	Value *macros;	  /* by name */
+	const char *version; /* or NULL */
+	bool is_embedded;	 /* dbt's own or a stand-in, shared by the whole process */
+	Value *macros;		 /* by name */
 } MacroPackage;
 
 extern MacroPackage *package_create(const char *name);

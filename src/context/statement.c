@@ -3,43 +3,10 @@
 
 #include "base/errors.h"
 #include "context/internal.h"
+#include "context/record.h"
 #include "jinja/python.h"
 
-/* dbt's AdapterResponse. Its state is a dict of its fields. */
-static Value *
-response_attribute(void *state, const char *name)
-{
-	return dict_get(state, name);
-}
-
-static void
-response_print(void *state, StringInfo out, bool as_repr)
-{
-	value_print(out, dict_get(state, "_message"), as_repr);
-}
-
-static void *
-response_copy(void *state)
-{
-	return value_copy(state);
-}
-
-static Value *
-response_to_dict(void *state, const CallArgs *args)
-{
-	return value_copy(state);
-}
-
-static const ValueMethod response_methods[] = {{"to_dict", response_to_dict}, {NULL}};
-
-static const ValueClass response_class = {
-	.name = "AdapterResponse",
-	.methods = response_methods,
-	.attribute = response_attribute,
-	.print = response_print,
-	.copy = response_copy,
-};
-
+/* dbt's AdapterResponse. */
 static Value *
 response_value(Value *message, Value *code, Value *rows_affected)
 {
@@ -48,7 +15,7 @@ response_value(Value *message, Value *code, Value *rows_affected)
 	dict_set(fields, "_message", message ? message : value_none());
 	dict_set(fields, "code", code ? code : value_none());
 	dict_set(fields, "rows_affected", rows_affected ? rows_affected : value_none());
-	return value_object(&response_class, fields);
+	return record_value(fields);
 }
 
 Value *
@@ -154,7 +121,7 @@ context_stored_result(TemplateContext *context, const char *name)
 {
 	const Value *stored = dict_get(context->results, name);
 	const Value *table = dict_get(stored, "table");
-	const Value *response = value_state(dict_get(stored, "response"), &response_class);
+	const Value *response = record_fields(dict_get(stored, "response"));
 	const Value *rows_affected = dict_get(response, "rows_affected");
 	QueryResult *result;
 
