@@ -1,6 +1,8 @@
 /* Attributes, items and calls, as Jinja's sandbox allows them. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "base/errors.h"
 #include "jinja/builtins.h"
 #include "jinja/python.h"
@@ -116,4 +118,49 @@ Value *
 jinja_as_string(Value *value)
 {
 	return value->kind == VALUE_STRING ? value : value_string(value_str(value));
+}
+
+Value *
+jinja_fold_case(Value *value)
+{
+	return value->kind == VALUE_STRING ? jinja_call_method(value, "lower", call_args(0)) : value;
+}
+
+Value *
+jinja_attribute_path(Value *attribute)
+{
+	Value *path;
+
+	if (!value_is(attribute, VALUE_STRING))
+	{
+		path = value_list();
+		if (attribute != NULL && attribute->kind != VALUE_NONE)
+			value_append(path, attribute);
+		return path;
+	}
+	path = jinja_call_method(attribute, "split", call_args(1, value_string(".")));
+	for (int i = 0; i < path->list.count; i++)
+	{
+		const Value *part = path->list.items[i];
+		Value *index = NULL;
+
+		if (strspn(part->string.data, "0123456789") == part->string.length)
+			index = python_int(path->list.items[i], 10);
+		if (index != NULL)
+			path->list.items[i] = index;
+	}
+	return path;
+}
+
+Value *
+jinja_follow_path(const Environment *env, Value *value, const Value *path, Value *fallback)
+{
+	for (int i = 0; i < path->list.count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		value = jinja_get_item(env, value, path->list.items[i]);
+		if (value->kind == VALUE_UNDEFINED && !value_is_missing(fallback))
+			value = fallback;
+	}
+	return value;
 }

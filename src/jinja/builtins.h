@@ -30,6 +30,7 @@ typedef struct BuiltinTest
 /* Each ends with a NULL name. */
 extern const BuiltinFilter jinja_text_filters[];
 extern const BuiltinFilter jinja_sequence_filters[];
+extern const BuiltinFilter jinja_lazy_filters[];
 extern const BuiltinFilter jinja_html_filters[];
 extern const BuiltinFilter jinja_layout_filters[];
 
@@ -54,11 +55,21 @@ extern Value *jinja_get_slice(Value *value, Value *start, Value *stop, Value *st
 /* Unlike value.name, never an item. */
 extern Value *jinja_get_true_attribute(const Environment *env, Value *value, const char *name);
 
+/* The subscripts that an attribute such as "address.lines.0" stands for; none for NULL or None. */
+extern Value *jinja_attribute_path(Value *attribute);
+
+/* fallback, unless it is missing, replaces whatever is undefined on the way. */
+extern Value *jinja_follow_path(const Environment *env, Value *value, const Value *path,
+								Value *fallback);
+
 /* Raises an error if there is no such method. */
 extern Value *jinja_call_method(Value *value, const char *name, const CallArgs *args);
 
 /* The value itself if it is a string, else its text. */
 extern Value *jinja_as_string(Value *value);
+
+/* A string in lower case; any other value as it is. */
+extern Value *jinja_fold_case(Value *value);
 
 /* Text that is already marked safe stays as it is. */
 extern Value *jinja_escape_html(Value *value);

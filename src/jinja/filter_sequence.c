@@ -1,18 +1,11 @@
 /* The filters that take a sequence or a mapping. */
 #include "postgres.h"
 
-#include "miscadmin.h"
-
 #include "base/errors.h"
 #include "base/number.h"
+#include "jinja/generator.h"
 #include "jinja/python.h"
 #include "jinja/runtime.h"
-
-static Value *
-generator(Value *items)
-{
-	return python_iterator("generator", items);
-}
 
 static Value *
 to_list(Value *iterable)
@@ -23,56 +16,17 @@ to_list(Value *iterable)
 	return list;
 }
 
-static Value *
-split(Value *text, const char *separator)
-{
-	return jinja_call_method(text, "split", call_args(1, value_string(separator)));
-}
-
-/* The subscripts that an attribute such as "address.lines.0" stands for; none if it is None. */
-static Value *
-attribute_path(Value *attribute)
-{
-	Value *path;
-
-	if (!value_is(attribute, VALUE_STRING))
-	{
-		path = value_list();
-		if (attribute != NULL && attribute->kind != VALUE_NONE)
-			value_append(path, attribute);
-		return path;
-	}
-	path = split(attribute, ".");
-	for (int i = 0; i < path->list.count; i++)
-	{
-		const Value *part = path->list.items[i];
-
-		if (part->string.length > 0 &&
-			strspn(part->string.data, "0123456789") == part->string.length)
-			path->list.items[i] = python_int(path->list.items[i], 10);
-	}
-	return path;
-}
-
-/* A new list of that attribute of each item. fallback, unless missing, replaces undefined. */
+/* A new list of that attribute of each item. */
 static Value *
 pluck(const Environment *env, const Value *items, Value *attribute, Value *fallback)
 {
-	const Value *path = attribute_path(attribute);
+	const Value *path = jinja_attribute_path(attribute);
 	Value *plucked = value_list();
 
 	for (int i = 0; i < items->list.count; i++)
 	{
-		Value *item = items->list.items[i];
-
-		for (int k = 0; k < path->list.count; k++)
-		{
-			activation_check(NULL);
-			item = jinja_get_item(env, item, path->list.items[k]);
-			if (item->kind == VALUE_UNDEFINED && !value_is_missing(fallback))
-				item = fallback;
-		}
-		value_append(plucked, item);
+		activation_check(NULL);
+		value_append(plucked, jinja_follow_path(env, items->list.items[i], path, fallback));
 	}
 	return plucked;
 }
@@ -84,8 +38,7 @@ fold_case(Value *keys, const Value *case_sensitive)
 	for (int i = 0; i < keys->list.count && !value_is_true(case_sensitive); i++)
 	{
 		activation_check(NULL);
-		if (keys->list.items[i]->kind == VALUE_STRING)
-			keys->list.items[i] = jinja_call_method(keys->list.items[i], "lower", call_args(0));
+		keys->list.items[i] = jinja_fold_case(keys->list.items[i]);
 	}
 	return keys;
 }
@@ -114,10 +67,11 @@ no_item(const Environment *env, const char *which)
 static Value *
 filter_first(const Environment *env, Value *input, const CallArgs *args)
 {
-	const Value *items = value_elements(input);
+	Cursor cursor = cursor_open(input);
+	Value *first = cursor_next(&cursor);
 
 	call_bind(args, "first()");
-	return items->list.count > 0 ? items->list.items[0] : no_item(env, "first");
+	return first != NULL ? first : no_item(env, "first");
 }
 
 static Value *
@@ -148,7 +102,7 @@ filter_reverse(const Environment *env, Value *input, const CallArgs *args)
 	Value *reversed = python_slice(is_string ? input : to_list(input), NULL, NULL, value_int(-1));
 
 	call_bind(args, "reverse()");
-	return is_string || !is_sized ? reversed : python_iterator("reversed", reversed);
+	return is_string || !is_sized ? reversed : generator_make(reversed, NULL, NULL);
 }
 
 static Value *
@@ -230,28 +184,6 @@ filter_max(const Environment *env, Value *input, const CallArgs *args)
 	return find_extreme(env, input, args, true);
 }
 
-static Value *
-filter_unique(const Environment *env, Value *input, const CallArgs *args)
-{
-	const Value *items = value_elements(input);
-	Value *seen = value_dict();
-	Value *kept = value_list();
-	Value *case_sensitive;
-	Value *attribute;
-	Value *keys;
-
-	call_bind(args, "unique(case_sensitive?, attribute?)", &case_sensitive, &attribute);
-	keys = fold_case(pluck(env, items, attribute, NULL), case_sensitive);
-	for (int i = 0; i < keys->list.count; i++)
-	{
-		activation_check(NULL);
-		dict_store(seen, keys->list.items[i], value_none());
-		if (dict_count(seen) > kept->list.count)
-			value_append(kept, items->list.items[i]);
-	}
-	return generator(kept);
-}
-
 /* An item's key is a list, with one entry for each attribute of "last_name,first_name". */
 static Value *
 filter_sort(const Environment *env, Value *input, const CallArgs *args)
@@ -266,7 +198,7 @@ filter_sort(const Environment *env, Value *input, const CallArgs *args)
 	call_bind(args, "sort(reverse?, case_sensitive?, attribute?)", &reverse, &case_sensitive,
 			  &attribute);
 	if (value_is(attribute, VALUE_STRING))
-		attributes = split(attribute, ",");
+		attributes = jinja_call_method(attribute, "split", call_args(1, value_string(",")));
 	for (int k = 0; k < (attributes != NULL ? attributes->list.count : 1); k++)
 	{
 		Value *column =
@@ -300,7 +232,8 @@ static Value *
 filter_items(const Environment *env, Value *input, const CallArgs *args)
 {
 	call_bind(args, "items()");
-	return generator(input->kind == VALUE_UNDEFINED ? value_list() : pairs_of(input));
+	return generator_make(input->kind == VALUE_UNDEFINED ? value_list() : pairs_of(input), NULL,
+						  NULL);
 }
 
 static Value *
@@ -429,7 +362,7 @@ filter_batch(const Environment *env, Value *input, const CallArgs *args)
 			pad(batch, number_int64(size), filler);
 		value_append(batches, batch);
 	}
-	return generator(batches);
+	return generator_make(batches, NULL, NULL);
 }
 
 static Value *
@@ -456,99 +389,7 @@ filter_slice(const Environment *env, Value *input, const CallArgs *args)
 		pad(column, shortest + 1, filler);
 		value_append(columns, column);
 	}
-	return generator(columns);
-}
-
-static CallArgs
-arguments_after(const CallArgs *args, int count)
-{
-	return (CallArgs){args->count - count, args->positional + count, args->keywords};
-}
-
-static Value *
-map_filter(const Environment *env, Value *input, const CallArgs *args)
-{
-	const char *name = value_str(args->positional[0]);
-	const BuiltinFilter *filter = jinja_find_filter(name);
-	CallArgs rest = arguments_after(args, 1);
-	Value *items = to_list(input);
-
-	check_stack_depth();
-	for (int i = 0; i < items->list.count; i++)
-	{
-		activation_check(NULL);
-		items->list.items[i] = jinja_apply_filter(env, filter, name, items->list.items[i], &rest);
-	}
-	return items;
-}
-
-static Value *
-filter_map(const Environment *env, Value *input, const CallArgs *args)
-{
-	Value *attribute;
-	Value *fallback;
-
-	if (!value_is_true(input))
-		return generator(value_list());
-	if (args->count > 0)
-		return generator(map_filter(env, input, args));
-	call_bind(args, "map(attribute, default?)", &attribute, &fallback);
-	return generator(pluck(env, value_elements(input), attribute, fallback));
-}
-
-/* The items for which a test gives wanted. The arguments are [attribute,] [test, ...]. */
-static Value *
-choose(const Environment *env, Value *input, const CallArgs *args, bool by_attribute, bool wanted)
-{
-	int position = by_attribute ? 1 : 0;
-	const char *name = args->count > position ? value_str(args->positional[position]) : NULL;
-	const BuiltinTest *test = name != NULL ? jinja_find_test(name) : NULL;
-	CallArgs rest = name != NULL ? arguments_after(args, position + 1) : *args;
-	Value *chosen = value_list();
-	const Value *items;
-	const Value *subjects;
-
-	if (!value_is_true(input))
-		return generator(chosen);
-	if (args->count < position)
-		raise_type_error("%s() needs the name of an attribute",
-						 wanted ? "selectattr" : "rejectattr");
-	items = value_elements(input);
-	subjects = by_attribute ? pluck(env, items, args->positional[0], NULL) : items;
-	for (int i = 0; i < subjects->list.count; i++)
-	{
-		Value *subject = subjects->list.items[i];
-
-		activation_check(NULL);
-		if (wanted == (name != NULL ? jinja_apply_test(env, test, name, subject, &rest)
-									: value_is_true(subject)))
-			value_append(chosen, items->list.items[i]);
-	}
-	return generator(chosen);
-}
-
-static Value *
-filter_select(const Environment *env, Value *input, const CallArgs *args)
-{
-	return choose(env, input, args, false, true);
-}
-
-static Value *
-filter_reject(const Environment *env, Value *input, const CallArgs *args)
-{
-	return choose(env, input, args, false, false);
-}
-
-static Value *
-filter_selectattr(const Environment *env, Value *input, const CallArgs *args)
-{
-	return choose(env, input, args, true, true);
-}
-
-static Value *
-filter_rejectattr(const Environment *env, Value *input, const CallArgs *args)
-{
-	return choose(env, input, args, true, false);
+	return generator_make(columns, NULL, NULL);
 }
 
 const BuiltinFilter jinja_sequence_filters[] = {
@@ -562,18 +403,12 @@ const BuiltinFilter jinja_sequence_filters[] = {
 	{"last", filter_last},
 	{"length", filter_length},
 	{"list", filter_list},
-	{"map", filter_map, .is_dynamic = true},
 	{"max", filter_max},
 	{"min", filter_min},
 	{"random", filter_random, .is_dynamic = true},
-	{"reject", filter_reject, .is_dynamic = true},
-	{"rejectattr", filter_rejectattr, .is_dynamic = true},
 	{"reverse", filter_reverse},
-	{"select", filter_select, .is_dynamic = true},
-	{"selectattr", filter_selectattr, .is_dynamic = true},
 	{"slice", filter_slice},
 	{"sort", filter_sort},
 	{"sum", filter_sum},
-	{"unique", filter_unique},
 	{NULL},
 };

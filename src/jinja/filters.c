@@ -153,8 +153,8 @@ static const BuiltinFilter scalar_filters[] = {
 };
 
 static const BuiltinFilter *const families[] = {
-	scalar_filters,		jinja_text_filters,	  jinja_sequence_filters,
-	jinja_html_filters, jinja_layout_filters,
+	scalar_filters,		jinja_text_filters, jinja_sequence_filters,
+	jinja_lazy_filters, jinja_html_filters, jinja_layout_filters,
 };
 
 const BuiltinFilter *

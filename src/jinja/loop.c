@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "base/errors.h"
+#include "jinja/generator.h"
 #include "jinja/runtime.h"
 
 /*
@@ -12,9 +13,8 @@ typedef struct Loop
 {
 	const JinjaStmt *stmt;
 	Frame *frame;
-	const Value *source;
-	int drawn;	  /* how much of the source has been read */
-	Value *items; /* those of them that passed the filter */
+	Cursor source;
+	Value *items; /* those drawn so far that passed the filter */
 	int index;
 	int length; /* -1 until it is asked for */
 	int depth;
@@ -46,12 +46,11 @@ static bool
 has_item(Loop *loop, int index)
 {
 	bool is_leaving = false;
+	Value *item;
 
-	while (loop->items->list.count <= index && loop->drawn < loop->source->list.count &&
-		   !is_leaving)
+	while (loop->items->list.count <= index && !is_leaving &&
+		   (item = cursor_next(&loop->source)) != NULL)
 	{
-		Value *item = loop->source->list.items[loop->drawn++];
-
 		if (passes_filter(loop, item, &is_leaving))
 			value_append(loop->items, item);
 	}
@@ -63,8 +62,8 @@ loop_length(void *state)
 {
 	Loop *loop = state;
 
-	if (loop->length < 0 && loop->stmt->loop->filter == NULL)
-		loop->length = loop->source->list.count;
+	if (loop->length < 0 && loop->stmt->loop->filter == NULL && loop->source.items != NULL)
+		loop->length = loop->source.items->list.count;
 	else if (loop->length < 0)
 	{
 		has_item(loop, PG_INT32_MAX);
@@ -176,7 +175,7 @@ run(Activation *act, const JinjaStmt *stmt, Value *iterable, int depth, Output *
 	*loop = (Loop){
 		.stmt = stmt,
 		.frame = act->frame,
-		.source = value_elements(iterable),
+		.source = cursor_open(iterable),
 		.items = value_list(),
 		.length = -1,
 		.depth = depth,

@@ -20,7 +20,8 @@ parser_advance(Parser *parser)
 	parser->token = lexer_next(&parser->lexer);
 	parser->place.line = parser->token.line;
 	if (MemoryContextMemAllocated(CurrentMemoryContext, false) > parser->memory_ceiling)
-		raise_limit_error("template needs more than %d MB of memory to be parsed", LIMIT_RENDER_BYTES / MEGABYTE);
+		raise_limit_error("template needs more than %d MB of memory to be parsed",
+						  LIMIT_RENDER_BYTES / MEGABYTE);
 }
 
 bool
@@ -154,7 +155,8 @@ parser_mention(Parser *parser, const char *name, bool is_read)
 static void
 start_reading(Parser *parser, const char *text, int line, const char *closer)
 {
-	parser->memory_ceiling = MemoryContextMemAllocated(CurrentMemoryContext, false) + LIMIT_RENDER_BYTES;
+	parser->memory_ceiling =
+		MemoryContextMemAllocated(CurrentMemoryContext, false) + LIMIT_RENDER_BYTES;
 	parser->lexer = (Lexer){
 		.start = text,
 		.next = text,

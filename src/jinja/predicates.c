@@ -4,6 +4,7 @@
 #include "base/errors.h"
 #include "base/number.h"
 #include "jinja/builtins.h"
+#include "jinja/generator.h"
 #include "jinja/python.h"
 
 static bool
@@ -132,15 +133,9 @@ is_same(Value *value, Value *other)
 }
 
 static bool
-is_in(Value *value, Value *container)
-{
-	return python_contains(container, value);
-}
-
-static bool
 is_not_in(Value *value, Value *container)
 {
-	return !python_contains(container, value);
+	return !generator_is_in(value, container);
 }
 
 static bool
@@ -214,7 +209,7 @@ static const BuiltinTest tests[] = {
 	{"ge", .binary = is_at_least},
 	{"greaterthan", .binary = is_greater},
 	{"gt", .binary = is_greater},
-	{"in", .binary = is_in},
+	{"in", .binary = generator_is_in},
 	{"integer", is_integer},
 	{"iterable", value_is_iterable},
 	{"le", .binary = is_at_most},
