@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from cluster import Cluster
 from database import Database
 
 database_numbers = itertools.count()
@@ -64,3 +65,31 @@ def server_folder():
         mask = os.umask(0o022)
         yield Path(name)
         os.umask(mask)
+
+
+@pytest.fixture
+def cluster(server_folder):
+    own = Cluster(server_folder / "cluster")
+    yield own
+    own.run("stop")
+
+
+@pytest.fixture
+def new_role(db):
+    """Makes roles that may use the extension and create schemas."""
+    made = []
+
+    def make(name, options="login"):
+        made.append(f"{name}_{os.getpid()}")
+        db.execute(f"""
+            create role {made[-1]} {options};
+            grant usage on schema transformer_catalog to {made[-1]};
+            grant create on database {db.name} to {made[-1]}""")
+        return made[-1]
+
+    yield make
+    for other in db.others:
+        other.close()
+    db.execute("rollback; reset role")
+    for role in made:
+        db.execute(f"drop owned by {role} cascade; drop role {role}")

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import psycopg2
@@ -18,6 +19,7 @@ PATIENCE_SECONDS = 120
 class Database:
     def __init__(self, name: str, **options: Any) -> None:
         self.name = name
+        self.options = options
         self.connection = psycopg2.connect(dbname=name, cursor_factory=NamedTupleCursor, **options)
         self.connection.autocommit = True
         self.notices: deque[str] = deque()  # psycopg2 would cut a list to 50
@@ -27,15 +29,15 @@ class Database:
 
     def connect(self, **options: Any) -> Database:
         """Another connection, which is closed with this one."""
-        self.others.append(Database(self.name, **options))
+        self.others.append(Database(self.name, **{**self.options, **options}))
         return self.others[-1]
 
     def close(self) -> None:
         for other in self.others:
             other.close()
-        if not self.connection.closed:
+        with suppress(psycopg2.Error):
             self.connection.cancel()
-            self.connection.close()
+        self.connection.close()
 
     def query(self, sql: str, *parameters: Any) -> list[Any]:
         with self.connection.cursor() as cursor:

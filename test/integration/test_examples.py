@@ -14,7 +14,8 @@ def test_tpch_marts_equal_a_direct_query(db):
 
     assert summary[1:6] == ("success", 19, 0, 0, 0)
     assert db.query(REVENUE) == db.query("""
-        select r_name, sum(l_extendedprice * (1 - l_discount)), count(*), count(distinct o_orderkey)
+        select r_name, sum(l_extendedprice * (1 - l_discount)), count(*),
+               count(distinct o_orderkey) as orders
         from tpch_sf1.lineitem
         join tpch_sf1.orders on o_orderkey = l_orderkey
         join tpch_sf1.customer on c_custkey = o_custkey
@@ -144,7 +145,7 @@ def test_lakehouse_merges_only_its_window(db):
     db.build("lakehouse")
 
     assert db.query(
-        "select count(*), count(*) filter (where is_paid), max(invoice_id)"
+        "select count(*), count(*) filter (where is_paid) as paid, max(invoice_id)"
         " from lakehouse.fct_invoices"
     ) == [(1201, 100, 9001)]
     written = {row.name: row.rows_affected for row in db.call("results", "lakehouse")}

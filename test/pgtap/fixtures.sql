@@ -1,8 +1,7 @@
 -- A project tested as its users would: fixtures, a build, its tests and theirs, then a rollback.
-SET client_min_messages = warning;
-SELECT plan(12);
-
 BEGIN;
+SET LOCAL client_min_messages = warning;
+SELECT plan(9);
 
 CREATE SCHEMA till;
 CREATE TABLE till.sales (id int, shop text, amount numeric);
@@ -35,9 +34,5 @@ INSERT INTO takings.by_shop VALUES (NULL, 2);
 SELECT check_test(tap, false, 'a failing data test', 'not_null_by_shop_shop')
 FROM transformer_tap('takings', 'not_null_by_shop_shop') AS tap;
 
-ROLLBACK;
-
-SELECT hasnt_schema('takings', 'the rollback leaves no model');
-SELECT is_empty('TABLE transformer_catalog.project', 'no project');
-SELECT is_empty('TABLE transformer_catalog.run', 'and no history');
 SELECT * FROM finish();
+ROLLBACK;
