@@ -5,6 +5,7 @@
 
 #include "catalog/history.h"
 #include "compile/compile.h"
+#include "context/record.h"
 #include "engine/transaction.h"
 #include "run/hooks.h"
 
@@ -60,8 +61,8 @@ timing_of(const Value *row)
 	dict_set_str(execute, "name", "execute");
 	dict_set(execute, "started_at", dict_get(row, "started_at"));
 	dict_set(execute, "completed_at", dict_get(row, "ended_at"));
-	value_append(timing, compile);
-	value_append(timing, execute);
+	value_append(timing, record_value(compile));
+	value_append(timing, record_value(execute));
 	return timing;
 }
 
@@ -89,7 +90,7 @@ run_result(const Project *project, const ProjectNode *node, const Value *row)
 	Value *node_value = node_to_value(project, node);
 
 	dict_set(node_value, "compiled_code", dict_get(row, "compiled_sql"));
-	dict_set(result, "node", node_value);
+	dict_set(result, "node", record_value(node_value));
 	dict_set(result, "status", dict_get(row, "status"));
 	dict_set(result, "message", dict_get(row, "message"));
 	dict_set(result, "failures", dict_get(row, "failures"));

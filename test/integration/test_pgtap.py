@@ -8,7 +8,8 @@ import pytest
 
 FIXTURES = Path(__file__).resolve().parent.parent / "pgtap" / "fixtures.sql"
 EVERYTHING = """
-    select relname::text from pg_class union all select nspname from pg_namespace where nspname !~ '^pg_'
+    select relname::text from pg_class
+    union all select nspname from pg_namespace where nspname !~ '^pg_'
     union all select name from transformer_catalog.project
     union all select command from transformer_catalog.run order by 1"""
 
