@@ -17,14 +17,8 @@ select transformer_render('yaml', $${% set y = fromyaml('[&a [1], *a]') %}{% do 
 -- A byte-order mark and CRLF
 select transformer_render('yaml', E'{{ fromyaml("\uFEFFa: |\\r\\n  x\\r\\n  y\\r\\n") }}');
 
--- A repeated key
-select transformer_load_files('yaml', jsonb_build_object(
-  'dbt_project.yml', 'name: yaml',
-  'models/a.sql', 'select 1',
-  'models/a.yml', E'models:\n- name: a\n  config: {tags: first}\n  config: {tags: last}'));
-set client_min_messages = error;
-select tags from transformer_ls('yaml');
-reset client_min_messages;
+-- Of a repeated key, the last wins
+select transformer_render('yaml', $${{ fromyaml('{a: 1, b: 2, a: 3}') }}$$);
 
 -- Bad files
 select pg_temp.read_yaml(E'  v: [1,\n  w: 2');

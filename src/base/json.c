@@ -47,6 +47,7 @@ open_collection(JsonReader *reader, Value *collection)
 	reader->open[++reader->depth] = collection;
 }
 
+/* NOLINTBEGIN(readability-redundant-control-flow): callbacks have a result from 16 on. */
 static JsonActionResult
 on_object(void *state)
 {
@@ -95,6 +96,7 @@ on_scalar(void *state, char *token, JsonTokenType type)
 	add_value(state, scalar_value(token, type));
 	return JSON_ACTION_OK;
 }
+/* NOLINTEND(readability-redundant-control-flow) */
 
 Value *
 json_read(const char *text)

@@ -17,6 +17,7 @@
 struct YamlLines
 {
 	Value *by_address;
+	List *repeated_keys;
 };
 
 typedef struct YamlReader
@@ -86,6 +87,12 @@ yaml_line(const YamlLines *lines, const Value *value)
 	Value *line = lines != NULL ? dict_lookup(lines->by_address, &address) : NULL;
 
 	return line != NULL ? (int) line->integer : 0;
+}
+
+List *
+yaml_repeated_keys(const YamlLines *lines)
+{
+	return lines->repeated_keys;
 }
 
 static void
@@ -223,9 +230,12 @@ read_key(YamlReader *reader, const Value *dict, int depth)
 				errmsg("invalid YAML: a %s cannot be a key", value_type_name(key)),
 				errhint("Quote a value that starts with \"{{\"."));
 	if (reader->lines != NULL && dict_lookup(dict, key) != NULL)
-		ereport(WARNING, errcode(ERRCODE_DUPLICATE_OBJECT),
-				errmsg("YAML key \"%s\" is repeated", value_str(key)),
-				errdetail("Its last value is used."));
+	{
+		Value *text = value_string(value_str(key));
+
+		record_line(reader, text, reader->place->line);
+		reader->lines->repeated_keys = lappend(reader->lines->repeated_keys, text);
+	}
 	return key;
 }
 
@@ -332,7 +342,7 @@ yaml_read(const char *text, const char *file, YamlLines **lines)
 	reader->anchors = value_dict();
 	if (lines != NULL)
 	{
-		*lines = reader->lines = palloc(sizeof(YamlLines));
+		*lines = reader->lines = palloc0(sizeof(YamlLines));
 		reader->lines->by_address = value_dict();
 	}
 	reader->cleanup = (MemoryContextCallback){.func = release_parser, .arg = reader};

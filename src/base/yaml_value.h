@@ -7,14 +7,14 @@
 /* The lines that the parts of one document start on. */
 typedef struct YamlLines YamlLines;
 
-/*
- * An empty document is None. file names it in messages. lines may be NULL, which
- * also silences the warning about a repeated key.
- */
+/* An empty document is None. file names it in messages; lines may be NULL. */
 extern Value *yaml_read(const char *text, const char *file, YamlLines **lines);
 
 /* The line of a string, list or dict that yaml_read() made, or 0. */
 extern int yaml_line(const YamlLines *lines, const Value *value);
+
+/* The keys that a mapping gave again, as string Values with lines. The last value won. */
+extern List *yaml_repeated_keys(const YamlLines *lines);
 
 extern char *yaml_write(const Value *value, bool sort_keys);
 
