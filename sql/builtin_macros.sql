@@ -36,14 +36,22 @@ select transformer_load_files('builtin', jsonb_build_object(
 {% endmaterialization %}
 
 {% materialization wrapped, default %}{{ return(dbt.materialization_view_default()) }}{% endmaterialization %}
+{% materialization plain, adapter='postgres' %}{{ return(dbt.materialization_table_default()) }}{% endmaterialization %}
 $$,
 'models/merged.sql', $${{ config(materialized='upsert', how='merge', indexes=[{'columns': ['id'], 'unique': true}],
     grants={'select': ['pg_monitor']}, persist_docs={'relation': true, 'columns': true}) }} select * from builtin.input$$,
 'models/replaced.sql', $${{ config(materialized='upsert', how='delete+insert') }} select * from builtin.input$$,
 'models/appended.sql', $${{ config(materialized='upsert', how='append') }} select * from builtin.input$$,
 'models/viewed.sql', $${{ config(materialized='wrapped') }} select 1 as one$$,
+'models/promised.sql', $${{ config(materialized='plain') }} select 'x' as "Note", 1{{ var('cast', '') }} as id$$,
 'models/schema.yml', $$
 models:
+  - name: promised
+    config: {contract: {enforced: true}}
+    constraints: [{type: check, name: positive, expression: id > 0}, {type: unique, columns: [id, '"Note"']}]
+    columns:
+      - {name: id, data_type: integer, constraints: [{type: primary_key}]}
+      - {name: Note, quote: true, data_type: text, constraints: [{type: not_null}]}
   - name: merged
     description: it's merged
     columns: [{name: id, description: the key}]
@@ -81,6 +89,13 @@ select obj_description('builtin.merged'::regclass), col_description('builtin.mer
     has_table_privilege('pg_monitor', 'builtin.merged', 'select'),
     has_table_privilege('pg_monitor', 'builtin.merged', 'insert'),
     (select count(*) from pg_index where indrelid = 'builtin.merged'::regclass and indisunique);
+select * from builtin.promised;
+select pg_get_constraintdef(oid) from pg_constraint where conrelid = 'builtin.promised'::regclass and contype <> 'n' order by 1;
+select status from transformer_run('builtin', 'promised', vars => '{"cast": "::bigint"}', raise_on_failure => false);
+select split_part(message, E'\n', 1) from transformer_results('builtin');
+
+select transformer_render('builtin', $${% set r = api.Relation.create(target.database, 'builtin', 'merged') %}{{ run_query(get_show_indexes_sql(r))[0].values()[1:] }} {{ check_schema_exists(r.information_schema(), 'builtin')[0][0] }} {{ list_relations_without_caching(r).columns.name.values_sorted() }}$$);
+select transformer_render('builtin', $${% set existed, old = get_or_create_relation(target.database, 'builtin', 'viewed', 'table') %}{% do run_query(get_replace_sql(old, old.incorporate(type='materialized_view'), 'select 2')) %}{{ existed }} {{ old.type }} {{ load_relation(old).type }}$$);
 
 select transformer_drop('builtin');
 drop schema builtin cascade;
