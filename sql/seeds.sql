@@ -42,6 +42,7 @@ select sown.load(e'a,b,c,d\n3000000000,12345678901234567.89,99999999999999999999
 select sown.load(e'zip,rate,price,amount\n00420,15%,-$5,"1,5"');
 select sown.load(e'a,b,c,d\n01/02/2020,2020-01-02,3 Jan 2020,2020-02-30\n,2020-01-02 03:04:05,,');
 select sown.load(e'a,b,c,d\n1,1 234.5,(12),10.0.0.1\nN/A,2,3,555-0100');
+select sown.load(e'id,amount\n1,10\n2,20\n3,30\nTotal,60');
 
 -- Loading again widens a column, but only a full refresh narrows one.
 select sown.load(e'rate,code\n2,x');

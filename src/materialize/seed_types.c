@@ -73,7 +73,7 @@ static const struct
 	 "|[0-9]{1,2}[-. ]+" MONTH_NAME "[-, ]+[0-9]{2,4}|" MONTH_NAME " [0-9]{1,2},? [0-9]{4})"
 	 "([T, ]+[0-9]{1,2}:[0-9]{2}[-+:.0-9 a-z]*)?$"},
 	{"numbers", "^[-+−(']?" CURRENCY "? ?-?([0-9]+|[0-9]{1,3}([.,'’ \\u00a0\\u202f][0-9]{3})+)"
-				"([.,][0-9]+)?[ \\u00a0]?(%|" CURRENCY ")?[-)]?$"},
+				"([.,][0-9]+)?[ \\u00a0]?(%|" CURRENCY ")?[-)]?$|^[－０-９．]+$"},
 };
 
 static const char placeholder_pattern[] = "^(#?n/?a|none|-+|[–—?]|#[a-z/0]+[!?])$";
@@ -85,6 +85,13 @@ typedef struct Example
 	const char *cell;
 } Example;
 
+/* How many cells have a likeness, and how many are neither like that nor placeholders. */
+typedef struct Tally
+{
+	int like;
+	int unlike;
+} Tally;
+
 struct Inference
 {
 	const char *column;
@@ -94,8 +101,7 @@ struct Inference
 
 	Example loose_number;
 	Example first_text; /* the cell that left no other type */
-	bool is_unlike[lengthof(likenesses)];
-	bool is_like[lengthof(likenesses)];
+	Tally tallies[lengthof(likenesses)];
 };
 
 static bool
@@ -246,12 +252,14 @@ observe_likeness(Inference *inference, const char *cell)
 {
 	for (int i = 0; i < lengthof(likenesses); i++)
 	{
-		if (inference->is_unlike[i])
+		Tally *tally = &inference->tallies[i];
+
+		if (tally->unlike > 1)
 			continue;
 		if (matches(likenesses[i].pattern, cell))
-			inference->is_like[i] = true;
+			tally->like++;
 		else if (!matches(placeholder_pattern, cell) && strcmp(cell, inference->column) != 0)
-			inference->is_unlike[i] = true;
+			tally->unlike++;
 	}
 }
 
@@ -299,12 +307,19 @@ warn_of_loose_number(const Inference *inference, ErrorPlace *place)
 			errhint("To keep it as it is written, make the column text in column_types."));
 }
 
+/* One stray cell among several is likely to be a total, a unit or a slip. */
+static bool
+is_convincing(Tally tally)
+{
+	return tally.unlike == 0 ? tally.like > 0 : tally.unlike == 1 && tally.like >= 3;
+}
+
 static void
 warn_of_likeness(const Inference *inference, ErrorPlace *place)
 {
 	for (int i = 0; i < lengthof(likenesses); i++)
 	{
-		if (!inference->is_like[i] || inference->is_unlike[i] || inference->first_text.line == 0)
+		if (!is_convincing(inference->tallies[i]) || inference->first_text.line == 0)
 			continue;
 		place->line = inference->first_text.line;
 		ereport(
