@@ -111,6 +111,15 @@ select inc.build(:'merge', macros => $$
     {% endmacro %}$$);
 select * from inc.m order by 1;
 
+-- A batch that fails a test is never seen.
+select transformer_load_files('inc', jsonb_build_object('dbt_project.yml', 'name: inc',
+    'models/m.sql', format('{{ config(materialized="incremental", %s) }} select * from inc.src', :'merge'),
+    'models/m.yml', 'models: [{name: m, columns: [{name: qty, tests: [not_null]}]}]'));
+select inc.source($$(1, 'a', null)$$);
+select status from transformer_build('inc', raise_on_failure => false);
+select name, status from transformer_results('inc') order by 1;
+select * from inc.m order by 1;
+
 -- No batch is left behind.
 select count(*) from pg_class where relnamespace = pg_my_temp_schema();
 

@@ -88,5 +88,19 @@ table evolve.columns;
 select code, collation for (code) from evolve.codes order by 1;
 select indexname from pg_indexes where schemaname = 'evolve';
 
+-- A contract's sizes stay, so a value is rounded or refused as it was in the first load.
+drop table evolve.m cascade;
+select transformer_load_files('evolve', jsonb_build_object('dbt_project.yml', 'name: evolve',
+    'models/m.sql', $$select {{ var('rate') }} as rate, '{{ var("code") }}'::text as code$$,
+    'models/m.yml', $$
+models:
+  - name: m
+    config: {materialized: incremental, on_schema_change: fail, contract: {enforced: true}}
+    columns: [{name: rate, data_type: "numeric(3, 1)"}, {name: code, data_type: varchar(2)}]$$));
+select run.status
+from unnest(array['{"rate": 1.25, "code": "a"}', '{"rate": 2.25, "code": "b"}', '{"rate": 3.5, "code": "long"}']::jsonb[]) given,
+     transformer_run('evolve', vars => given, raise_on_failure => false) run;
+select * from evolve.m order by 1;
+
 select transformer_drop('evolve');
 drop schema evolve cascade;

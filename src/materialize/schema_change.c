@@ -67,6 +67,15 @@ are_both_strings(Engine *engine, const ColumnInfo *old, const ColumnInfo *new)
 		   engine->methods->batch->is_string_type(engine, new->type);
 }
 
+static bool
+is_same_type(Engine *engine, const ColumnInfo *old, const ColumnInfo *new, SchemaPolicy policy)
+{
+	if (strcmp(old->type, new->type) == 0)
+		return true;
+	return policy.keeps_sizes &&
+		   (strcmp(old->category, new->category) == 0 || are_both_strings(engine, old, new));
+}
+
 static void
 refuse_any_change(Engine *engine, const List *existing, const Batch *batch,
 				  const ColumnChanges *changes, SchemaPolicy policy)
@@ -84,9 +93,7 @@ refuse_any_change(Engine *engine, const List *existing, const Batch *batch,
 		const ColumnInfo *old = lfirst(cell);
 		const ColumnInfo *new = column_named(batch->columns, old->name);
 
-		if (new == NULL || strcmp(old->type, new->type) == 0 ||
-			are_both_strings(engine, old, new) ||
-			(policy.keeps_sizes && strcmp(old->category, new->category) == 0))
+		if (new == NULL || is_same_type(engine, old, new, policy) || are_both_strings(engine, old, new))
 			continue;
 		appendStringInfo(&detail, " \"%s\" was %s and is now %s.", old->name, old->type, new->type);
 	}
@@ -111,8 +118,7 @@ choose_type(Engine *engine, const Batch *batch, const ColumnInfo *old, const Col
 	bool is_syncing = policy.mode == SCHEMA_SYNC_ALL_COLUMNS;
 	const char *common;
 
-	if (strcmp(old->type, new->type) == 0 ||
-		(policy.keeps_sizes && strcmp(old->category, new->category) == 0))
+	if (is_same_type(engine, old, new, policy))
 		return old->type;
 
 	common = methods->common_type(engine, old->type, new->type);

@@ -4,12 +4,14 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
-#include "catalog/pg_class.h"
 #include "funcapi.h"
+#include "storage/bufmgr.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "engine/postgres/postgres_batch.h"
+
+#define PAGES_WORTH_TRUNCATING 32
 
 typedef struct RowLoader
 {
@@ -53,16 +55,40 @@ have_same_columns(const List *left, const List *right)
 	return list_length(left) == list_length(right);
 }
 
-static int64
-refill_from_query(const Batch *batch, Statement *query)
+static BlockNumber
+pages_of(const Batch *batch)
 {
+	Relation table = table_open(postgres_relation_oid(&batch->name), AccessShareLock);
+	BlockNumber pages = RelationGetNumberOfBlocks(table);
+
+	table_close(table, NoLock);
+	return pages;
+}
+
+static void
+analyze_batch(const Batch *batch)
+{
+	if (batch->rows >= ROWS_WORTH_ANALYZING)
+		postgres_run("ANALYZE pg_temp.%s", batch->name.identifier);
+}
+
+/*
+ * TRUNCATE and ANALYZE each leave catalog rows that the rest of the transaction
+ * has to step over, so small batches do without them.
+ */
+static void
+refill_batch(Batch *batch, Statement *query)
+{
+	bool is_large = pages_of(batch) > PAGES_WORTH_TRUNCATING;
 	InsertStmt *insert = makeNode(InsertStmt);
 
-	postgres_run("TRUNCATE pg_temp.%s", batch->name.identifier);
+	postgres_run("%s pg_temp.%s", is_large ? "TRUNCATE" : "DELETE FROM", batch->name.identifier);
 	insert->relation = postgres_range_var(&batch->name);
 	insert->selectStmt = query->tree;
 	query->tree = (Node *) insert;
-	return statement_run(query);
+	batch->rows = statement_run(query);
+	if (pages_of(batch) > PAGES_WORTH_TRUNCATING)
+		analyze_batch(batch);
 }
 
 /* Even a dropped table stays locked until commit, so thousands of batches must share one. */
@@ -70,6 +96,7 @@ static Batch *
 stage_query(Engine *engine, const char *query, const char *header, const Batch *spare)
 {
 	Batch *batch = new_batch();
+	RelationName temporary = {.schema = "pg_temp", .identifier = batch->name.identifier};
 
 	if (header != NULL)
 		postgres_execute(engine, header, FETCH_NO_ROWS);
@@ -77,18 +104,15 @@ stage_query(Engine *engine, const char *query, const char *header, const Batch *
 										   postgres_describe_query(engine, query)))
 	{
 		batch->name.identifier = pstrdup(spare->name.identifier);
-		batch->rows = refill_from_query(batch, postgres_parse_query(engine, query));
+		refill_batch(batch, postgres_parse_query(engine, query));
 	}
 	else
 	{
 		if (spare != NULL)
 			discard_batch(engine, spare);
-		batch->rows = postgres_create_table_as(
-			engine, &(RelationName){.schema = "pg_temp", .identifier = batch->name.identifier},
-			query);
+		batch->rows = postgres_create_table_as(engine, &temporary, query);
+		analyze_batch(batch);
 	}
-	if (batch->rows >= ROWS_WORTH_ANALYZING)
-		postgres_run("ANALYZE pg_temp.%s", batch->name.identifier);
 	batch->columns = postgres_describe(engine, &batch->name);
 	return batch;
 }
