@@ -43,6 +43,11 @@ select win.build(query => $$select * from win.src s
     where day > (select max(day) from {{ this }} t where t.id = s.id)$$);
 delete from win.src where day = '2020-01-08';
 
+-- The bound is evaluated under the settings of sql_header.
+select win.build($$sql_header='set local datestyle = dmy;'$$, $$select * from win.src
+    where day >= (select max(day) - (date '02/01/2020' - date '2020-01-01') from {{ this }})
+      and id = 'outside'$$);
+
 -- One row from the future stops all others.
 insert into win.src values ('typo', '2205-01-01');
 select win.build();

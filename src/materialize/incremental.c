@@ -5,7 +5,6 @@
 
 #include "engine/transaction.h"
 #include "materialize/incremental.h"
-#include "materialize/override.h"
 #include "materialize/schema_change.h"
 #include "materialize/unique_key.h"
 
@@ -208,18 +207,22 @@ static int64
 load_increment(Job *job, const char *query)
 {
 	Engine *engine = job->engine;
-	const Watermarks *marks =
-		engine->methods->batch->find_watermarks(engine, query, &job->target, true);
+	const char *header = job_table_spec(job, query)->header;
+	const Watermarks *marks;
 	Batch *batch;
 	int64 rows;
 
+	/* The window's bound may depend on it. */
+	if (header != NULL)
+		engine->methods->execute(engine, header, FETCH_NO_ROWS);
+	marks = engine->methods->batch->find_watermarks(engine, query, &job->target, true);
 	if (marks->future_start != NULL)
 		ereport(WARNING, errcode(ERRCODE_WARNING),
 				errmsg("the window of model \"%s\" starts in the future, at %s", job->node->name,
 					   marks->future_start),
 				errdetail("Rows dated before then are never loaded."),
 				errhint("Correct or delete the rows of the table that are dated in the future."));
-	batch = incremental_stage(job, marks->query, NULL);
+	batch = engine->methods->batch->stage(engine, marks->query, NULL, NULL);
 	rows = incremental_apply(job, batch, &job->target, false);
 	engine->methods->batch->discard(engine, batch);
 	index_watermarks(job, marks->columns);
@@ -258,7 +261,7 @@ materialize_incremental(Job *job)
 	const char *command = strategy_choose(job).mode == WRITE_MERGE ? "MERGE" : "INSERT 0";
 	int64 rows;
 
-	override_warn_if_unused(job, schema_change_macros);
+	job_warn_of_override(job, schema_change_macros);
 	if (incremental_is_microbatch(job->node))
 	{
 		materialize_microbatch(job);

@@ -3,7 +3,6 @@
 
 #include "context/relation.h"
 #include "materialize/incremental.h"
-#include "materialize/override.h"
 #include "materialize/unique_key.h"
 
 typedef struct BuiltinStrategy
@@ -57,7 +56,7 @@ strategy_choose(const Job *job)
 	bool has_key = value_is_true(dict_get(job->node->config, "unique_key"));
 	const BuiltinStrategy *builtin;
 
-	if (override_find(job, (const char *[]){macro, NULL}) != NULL)
+	if (job_find_override(job, (const char *[]){macro, NULL}) != NULL)
 		return (Strategy){.macro = macro};
 	if (strcmp(name, "default") == 0)
 		name = "delete+insert";
@@ -70,7 +69,7 @@ strategy_choose(const Job *job)
 			errhint(
 				"Use \"append\", \"delete+insert\", \"merge\" or \"microbatch\", or define the macro %s.",
 				macro));
-	if (override_find(job, builtin->macros) != NULL)
+	if (job_find_override(job, builtin->macros) != NULL)
 		return (Strategy){.macro = macro};
 	if (!has_key && incremental_is_microbatch(job->node))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

@@ -61,19 +61,20 @@ list_names(const List *columns)
 }
 
 static bool
-are_both_strings(Engine *engine, const ColumnInfo *old, const ColumnInfo *new)
+are_both_strings(Engine *engine, const ColumnInfo *stored, const ColumnInfo *offered)
 {
-	return engine->methods->batch->is_string_type(engine, old->type) &&
-		   engine->methods->batch->is_string_type(engine, new->type);
+	return engine->methods->batch->is_string_type(engine, stored->type) &&
+		   engine->methods->batch->is_string_type(engine, offered->type);
 }
 
 static bool
-is_same_type(Engine *engine, const ColumnInfo *old, const ColumnInfo *new, SchemaPolicy policy)
+is_same_type(Engine *engine, const ColumnInfo *stored, const ColumnInfo *offered,
+			 SchemaPolicy policy)
 {
-	if (strcmp(old->type, new->type) == 0)
+	if (strcmp(stored->type, offered->type) == 0)
 		return true;
-	return policy.keeps_sizes &&
-		   (strcmp(old->category, new->category) == 0 || are_both_strings(engine, old, new));
+	return policy.keeps_sizes && (strcmp(stored->category, offered->category) == 0 ||
+								  are_both_strings(engine, stored, offered));
 }
 
 static void
@@ -90,12 +91,14 @@ refuse_any_change(Engine *engine, const List *existing, const Batch *batch,
 		appendStringInfo(&detail, " Missing from the query: %s.", list_names(changes->dropped));
 	foreach (cell, existing)
 	{
-		const ColumnInfo *old = lfirst(cell);
-		const ColumnInfo *new = column_named(batch->columns, old->name);
+		const ColumnInfo *stored = lfirst(cell);
+		const ColumnInfo *offered = column_named(batch->columns, stored->name);
 
-		if (new == NULL || is_same_type(engine, old, new, policy) || are_both_strings(engine, old, new))
+		if (offered == NULL || is_same_type(engine, stored, offered, policy) ||
+			are_both_strings(engine, stored, offered))
 			continue;
-		appendStringInfo(&detail, " \"%s\" was %s and is now %s.", old->name, old->type, new->type);
+		appendStringInfo(&detail, " \"%s\" was %s and is now %s.", stored->name, stored->type,
+						 offered->type);
 	}
 	if (detail.len > 0)
 		ereport(
@@ -111,28 +114,29 @@ refuse_any_change(Engine *engine, const List *existing, const Batch *batch,
  * dbt would change the type too it waits for a value that needs it.
  */
 static const char *
-choose_type(Engine *engine, const Batch *batch, const ColumnInfo *old, const ColumnInfo *new,
+choose_type(Engine *engine, const Batch *batch, const ColumnInfo *stored, const ColumnInfo *offered,
 			SchemaPolicy policy)
 {
 	const BatchMethods *methods = engine->methods->batch;
 	bool is_syncing = policy.mode == SCHEMA_SYNC_ALL_COLUMNS;
 	const char *common;
 
-	if (is_same_type(engine, old, new, policy))
-		return old->type;
+	if (is_same_type(engine, stored, offered, policy))
+		return stored->type;
 
-	common = methods->common_type(engine, old->type, new->type);
-	if (common != NULL && (strcmp(common, old->type) == 0 || are_both_strings(engine, old, new) ||
-						   (is_syncing && strcmp(common, new->type) == 0)))
+	common = methods->common_type(engine, stored->type, offered->type);
+	if (common != NULL &&
+		(strcmp(common, stored->type) == 0 || are_both_strings(engine, stored, offered) ||
+		 (is_syncing && strcmp(common, offered->type) == 0)))
 		return common;
-	if (methods->values_fit(engine, batch, new, old->type))
-		return old->type;
+	if (methods->values_fit(engine, batch, offered, stored->type))
+		return stored->type;
 
-	if (common == NULL || (methods->is_string_type(engine, new->type) && !is_syncing))
+	if (common == NULL || (methods->is_string_type(engine, offered->type) && !is_syncing))
 		ereport(
 			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 			errmsg("column \"%s\" is %s in the table, and cannot hold the new values of type %s",
-				   old->name, old->type, new->type),
+				   stored->name, stored->type, offered->type),
 			errhint("Cast the column in the query, or rebuild the table."));
 	return common;
 }
@@ -145,16 +149,18 @@ widened_columns(Engine *engine, const List *existing, const Batch *batch, Schema
 
 	foreach (cell, existing)
 	{
-		const ColumnInfo *old = lfirst(cell);
-		const ColumnInfo *new = column_named(batch->columns, old->name);
-		const char *type = new != NULL ? choose_type(engine, batch, old, new, policy) : old->type;
+		const ColumnInfo *stored = lfirst(cell);
+		const ColumnInfo *offered = column_named(batch->columns, stored->name);
+		const char *type =
+			offered != NULL ? choose_type(engine, batch, stored, offered, policy) : stored->type;
 		ColumnInfo *column;
 
-		if (strcmp(type, old->type) == 0)
+		if (strcmp(type, stored->type) == 0)
 			continue;
-		ereport(NOTICE, errmsg("widening column \"%s\" from %s to %s", old->name, old->type, type));
+		ereport(NOTICE,
+				errmsg("widening column \"%s\" from %s to %s", stored->name, stored->type, type));
 		column = palloc(sizeof(ColumnInfo));
-		*column = (ColumnInfo){.name = old->name, .type = type};
+		*column = (ColumnInfo){.name = stored->name, .type = type};
 		widened = lappend(widened, column);
 	}
 	return widened;

@@ -7,7 +7,6 @@
 
 #include "dialect/dialect.h"
 #include "materialize/job.h"
-#include "materialize/override.h"
 #include "materialize/seed_csv.h"
 #include "materialize/seed_types.h"
 #include "materialize/unique_key.h"
@@ -155,7 +154,7 @@ materialize_seed(Job *job)
 	Batch *batch;
 	TableSpec *table;
 
-	override_warn_if_unused(job, loading_macros);
+	job_warn_of_override(job, loading_macros);
 	error_place_push(&seed.place, NULL, NULL, job->node->file, 0);
 	seed.file = csv_open(job->node->raw_code, delimiter != NULL ? delimiter : ",", &seed.place);
 	read_columns(&seed, config);

@@ -311,7 +311,7 @@ read_header(CsvFile *file)
 	for (int i = 0; i < file->field_count; i++)
 		headings = lappend(headings, pstrdup(file->fields[i]));
 	if (filled_width(file) == 1)
-		check_lone_name(file, linitial(headings));
+		check_lone_name(file, pstrdup(file->fields[0]));
 	foreach (cell, headings)
 		file->names =
 			lappend(file->names, name_column(lfirst(cell), foreach_current_index(cell), taken));

@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "materialize/incremental.h"
-#include "materialize/override.h"
 #include "materialize/schema_change.h"
 #include "materialize/snapshot_sql.h"
 #include "materialize/unique_key.h"
@@ -270,7 +269,7 @@ update_snapshot(Job *job, SnapshotPlan *plan, const Value *key)
 void
 materialize_snapshot(Job *job)
 {
-	const Macro *override = override_find(job, statement_macros);
+	const Macro *override = job_find_override(job, statement_macros);
 	bool is_first = incremental_starts_over(job);
 	const Value *strategy;
 	const Value *key;

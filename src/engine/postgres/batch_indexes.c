@@ -1,4 +1,4 @@
-/* The indexes that an incremental table is given unasked. None may ever refuse a row. */
+/* The indexes that an incremental table is given unasked, which must not stand in its way. */
 #include "postgres.h"
 
 #include "access/genam.h"

@@ -27,7 +27,7 @@ extern Watermarks *postgres_find_watermarks(Engine *engine, const char *query,
 /* batch_indexes.c */
 extern bool postgres_add_indexes(Engine *engine, const RelationName *table,
 								 const AccessPaths *paths);
-extern void postgres_retire_indexes(Engine *engine, const RelationName *table,
+extern void postgres_retire_indexes(Engine *engine, const RelationName *name,
 									const AccessPaths *paths, const Batch *batch);
 
 /* Whether rows can be looked up by these columns, in any order. */
