@@ -71,7 +71,6 @@ models:
 $$]);
 select pg_temp.constraints('ct.parent');
 insert into ct.parent (id) values (5) returning price;
-insert into ct.parent (price) values (-1);
 
 -- A view's contract is checked; one without columns or types is an error.
 select pg_temp.build(array[

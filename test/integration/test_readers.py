@@ -60,7 +60,7 @@ def test_a_reader_is_not_the_victim_of_a_deadlock(db):
     build(db, "select 1 as id")
     db.execute("create view outside as select id from p.t")
     reader, watcher = db.connect(), db.connect()
-    reader.execute("begin; select pg_get_viewdef('outside'); comment on view outside is 'held'")
+    reader.execute("begin; comment on view outside is 'held'")
     running = in_background(build, db, "select 2.5 as id")
     watcher.wait_for(
         "select count(*) from pg_locks where relation = 'outside'::regclass and not granted"

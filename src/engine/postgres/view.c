@@ -6,6 +6,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
+#include "utils/snapmgr.h"
 
 #include "engine/postgres/publish.h"
 
@@ -35,8 +36,13 @@ view_shape(Oid relid)
 Statement *
 view_stored_query(Oid relid)
 {
-	return statement_parse(
-		TextDatumGetCString(DirectFunctionCall1(pg_get_viewdef, ObjectIdGetDatum(relid))));
+	Datum sql;
+
+	/* It reads the catalog by the active snapshot, which may be older than the view. */
+	PushActiveSnapshot(GetLatestSnapshot());
+	sql = DirectFunctionCall1(pg_get_viewdef, ObjectIdGetDatum(relid));
+	PopActiveSnapshot();
+	return statement_parse(TextDatumGetCString(sql));
 }
 
 void
