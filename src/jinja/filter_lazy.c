@@ -82,7 +82,7 @@ keep_if_new(void *state, Value *item)
 static Value *
 or_empty(Value *input)
 {
-	return value_is_true(input) ? input : value_list();
+	return value_is_iterable(input) || value_is_true(input) ? input : value_list();
 }
 
 static Value *
