@@ -435,6 +435,21 @@ config_merged(Parser *parser, const Draft *draft)
 	return config;
 }
 
+/* A copy of what some layer set: anything else is still the very value of the defaults. */
+Value *
+config_without_defaults(const Draft *draft)
+{
+	const Value *config = draft->node.config;
+	const Value *defaults = parser_constant(draft->file->package->settings->parser,
+											type_configs[draft->node.type].defaults);
+	Value *result = value_dict();
+
+	for (int i = 0; i < dict_count(config); i++)
+		if (dict_value_at(config, i) != dict_lookup(defaults, dict_key_at(config, i)))
+			dict_store(result, dict_key_at(config, i), dict_value_at(config, i));
+	return value_copy(result);
+}
+
 static void
 require_setting(const Value *config, const char *key, const char *whom)
 {

@@ -3,9 +3,9 @@
 
 #include "miscadmin.h"
 
+#include "project/files.h"
 #include "project/parser.h"
 
-#define SETTINGS_FILE "dbt_project.yml"
 #define HOOK_KEYS "pre-hook, post-hook, pre_hook, post_hook"
 
 static const struct
@@ -142,15 +142,12 @@ package_all_folders(const Package *package)
 	return prefixes;
 }
 
-/* Leaves out what editors keep beside a file. */
 static bool
 has_extension(const char *path, const char *extension)
 {
-	const char *slash = strrchr(path, '/');
-	const char *name = slash != NULL ? slash + 1 : path;
-	const char *dot = strrchr(name, '.');
+	const char *dot = strrchr(path, '.');
 
-	return dot != NULL && pg_strcasecmp(dot, extension) == 0 && strchr(".#~", name[0]) == NULL;
+	return dot != NULL && pg_strcasecmp(dot, extension) == 0;
 }
 
 /* A file in two of the folders is found once. */
@@ -266,10 +263,10 @@ add_package(Parser *parser, const char *folder)
 	package->name = ""; /* while the file that gives it is rendered */
 	package->folder = folder;
 	package->config_trees = value_dict();
-	file = package_file(parser, package, SETTINGS_FILE);
+	file = package_file(parser, package, PROJECT_FILE);
 	if (file == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FILE),
-				errmsg("the project has no file \"%s\"", SETTINGS_FILE),
+				errmsg("the project has no file \"%s\"", PROJECT_FILE),
 				errhint("It belongs in the project's top folder."));
 	read_settings(parser, package, file);
 
@@ -300,7 +297,7 @@ installed_package(Parser *parser, const char *path, size_t install_length)
 		return last;
 
 	folder = pnstrdup(path, length);
-	if (dict_get(parser->project->files, psprintf("%s%s", folder, SETTINGS_FILE)) == NULL)
+	if (dict_get(parser->project->files, psprintf("%s%s", folder, PROJECT_FILE)) == NULL)
 		return NULL;
 	return add_package(parser, folder);
 }

@@ -254,6 +254,7 @@ extern void generic_test_provide_arguments(TemplateContext *context, const Proje
 /* config.c */
 extern Value *config_layer(Document *document, ResourceType type, const Value *raw);
 extern Value *config_merged(Parser *parser, const Draft *draft);
+extern Value *config_without_defaults(const Draft *draft);
 extern void config_check(Document *document, const ProjectNode *node);
 extern void config_warn_unused_paths(const Parser *parser);
 
