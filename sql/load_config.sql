@@ -29,7 +29,7 @@ models:
     mrats:
       +materialized: table
 seeds:
-  +column_types: {id: bigint}
+  +column_types: {id: int, id: bigint}
 data_tests:
   +severity: warn
 $$,

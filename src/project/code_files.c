@@ -23,6 +23,8 @@ code_files_read_macros(Parser *parser, Package *package)
 		folders = lappend(folders, psprintf("%s" GENERIC_FOLDER, (char *) lfirst(cell)));
 
 	macro_set_add_package(parser->project->macros, package->name);
+	macro_set_note_version(parser->project->macros, package->name,
+						   dict_get_str(package->settings->root, "version"));
 	foreach (cell, package_search(parser, package, folders, ".sql"))
 	{
 		const PackageFile *file = lfirst(cell);

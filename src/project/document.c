@@ -27,6 +27,21 @@ static const struct
 	{SHAPE_DICT_LIST, VALUE_LIST, VALUE_DICT, "a list of mappings"},
 };
 
+static void
+warn_of_repeated_keys(Document *document)
+{
+	ListCell *cell;
+
+	foreach (cell, yaml_repeated_keys(document->lines))
+	{
+		document_point(document, lfirst(cell));
+		ereport(document->parser->warning_level,
+				errmsg("key \"%s\" is repeated, and only its last value counts",
+					   value_str(lfirst(cell))),
+				errdetail_document(document));
+	}
+}
+
 Document *
 document_read(Parser *parser, const PackageFile *file)
 {
@@ -43,6 +58,7 @@ document_read(Parser *parser, const PackageFile *file)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("the file must hold a mapping of keys to values"),
 				errdetail("It holds a value of type %s.", value_type_name(document->root)));
+	warn_of_repeated_keys(document);
 	document_leave(document);
 	return document;
 }

@@ -63,6 +63,9 @@ read_macros(Parser *parser)
 
 	project->macros = macro_set_create(project->name, project->invocation->engine->methods->type,
 									   value_is_missing(dispatch) ? NULL : dispatch);
+	if (!dict_get_bool(dict_get(project->settings, "flags"),
+					   "require_explicit_package_overrides_for_builtin_materializations", true))
+		macro_set_trust_packages(project->macros);
 	for_each_package(parser, code_files_read_macros);
 	packages_check_dependencies(parser);
 	macro_set_check(project->macros);

@@ -187,7 +187,7 @@ extern void document_warn_if_misspelled(const Document *document, const char *ke
 extern Value *document_render(Document *document, Value *value, const char *late_keys);
 extern Value *document_render_description(Document *document, Value *description);
 
-/* package.c, dependencies.c, ignore.c */
+/* Packages and their files: package.c, dependencies.c, ignore.c */
 extern void packages_read(Parser *parser);
 extern void packages_check_dependencies(Parser *parser);
 extern Package *package_named(const Project *project, const char *name);
@@ -198,7 +198,7 @@ extern List *package_search(const Parser *parser, Package *package, const List *
 							const char *extension);
 extern List *ignore_filter(List *paths, const char *patterns);
 
-/* code_files.c, python_model.c, docs.c */
+/* What is not YAML: code_files.c, python_model.c, docs.c */
 extern void code_files_read_macros(Parser *parser, Package *package);
 extern void code_files_read_nodes(Parser *parser, Package *package);
 extern char *block_name(const JinjaBlock *block, const PackageFile *file);
@@ -208,7 +208,7 @@ extern void docs_read(Parser *parser, Package *package);
 extern Value *docs_function(const Project *project, const char *package);
 extern void docs_describe(Draft *draft);
 
-/* properties.c, and what reads each of its sections */
+/* properties.c */
 extern void properties_read(Parser *parser, Package *package);
 extern Draft *properties_draft(Document *document, ResourceType type, const Value *entry);
 extern Value *properties_config(Document *document, ResourceType type, const Value *entry,
@@ -217,12 +217,16 @@ extern Value *properties_overlay(Document *document, const Value *entry, const V
 extern const char *properties_section(ResourceType type);
 extern void draft_add_relation_expression(Draft *draft, Document *document, const char *key,
 										  const Value *call);
-extern void patch_read(Document *document, ResourceType type, Value *entry);
+
+/* columns.c */
 extern List *column_tags(const Value *column);
 extern Value *columns_read(Document *document, const List *columns);
 extern Value *constraints_read(Document *document, const Value *constraints, bool of_model);
 extern void constraints_add_dependencies(Draft *model);
 extern void constraints_check_contract(const ProjectNode *model);
+
+/* The sections of a property file: patch.c, sources.c, consumers.c, unit_test.c */
+extern void patch_read(Document *document, ResourceType type, Value *entry);
 extern void source_read(Document *document, ResourceType type, Value *entry);
 extern void source_settle(Parser *parser, Draft *draft);
 extern void sources_warn_unused_overrides(const Parser *parser);
@@ -266,7 +270,7 @@ extern void naming_assign(Parser *parser, Draft *draft);
 extern void naming_check(const Parser *parser);
 extern bool node_has_relation(const ProjectNode *node);
 
-/* reference.c, link.c, manifest.c */
+/* reference.c */
 extern Reference *reference_from_call(ReferenceKind kind, const CallArgs *args);
 extern void reference_register(const Project *project, Draft *draft);
 extern Draft *reference_find(const Project *project, const char *package,
@@ -278,8 +282,12 @@ extern ProjectNode *reference_resolve(const Project *project, const char *packag
 									  ReferenceKind kind, const CallArgs *args);
 extern void reference_locate(ErrorPlace *place, const Draft *draft, const Reference *reference);
 extern List *reference_versions(const Project *project, const Draft *model);
+
+/* link.c */
 extern void link_nodes(const Parser *parser);
 extern void node_report_duplicate(const char *name, const ProjectNode *other);
+
+/* manifest.c */
 extern Value *manifest_graph(const Project *project);
 extern List *manifest_called_macros(const Project *project, const ProjectNode *node);
 
