@@ -7,7 +7,7 @@ MACRO_FILES = $(sort $(wildcard src/context/macros/*/*.sql))
 OBJS = $(SOURCES:.c=.o) .build/embedded.o
 
 PG_CPPFLAGS = -iquote src -MMD -MP
-SHLIB_LINK = -lm -lcrypto -lcurl -lpcre2-8 -lyaml -Wl,--version-script=src/exports.map
+SHLIB_LINK = -lm -lcrypto -lcurl -lpcre2-8 -lxxhash -lyaml -Wl,--version-script=src/exports.map
 EXTRA_CLEAN = $(OBJS:.o=.d) .build/embedded.c
 
 REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
