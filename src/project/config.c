@@ -193,9 +193,9 @@ as_list(Value *value)
 {
 	Value *list = value_list();
 
-	for (int i = 0; value_is_sequence(value) && i < value->list.count; i++)
-		value_append(list, value->list.items[i]);
-	if (!value_is_sequence(value) && !value_is_missing(value))
+	if (value_is_sequence(value))
+		value_extend(list, value);
+	else if (!value_is_missing(value))
 		value_append(list, value);
 	return list;
 }
@@ -277,10 +277,8 @@ static Value *
 concatenate(Value *first, Value *second)
 {
 	Value *list = as_list(first);
-	Value *rest = as_list(second);
 
-	for (int i = 0; i < rest->list.count; i++)
-		value_append(list, rest->list.items[i]);
+	value_extend(list, as_list(second));
 	return list;
 }
 

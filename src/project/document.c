@@ -128,7 +128,8 @@ document_check_field(Document *document, const Field *field, const Value *value)
 	if (value == NULL && (field->shape & SHAPE_REQUIRED))
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("required key \"%s\" is missing", field->key));
-	if ((field->shape & SHAPE_ANY) || (value_is_missing(value) && !(field->shape & SHAPE_REQUIRED)))
+	if (value == NULL || (field->shape & SHAPE_ANY) ||
+		(value_is_missing(value) && !(field->shape & SHAPE_REQUIRED)))
 		return;
 
 	misfit = find_misfit(value, field->shape);

@@ -284,7 +284,7 @@ reference_locate(ErrorPlace *place, const Draft *draft, const Reference *referen
 			call->args.count > 0 ? call->args.positional[call->args.count - 1] : NULL;
 
 		if (strcmp(call->callee, function) == 0 && value_is(name, VALUE_STRING) &&
-			strcmp(name->string.data, reference->name) == 0)
+			strcmp(value_str(name), reference->name) == 0)
 		{
 			place->line = call->line;
 			return;
