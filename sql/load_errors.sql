@@ -60,6 +60,7 @@ select pg_temp.refusal('macros/m.sql', '{% macro generate_schema_name(c, n) %} {
 -- Config
 select pg_temp.refusal('models/a.sql', E'\n{{ config(tags=["a", 1]) }}');
 select pg_temp.refusal('models/a.sql', '{{ config("table") }}');
+select pg_temp.refusal('models/a.sql', '{{ config(retries=-1) }}');
 select pg_temp.refusal('models/a.sql', '{{ config(publish="never") }}');
 select pg_temp.refusal('models/a.sql', '{{ config(post_hook={"transaction": false}) }}');
 select pg_temp.refusal('models/a.sql', '{{ config(materialized="incremental", contract={"enforced": true}) }}');

@@ -64,6 +64,7 @@ static const ConfigKey config_keys[] = {
 	{{"indexes", SHAPE_DICT_LIST}, TYPES_BUILT},
 	{{"unlogged", SHAPE_BOOL}, TYPES_BUILT},
 	{{"publish", SHAPE_TEXT, "always, tested"}, TYPES_BUILT},
+	{{"retries", SHAPE_INT | SHAPE_NOT_NEGATIVE}, TYPES_BUILT | TESTS | SOURCES},
 	{{"event_time", SHAPE_TEXT}, TYPES_BUILT | SOURCES},
 
 	{{"access", SHAPE_NAME, "private, protected, public"}, MODELS},

@@ -141,6 +141,9 @@ document_check_field(Document *document, const Field *field, const Value *value)
 				errmsg("\"%s\" must be %s", field->key, describe_shape(field->shape)),
 				errdetail("Found %s, of type %s.", value_repr(misfit), value_type_name(misfit)));
 	}
+	if ((field->shape & SHAPE_NOT_NEGATIVE) && value->integer < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"%s\" cannot be negative", field->key));
 	if (field->choices != NULL && !words_contain(field->choices, value_str(value)))
 	{
 		document_point(document, value);

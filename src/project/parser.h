@@ -153,7 +153,8 @@ typedef enum Shape
 	SHAPE_TEXT_LIST = 1 << 6,
 	SHAPE_DICT_LIST = 1 << 7,
 	SHAPE_ANY = 1 << 8,
-	SHAPE_REQUIRED = 1 << 9, /* otherwise it may be absent or null */
+	SHAPE_REQUIRED = 1 << 9,	  /* otherwise it may be absent or null */
+	SHAPE_NOT_NEGATIVE = 1 << 10, /* beside SHAPE_INT alone */
 
 	SHAPE_NAME = SHAPE_TEXT | SHAPE_REQUIRED,
 	SHAPE_TEXTS = SHAPE_TEXT | SHAPE_TEXT_LIST,
