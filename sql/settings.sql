@@ -72,7 +72,7 @@ select * from transformer_results('st', run_id => 0);
 
 -- A deleted model's relation stays until it is dropped on request.
 select transformer_load_files('st', '{"dbt_project.yml": "name: st", "models/fine.sql": "select 1"}');
-select * from transformer_orphans('st');
+select * from transformer_catalog.orphans where project = 'st' order by relation;
 create view st_outside as table st.share;
 select * from transformer_drop_orphans('st');
 drop view st_outside;

@@ -38,6 +38,7 @@ CREATE TABLE transformer_catalog.relation (
     name text,
     unique_id text NOT NULL,
     materialization text NOT NULL,
+    is_orphan boolean NOT NULL DEFAULT false, -- as of the target's last load or run
     PRIMARY KEY (project_id, target, schema, name)
 );
 
@@ -102,6 +103,10 @@ CREATE POLICY own ON transformer_catalog.run FOR SELECT
 CREATE POLICY own ON transformer_catalog.result FOR SELECT
     USING (run_id IN (SELECT r.run_id FROM transformer_catalog.run r));
 
+CREATE VIEW transformer_catalog.projects WITH (security_invoker) AS
+SELECT name AS project, owner, node_count AS nodes, loaded_at
+FROM transformer_catalog.project;
+
 -- A run that was cut short cannot say so, but it no longer holds its lock (src/run/lock.c).
 CREATE VIEW transformer_catalog.runs WITH (security_invoker) AS
 SELECT r.run_id, p.name AS project, r.target, r.command,
@@ -110,9 +115,50 @@ SELECT r.run_id, p.name AS project, r.target, r.command,
                 WHERE l.locktype = 'advisory' AND l.objsubid = 3 AND l.pid = r.leader_pid
                   AND l.classid = r.project_id::oid AND l.granted)
             THEN 'interrupted' ELSE r.status END AS status,
+       n.passed, n.warned, n.errored, n.skipped,
        r.started_at, r.ended_at - r.started_at AS duration, r.arguments
 FROM transformer_catalog.run r
+JOIN transformer_catalog.project p USING (project_id)
+LEFT JOIN LATERAL (
+    SELECT count(*) FILTER (WHERE status IN ('success', 'pass')) AS passed,
+           count(*) FILTER (WHERE status = 'warn') AS warned,
+           count(*) FILTER (WHERE status IN ('error', 'fail', 'runtime error', 'partial success'))
+               AS errored,
+           count(*) FILTER (WHERE status = 'skipped') AS skipped
+    FROM transformer_catalog.result WHERE run_id = r.run_id) n ON true;
+
+CREATE VIEW transformer_catalog.node_history WITH (security_invoker) AS
+SELECT r.run_id, p.name AS project, r.target, n.unique_id, n.name, n.resource_type, n.status,
+       n.rows_affected, n.failures, n.started_at, n.ended_at - n.started_at AS duration, n.message
+FROM transformer_catalog.result n
+JOIN transformer_catalog.run r USING (run_id)
 JOIN transformer_catalog.project p USING (project_id);
+
+-- Workers show their run as their application, and their node as their query.
+CREATE VIEW transformer_catalog.progress WITH (security_invoker) AS
+SELECT r.run_id, r.project, r.target, planned.unique_id,
+       coalesce(n.status, CASE WHEN w.pid IS NULL THEN 'waiting' ELSE 'running' END) AS status,
+       coalesce(n.ended_at - n.started_at, pg_catalog.clock_timestamp() - w.query_start)
+           AS duration,
+       w.pid, w.wait_event
+FROM transformer_catalog.runs r
+JOIN transformer_catalog.run USING (run_id)
+CROSS JOIN pg_catalog.jsonb_array_elements_text(run.planned) AS planned (unique_id)
+LEFT JOIN transformer_catalog.result n ON n.run_id = r.run_id AND n.unique_id = planned.unique_id
+LEFT JOIN pg_catalog.pg_stat_activity w
+       ON w.backend_type = 'transformer worker' AND w.datname = pg_catalog.current_database()
+      AND w.application_name = 'transformer run ' || r.run_id
+      AND w.state = 'active' AND w.query = planned.unique_id
+WHERE r.status = 'running';
+
+CREATE VIEW transformer_catalog.orphans WITH (security_invoker) AS
+SELECT p.name AS project, r.target, pg_catalog.format('%I.%I', r.schema, r.name) AS relation,
+       r.unique_id, r.materialization AS materialized
+FROM transformer_catalog.relation r
+JOIN transformer_catalog.project p USING (project_id)
+JOIN pg_catalog.pg_namespace s ON s.nspname = r.schema
+JOIN pg_catalog.pg_class c ON c.relnamespace = s.oid AND c.relname = r.name
+WHERE r.is_orphan;
 
 GRANT SELECT ON ALL TABLES IN SCHEMA transformer_catalog TO PUBLIC;
 
@@ -154,7 +200,7 @@ BEGIN
                 full_refresh boolean DEFAULT false, full_tests boolean DEFAULT false,
                 vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL, threads integer DEFAULT NULL,
                 fail_fast boolean DEFAULT false, raise_on_failure boolean DEFAULT true,
-                indirect_selection text DEFAULT NULL)
+                indirect_selection text DEFAULT NULL, require_fresh boolean DEFAULT false)
             RETURNS transformer_summary AS 'MODULE_PATHNAME' LANGUAGE C$f$,
             'transformer_' || command);
     END LOOP;
@@ -197,11 +243,6 @@ CREATE FUNCTION transformer_tap(
     selector text DEFAULT NULL, target text DEFAULT NULL, vars jsonb DEFAULT NULL,
     env jsonb DEFAULT NULL, indirect_selection text DEFAULT NULL)
 RETURNS SETOF text AS 'MODULE_PATHNAME' LANGUAGE C;
-
-CREATE FUNCTION transformer_orphans(
-    project text, target text DEFAULT NULL, vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL)
-RETURNS TABLE (relation text, unique_id text, materialized text)
-AS 'MODULE_PATHNAME' LANGUAGE C;
 
 CREATE FUNCTION transformer_drop_orphans(
     project text, target text DEFAULT NULL, vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL)

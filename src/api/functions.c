@@ -30,5 +30,4 @@ SQL_FUNCTION(ls);
 SQL_FUNCTION(compile);
 SQL_FUNCTION(render);
 SQL_FUNCTION(tap);
-SQL_FUNCTION(orphans);
 SQL_FUNCTION(drop_orphans);

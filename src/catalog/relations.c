@@ -43,25 +43,26 @@ catalog_relation_forget(const TargetKey *key, const char *schema, const char *na
 				  value_string(schema), value_string(name));
 }
 
-bool
-catalog_relation_is_shared(const TargetKey *key, const char *schema, const char *name)
+void
+catalog_mark_orphans(const TargetKey *key, const Value *current)
 {
-	static CatalogQuery others = {
-		4, "SELECT FROM transformer_catalog.relation"
-		   " WHERE (project_id, target) <> ($1::int, $2) AND schema = $3 AND name = $4"};
+	static CatalogQuery mark = {
+		3, "UPDATE transformer_catalog.relation r SET is_orphan = NOT is_orphan"
+		   " WHERE project_id = $1::int AND target = $2 AND is_orphan = ((schema, name) IN ("
+		   "SELECT pair ->> 0, pair ->> 1 FROM json_array_elements($3::json) pair UNION ALL"
+		   " SELECT schema, name FROM transformer_catalog.relation"
+		   " WHERE (project_id, target) <> ($1::int, $2) AND NOT is_orphan))"};
 
-	return catalog_first_row(catalog_query(&others, value_int(key->project_id),
-										   value_string(key->target), value_string(schema),
-										   value_string(name))) != NULL;
+	catalog_query(&mark, value_int(key->project_id), value_string(key->target), current);
 }
 
 Value *
-catalog_relation_list(const TargetKey *key)
+catalog_orphans(const TargetKey *key)
 {
-	static CatalogQuery list = {
-		2, "SELECT schema, name, unique_id, materialization FROM transformer_catalog.relation"
-		   " WHERE project_id = $1::int AND target = $2"
-		   " ORDER BY schema COLLATE \"C\", name COLLATE \"C\""};
+	static CatalogQuery list = {2, "SELECT schema, name, unique_id, materialization AS materialized"
+								   " FROM transformer_catalog.relation"
+								   " WHERE project_id = $1::int AND target = $2 AND is_orphan"
+								   " ORDER BY schema COLLATE \"C\", name COLLATE \"C\""};
 
 	return catalog_query(&list, value_int(key->project_id), value_string(key->target));
 }

@@ -20,10 +20,13 @@ extern void catalog_relation_record(const TargetKey *key, const char *schema, co
 
 extern void catalog_relation_forget(const TargetKey *key, const char *schema, const char *name);
 
-/* Whether another target, or another project, has built it too. */
-extern bool catalog_relation_is_shared(const TargetKey *key, const char *schema, const char *name);
+/*
+ * current lists the [schema, name] of the target's nodes. What else it has built
+ * is an orphan, unless another target or project has taken it over.
+ */
+extern void catalog_mark_orphans(const TargetKey *key, const Value *current);
 
-/* schema, name, unique_id and materialization of each. */
-extern Value *catalog_relation_list(const TargetKey *key);
+/* schema, name, unique_id and materialized of each. */
+extern Value *catalog_orphans(const TargetKey *key);
 
 #endif

@@ -47,6 +47,11 @@ void
 result_end_with_error(NodeResult *result, const ErrorData *error)
 {
 	result_end(result, NODE_ERROR, error_text(error));
+	result->may_pass = error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED ||
+					   error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE ||
+					   error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+					   error->sqlerrcode == ERRCODE_CONNECTION_FAILURE ||
+					   error->sqlerrcode == ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION;
 }
 
 const char *

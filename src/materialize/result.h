@@ -29,6 +29,7 @@ typedef struct NodeResult
 	const char *compiled_sql;
 	const char *failing_rows; /* a sample, as a JSON array of objects */
 	Value *details;			  /* a dict of what only one kind of node has */
+	bool may_pass;			  /* the error is of a passing kind, and nothing of the node was kept */
 } NodeResult;
 
 /* Started now, and a success until it is told otherwise. */

@@ -29,7 +29,6 @@ extern Value *command_render(const Value *arguments);
 extern Value *command_operation(const Value *arguments);
 extern Value *command_tap(const Value *arguments);
 
-extern Value *command_orphans(const Value *arguments);
 extern Value *command_drop_orphans(const Value *arguments);
 
 extern Selection command_selection(const Value *arguments);

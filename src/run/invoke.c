@@ -97,6 +97,18 @@ unfinished_nodes(const Project *project, const Value *run)
 }
 
 static Bitmapset *
+sources_to_check(const Project *project, const Bitmapset *selected)
+{
+	Bitmapset *upstream = graph_with_ancestors(project, selected, GRAPH_ANY_DEPTH);
+	Bitmapset *sources = NULL;
+
+	for (int index = -1; (index = bms_next_member(upstream, index)) >= 0;)
+		if (command_takes("freshness", list_nth(project->nodes, index)))
+			sources = bms_add_member(sources, index);
+	return sources;
+}
+
+static Bitmapset *
 select_nodes(Workspace *workspace, const Value *arguments, const Value *retried)
 {
 	const Project *project = workspace->project;
@@ -108,14 +120,14 @@ select_nodes(Workspace *workspace, const Value *arguments, const Value *retried)
 	if (retried != NULL)
 		matched = bms_intersect(matched, unfinished_nodes(project, retried));
 	for (int index = -1; (index = bms_next_member(matched, index)) >= 0;)
-	{
-		const ProjectNode *node = list_nth(project->nodes, index);
+		if (command_takes(workspace->invocation.command, list_nth(project->nodes, index)))
+			selected = bms_add_member(selected, index);
+	if (dict_get_bool(arguments, "require_fresh", false))
+		selected = bms_add_members(selected, sources_to_check(project, selected));
 
-		if (!command_takes(workspace->invocation.command, node))
-			continue;
-		selected = bms_add_member(selected, index);
-		value_append(ids, value_string(node->unique_id));
-	}
+	for (int index = -1; (index = bms_next_member(selected, index)) >= 0;)
+		value_append(
+			ids, value_string(((const ProjectNode *) list_nth(project->nodes, index))->unique_id));
 	workspace_set_selected(workspace, ids);
 	return selected;
 }

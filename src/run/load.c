@@ -6,7 +6,7 @@
 #include "project/profile.h"
 #include "run/commands.h"
 #include "run/lock.h"
-#include "run/workspace.h"
+#include "run/orphans.h"
 
 static int
 count_nodes(const Project *project)
@@ -23,6 +23,7 @@ count_nodes(const Project *project)
 static Value *
 load(StoredProject *stored, const FileSet *set, const Value *arguments)
 {
+	const Workspace *workspace;
 	const Project *project;
 
 	stored->files = set->files;
@@ -33,10 +34,12 @@ load(StoredProject *stored, const FileSet *set, const Value *arguments)
 		catalog_move_settings(&(TargetKey){stored->id, DEFAULT_TARGET},
 							  workspace_default_target(stored, arguments));
 
-	project = workspace_create(workspace_setup(stored, "parse", arguments), true)->project;
+	workspace = workspace_create(workspace_setup(stored, "parse", arguments), true);
+	project = workspace->project;
 	(void) graph_order(project);
 	graph_check_selectors(project);
 	catalog_write_files(stored, count_nodes(project));
+	orphans_mark(workspace);
 	return value_int(count_nodes(project));
 }
 

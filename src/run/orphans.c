@@ -7,58 +7,31 @@
 #include "engine/transaction.h"
 #include "run/commands.h"
 #include "run/lock.h"
-#include "run/workspace.h"
+#include "run/orphans.h"
 
 typedef struct Orphan
 {
 	const Workspace *workspace;
 	RelationName name;
-	Value *row;
 } Orphan;
 
-static List *
-find_orphans(Workspace *workspace)
+void
+orphans_mark(const Workspace *workspace)
 {
-	Engine *engine = workspace->invocation.engine;
-	Value *built = catalog_relation_list(&workspace->build.target);
-	List *orphans = NIL;
-
-	for (int i = 0; i < built->list.count; i++)
-	{
-		Value *row = built->list.items[i];
-		RelationName name = {engine->database, dict_get_str(row, "schema"),
-							 dict_get_str(row, "name")};
-		Orphan *orphan;
-
-		CHECK_FOR_INTERRUPTS();
-		if (workspace_relation_node(workspace, &name) != NULL ||
-			catalog_relation_is_shared(&workspace->build.target, name.schema, name.identifier) ||
-			engine->methods->relation_kind(engine, &name) == RELATION_ABSENT)
-			continue;
-		dict_set_str(row, "relation", quote_qualified_identifier(name.schema, name.identifier));
-		dict_set(row, "materialized", dict_get(row, "materialization"));
-		orphan = palloc(sizeof(Orphan));
-		*orphan = (Orphan){workspace, name, row};
-		orphans = lappend(orphans, orphan);
-	}
-	return orphans;
-}
-
-static Value *
-orphan_rows(const List *orphans)
-{
-	Value *rows = value_list();
+	Value *current = value_list();
 	ListCell *cell;
 
-	foreach (cell, orphans)
-		value_append(rows, ((const Orphan *) lfirst(cell))->row);
-	return rows;
-}
+	foreach (cell, workspace->project->nodes)
+	{
+		const ProjectNode *node = lfirst(cell);
 
-Value *
-command_orphans(const Value *arguments)
-{
-	return orphan_rows(find_orphans(workspace_open("list", arguments, PROJECT_READ)));
+		CHECK_FOR_INTERRUPTS();
+		if (node_is_relational(node))
+			value_append(current, value_string_list(
+									  list_make2(unconstify(char *, node->relation.schema),
+												 unconstify(char *, node->relation.identifier))));
+	}
+	catalog_mark_orphans(&workspace->build.target, current);
 }
 
 static void
@@ -101,13 +74,30 @@ Value *
 command_drop_orphans(const Value *arguments)
 {
 	Workspace *workspace = workspace_open("list", arguments, PROJECT_OWN);
-	List *orphans;
+	Engine *engine = workspace->invocation.engine;
+	Value *dropped = value_list();
+	List *orphans = NIL;
+	Value *rows;
 
 	run_lock_target(dict_get_str(arguments, "project"), &workspace->build.target);
-	orphans = find_orphans(workspace);
+	orphans_mark(workspace);
+	rows = catalog_orphans(&workspace->build.target);
+	for (int i = 0; i < rows->list.count; i++)
+	{
+		Value *row = rows->list.items[i];
+		Orphan *orphan = palloc(sizeof(Orphan));
+
+		*orphan = (Orphan){
+			workspace, {engine->database, dict_get_str(row, "schema"), dict_get_str(row, "name")}};
+		orphans = lappend(orphans, orphan);
+		dict_set_str(row, "relation",
+					 quote_qualified_identifier(orphan->name.schema, orphan->name.identifier));
+		if (engine->methods->relation_kind(engine, &orphan->name) != RELATION_ABSENT)
+			value_append(dropped, row);
+	}
 
 	/* A model's view that still reads an orphan must stop it, like any other. */
-	workspace->invocation.engine->view_owner = (ViewOwner){0};
+	engine->view_owner = (ViewOwner){0};
 	drop_all(orphans);
-	return orphan_rows(orphans);
+	return dropped;
 }

@@ -2,15 +2,26 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "commands/async.h"
 #include "miscadmin.h"
+#include "storage/latch.h"
 #include "utils/guc.h"
+#include "utils/wait_event.h"
 
+#include "base/json.h"
 #include "catalog/history.h"
 #include "compile/compile.h"
 #include "context/relation.h"
 #include "engine/transaction.h"
 #include "run/hooks.h"
+#include "run/orphans.h"
 #include "run/step.h"
+
+#define NOTIFY_CHANNEL "transformer"
+
+/* Doubled for each further try. */
+#define FIRST_RETRY_DELAY_MS 250
+#define LONGEST_RETRY_DELAY_MS 30000
 
 /* A step while it is being done. */
 typedef struct Step
@@ -195,6 +206,7 @@ open_run(void *arg)
 	Value *run = value_dict();
 
 	create_schemas(workspace);
+	orphans_mark(workspace);
 	dict_set_str(run, "invocation_id", workspace->invocation.id);
 	dict_set_str(run, "command", workspace->invocation.command);
 	dict_set(run, "arguments", dict_get(workspace->setup, "options"));
@@ -208,8 +220,17 @@ static void
 close_run(void *arg)
 {
 	const Step *step = arg;
+	const Workspace *workspace = step->workspace;
+	const char *status = step->has_failed ? "error" : "success";
+	Value *news = value_dict();
 
-	history_end_run(step->run_id, step->has_failed ? "error" : "success");
+	history_end_run(step->run_id, status);
+	dict_set(news, "run_id", value_int(step->run_id));
+	dict_set(news, "project", dict_get(workspace->setup, "project"));
+	dict_set_str(news, "target", workspace->build.target.target);
+	dict_set_str(news, "command", workspace->invocation.command);
+	dict_set_str(news, "status", status);
+	Async_Notify(NOTIFY_CHANNEL, json_write(news, NULL));
 }
 
 /* As in dbt, a run with nothing to do has no hooks either. */
@@ -242,6 +263,46 @@ run_task(const Build *build, const List *nodes)
 	}
 }
 
+/* A result that another try may mend, if its node has tries left; or NULL. */
+static const NodeResult *
+result_to_retry(const List *results, int retries)
+{
+	ListCell *cell;
+
+	foreach (cell, results)
+	{
+		const NodeResult *result = lfirst(cell);
+		const Value *allowed = dict_get(result->node->config, "retries");
+
+		if (result->may_pass && value_is(allowed, VALUE_INT) && retries < allowed->integer)
+			return result;
+	}
+	return NULL;
+}
+
+static List *
+run_task_with_retries(const Build *build, const List *nodes)
+{
+	long delay_ms = FIRST_RETRY_DELAY_MS;
+
+	for (int retries = 0;; retries++)
+	{
+		List *results = run_task(build, nodes);
+		const NodeResult *failure = result_to_retry(results, retries);
+
+		if (failure == NULL)
+			return results;
+		ereport(NOTICE, errmsg("trying %s \"%s\" again: %.*s",
+							   resource_type_name(failure->node->type), failure->node->name,
+							   (int) strcspn(failure->message, "\n"), failure->message));
+		ResetLatch(MyLatch);
+		CHECK_FOR_INTERRUPTS();
+		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, delay_ms,
+						 PG_WAIT_EXTENSION);
+		delay_ms = Min(delay_ms * 2, LONGEST_RETRY_DELAY_MS);
+	}
+}
+
 static Value *
 outcome_of(const Step *step)
 {
@@ -270,7 +331,7 @@ step_perform(Workspace *workspace, const Value *description)
 		transaction_run(close_run, &step);
 	}
 	else
-		record(&step, run_task(&workspace->build, step.nodes));
+		record(&step, run_task_with_retries(&workspace->build, step.nodes));
 	return outcome_of(&step);
 }
 

@@ -134,6 +134,7 @@ serve(WorkerState *state)
 		step = json_read(text);
 		state->step_count++;
 		SetCurrentStatementStartTimestamp();
+		pgstat_report_appname(psprintf("transformer run %s", dict_get_str(step, "run_id")));
 		pgstat_report_activity(STATE_RUNNING, step_description(step));
 		reply(perform(state, step));
 

@@ -20,7 +20,7 @@ RUNS_OR_REPLACES_CODE = [
     ("configure", "elsewhere"),
     ("load_files", {"dbt_project.yml": "name: p"}),
 ]
-READS = [("ls",), ("results",), ("failures", "never"), ("orphans",)]
+READS = [("ls",), ("results",), ("failures", "never")]
 
 
 @pytest.fixture
