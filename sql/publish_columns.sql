@@ -92,6 +92,29 @@ select pg_temp.build(array['models/t.sql', :'table' || $$select 5 as id, 'new' a
 select * from pc.t join pc.child using (qty);
 select pg_get_constraintdef(oid) from pg_constraint where conrelid = 'pc.child'::regclass;
 
+-- Whatever refers to a column by its place follows it to the new one, or stops the move.
+select pg_temp.build(array['models/s.sql', :'table' || 'select 1 as a, 2 as b']);
+alter table pc.s alter a set not null;
+create unique index identity on pc.s (a);
+alter table pc.s replica identity using index identity;
+create statistics pc.pair on a, b from pc.s;
+create trigger on_a before update of a on pc.s for each row execute function suppress_redundant_updates_trigger();
+alter table pc.s disable trigger on_a;
+create rule large as on update to pc.s where new.b > 5 do instead nothing;
+select pg_temp.build(array['models/s.sql', :'table' || 'select 4 as b, 3 as a']);
+select * from pc.s;
+select pg_get_indexdef(indexrelid), indisreplident from pg_index where indrelid = 'pc.s'::regclass;
+select pg_get_triggerdef(oid), tgenabled from pg_trigger where tgrelid = 'pc.s'::regclass;
+select substring(definition from 'new\.\w') from pg_rules where schemaname = 'pc';
+select stxname from pg_statistic_ext where stxrelid = 'pc.s'::regclass;
+create function pc.largest() returns int return (select max(b) from pc.s);
+select pg_temp.build(array['models/s.sql', :'table' || 'select 5 as a, 6 as b']);
+select pc.largest();
+
+-- A view has no row security.
+alter table pc.s enable row level security;
+select pg_temp.build(array['models/s.sql', 'select 4 as b, 3 as a']);
+
 -- An unchanged view is not touched, however it is written.
 select pg_temp.build(array['models/v.sql', 'select id, qty from pc.t where id > 0']);
 create view pc.above as select qty from pc.v;

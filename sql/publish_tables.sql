@@ -111,6 +111,20 @@ select tableoid::regclass, id from pt.parted order by id;
 select tableoid::regclass, id from pt.parent order by id;
 select id from pt.watched order by id;
 
+-- Only its owner may rebuild a table.
+create table pt.foreign_owned as select 1 as id;
+grant all on schema pt, transformer_catalog to regress_pt_reader;
+grant all on pt.foreign_owned to regress_pt_reader;
+set role regress_pt_reader;
+select transformer_load_files('pt_other', jsonb_build_object(
+    'dbt_project.yml', 'name: pt_other', 'models/foreign_owned.sql', :'table' || 'select 2 as id'));
+select from transformer_configure('pt_other', schema => 'pt');
+select status from transformer_build('pt_other', raise_on_failure => false);
+select split_part(message, E'\n', 1) from transformer_results('pt_other');
+select transformer_drop('pt_other');
+reset role;
+revoke all on schema transformer_catalog from regress_pt_reader;
+
 -- A table is built by a parallel plan.
 set parallel_setup_cost = 0; set parallel_tuple_cost = 0; set min_parallel_table_scan_size = 0;
 create table pt.many as select generate_series(1, 5000) as n;

@@ -34,7 +34,8 @@ typedef struct TableConstraint
 	const char *definition; /* for those two, a whole clause of ALTER TABLE */
 	Oid id;
 	const char *comment;
-	bool is_in_primary_key;
+	bool is_in_primary_key; /* these two are of a column that is not null */
+	bool is_identity;
 } TableConstraint;
 
 typedef struct Rehearsal
@@ -47,16 +48,16 @@ typedef struct Rehearsal
 
 static const char *const constraints_query =
 	"SELECT 'D', attname, format('ALTER %I SET DEFAULT %s', attname, pg_get_expr(adbin, adrelid)),"
-	"  0::oid, NULL, false"
+	"  0::oid, NULL, false, false"
 	" FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)"
 	" WHERE adrelid = $1 AND attgenerated = ''"
 	"  AND pg_get_serial_sequence(adrelid::regclass::text, attname) IS NULL"
 	" UNION ALL SELECT 'N', attname, format('ALTER %I SET NOT NULL', attname), 0, NULL,"
 	"  EXISTS (SELECT FROM pg_constraint"
-	"   WHERE conrelid = $1 AND contype = 'p' AND attnum = ANY (conkey))"
-	" FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND attnotnull AND attidentity = ''"
+	"   WHERE conrelid = $1 AND contype = 'p' AND attnum = ANY (conkey)), attidentity <> ''"
+	" FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND attnotnull"
 	" UNION ALL (SELECT contype::text, conname, pg_get_constraintdef(oid), oid,"
-	"  obj_description(oid, 'pg_constraint'), false"
+	"  obj_description(oid, 'pg_constraint'), false, false"
 	" FROM pg_constraint WHERE conrelid = $1 AND contype IN ('c', 'f', 'p', 'u', 'x')"
 	"  AND conparentid = 0 ORDER BY oid)";
 
@@ -78,8 +79,15 @@ constraints_of(Oid relid)
 		char **row = lfirst(cell);
 		TableConstraint *constraint = palloc(sizeof(TableConstraint));
 
-		*constraint =
-			(TableConstraint){row[0][0], row[1], row[2], atooid(row[3]), row[4], row[5][0] == 't'};
+		*constraint = (TableConstraint){
+			.kind = row[0][0],
+			.name = row[1],
+			.definition = row[2],
+			.id = atooid(row[3]),
+			.comment = row[4],
+			.is_in_primary_key = row[5][0] == 't',
+			.is_identity = row[6][0] == 't',
+		};
 		constraints = lappend(constraints, constraint);
 	}
 	return constraints;
@@ -324,7 +332,7 @@ is_obsolete(const Contract *contract, const TableConstraint *existing)
 	ListCell *cell;
 
 	if (is_on_column(existing))
-		return contract != NULL && contract->is_enforced;
+		return contract != NULL && contract->is_enforced && !existing->is_identity;
 	if (existing->comment != NULL && strcmp(existing->comment, CONTRACT_MARK) == 0)
 		return true;
 

@@ -77,7 +77,7 @@ typedef struct Dependent
 	" format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid))," \
 	" (SELECT " INDEX_ROLES " FROM pg_index JOIN pg_class ON oid = indexrelid"                                \
 	"  WHERE indexrelid = conindid AND contype <> 'f')"                                                       \
-	" FROM pg_constraint WHERE oid = $1 AND conparentid = 0 AND contype <> 't'"
+	" FROM pg_constraint WHERE oid = $1 AND conparentid = 0 AND contype NOT IN ('n', 't')"
 
 static const DependentClass dependent_classes[] = {
 	{RewriteRelationId, DEPENDENT_READER, "RULE",
@@ -123,6 +123,20 @@ typedef struct Search
 	ObjectAddresses *seen;
 	List *found;
 } Search;
+
+/* One try at making an object again. */
+typedef struct Restoration
+{
+	Engine *engine;
+	const Dependent *dependent;
+	bool is_own; /* the project has this view */
+} Restoration;
+
+typedef struct Removal
+{
+	Engine *engine;
+	Oid relid;
+} Removal;
 
 static void search_relation(Search *search, Oid relid, const Bitmapset *columns, int kinds);
 
@@ -228,6 +242,21 @@ save_object(Search *search, const ObjectAddress *object, int kinds)
 	return false;
 }
 
+/*
+ * The server refuses to drop or retype a column that is in use, but would let us
+ * rename it. The only constraint to get here is NOT NULL, which is a property.
+ */
+static void
+refuse_to_move(Oid relid, AttrNumber column, const ObjectAddress *user)
+{
+	if (user->classId != ConstraintRelationId)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot move column \"%s\" of table %s, because %s depends on it",
+					   get_attname(relid, column, false), postgres_relation_sql(relid),
+					   getObjectDescription(user, false)),
+				errhint("Put new columns last in the model."));
+}
+
 static void
 search_relation(Search *search, Oid relid, const Bitmapset *columns, int kinds)
 {
@@ -248,19 +277,11 @@ search_relation(Search *search, Oid relid, const Bitmapset *columns, int kinds)
 		add_exact_object_address(&object, search->seen);
 
 		view = (kinds & DEPENDENT_READER) != 0 ? view_defined_by(&object) : InvalidOid;
-		if (OidIsValid(view))
-		{
-			if (view != relid)
-				save_view(search, view);
-		}
-
-		/* The server refuses to drop or retype what is in use, but would let us rename it. */
-		else if (!save_object(search, &object, kinds) && kinds == DEPENDENT_PART)
-			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-					errmsg("cannot move column \"%s\" of table %s, because %s depends on it",
-						   get_attname(relid, dependency->refobjsubid, false),
-						   postgres_relation_sql(relid), getObjectDescription(&object, false)),
-					errhint("Put new columns last in the model."));
+		if (OidIsValid(view) && view != relid)
+			save_view(search, view);
+		else if (!OidIsValid(view) && !save_object(search, &object, kinds) &&
+				 kinds == DEPENDENT_PART)
+			refuse_to_move(relid, dependency->refobjsubid, &object);
 	}
 }
 
@@ -288,14 +309,6 @@ dependents_set_aside(Oid relid, const Bitmapset *columns, int kinds)
 	}
 	return search.found;
 }
-
-/* One try at making an object again. */
-typedef struct Restoration
-{
-	Engine *engine;
-	const Dependent *dependent;
-	bool is_own; /* the project has this view */
-} Restoration;
 
 static bool
 is_pending(const Restoration *restoration)
@@ -447,12 +460,6 @@ postgres_replace(Engine *engine, Oid relid, bool is_same_kind, TransactionBody c
 	properties_restore(properties, postgres_relation_oid(&name));
 	dependents_restore(engine, dependents);
 }
-
-typedef struct Removal
-{
-	Engine *engine;
-	Oid relid;
-} Removal;
 
 static bool
 is_among(const List *names, const RelationName *name)

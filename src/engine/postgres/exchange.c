@@ -171,7 +171,7 @@ prepare_target(Oid relid)
 	Relation table = table_open(relid, NoLock);
 	bool has_extended_statistics = RelationGetStatExtList(table) != NIL;
 
-	CheckTableNotInUse(table, "transformer_build");
+	CheckTableNotInUse(table, "rebuild");
 	TransferPredicateLocksToHeapRelation(table);
 	if (OidIsValid(table->rd_rel->reltoastrelid))
 		LockRelationOid(table->rd_rel->reltoastrelid, AccessExclusiveLock);

@@ -26,6 +26,14 @@ typedef struct LayoutChange
 	Bitmapset *retyped; /* includes the moved */
 } LayoutChange;
 
+typedef struct ColumnAlteration
+{
+	Engine *engine;
+	Oid relid;
+	const List *columns;
+	const char *statement;
+} ColumnAlteration;
+
 TupleDesc
 layout_of(Oid relid)
 {
@@ -238,14 +246,6 @@ layout_apply(Engine *engine, Oid relid, TupleDesc layout, void (*empty)(Oid reli
 	dependents_restore(engine, parts);
 	return dependents;
 }
-
-typedef struct ColumnAlteration
-{
-	Engine *engine;
-	Oid relid;
-	const List *columns;
-	const char *statement;
-} ColumnAlteration;
 
 static void
 alter_columns(void *arg)

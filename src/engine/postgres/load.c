@@ -243,7 +243,7 @@ load_freeze(Oid relid)
 	Oid copy_id;
 	Relation copy;
 
-	CheckTableNotInUse(table, "transformer_build");
+	CheckTableNotInUse(table, "rebuild");
 	copy_id = make_new_heap(relid, table->rd_rel->reltablespace, table->rd_rel->relam, persistence,
 							AccessExclusiveLock);
 	copy = table_open(copy_id, AccessExclusiveLock);

@@ -22,6 +22,12 @@ typedef struct NewView
 	int64 rows;
 } NewView;
 
+typedef struct StoredQuery
+{
+	Oid view;
+	const char *sql;
+} StoredQuery;
+
 ViewShape
 view_shape(Oid relid)
 {
@@ -76,15 +82,26 @@ view_define(const ViewShape *shape, const Statement *query, bool replace)
 	statement_run(&statement);
 }
 
+static void
+reprint_stored_query(void *arg)
+{
+	StoredQuery *stored = arg;
+
+	stored->sql = pg_get_querydef(statement_analyze(view_stored_query(stored->view)), false);
+}
+
 /*
  * A stored query is not quite what analysis made of it, so it is printed and
- * analyzed again. Printing both then leaves out layout, case and comments.
+ * analyzed again, which fails if we may no longer see what it reads. Printing
+ * both then leaves out layout, case and comments.
  */
 static bool
 is_unchanged(Oid relid, Query *query)
 {
-	return strcmp(pg_get_querydef(statement_analyze(view_stored_query(relid)), false),
-				  pg_get_querydef(copyObject(query), false)) == 0;
+	StoredQuery stored = {relid};
+
+	return transaction_try(reprint_stored_query, &stored) == NULL &&
+		   strcmp(stored.sql, pg_get_querydef(copyObject(query), false)) == 0;
 }
 
 /* CREATE OR REPLACE can add columns at the end, and nothing else. */
