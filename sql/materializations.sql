@@ -1,19 +1,8 @@
 -- Indexes, grants, docs, materialized views, custom materializations, and errors in a model's SQL.
-set client_min_messages = warning;
-\pset format unaligned
-\pset tuples_only on
-
--- Loads the files, given as path and text in turn, and builds them.
-create function pg_temp.build(files text[], selection text = null, full_refresh boolean = false)
-returns setof text language plpgsql as $$
-begin
-    perform transformer_load_files('mt', jsonb_object(files) || '{"dbt_project.yml": "name: mt"}');
-    perform transformer_build('mt', selection => selection, full_refresh => full_refresh,
-                              raise_on_failure => false);
-    return query select concat_ws(': ', name, status, regexp_replace(message, '\n(SQL statement|PL/pgSQL).*', ''))
-                 from transformer_results('mt') order by name;
-end $$;
-\set SHOW_CONTEXT never
+\set project mt
+\set ECHO none
+\i sql/include/build.sql
+\set ECHO all
 
 \set table '{{ config(materialized="table") }} '
 create role regress_mt_a;

@@ -61,11 +61,15 @@ materialize_can_withhold(const Project *project, const ProjectNode *node)
 		   macro_find_materialization(project->macros, builtin->name) == NULL;
 }
 
-static void
-refuse_unknown_materialization(const char *name)
+static const Materialization *
+require_builtin(const char *name)
 {
+	const Materialization *builtin = find_builtin(name);
 	List *names = list_make1("ephemeral");
 	const char *nearest;
+
+	if (builtin != NULL)
+		return builtin;
 
 	for (size_t i = 0; i < lengthof(materializations); i++)
 		names = lappend(names, unconstify(char *, materializations[i].name));
@@ -89,9 +93,7 @@ choose_materialization(LifeCycle *life)
 	life->custom = macro_find_materialization(life->job.build->project->macros, name);
 	if (life->custom != NULL)
 		return;
-	life->builtin = find_builtin(name);
-	if (life->builtin == NULL)
-		refuse_unknown_materialization(name);
+	life->builtin = require_builtin(name);
 	if ((life->builtin->build == materialize_seed) != (node->type == RESOURCE_SEED) ||
 		(life->builtin->build == materialize_snapshot && node->type != RESOURCE_SNAPSHOT))
 		ereport(

@@ -72,22 +72,25 @@ typedef struct Dependent
 	" CASE WHEN indisclustered THEN format('CLUSTER ON %I', relname) END,"                         \
 	" CASE WHEN indisreplident THEN format('REPLICA IDENTITY USING INDEX %I', relname) END), '')"
 
-#define CONSTRAINT_QUERY                                                                                      \
-	"SELECT conrelid, format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),"              \
-	" format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid))," \
-	" (SELECT " INDEX_ROLES " FROM pg_index JOIN pg_class ON oid = indexrelid"                                \
-	"  WHERE indexrelid = conindid AND contype <> 'f')"                                                       \
+#define CONSTRAINT_QUERY                                                                           \
+	"SELECT conrelid, format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),"   \
+	" format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname,"                  \
+	" pg_get_constraintdef(oid)),"                                                                 \
+	" (SELECT " INDEX_ROLES " FROM pg_index JOIN pg_class ON oid = indexrelid"                     \
+	"  WHERE indexrelid = conindid AND contype <> 'f')"                                            \
 	" FROM pg_constraint WHERE oid = $1 AND conparentid = 0 AND contype NOT IN ('n', 't')"
 
 static const DependentClass dependent_classes[] = {
 	{RewriteRelationId, DEPENDENT_READER, "RULE",
-	 "SELECT ev_class, format('DROP RULE %I ON %s', rulename, ev_class::regclass), pg_get_ruledef(oid),"
+	 "SELECT ev_class, format('DROP RULE %I ON %s', rulename, ev_class::regclass),"
+	 " pg_get_ruledef(oid),"
 	 " CASE WHEN ev_enabled <> 'O' THEN"
 	 "  format('ALTER TABLE %s %s RULE %I', ev_class::regclass, " FIRING_MODE(
 		 "ev_enabled") ", rulename) END"
 					   " FROM pg_rewrite WHERE oid = $1"},
 	{TriggerRelationId, DEPENDENT_READER, "TRIGGER",
-	 "SELECT tgrelid, format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass), pg_get_triggerdef(oid),"
+	 "SELECT tgrelid, format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass),"
+	 " pg_get_triggerdef(oid),"
 	 " CASE WHEN tgenabled <> 'O' THEN"
 	 "  format('ALTER TABLE %s %s TRIGGER %I', tgrelid::regclass, " FIRING_MODE(
 		 "tgenabled") ", tgname) END"
@@ -98,7 +101,8 @@ static const DependentClass dependent_classes[] = {
 	 "  CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END,"
 	 "  CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'"
 	 "   WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,"
-	 "  (SELECT string_agg(CASE r WHEN 0 THEN 'PUBLIC' ELSE r::regrole::text END, ', ') FROM unnest(polroles) AS r),"
+	 "  (SELECT string_agg(CASE r WHEN 0 THEN 'PUBLIC' ELSE r::regrole::text END, ', ')"
+	 " FROM unnest(polroles) AS r),"
 	 "  ' USING (' || pg_get_expr(polqual, polrelid) || ')',"
 	 "  ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')'), NULL"
 	 " FROM pg_policy WHERE oid = $1"},
@@ -110,7 +114,8 @@ static const DependentClass dependent_classes[] = {
 	 " FROM pg_index JOIN pg_class ON oid = indexrelid WHERE indexrelid = $1"},
 	{AttrDefaultRelationId, DEPENDENT_PART, NULL,
 	 "SELECT adrelid, format('ALTER TABLE %s ALTER %I DROP DEFAULT', adrelid::regclass, attname),"
-	 " format('ALTER TABLE %s ALTER %I SET DEFAULT %s', adrelid::regclass, attname, pg_get_expr(adbin, adrelid)), NULL"
+	 " format('ALTER TABLE %s ALTER %I SET DEFAULT %s', adrelid::regclass, attname,"
+	 " pg_get_expr(adbin, adrelid)), NULL"
 	 " FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum) WHERE oid = $1"},
 	{StatisticExtRelationId, DEPENDENT_PART, "STATISTICS",
 	 "SELECT stxrelid, format('DROP STATISTICS %s.%I', stxnamespace::regnamespace, stxname),"

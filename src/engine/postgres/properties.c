@@ -45,21 +45,24 @@ static const char *const column_query =
 	"  SELECT format('COMMENT ON COLUMN %s.%I IS %L', t, attname, description),"
 	"   format('COMMENT ON COLUMN %s.%I IS NULL', t, attname)"
 	"  FROM pg_description WHERE (classoid, objoid, objsubid) = ('pg_class'::regclass, $1, attnum)"
-	"  UNION ALL SELECT format('SECURITY LABEL FOR %I ON COLUMN %s.%I IS %L', provider, t, attname, label),"
+	"  UNION ALL SELECT format('SECURITY LABEL FOR %I ON COLUMN %s.%I IS %L',"
+	" provider, t, attname, label),"
 	"   format('SECURITY LABEL FOR %I ON COLUMN %s.%I IS NULL', provider, t, attname)"
 	"  FROM pg_seclabel WHERE (classoid, objoid, objsubid) = ('pg_class'::regclass, $1, attnum)"
 	"  UNION ALL SELECT format('GRANT %s (%I) ON %s TO %s%s', privilege_type, attname, t, " GRANTEE
 	", " GRANT_OPTION "),"
 	"   format('REVOKE ALL (%I) ON %s FROM %s CASCADE', attname, t, " GRANTEE ")"
 	"  FROM aclexplode(attacl)"
-	"  UNION ALL SELECT format('ALTER TABLE %s ALTER %I SET STATISTICS %s', t, attname, attstattarget),"
+	"  UNION ALL"
+	" SELECT format('ALTER TABLE %s ALTER %I SET STATISTICS %s', t, attname, attstattarget),"
 	"   format('ALTER TABLE %s ALTER %I SET STATISTICS -1', t, attname) WHERE attstattarget >= 0"
 	" ) AS p (set, unset)"
 	" WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped";
 
 /* Apart, since a view that takes a table's place cannot have it. */
 static const char *const not_null_query =
-	"SELECT attnum, attname, format('ALTER TABLE %s ALTER %I SET NOT NULL', attrelid::regclass, attname),"
+	"SELECT attnum, attname, format('ALTER TABLE %s ALTER %I SET NOT NULL',"
+	" attrelid::regclass, attname),"
 	"  format('ALTER TABLE %s ALTER %I DROP NOT NULL', attrelid::regclass, attname)"
 	" FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND attnotnull";
 

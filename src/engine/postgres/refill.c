@@ -80,16 +80,16 @@ merge_on_key(Oid target, Oid candidate, const char *same_key)
 	const char *old_rows = own_rows_sql(target);
 	const char *new_rows = postgres_relation_sql(candidate);
 
-	run_on_all_rows(psprintf(
-		"WITH deleted AS (DELETE FROM %s AS t"
-		"  WHERE NOT EXISTS (SELECT FROM %s AS c WHERE %s) RETURNING 1),"
-		" updated AS (UPDATE %s AS t SET (%s) = ROW(c.*) FROM %s AS c"
-		"  WHERE %s AND t.* OPERATOR(pg_catalog.*<>) c.*"
-		"  AND (SELECT pg_catalog.count(*) FROM deleted) >= 0 RETURNING 1)"
-		" %s WHERE NOT EXISTS (SELECT FROM %s AS t WHERE %s)"
-		"  AND (SELECT pg_catalog.count(*) FROM deleted) + (SELECT pg_catalog.count(*) FROM updated) >= 0",
-		old_rows, new_rows, same_key, old_rows, column_list(target), new_rows, same_key,
-		insert_sql(target, candidate), old_rows, same_key));
+	run_on_all_rows(psprintf("WITH deleted AS (DELETE FROM %s AS t"
+							 "  WHERE NOT EXISTS (SELECT FROM %s AS c WHERE %s) RETURNING 1),"
+							 " updated AS (UPDATE %s AS t SET (%s) = ROW(c.*) FROM %s AS c"
+							 "  WHERE %s AND t.* OPERATOR(pg_catalog.*<>) c.*"
+							 "  AND (SELECT pg_catalog.count(*) FROM deleted) >= 0 RETURNING 1)"
+							 " %s WHERE NOT EXISTS (SELECT FROM %s AS t WHERE %s)"
+							 "  AND (SELECT pg_catalog.count(*) FROM deleted)"
+							 " + (SELECT pg_catalog.count(*) FROM updated) >= 0",
+							 old_rows, new_rows, same_key, old_rows, column_list(target), new_rows,
+							 same_key, insert_sql(target, candidate), old_rows, same_key));
 }
 
 void

@@ -28,7 +28,8 @@ static const char *const keys_query =
 	" WHERE conrelid = $1 AND contype IN ('p', 'u')";
 
 static const char *const dependent_views_query =
-	"SELECT ev_class FROM pg_depend JOIN pg_rewrite ON (classid, objid) = ('pg_rewrite'::regclass, oid)"
+	"SELECT ev_class FROM pg_depend JOIN pg_rewrite"
+	" ON (classid, objid) = ('pg_rewrite'::regclass, oid)"
 	" WHERE (refclassid, refobjid) = ('pg_class'::regclass, $1)";
 
 static const RangeVar *
