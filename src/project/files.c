@@ -9,6 +9,7 @@
 #include "base/report.h"
 #include "base/yaml_value.h"
 #include "project/files.h"
+#include "project/folders.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
@@ -21,18 +22,6 @@ static const char *const extensions[] = {
 	".sql", ".yml", ".yaml", ".csv", ".md", ".py", ".jinja", ".jinja2", ".j2",
 };
 
-static const struct
-{
-	const char *key;
-	const char *usual_folder;
-} folder_keys[] = {
-	{"model-paths", "models"},		{"source-paths", NULL},
-	{"seed-paths", "seeds"},		{"data-paths", NULL},
-	{"test-paths", "tests"},		{"macro-paths", "macros"},
-	{"analysis-paths", "analyses"}, {"snapshot-paths", "snapshots"},
-	{"docs-paths", NULL},			{"function-paths", "functions"},
-};
-
 FileSet *
 file_set_create(void)
 {
@@ -43,9 +32,25 @@ file_set_create(void)
 	return set;
 }
 
-/* Without "." or repeated slashes; the project's own folder is "". */
-static char *
-clean_path(const char *path)
+List *
+project_folders(const Value *settings, const char *key)
+{
+	const Value *folders = dict_get(settings, key);
+
+	for (size_t i = 0; i < lengthof(folder_settings) && value_is_missing(folders); i++)
+	{
+		if (strcmp(folder_settings[i].key, key) != 0)
+			continue;
+		if (folder_settings[i].old_key != NULL)
+			folders = dict_get(settings, folder_settings[i].old_key);
+		if (value_is_missing(folders))
+			folders = value_string(folder_settings[i].folder);
+	}
+	return value_strings(folders);
+}
+
+char *
+project_relative_path(const char *path)
 {
 	char *clean = pstrdup(path);
 
@@ -81,7 +86,7 @@ fixed_folder(const char *setting)
 		template[1] = '\0';
 		get_parent_directory(folder);
 	}
-	return value_string(clean_path(folder));
+	return value_string(project_relative_path(folder));
 }
 
 static Value *
@@ -91,26 +96,23 @@ read_layout(const char *path, const char *text)
 	const char *packages = dict_get_str(settings, "packages-install-path");
 	Value *layout = value_dict();
 	Value *folders = value_list();
+	List *given = project_folders(settings, "docs-paths");
 	ErrorPlace place;
+	ListCell *cell;
 
 	error_place_push(&place, NULL, NULL, path, 0);
-	for (size_t i = 0; i < lengthof(folder_keys); i++)
-	{
-		Value *given = dict_get(settings, folder_keys[i].key);
-		ListCell *cell;
-
-		if (value_is_missing(given))
-			given = value_string_or_none(folder_keys[i].usual_folder);
-		foreach (cell, value_strings(given))
-			value_append(folders, fixed_folder(lfirst(cell)));
-	}
+	for (size_t i = 0; i < lengthof(folder_settings); i++)
+		given = list_concat(given, project_folders(settings, folder_settings[i].key));
+	foreach (cell, given)
+		value_append(folders, fixed_folder(lfirst(cell)));
 	if (packages != NULL && strchr(packages, '{') != NULL)
 	{
 		value_append(folders, fixed_folder(packages));
 		packages = NULL;
 	}
 	dict_set(layout, "folders", folders);
-	dict_set_str(layout, "packages", clean_path(packages != NULL ? packages : "dbt_packages"));
+	dict_set_str(layout, "packages",
+				 project_relative_path(packages != NULL ? packages : "dbt_packages"));
 	error_place_pop(&place);
 	return layout;
 }
@@ -252,7 +254,8 @@ file_set_from_dict(const Value *files)
 	Value *by_path = value_dict();
 
 	for (int i = 0; i < dict_count(files); i++)
-		dict_set(by_path, clean_path(value_str(dict_key_at(files, i))), dict_value_at(files, i));
+		dict_set(by_path, project_relative_path(value_str(dict_key_at(files, i))),
+				 dict_value_at(files, i));
 	if (dict_get(by_path, PROJECT_FILE) == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FILE),
 				errmsg("the files do not include \"%s\"", PROJECT_FILE),

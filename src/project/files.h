@@ -7,6 +7,12 @@
 #define PROJECT_FILE "dbt_project.yml"
 #define PROFILES_FILE "profiles.yml"
 
+/* What a key of dbt_project.yml such as "model-paths" names, or else dbt's default. */
+extern List *project_folders(const Value *settings, const char *key);
+
+/* Without "." or repeated slashes; the project's own folder is "". It must lie inside that. */
+extern char *project_relative_path(const char *path);
+
 typedef struct FileSet
 {
 	Value *files;		  /* path to text */

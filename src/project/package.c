@@ -4,21 +4,10 @@
 #include "miscadmin.h"
 
 #include "project/files.h"
+#include "project/folders.h"
 #include "project/parser.h"
 
 #define HOOK_KEYS "pre-hook, post-hook, pre_hook, post_hook"
-
-static const struct
-{
-	const char *key;
-	const char *old_key;
-	const char *folder;
-} folder_settings[] = {
-	{"model-paths", "source-paths", "models"}, {"seed-paths", "data-paths", "seeds"},
-	{"snapshot-paths", NULL, "snapshots"},	   {"analysis-paths", NULL, "analyses"},
-	{"macro-paths", NULL, "macros"},		   {"test-paths", NULL, "tests"},
-	{"function-paths", NULL, "functions"},
-};
 
 static const Field settings_fields[] = {
 	{"name", SHAPE_NAME},
@@ -96,39 +85,22 @@ package_file(const Parser *parser, Package *package, const char *original)
 
 /* As the start of the paths in it: "models/", or "" for the package's own. */
 static char *
-folder_prefix(const Package *package, const char *folder)
+folder_prefix(const char *folder)
 {
-	char *path = pstrdup(folder);
+	char *path = project_relative_path(folder);
 
-	canonicalize_path(path);
-	if (is_absolute_path(path) || path_contains_parent_reference(path))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("folder \"%s\" is outside project \"%s\"", folder, package->name),
-				errdetail("It is named in %s.", package->settings->file->path),
-				errhint("Move its files into the project."));
-	return path[0] == '\0' || strcmp(path, ".") == 0 ? "" : psprintf("%s/", path);
+	return path[0] == '\0' ? "" : psprintf("%s/", path);
 }
 
 /* The prefixes that a key such as "model-paths" stands for. */
 List *
 package_folders(const Package *package, const char *key)
 {
-	const Value *settings = package->settings->root;
-	const Value *folders = dict_get(settings, key);
 	List *prefixes = NIL;
 	ListCell *cell;
 
-	for (int i = 0; i < lengthof(folder_settings) && value_is_missing(folders); i++)
-	{
-		if (strcmp(folder_settings[i].key, key) != 0)
-			continue;
-		if (folder_settings[i].old_key != NULL)
-			folders = dict_get(settings, folder_settings[i].old_key);
-		if (value_is_missing(folders))
-			folders = value_string(folder_settings[i].folder);
-	}
-	foreach (cell, value_strings(folders))
-		prefixes = lappend(prefixes, folder_prefix(package, lfirst(cell)));
+	foreach (cell, project_folders(package->settings->root, key))
+		prefixes = lappend(prefixes, folder_prefix(lfirst(cell)));
 	return prefixes;
 }
 
@@ -307,7 +279,7 @@ packages_read(Parser *parser)
 {
 	Package *root = add_package(parser, "");
 	const char *setting = dict_get_str(root->settings->root, "packages-install-path");
-	const char *install = folder_prefix(root, setting != NULL ? setting : "dbt_packages");
+	const char *install = folder_prefix(setting != NULL ? setting : "dbt_packages");
 	List *paths = texts_sorted_distinct(registry_names(parser->project->files));
 	ListCell *cell;
 
