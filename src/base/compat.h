@@ -43,6 +43,10 @@
 #define json_lexer(text, length) makeJsonLexContextCstringLen(text, length, PG_UTF8, true)
 #endif
 
+#if PG_VERSION_NUM >= 170000
+#define IsBackgroundWorker AmBackgroundWorkerProcess()
+#endif
+
 #if PG_VERSION_NUM >= 180000
 #define PortalRun(portal, count, is_top_level, run_once, dest, other_dest, completion)             \
 	PortalRun(portal, count, is_top_level, dest, other_dest, completion)

@@ -5,6 +5,7 @@
 #include "postmaster/postmaster.h"
 #include "utils/formatting.h"
 
+#include "base/compat.h"
 #include "base/report.h"
 #include "context/internal.h"
 #include "context/record.h"
