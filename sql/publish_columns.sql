@@ -51,14 +51,17 @@ set enable_seqscan = off;
 select id from pc.t where label = 'y';
 reset enable_seqscan;
 
--- An outside view that cannot be restored fails the node.
-select pg_temp.build(array['models/t.sql', :'table' || $$select 'a' as added, 'z' as label, 7.5 as qty$$,
-                           'models/tv.sql', 'select * from {{ ref("t") }}']);
+-- An outside view that cannot be restored fails the node. Servers differ in how they spell the column.
+\set spelling 't\\.(\\w+) does|"(\\w+)" does'
+select regexp_replace(pg_temp.build(array[
+    'models/t.sql', :'table' || $$select 'a' as added, 'z' as label, 7.5 as qty$$,
+    'models/tv.sql', 'select * from {{ ref("t") }}']), :'spelling', '\1\2 does');
 select * from pc.t;
 
 -- So does one of the project's, unless the run is to build it.
 \set narrow :table 'select 3 as id, 7.5 as qty'
-select pg_temp.build(array['models/t.sql', :'narrow', 'models/tv.sql', 'select label from {{ ref("t") }}'], 't');
+select regexp_replace(pg_temp.build(array[
+    'models/t.sql', :'narrow', 'models/tv.sql', 'select label from {{ ref("t") }}'], 't'), :'spelling', '\1\2 does');
 select pg_temp.build(array['models/t.sql', :'narrow', 'models/u.sql', :'table' || 'select id from {{ ref("t") }}',
                            'models/tv.sql', 'select id from {{ ref("u") }}']);
 select * from pc.tv;
