@@ -22,6 +22,7 @@ typedef struct LifeCycle
 	const Materialization *builtin; /* one of these two, once the node is compiled */
 	const Macro *custom;
 	bool is_compiled;
+	bool is_committed;
 
 	const List *tests;
 	Gate *gate;
@@ -327,7 +328,8 @@ run_life_cycle(LifeCycle *life)
 	while (error != NULL && error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED &&
 		   ++tries < MOST_TRIES);
 
-	if (error == NULL && node_hooks(job->node, "post-hook", false)->list.count > 0)
+	life->is_committed = error == NULL;
+	if (life->is_committed && node_hooks(job->node, "post-hook", false)->list.count > 0)
 		error = transaction_try_outside(run_outside_post_hooks, job);
 	reset_engine(job->engine);
 	return error;
@@ -396,6 +398,10 @@ materialize_node(const Build *build, const ProjectNode *node, const List *gating
 		result_end_with_error(result, error);
 	else
 		result_end(result, result->status, result->message);
+
+	/* Running it again would add its rows twice. */
+	if (life.is_committed)
+		result->may_pass = false;
 	return lcons(result,
 				 life.test_results != NIL ? life.test_results : skipped_results(gating_tests));
 }
