@@ -4,14 +4,6 @@
 #include "api/call.h"
 #include "run/commands.h"
 
-#define SQL_FUNCTION(name)                                                                         \
-	PG_FUNCTION_INFO_V1(transformer_##name);                                                       \
-	Datum transformer_##name(PG_FUNCTION_ARGS)                                                     \
-	{                                                                                              \
-		return api_call(fcinfo, command_##name);                                                   \
-	}                                                                                              \
-	extern int no_such_variable
-
 SQL_FUNCTION(load);
 SQL_FUNCTION(load_files);
 SQL_FUNCTION(configure);

@@ -72,6 +72,10 @@ catalog_value(Datum datum, Oid type)
 			return value_int(DatumGetInt64(datum));
 		case FLOAT8OID:
 			return value_float(DatumGetFloat8(datum));
+		case REGCLASSOID:
+			return value_int(DatumGetObjectId(datum));
+		case DATEOID:
+			return value_date(DatumGetDateADT(datum));
 		case TIMESTAMPTZOID:
 			return value_utc_datetime(DatumGetTimestampTz(datum));
 		default:

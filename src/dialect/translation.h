@@ -6,6 +6,7 @@
 #include "nodes/parsenodes.h"
 #include "parser/parse_node.h"
 
+#include "dialect/helper.h"
 #include "dialect/tokens.h"
 
 typedef struct Translation Translation;
@@ -99,17 +100,5 @@ extern char *output_flat(Translation *tr, Span span);
 extern bool type_is_dialect_word(const char *word);
 extern void type_mark(Translation *tr, int index);
 extern void type_mark_variant_cast(Translation *tr, const TypeCast *cast);
-
-/* helper.c */
-typedef struct Helper
-{
-	const char *purpose; /* part of its name */
-	const char *parameters;
-	const char *result;
-	const char *attributes;
-	const char *body; /* in PL/pgSQL */
-} Helper;
-
-extern const char *helper_require(const Helper *helper, const char *schema);
 
 #endif

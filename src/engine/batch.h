@@ -35,6 +35,12 @@ typedef struct WriteSpec
 	List *key;			  /* KeyPart */
 	List *update_columns; /* the names that a merge sets in a row that matches */
 	List *predicates;	  /* further conditions of a match, on DBT_INTERNAL_DEST and _SOURCE */
+
+	/*
+	 * NULL, or an expression of the batch's columns that is never null. A row for
+	 * which it is true is not written, and in a merge deletes the row that it matches.
+	 */
+	const char *delete_when;
 } WriteSpec;
 
 /* Lists of ColumnInfo, of which the name and the type count. */
@@ -78,7 +84,7 @@ typedef struct BatchMethods
 	Batch *(*stage_rows)(Engine *engine, const char *definitions, const RowReader *reader);
 	void (*discard)(Engine *engine, const Batch *batch);
 
-	/* May use up the batch's rows. Returns the number of rows inserted or updated. */
+	/* May use up the batch's rows. Returns the number of rows written or merged away. */
 	int64 (*write)(Engine *engine, const Batch *batch, const WriteSpec *spec);
 
 	/* Whether every value in a column of the batch would be the same after a cast to the type. */

@@ -93,10 +93,14 @@ incremental_create(Job *job, const char *query)
 {
 	Engine *engine = job->engine;
 	Strategy strategy = strategy_choose(job);
+	const char *delete_when = strategy_delete_when(job->node->config);
 	const RelationName *table;
 	AccessPaths paths;
 	const char *repeat;
 
+	if (delete_when != NULL)
+		query = psprintf("select * from (%s\n) as dbt_internal_source where not %s", query,
+						 delete_when);
 	job_build_table(job, query);
 	table = &job->candidate->name;
 	paths = key_paths(job, strategy, engine->methods->describe(engine, table));

@@ -18,6 +18,9 @@ extern Strategy strategy_choose(const Job *job);
 /* The model's incremental_predicates, or None. */
 extern Value *strategy_predicates(const Value *config);
 
+/* The model's delete_when as WriteSpec takes it. */
+extern const char *strategy_delete_when(const Value *config);
+
 /* The table has the columns by now. Returns the number of rows written. */
 extern int64 strategy_write(Job *job, Strategy strategy, const Batch *batch,
 							const RelationName *table, const List *columns);

@@ -47,8 +47,8 @@ find_builtin(const char *name)
 	return NULL;
 }
 
-Strategy
-strategy_choose(const Job *job)
+static Strategy
+configured_strategy(const Job *job)
 {
 	const Value *configured = dict_get(job->node->config, "incremental_strategy");
 	const char *name = value_is_true(configured) ? value_str(configured) : "default";
@@ -75,6 +75,29 @@ strategy_choose(const Job *job)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a microbatch model needs a unique_key"));
 	return (Strategy){.mode = has_key ? builtin->mode : WRITE_APPEND};
+}
+
+const char *
+strategy_delete_when(const Value *config)
+{
+	const Value *condition = dict_get(config, "delete_when");
+
+	return value_is_true(condition) ? psprintf("coalesce((%s\n), false)", value_str(condition))
+									: NULL;
+}
+
+Strategy
+strategy_choose(const Job *job)
+{
+	Strategy strategy = configured_strategy(job);
+
+	if (strategy.mode != WRITE_MERGE && strategy_delete_when(job->node->config) != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("delete_when needs the merge strategy and a unique_key"),
+				strategy.macro != NULL
+					? errdetail("The project's own macros write this model's rows.")
+					: 0);
+	return strategy;
 }
 
 Value *
@@ -178,6 +201,7 @@ strategy_write(Job *job, Strategy strategy, const Batch *batch, const RelationNa
 
 	if (strategy.macro != NULL)
 		return write_by_macro(job, strategy.macro, batch, table, columns);
+	spec.delete_when = strategy_delete_when(config);
 	if (strategy.mode != WRITE_APPEND)
 	{
 		spec.key = unique_key_parse(job->engine, dict_get(config, "unique_key"), columns);

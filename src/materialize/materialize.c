@@ -92,6 +92,11 @@ choose_materialization(LifeCycle *life)
 				errmsg("Python models are not supported"));
 
 	life->custom = macro_find_materialization(life->job.build->project->macros, name);
+	if (life->custom == NULL && strcmp(name, "incremental") != 0 &&
+		value_is_true(dict_get(node->config, "delete_when")))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("delete_when needs an incremental model"),
+				errhint("Leave the rows out in the query, and remove the config."));
 	if (life->custom != NULL)
 		return;
 	life->builtin = require_builtin(name);

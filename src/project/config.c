@@ -73,6 +73,7 @@ static const ConfigKey config_keys[] = {
 	{{"predicates", SHAPE_TEXT | SHAPE_LIST}, MODELS},
 	{{"merge_update_columns", SHAPE_TEXTS}, MODELS},
 	{{"merge_exclude_columns", SHAPE_TEXTS}, MODELS},
+	{{"delete_when", SHAPE_TEXT}, MODELS},
 	{{"on_schema_change", SHAPE_TEXT}, MODELS},
 	{{"on_configuration_change", SHAPE_NAME, "apply, continue, fail"}, MODELS},
 	{{"batch_size", SHAPE_ANY}, MODELS},

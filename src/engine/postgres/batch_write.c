@@ -14,6 +14,9 @@
 #define DEST "dbt_internal_dest"
 #define SOURCE "dbt_internal_source"
 
+/* The value of delete_when. It is a column of the source, where its names mean only the batch's. */
+#define IS_DELETION "dbt_internal_deletion"
+
 /* A table this many times larger than the batch is probed, and keeps its statistics. */
 #define LARGE_TABLE_RATIO 10
 
@@ -87,9 +90,12 @@ static int64
 insert_all(const Writer *writer)
 {
 	const char *columns = postgres_column_list("", writer->spec->columns);
+	const char *insert = psprintf("INSERT INTO %s (%s) SELECT %s FROM %s", writer->table, columns,
+								  columns, writer->source);
 
-	return postgres_run("INSERT INTO %s (%s) SELECT %s FROM %s", writer->table, columns, columns,
-						writer->source);
+	if (writer->spec->delete_when != NULL)
+		insert = psprintf("%s WHERE NOT %s", insert, writer->spec->delete_when);
+	return run(writer, insert)->rows_affected;
 }
 
 /*
@@ -212,8 +218,10 @@ merge_matches(const Writer *writer, const Value *pattern)
 	ListCell *cell;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "MERGE INTO %s AS " DEST "\nUSING (SELECT * FROM %s", writer->table,
-					 source_with_pattern(writer, pattern));
+	appendStringInfo(&sql, "MERGE INTO %s AS " DEST "\nUSING (SELECT *", writer->table);
+	if (spec->delete_when != NULL)
+		appendStringInfo(&sql, ", %s AS " IS_DELETION, spec->delete_when);
+	appendStringInfo(&sql, " FROM %s", source_with_pattern(writer, pattern));
 	if (order != NIL && postgres_has_index(writer->relid, order))
 		appendStringInfo(&sql, " ORDER BY %s", postgres_column_list("", order));
 	appendStringInfoString(&sql, ") AS " SOURCE "\nON true");
@@ -227,6 +235,9 @@ merge_matches(const Writer *writer, const Value *pattern)
 			appendStringInfo(&sql, " AND (" DEST ".%s) = (" SOURCE ".%s)", part, part);
 	}
 	append_predicates(&sql, spec);
+	if (spec->delete_when != NULL)
+		appendStringInfoString(&sql, "\nWHEN MATCHED AND " IS_DELETION " THEN DELETE"
+									 "\nWHEN NOT MATCHED AND " IS_DELETION " THEN DO NOTHING");
 	if (spec->update_columns != NIL)
 		append_update(&sql, spec->update_columns);
 	appendStringInfo(&sql, "\nWHEN NOT MATCHED THEN INSERT (%s) VALUES (%s)",
