@@ -248,3 +248,15 @@ CREATE FUNCTION transformer_drop_orphans(
     project text, target text DEFAULT NULL, vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL)
 RETURNS TABLE (relation text, unique_id text, materialized text)
 AS 'MODULE_PATHNAME' LANGUAGE C;
+
+
+CREATE FUNCTION transformer_xxhash64(VARIADIC "any")
+RETURNS bigint AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+
+CREATE FUNCTION transformer_create_raw_table(
+    name text, columns text, first_day date DEFAULT NULL, last_day date DEFAULT NULL)
+RETURNS regclass AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_add_partitions(
+    raw_table regclass DEFAULT NULL, first_day date DEFAULT NULL, last_day date DEFAULT NULL)
+RETURNS integer AS 'MODULE_PATHNAME' LANGUAGE C;
