@@ -1,4 +1,4 @@
 seeds:
   - name: tax_rates
     config:
-      column_types: {tax_rate: "numeric(5, 4)"}
+      column_types: {tax_rate: "decimal(5, 4)"}
