@@ -52,6 +52,42 @@
 	PortalRun(portal, count, is_top_level, dest, other_dest, completion)
 #endif
 
+/* What the foreign data wrapper needs. */
+#if PG_VERSION_NUM >= 160000
+#define pg_foreign_server_aclcheck(server, role, mode)                                             \
+	object_aclcheck(ForeignServerRelationId, server, role, mode)
+#define pg_foreign_data_wrapper_aclcheck(wrapper, role, mode)                                      \
+	object_aclcheck(ForeignDataWrapperRelationId, wrapper, role, mode)
+#define scan_check_as_user(scan, estate) ((scan)->checkAsUser)
+#else
+#define scan_check_as_user(foreign, estate)                                                        \
+	(exec_rt_fetch((foreign)->scan.scanrelid, estate)->checkAsUser)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#define foreign_scan_path(root, rel, startup, total)                                               \
+	create_foreignscan_path(root, rel, NULL, (rel)->rows, 0, startup, total, NIL,                  \
+							(rel)->lateral_relids, NULL, NIL, NIL)
+#elif PG_VERSION_NUM >= 170000
+#define foreign_scan_path(root, rel, startup, total)                                               \
+	create_foreignscan_path(root, rel, NULL, (rel)->rows, startup, total, NIL,                     \
+							(rel)->lateral_relids, NULL, NIL, NIL)
+#else
+#define foreign_scan_path(root, rel, startup, total)                                               \
+	create_foreignscan_path(root, rel, NULL, (rel)->rows, startup, total, NIL,                     \
+							(rel)->lateral_relids, NULL, NIL)
+#endif
+
+/* A JSON lexer that finds tokens, and leaves strings as they are written. */
+#if PG_VERSION_NUM >= 170000
+#define json_raw_lexer(text, length)                                                               \
+	makeJsonLexContextCstringLen(NULL, text, length, PG_UTF8, false)
+#else
+#define json_raw_lexer(text, length) makeJsonLexContextCstringLen(text, length, PG_UTF8, false)
+#endif
+
 static inline struct config_generic **
 compat_guc_variables(int *count)
 {
