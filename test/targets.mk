@@ -7,7 +7,7 @@ DEMO_DIR ?= /tmp/transformer-demo-$(shell id -u)
 VENV ?= .build/venv
 
 C_FILES = $(SOURCES) $(wildcard src/*/*.h src/*/*/*.h)
-SCRIPTS = .ci/run src/context/embed.sh $(wildcard test/bin/*)
+SCRIPTS = $(shell grep -rlE --exclude-dir=__pycache__ '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci .packaging src test)
 TIDY_STAMPS = $(SOURCES:%.c=.build/tidy/%.ok)
 
 .PHONY: demo demo-stop test test-dbt lint tidy
