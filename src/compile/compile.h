@@ -46,4 +46,10 @@ extern char *compile_text(Compiler *compiler, const char *source, const char *fi
 /* Where a node's rows are; for a source, after looking it up in the database. */
 extern Value *compile_relation(const Project *project, const ProjectNode *node);
 
+/*
+ * Gives the foreign tables of the sources that these nodes read their remote
+ * columns, so that workers need not. What fails is a warning.
+ */
+extern void compile_refresh_sources(const Project *project, const List *nodes);
+
 #endif

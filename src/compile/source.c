@@ -1,22 +1,26 @@
 /* Finding where a source's rows are. */
 #include "postgres.h"
 
+#include "common/hashfn.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "nodes/bitmapset.h"
 #include "nodes/value.h"
 #include "parser/scansup.h"
 #include "utils/memutils.h"
 
 #include "compile/internal.h"
 #include "engine/postgres/foreign_server.h"
+#include "engine/transaction.h"
 
-static void
-refuse_server(const char *source_name, const char *server)
+/* Where the settings and the project say that a source is. */
+typedef struct SourcePlace
 {
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot read source \"%s\" from foreign server \"%s\"", source_name, server),
-			errdetail("Sources on foreign servers are not supported."),
-			errhint("Import its tables with IMPORT FOREIGN SCHEMA, and name that schema and this "
-					"database in the \"sources\" setting."));
-}
+	Engine *engine;
+	const char *server; /* NULL for the engine that runs the models */
+	RelationName name;
+	bool is_database_set; /* by the settings, and not merely by the project */
+} SourcePlace;
 
 static void
 notice_other_database(const char *database)
@@ -33,19 +37,6 @@ notice_other_database(const char *database)
 	ereport(NOTICE,
 			errmsg("sources in database \"%s\" are read from the current database", database),
 			errhidecontext(true));
-}
-
-static void
-check_database(const Engine *engine, const char *source_name, const char *database)
-{
-	const char *server;
-
-	if (database == NULL || pg_strcasecmp(database, engine->database) == 0)
-		return;
-	server = foreign_server_find(database);
-	if (server != NULL)
-		refuse_server(source_name, server);
-	notice_other_database(database);
 }
 
 static const char *
@@ -73,23 +64,179 @@ match_case(Engine *engine, RelationName written)
 	return written;
 }
 
+static bool
+is_local(const Engine *engine)
+{
+	return strcmp(engine->methods->type, "postgres") == 0;
+}
+
+static bool
+names_other_database(const SourcePlace *place)
+{
+	return place->name.database != NULL &&
+		   pg_strcasecmp(place->name.database, place->engine->database) != 0;
+}
+
+static SourcePlace
+find_place(const Project *project, const ProjectNode *source)
+{
+	const Value *setting =
+		dict_get(project->invocation->source_settings, dict_get_str(source->fields, "source_name"));
+	const char *database = dict_get_str(setting, "database");
+	const char *schema = dict_get_str(setting, "schema");
+	SourcePlace place = {
+		.engine = project->invocation->engine,
+		.server = dict_get_str(setting, "server"),
+		.name = source->relation,
+		.is_database_set = database != NULL,
+	};
+
+	if (database != NULL)
+		place.name.database = database;
+	if (schema != NULL)
+		place.name.schema = schema;
+	if (place.server == NULL && is_local(place.engine) && names_other_database(&place))
+		place.server = foreign_server_find(place.name.database);
+	return place;
+}
+
+/* The settings' database, else the server's own, else the source's. */
+static RemoteName
+remote_name(const SourcePlace *place, const RemoteConnection *connection)
+{
+	const char *database = place->name.database;
+	bool is_server_name = database != NULL && pg_strcasecmp(database, place->server) == 0;
+	RemoteName name = {connection->catalog, place->name.schema, place->name.identifier};
+
+	if (database != NULL && (name.catalog == NULL || (place->is_database_set && !is_server_name)))
+		name.catalog = remote_fold_name(connection, database);
+	return name;
+}
+
+/* One for each remote schema, so that a foreign table can have the source table's own name. */
+static const char *
+local_schema(const SourcePlace *place, const RemoteConnection *connection, const RemoteName *remote)
+{
+	bool is_default_catalog =
+		connection->catalog == NULL || strcmp(remote->catalog, connection->catalog) == 0;
+	const char *name =
+		psprintf("%s__%s", place->engine->schema,
+				 folded(psprintf("%s__%s%s", place->server,
+								 is_default_catalog ? "" : psprintf("%s__", remote->catalog),
+								 remote->schema)));
+	int length = (int) strlen(name);
+
+	if (length < NAMEDATALEN)
+		return name;
+	return psprintf("%.*s_%08x", pg_mbcliplen(name, length, NAMEDATALEN - sizeof("_12345678")),
+					name, hash_bytes((const unsigned char *) name, length));
+}
+
+/* False if the server has no such relation. */
+static bool
+make_foreign_table(const SourcePlace *place)
+{
+	RemoteConnection *connection = remote_connect(place->server);
+	RemoteName written = remote_name(place, connection);
+	const RemoteName *remote = remote_find_relation(connection, &written);
+
+	if (remote != NULL)
+		foreign_table_ensure(place->engine, connection, remote,
+							 local_schema(place, connection, &written),
+							 remote_local_name(connection, remote->identifier));
+	return remote != NULL;
+}
+
+/* A table that is there is trusted: a run has refreshed it, and a scan checks its types. */
+static RelationName
+locate_foreign(const SourcePlace *place)
+{
+	Engine *engine = place->engine;
+	const RemoteConnection *connection = remote_connect(place->server);
+	RemoteName remote = remote_name(place, connection);
+	RelationName written = {engine->database, local_schema(place, connection, &remote),
+							remote_local_name(connection, remote.identifier)};
+	RelationName found = match_case(engine, written);
+
+	if (engine->methods->relation_kind(engine, &found) == RELATION_ABSENT &&
+		make_foreign_table(place))
+		found = match_case(engine, written);
+	return found;
+}
+
 RelationName
 source_locate(const Project *project, const ProjectNode *source)
 {
-	Engine *engine = project->invocation->engine;
-	const char *source_name = dict_get_str(source->fields, "source_name");
-	const Value *setting = dict_get(project->invocation->source_settings, source_name);
-	const char *server = dict_get_str(setting, "server");
-	const char *database = dict_get_str(setting, "database");
-	const char *schema = dict_get_str(setting, "schema");
+	SourcePlace place = find_place(project, source);
 
-	if (server != NULL)
-		refuse_server(source_name, server);
-	check_database(engine, source_name, database != NULL ? database : source->relation.database);
+	if (!is_local(place.engine))
+		return place.name;
+	if (place.server != NULL)
+		return locate_foreign(&place);
 
-	return match_case(engine, (RelationName){
-								  .database = engine->database,
-								  .schema = schema != NULL ? schema : source->relation.schema,
-								  .identifier = source->relation.identifier,
-							  });
+	if (names_other_database(&place))
+		notice_other_database(place.name.database);
+	place.name.database = place.engine->database;
+	return match_case(place.engine, place.name);
+}
+
+static void
+refresh_place(void *arg)
+{
+	const SourcePlace *place = arg;
+
+	if (!make_foreign_table(place))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("server \"%s\" has no relation \"%s.%s\"", place->server, place->name.schema,
+					   place->name.identifier));
+}
+
+/* Only the nodes that read the source should fail, and they will. */
+static void
+refresh_source(const Project *project, const ProjectNode *source)
+{
+	SourcePlace place = find_place(project, source);
+	const ErrorData *error = place.server != NULL ? transaction_try(refresh_place, &place) : NULL;
+
+	if (error != NULL)
+		ereport(WARNING, errcode(error->sqlerrcode),
+				errmsg("could not look up source \"%s.%s\": %s",
+					   dict_get_str(source->fields, "source_name"), source->name, error->message),
+				error->detail != NULL ? errdetail_internal("%s", error->detail) : 0);
+}
+
+/* The sources among the nodes, and those that they read directly or through ephemeral models. */
+static List *
+sources_behind(const List *nodes)
+{
+	List *pending = list_copy(nodes);
+	List *sources = NIL;
+	Bitmapset *seen = NULL;
+
+	for (int i = 0; i < list_length(pending); i++)
+	{
+		ProjectNode *node = list_nth(pending, i);
+		bool is_reader = i < list_length(nodes) || node_is_ephemeral(node);
+
+		CHECK_FOR_INTERRUPTS();
+		if (bms_is_member(node->index, seen))
+			continue;
+		seen = bms_add_member(seen, node->index);
+		if (node->type == RESOURCE_SOURCE)
+			sources = lappend(sources, node);
+		else if (is_reader)
+			pending = list_concat(pending, node->parents);
+	}
+	return sources;
+}
+
+void
+compile_refresh_sources(const Project *project, const List *nodes)
+{
+	ListCell *cell;
+
+	if (!is_local(project->invocation->engine))
+		return;
+	foreach (cell, sources_behind(nodes))
+		refresh_source(project, lfirst(cell));
 }

@@ -41,8 +41,8 @@ typedef struct RemoteConnection
 	MemoryContext context;
 	Value *options; /* of the server and the user mapping */
 	const char *url;
-	const char *credential; /* as the Authorization header has it */
-	TimestampTz credential_made;
+	const char *credential;		 /* what follows the scheme in the Authorization header */
+	TimestampTz credential_made; /* 0 unless it is a token of our own making */
 } RemoteConnection;
 
 typedef struct RemoteColumn

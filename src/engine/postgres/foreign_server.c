@@ -1,12 +1,14 @@
-/* Looking up this database's foreign servers. */
+/* This database's foreign servers, and foreign tables on them. */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_foreign_server.h"
+#include "engine/postgres/postgres_engine.h"
 
 #include "engine/postgres/foreign_server.h"
+#include "engine/postgres/postgres_engine.h"
 
 char *
 foreign_server_find(const char *name)
@@ -26,4 +28,17 @@ foreign_server_find(const char *name)
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 	return found;
+}
+
+static void
+change_columns(void *engine, Oid relid, const List *columns, const char *statement)
+{
+	postgres_alter_columns(engine, relid, columns, statement);
+}
+
+void
+foreign_table_ensure(Engine *engine, RemoteConnection *connection, const RemoteName *remote,
+					 const char *schema, const char *name)
+{
+	remote_table_ensure(connection, remote, schema, name, change_columns, engine);
 }
