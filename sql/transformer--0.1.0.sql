@@ -260,3 +260,29 @@ RETURNS regclass AS 'MODULE_PATHNAME' LANGUAGE C;
 CREATE FUNCTION transformer_add_partitions(
     raw_table regclass DEFAULT NULL, first_day date DEFAULT NULL, last_day date DEFAULT NULL)
 RETURNS integer AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Trino and Snowflake. USAGE on a wrapper is the right to choose a URL, and is granted to nobody.
+
+CREATE FUNCTION transformer_fdw_handler()
+RETURNS fdw_handler AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+CREATE FUNCTION transformer_trino_validator(text[], oid)
+RETURNS void AS 'MODULE_PATHNAME', 'transformer_fdw_validator' LANGUAGE C STRICT;
+
+CREATE FUNCTION transformer_snowflake_validator(text[], oid)
+RETURNS void AS 'MODULE_PATHNAME', 'transformer_fdw_validator' LANGUAGE C STRICT;
+
+CREATE FOREIGN DATA WRAPPER transformer_trino
+    HANDLER transformer_fdw_handler VALIDATOR transformer_trino_validator;
+
+CREATE FOREIGN DATA WRAPPER transformer_snowflake
+    HANDLER transformer_fdw_handler VALIDATOR transformer_snowflake_validator;
+
+CREATE FUNCTION transformer_guard_server()
+RETURNS event_trigger AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE EVENT TRIGGER transformer_guard_server ON ddl_command_start WHEN TAG IN ('ALTER SERVER')
+    EXECUTE FUNCTION transformer_guard_server();
+
+CREATE FUNCTION transformer_remote(server text, sql text)
+RETURNS SETOF jsonb AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
