@@ -216,6 +216,16 @@ open_run(void *arg)
 	step->run_id = history_start_run(&workspace->build.target, run);
 }
 
+/* After the opening hooks, which may start a warehouse or make a remote table. */
+static void
+refresh_sources(void *arg)
+{
+	const Workspace *workspace = arg;
+
+	compile_refresh_sources(workspace->project,
+							find_nodes(workspace->project, workspace->invocation.selected));
+}
+
 static void
 close_run(void *arg)
 {
@@ -322,6 +332,7 @@ step_perform(Workspace *workspace, const Value *description)
 	{
 		transaction_run(open_run, &step);
 		run_hooks(&step, workspace->project->start_hooks, 0);
+		transaction_run(refresh_sources, workspace);
 	}
 	else if (step_is(description, "finish"))
 	{
