@@ -1,0 +1,12 @@
+# Of processor time, for each parser.
+FUZZ_SECONDS ?= 600
+FUZZ_PARSERS ?= jinja selectors dialect
+
+SCRIPTS += test/fuzz/run
+C_FILES += test/fuzz/harness.c
+
+.PHONY: fuzz
+
+fuzz:
+	@test/bin/packages build sanitize
+	@test/fuzz/run $(FUZZ_SECONDS) $(FUZZ_PARSERS)

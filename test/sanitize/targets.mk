@@ -1,0 +1,8 @@
+SCRIPTS += test/sanitize/common.sh test/sanitize/run
+C_FILES += test/sanitize/contexts.c
+
+.PHONY: test-sanitize
+
+test-sanitize:
+	@test/bin/packages build test sanitize
+	@test/sanitize/run
