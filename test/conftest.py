@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from builder import Builder
 from cluster import Cluster
 from database import Database
 
@@ -93,3 +94,8 @@ def new_role(db):
     db.execute("rollback; reset role")
     for role in made:
         db.execute(f"drop owned by {role} cascade; drop role {role}")
+
+
+@pytest.fixture(params=["workers", "transaction"])
+def build(db, request):
+    return Builder(db, in_transaction=request.param == "transaction")

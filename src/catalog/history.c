@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "access/xact.h"
 #include "utils/guc.h"
 
 #include "catalog/history.h"
@@ -18,6 +19,23 @@ history_define_settings(void)
 	DefineCustomIntVariable(
 		"transformer.history_runs", "Sets how many runs of each target are kept in the history.",
 		NULL, &history_runs, history_runs, 1, INT_MAX, PGC_USERSET, 0, NULL, NULL, NULL);
+}
+
+/* A snapshot that misses another run's rows would load them a second time. */
+static void
+check_snapshot_is_current(Value *id, Value *target)
+{
+#define LAST_RUN                                                                                       \
+	"SELECT run_id, status, (SELECT count(*) FROM transformer_catalog.result WHERE run_id = r.run_id)" \
+	" FROM transformer_catalog.run AS r WHERE " THAT_TARGET " ORDER BY run_id DESC LIMIT 1"
+	static CatalogQuery seen = {2, LAST_RUN};
+	static CatalogQuery latest = {2, LAST_RUN, .sees_latest = true};
+
+	if (IsolationUsesXactSnapshot() &&
+		!value_equals(catalog_query(&seen, id, target), catalog_query(&latest, id, target)))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not serialize access due to a concurrent run of this target"),
+				errhint("Begin a new transaction, and try again."));
 }
 
 int64
@@ -37,6 +55,7 @@ history_start_run(const TargetKey *key, const Value *run)
 	Value *id = value_int(key->project_id);
 	Value *target = value_string(key->target);
 
+	check_snapshot_is_current(id, target);
 	catalog_query(&interrupt, id, target);
 	catalog_query(&prune, id, target, value_int(history_runs - 1));
 	return dict_get(catalog_first_row(catalog_query(&start, id, target, run)), "run_id")->integer;

@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
@@ -165,7 +166,9 @@ catalog_query(CatalogQuery *query, ...)
 
 	if (query->plan == NULL)
 		prepare(query);
-	if (SPI_execute_plan(query->plan, parameters, nulls, false, 0) < 0)
+	if (SPI_execute_snapshot(query->plan, parameters, nulls,
+							 query->sees_latest ? GetLatestSnapshot() : InvalidSnapshot,
+							 InvalidSnapshot, false, true, 0) < 0)
 		elog(ERROR, "could not execute \"%s\"", query->sql);
 
 	AtEOXact_GUC(false, nest_level);

@@ -11,6 +11,7 @@ typedef struct CatalogQuery
 {
 	int parameter_count;
 	const char *sql;
+	bool sees_latest; /* whatever the transaction's snapshot */
 	SPIPlanPtr plan;
 } CatalogQuery;
 

@@ -93,6 +93,9 @@ typedef struct EngineMethods
 	/* The same between transactions, where there are any, so that VACUUM works. */
 	void (*execute_outside_transaction)(Engine *engine, const char *script);
 
+	/* Fails if it is not safe even to read what has a node's name. Optional. */
+	void (*check_target)(Engine *engine, const RelationName *name);
+
 	RelationKind (*relation_kind)(Engine *engine, const RelationName *name);
 	List *(*describe)(Engine *engine, const RelationName *name); /* NIL if absent */
 	List *(*describe_query)(Engine *engine, const char *query);

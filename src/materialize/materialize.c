@@ -147,6 +147,8 @@ compile_job(void *arg)
 
 	node_place_push(&place, job->node);
 	choose_materialization(life);
+	if (job->engine->methods->check_target != NULL)
+		job->engine->methods->check_target(job->engine, &job->target);
 	job->existing = job->engine->methods->relation_kind(job->engine, &job->target);
 	job->compiler = compiler_create(job->build->project, job->node);
 	if (life->builtin != NULL)

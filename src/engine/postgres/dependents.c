@@ -185,6 +185,7 @@ add_dependent(Search *search, const ObjectAddress *object, Oid relid)
 {
 	Dependent *dependent = palloc0(sizeof(Dependent));
 
+	trust_check_dependent(relid);
 	dependent->address = *object;
 	dependent->description = getObjectDescription(object, false);
 	dependent->relation = postgres_relation_name(relid);

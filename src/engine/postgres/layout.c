@@ -247,10 +247,23 @@ layout_apply(Engine *engine, Oid relid, TupleDesc layout, void (*empty)(Oid reli
 	return dependents;
 }
 
+/* Changes when the table or a partition is rewritten. */
+static const char *
+storage_of(Oid relid)
+{
+	List *rows = postgres_read_catalog(
+		"SELECT array_agg(relfilenode ORDER BY oid) FROM pg_class"
+		" WHERE oid IN (SELECT $1 UNION SELECT relid FROM pg_partition_tree($1))",
+		relid);
+
+	return ((char **) linitial(rows))[0];
+}
+
 static void
 alter_columns(void *arg)
 {
 	const ColumnAlteration *alteration = arg;
+	const char *storage;
 	Bitmapset *columns = NULL;
 	List *readers = NIL;
 	ListCell *cell;
@@ -261,7 +274,12 @@ alter_columns(void *arg)
 	columns = bms_del_member(columns, InvalidAttrNumber);
 	if (!bms_is_empty(columns))
 		readers = dependents_set_aside(alteration->relid, columns, DEPENDENT_READER);
+	storage = storage_of(alteration->relid);
 	postgres_run("%s", alteration->statement);
+
+	/* Older snapshots would find a table that ALTER TABLE has rewritten empty. */
+	if (strcmp(storage, storage_of(alteration->relid)) != 0)
+		refill_freeze(alteration->relid);
 	dependents_restore(alteration->engine, readers);
 }
 

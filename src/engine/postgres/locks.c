@@ -16,7 +16,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "engine/postgres/postgres_engine.h"
+#include "engine/postgres/publish.h"
 
 /* Waits grow, to outlast a stream of short readers. Each is followed by a pause about as long. */
 #define FIRST_WAIT_MS 100
@@ -160,5 +160,6 @@ postgres_claim(const RelationName *name)
 	}
 	if (OidIsValid(relid))
 		postgres_check_owner(relid);
+	trust_check_target(NULL, name);
 	return relid;
 }

@@ -43,6 +43,7 @@ static const EngineMethods postgres_methods = {
 	.type = "postgres",
 	.execute = postgres_execute,
 	.execute_outside_transaction = postgres_execute_outside_transaction,
+	.check_target = trust_check_target,
 	.relation_kind = postgres_relation_kind,
 	.describe = postgres_describe,
 	.describe_query = postgres_describe_query,

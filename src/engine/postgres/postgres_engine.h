@@ -81,6 +81,7 @@ extern RelationName postgres_relation_name(Oid relid);
 extern char *postgres_relation_sql(Oid relid); /* qualified and quoted */
 extern RangeVar *postgres_range_var(const RelationName *name);
 extern const char *postgres_relation_keyword(Oid relid); /* "TABLE", "VIEW" and so on */
+extern Oid postgres_relation_owner(Oid relid);
 extern void postgres_check_owner(Oid relid);
 extern ColumnInfo *postgres_column_info(const char *name, Oid type, int32 typmod);
 extern TupleDesc postgres_query_columns(const Query *query);

@@ -50,11 +50,16 @@ extern bool exchange_is_possible(Oid relid);
 extern bool exchange_would_be_replicated(Oid schema);
 extern void exchange_storage(Oid target, Oid candidate);
 
-/* Changing rows by DML: refill.c. The first lets readers run; the others are a pair. */
-extern void refill_in_place(Oid target, Oid candidate);
+/* Changing rows by DML: refill.c. This lets readers run, or returns false and does nothing. */
+extern bool refill_in_place(Oid target, Oid candidate);
 extern bool refill_can_delete(Oid relid);
+
+/* A pair, under an exclusive lock. */
 extern void refill_empty(Oid relid);
 extern void refill_emptied(Oid target, Oid candidate);
+
+/* load_freeze() for a table or all its partitions. */
+extern void refill_freeze(Oid relid);
 
 /* Indexes: indexes.c */
 extern List *indexes_of(Oid relid);
@@ -130,6 +135,10 @@ extern void properties_restore(const Properties *properties, Oid relid);
 extern List *properties_options(Oid relid); /* DefElem */
 extern void postgres_comment(Engine *engine, const RelationName *name, const char *column,
 							 const char *text);
+
+/* Other roles' code in a superuser's way: trust.c */
+extern void trust_check_target(Engine *engine, const RelationName *name);
+extern void trust_check_dependent(Oid relid);
 
 /* The grants config: grants.c */
 extern void postgres_limit_grants(Engine *engine, const RelationName *name, const Value *grants);

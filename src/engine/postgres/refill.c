@@ -11,11 +11,17 @@
 
 #include "engine/postgres/publish.h"
 
-/* The condition on which rows t and c have the same key, for a key that is referenced. */
-static const char *const referenced_key_query =
-	"SELECT (SELECT string_agg(format('t.%1$I = c.%1$I', attname), ' AND ') FROM pg_attribute"
-	"        WHERE attrelid = confrelid AND attnum = ANY (confkey))"
-	" FROM pg_constraint WHERE confrelid = $1 ORDER BY oid LIMIT 1";
+/*
+ * For each key that is referenced: the condition on which rows t and c have the
+ * same one, or NULL if it is a key of one partition only; and a foreign key.
+ */
+static const char *const referenced_keys_query =
+	"SELECT (SELECT string_agg(format('t.%1$I = c.%1$I', attname), ' AND ' ORDER BY attname)"
+	"  FROM pg_attribute WHERE attrelid = confrelid AND attnum = ANY (confkey)"
+	"  AND (confrelid = $1 OR conparentid <> 0)),"
+	" min(pg_describe_object(tableoid, oid, 0))"
+	" FROM pg_constraint WHERE confrelid IN (SELECT $1 UNION SELECT relid FROM pg_partition_tree($1))"
+	" GROUP BY 1";
 
 /* The table and its partitions; tables that merely inherit keep their own rows. */
 static List *
@@ -92,20 +98,27 @@ merge_on_key(Oid target, Oid candidate, const char *same_key)
 							 same_key, insert_sql(target, candidate), old_rows, same_key));
 }
 
-void
+bool
 refill_in_place(Oid target, Oid candidate)
 {
 	List *keys;
+	const char *same_key;
 
 	postgres_lock(target, ExclusiveLock);
-	keys = postgres_read_catalog(referenced_key_query, target);
-	if (keys != NIL)
-		merge_on_key(target, candidate, ((char **) linitial(keys))[0]);
-	else
+	keys = postgres_read_catalog(referenced_keys_query, target);
+	if (keys == NIL)
 	{
 		run_on_all_rows(psprintf("DELETE FROM %s", own_rows_sql(target)));
 		run_on_all_rows(insert_sql(target, candidate));
+		return true;
 	}
+
+	/* A row that goes with one key would cascade through another that stays. */
+	same_key = ((char **) linitial(keys))[0];
+	if (list_length(keys) > 1 || same_key == NULL)
+		return false;
+	merge_on_key(target, candidate, same_key);
+	return true;
 }
 
 /* A publication cannot carry the deletion of a row that has no replica identity. */
@@ -134,6 +147,14 @@ refill_can_delete(Oid relid)
 void
 refill_empty(Oid relid)
 {
+	/* Those that point at a partition, or at a parent, have not been set aside. */
+	List *keys = postgres_read_catalog(referenced_keys_query, relid);
+
+	if (keys != NIL)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot empty table %s, because %s refers to its rows",
+					   postgres_relation_sql(relid), ((char **) linitial(keys))[1]),
+				errhint("Drop that foreign key for this build."));
 	run_on_all_rows(
 		psprintf(refill_can_delete(relid) ? "DELETE FROM %s" : "TRUNCATE %s", own_rows_sql(relid)));
 }
@@ -153,7 +174,15 @@ refill_emptied(Oid target, Oid candidate)
 		postgres_run("SET CONSTRAINTS %s IMMEDIATE", ((char **) lfirst(cell))[0]);
 
 	/* The old rows may be gone for older snapshots too, which must then see the new. */
-	foreach (cell, tables_holding_rows(target))
+	refill_freeze(target);
+}
+
+void
+refill_freeze(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, tables_holding_rows(relid))
 	{
 		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
 		{

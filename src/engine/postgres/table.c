@@ -51,16 +51,6 @@ is_table(Oid relid)
 	return relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE;
 }
 
-static Oid
-owner_of(Oid relid)
-{
-	Relation relation = relation_open(relid, AccessShareLock);
-	Oid owner = relation->rd_rel->relowner;
-
-	relation_close(relation, NoLock);
-	return owner;
-}
-
 static RelationName
 name_beside(const RelationName *name, const char *label)
 {
@@ -91,7 +81,7 @@ create_candidate(Rebuild *rebuild, const RelationName *name, TupleDesc columns)
 								  rebuild->is_unlogged || !rebuild->is_exchangeable, existing);
 
 	/* Its TOAST table will be the target's, and the target's index expressions run as its owner. */
-	ATExecChangeOwner(candidate, owner_of(existing), true, AccessExclusiveLock);
+	ATExecChangeOwner(candidate, postgres_relation_owner(existing), true, AccessExclusiveLock);
 	CommandCounterIncrement();
 	return candidate;
 }
@@ -200,7 +190,8 @@ refill(void *arg)
 {
 	const Rebuild *rebuild = arg;
 
-	refill_in_place(postgres_relation_oid(&rebuild->name), rebuild->candidate);
+	if (!refill_in_place(postgres_relation_oid(&rebuild->name), rebuild->candidate))
+		reload(arg);
 }
 
 /* A table that still refers to rows that are gone may be about to be rebuilt itself. */
@@ -311,7 +302,8 @@ postgres_refresh_aside(Oid view, const Statement *statement, Query *query)
 	Rebuild rebuild = {.existing = view};
 
 	/* REFRESH would run the query as the owner. */
-	if (owner_of(view) != GetUserId() || exchange_would_be_replicated(get_rel_namespace(view)) ||
+	if (postgres_relation_owner(view) != GetUserId() ||
+		exchange_would_be_replicated(get_rel_namespace(view)) ||
 		layout_differs(view, postgres_query_columns(query)))
 		return false;
 
