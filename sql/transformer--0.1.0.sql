@@ -244,6 +244,11 @@ CREATE FUNCTION transformer_tap(
     env jsonb DEFAULT NULL, indirect_selection text DEFAULT NULL)
 RETURNS SETOF text AS 'MODULE_PATHNAME' LANGUAGE C;
 
+CREATE FUNCTION transformer_artifact(
+    project text, name text, target text DEFAULT NULL, vars jsonb DEFAULT NULL,
+    env jsonb DEFAULT NULL, run_id bigint DEFAULT NULL)
+RETURNS text AS 'MODULE_PATHNAME' LANGUAGE C;
+
 CREATE FUNCTION transformer_drop_orphans(
     project text, target text DEFAULT NULL, vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL)
 RETURNS TABLE (relation text, unique_id text, materialized text)

@@ -52,4 +52,9 @@ extern Value *compile_relation(const Project *project, const ProjectNode *node);
  */
 extern void compile_refresh_sources(const Project *project, const List *nodes);
 
+/* The same for a source, but it makes no foreign table. False if the caller cannot use its server.
+ */
+extern bool compile_find_source(const Project *project, const ProjectNode *source,
+								RelationName *name);
+
 #endif

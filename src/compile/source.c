@@ -147,15 +147,22 @@ make_foreign_table(const SourcePlace *place)
 	return remote != NULL;
 }
 
+static RelationName
+foreign_table_name(const SourcePlace *place)
+{
+	const RemoteConnection *connection = remote_connect(place->server);
+	RemoteName remote = remote_name(place, connection);
+
+	return (RelationName){place->engine->database, local_schema(place, connection, &remote),
+						  remote_local_name(connection, remote.identifier)};
+}
+
 /* A table that is there is trusted: a run has refreshed it, and a scan checks its types. */
 static RelationName
 locate_foreign(const SourcePlace *place)
 {
 	Engine *engine = place->engine;
-	const RemoteConnection *connection = remote_connect(place->server);
-	RemoteName remote = remote_name(place, connection);
-	RelationName written = {engine->database, local_schema(place, connection, &remote),
-							remote_local_name(connection, remote.identifier)};
+	RelationName written = foreign_table_name(place);
 	RelationName found = match_case(engine, written);
 
 	if (engine->methods->relation_kind(engine, &found) == RELATION_ABSENT &&
@@ -178,6 +185,29 @@ source_locate(const Project *project, const ProjectNode *source)
 		notice_other_database(place.name.database);
 	place.name.database = place.engine->database;
 	return match_case(place.engine, place.name);
+}
+
+static void
+move_to_foreign_table(void *arg)
+{
+	SourcePlace *place = arg;
+
+	place->name = foreign_table_name(place);
+}
+
+bool
+compile_find_source(const Project *project, const ProjectNode *source, RelationName *name)
+{
+	SourcePlace place = find_place(project, source);
+
+	*name = place.name;
+	if (!is_local(place.engine))
+		return true;
+	if (place.server != NULL && transaction_try(move_to_foreign_table, &place) != NULL)
+		return false;
+	place.name.database = place.engine->database;
+	*name = match_case(place.engine, place.name);
+	return true;
 }
 
 static void

@@ -423,6 +423,12 @@ selector_method(const char *name)
 			nearest != NULL ? errhint("Did you mean \"%s\"?", nearest) : 0);
 }
 
+const char *
+selector_method_name(const SelectorMethod *method)
+{
+	return method->name;
+}
+
 static void
 check_choice(const SelectorMethod *method, const char *text)
 {

@@ -82,6 +82,39 @@ docs_read(Parser *parser, Package *package)
 }
 
 static Value *
+block_to_value(const DocBlock *block, const char *name)
+{
+	const PackageFile *file = block->file;
+	Value *result = value_dict();
+
+	dict_set_str(result, "name", name);
+	dict_set_str(result, "resource_type", "doc");
+	dict_set_str(result, "package_name", file->package->name);
+	dict_set_str(result, "path", file->relative);
+	dict_set_str(result, "original_file_path", file->original);
+	dict_set_str(result, "unique_id", psprintf("doc.%s.%s", file->package->name, name));
+	dict_set_str(result, "block_contents", block->text);
+	return result;
+}
+
+Value *
+project_doc_blocks(const Project *project)
+{
+	Value *blocks = value_dict();
+	ListCell *name;
+	ListCell *cell;
+
+	foreach (name, registry_names(project->index->docs))
+		foreach (cell, registry_get(project->index->docs, lfirst(name)))
+		{
+			Value *block = block_to_value(lfirst(cell), lfirst(name));
+
+			dict_store(blocks, dict_get(block, "unique_id"), block);
+		}
+	return blocks;
+}
+
+static Value *
 call_doc(void *state, const CallArgs *args)
 {
 	const DocScope *scope = state;

@@ -25,40 +25,22 @@ static const char *const graph_sections[RESOURCE_TYPE_COUNT] = {
 	[RESOURCE_SAVED_QUERY] = "saved_queries",
 };
 
-static const Macro *
-find_callee(const Project *project, const ProjectNode *node, const char *callee)
+static Value *
+macro_ids(const List *macros)
 {
-	const char *dot = strchr(callee, '.');
+	Value *ids = value_dict();
+	ListCell *cell;
 
-	if (dot == NULL)
-		return macro_find(project->macros, node->package, callee);
-	return macro_find_in(project->macros, pnstrdup(callee, dot - callee), dot + 1);
+	foreach (cell, macros)
+		dict_set(ids, macro_unique_id(lfirst(cell)), value_none());
+	return dict_keys(ids, false);
 }
 
 /* The ids of the macros that the node's own code calls by name. */
 List *
 manifest_called_macros(const Project *project, const ProjectNode *node)
 {
-	const Draft *draft = (const Draft *) node;
-	Value *ids = value_dict();
-	List *callees = NIL;
-	ListCell *cell;
-
-	if (node->template == NULL)
-		return NIL;
-	foreach (cell, jinja_template_calls(node->template))
-		callees = lappend(callees, pstrdup(((const JinjaCallSite *) lfirst(cell))->callee));
-	if (draft->subject != NULL && !draft->skips_render)
-		callees = lappend(callees, "get_where_subquery");
-
-	foreach (cell, callees)
-	{
-		const Macro *macro = find_callee(project, node, lfirst(cell));
-
-		if (macro != NULL)
-			dict_set(ids, psprintf("macro.%s.%s", macro->package, macro->name), value_none());
-	}
-	return registry_names(ids);
+	return value_strings(macro_ids(node_callees(project, node)));
 }
 
 static Value *
@@ -70,7 +52,7 @@ depends_on(const Project *project, const ProjectNode *node)
 
 	foreach (cell, node->parents)
 		value_append(parents, value_string(((const ProjectNode *) lfirst(cell))->unique_id));
-	dict_set(result, "macros", value_string_list(manifest_called_macros(project, node)));
+	dict_set(result, "macros", macro_ids(node_callees(project, node)));
 	dict_set(result, "nodes", parents);
 	return result;
 }
@@ -146,15 +128,21 @@ checksum(const Draft *draft)
 	return result;
 }
 
+const char *
+node_relation_text(const Project *project, const ProjectNode *node)
+{
+	if (node->type != RESOURCE_SOURCE &&
+		!(node_has_type(node, TYPES_WITH_CODE) && node_has_relation(node)))
+		return NULL;
+	return value_str(node_relation_value(project, node));
+}
+
 static void
 add_relation(Value *result, const Project *project, const ProjectNode *node)
 {
-	bool exists = node->type == RESOURCE_SOURCE || node_has_relation(node);
-
 	dict_set_str(result, "database", node->relation.database);
 	dict_set_str(result, "schema", node->relation.schema);
-	dict_set_str(result, "relation_name",
-				 exists ? value_str(node_relation_value(project, node)) : NULL);
+	dict_set_str(result, "relation_name", node_relation_text(project, node));
 }
 
 Value *
@@ -190,9 +178,33 @@ node_to_value(const Project *project, const ProjectNode *node)
 	return result;
 }
 
-static Value *
-graph_groups(const Value *registry)
+Value *
+macro_to_value(const Project *project, const Macro *macro)
 {
+	const Package *package = macro->is_builtin ? NULL : package_named(project, macro->package);
+	const char *path = macro->file + (package != NULL ? strlen(package->folder) : 0);
+	Value *result = value_dict();
+	Value *dependencies = value_dict();
+
+	dict_set_str(result, "name", macro->name);
+	dict_set_str(result, "resource_type", "macro");
+	dict_set_str(result, "package_name", macro->package);
+	dict_set_str(result, "path", path);
+	dict_set_str(result, "original_file_path", path);
+	dict_set_str(result, "unique_id", macro_unique_id(macro));
+	dict_set_str(result, "macro_sql", macro->text);
+	dict_set(dependencies, "macros", macro_ids(macro_callees(project, macro)));
+	dict_set(result, "depends_on", dependencies);
+	dict_set_str(result, "description", "");
+	dict_set(result, "meta", value_dict());
+	dict_set(result, "arguments", value_list());
+	return result;
+}
+
+Value *
+project_groups(const Project *project)
+{
+	const Value *registry = project->index->groups;
 	Value *groups = value_dict();
 	ListCell *name;
 	ListCell *cell;
@@ -212,7 +224,7 @@ manifest_graph(const Project *project)
 	for (int type = 0; type < RESOURCE_TYPE_COUNT; type++)
 		if (graph_sections[type] != NULL)
 			dict_set(graph, graph_sections[type], value_dict());
-	dict_set(graph, "groups", graph_groups(project->index->groups));
+	dict_set(graph, "groups", project_groups(project));
 	dict_set(graph, "functions", value_dict());
 
 	foreach (cell, project->nodes)

@@ -95,6 +95,20 @@ extern TemplateContext *project_context(const Project *project, const ProjectNod
 /* A new dict of the node as dbt's manifest has it. */
 extern Value *node_to_value(const Project *project, const ProjectNode *node);
 
+/* The same for a macro, and for all groups and doc blocks by their unique ids. */
+extern Value *macro_to_value(const Project *project, const Macro *macro);
+extern Value *project_groups(const Project *project);
+extern Value *project_doc_blocks(const Project *project);
+
+/* Its relation as templates print it, or NULL. A source is not looked up. */
+extern const char *node_relation_text(const Project *project, const ProjectNode *node);
+
+/* The macros that code calls by name, whether or not a render gets there. They may repeat. */
+extern List *node_callees(const Project *project, const ProjectNode *node);
+extern List *macro_callees(const Project *project, const Macro *macro);
+extern List *text_callees(const Project *project, const ProjectNode *node, const char *text);
+extern const char *macro_unique_id(const Macro *macro);
+
 extern const char *resource_type_name(ResourceType type);
 extern const char *node_materialization(const ProjectNode *node); /* or NULL */
 extern bool node_is_ephemeral(const ProjectNode *node);

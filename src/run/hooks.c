@@ -66,7 +66,7 @@ timing_of(const Value *row)
 	return timing;
 }
 
-static Value *
+Value *
 adapter_response_of(const ProjectNode *node, const Value *row)
 {
 	const char *message = dict_get_str(row, "message");

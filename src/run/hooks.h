@@ -10,4 +10,7 @@
  */
 extern List *hooks_run(const Project *project, const List *hooks, int64 ended_run_id);
 
+/* What dbt's results have under that name, from the node's row in the history. */
+extern Value *adapter_response_of(const ProjectNode *node, const Value *row);
+
 #endif

@@ -1,0 +1,118 @@
+/* Finding an artifact by its name, and what several of them have in common. */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "artifact/artifact.h"
+#include "artifact/internal.h"
+#include "base/temporal.h"
+#include "run/workspace.h"
+
+typedef struct Artifact
+{
+	const char *name;
+	char *(*write)(const Subject *subject);
+} Artifact;
+
+static const Artifact artifacts[] = {
+	{"manifest.json", artifact_manifest}, {"run_results.json", artifact_run_results},
+	{"catalog.json", artifact_catalog},	  {"sources.json", artifact_sources},
+	{"lineage.mmd", artifact_mermaid},
+};
+
+static const Artifact *
+find_artifact(const char *name)
+{
+	StringInfoData names;
+
+	initStringInfo(&names);
+	for (size_t i = 0; i < lengthof(artifacts); i++)
+	{
+		if (strcmp(artifacts[i].name, name) == 0)
+			return &artifacts[i];
+		appendStringInfo(&names, "%s%s", i > 0 ? ", " : "", artifacts[i].name);
+	}
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("unknown artifact \"%s\"", name),
+			errhint("Use one of %s.", names.data));
+}
+
+/* Without the bound on the strings of templates, which a large project's manifest exceeds. */
+static Value *
+long_string(const char *text)
+{
+	Value *value = palloc(sizeof(Value));
+
+	*value = (Value){.kind = VALUE_STRING, .string = {text, (int) strlen(text)}};
+	return value;
+}
+
+Value *
+command_artifact(const Value *arguments)
+{
+	const Artifact *artifact = find_artifact(dict_get_str(arguments, "name"));
+	const Workspace *workspace = workspace_open("parse", arguments, PROJECT_READ);
+	Subject subject = {
+		.name = dict_get_str(arguments, "project"),
+		.project = workspace->project,
+		.key = workspace->build.target,
+		.run_id = dict_get(arguments, "run_id"),
+	};
+
+	if (subject.run_id != NULL && recall_run(&subject.key, RUN_ANY, subject.run_id) == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("target \"%s\" of project \"%s\" has no run %s in its history",
+					   subject.key.target, subject.name, value_str(subject.run_id)));
+	return long_string(artifact->write(&subject));
+}
+
+Value *
+artifact_time(const Value *instant)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	temporal_print_iso(&text, value_naive_datetime(value_timestamp(instant)), "T",
+					   strlen("12:34:56.789012"));
+	appendStringInfoChar(&text, 'Z');
+	return value_string_from(&text);
+}
+
+Value *
+artifact_create(const Subject *subject, const char *schema, const Value *run)
+{
+	const Invocation *invocation = subject->project->invocation;
+	TemplateContext *context =
+		context_create(invocation, NULL, subject->project->name, CONTEXT_YAML);
+	Value *artifact = value_dict();
+	Value *metadata = value_dict();
+
+	dict_set_str(metadata, "dbt_schema_version",
+				 psprintf("https://schemas.getdbt.com/dbt/%s.json", schema));
+	dict_set(metadata, "dbt_version", context_get(context, "dbt_version"));
+	dict_set(metadata, "generated_at", artifact_time(value_utc_datetime(GetCurrentTimestamp())));
+	dict_set_str(metadata, "invocation_id",
+				 run != NULL ? dict_get_str(run, "invocation_id") : invocation->id);
+	dict_set(metadata, "invocation_started_at",
+			 artifact_time(run != NULL ? dict_get(run, "started_at")
+									   : value_utc_datetime(invocation->started_at)));
+	dict_set(metadata, "env", value_dict());
+	dict_set(artifact, "metadata", metadata);
+	return artifact;
+}
+
+bool
+artifact_is_drawn(const ProjectNode *node)
+{
+	return node->type != RESOURCE_TEST && node->type != RESOURCE_UNIT_TEST &&
+		   node->type != RESOURCE_OPERATION;
+}
+
+const char *
+artifact_label(const ProjectNode *node)
+{
+	const char *version = dict_get_str(node->fields, "version");
+
+	if (node->type == RESOURCE_SOURCE)
+		return psprintf("%s.%s", dict_get_str(node->fields, "source_name"), node->name);
+	return version != NULL ? psprintf("%s.v%s", node->name, version) : node->name;
+}

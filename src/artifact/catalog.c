@@ -1,0 +1,145 @@
+/* catalog.json: the project's relations as the database has them now. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "artifact/internal.h"
+#include "base/json.h"
+#include "base/yaml_value.h"
+#include "compile/compile.h"
+#include "engine/postgres/postgres_engine.h"
+
+/* What dbt reports for a database that gives no statistics. */
+#define NO_STATISTICS                                                                              \
+	"has_stats: {id: has_stats, label: Has Stats?, value: false, include: false, "                 \
+	"description: Indicates whether there are statistics for this table}"
+
+/* As in information_schema, a column shows to those who have some privilege on it. */
+#define VISIBLE_COLUMNS                                                                            \
+	"SELECT attname, attnum, format_type(atttypid, atttypmod), col_description(c.oid, attnum),"    \
+	" obj_description(c.oid, 'pg_class'), pg_get_userbyid(relowner)"                               \
+	" FROM pg_class c JOIN pg_attribute ON attrelid = c.oid"                                       \
+	" WHERE c.oid = $1 AND attnum > 0 AND NOT attisdropped"                                        \
+	" AND has_schema_privilege(relnamespace, 'USAGE') AND (pg_has_role(relowner, 'USAGE')"         \
+	" OR has_column_privilege(c.oid, attnum, 'SELECT, INSERT, UPDATE, REFERENCES'))"               \
+	" ORDER BY attnum"
+
+enum
+{
+	COLUMN_NAME,
+	COLUMN_NUMBER,
+	COLUMN_TYPE,
+	COLUMN_COMMENT,
+	RELATION_COMMENT,
+	RELATION_OWNER
+};
+
+static const char *const kind_names[] = {
+	[RELATION_TABLE] = "BASE TABLE",
+	[RELATION_VIEW] = "VIEW",
+	[RELATION_MATERIALIZED_VIEW] = "MATERIALIZED VIEW",
+	[RELATION_OTHER] = "BASE TABLE",
+};
+
+static void
+add_column(Value *columns, const char *name, int number, const char *type, const char *comment)
+{
+	Value *column = value_dict();
+
+	dict_set_str(column, "type", type);
+	dict_set(column, "index", value_int(number));
+	dict_set_str(column, "name", name);
+	dict_set_str(column, "comment", comment);
+	dict_set(columns, name, column);
+}
+
+static void
+describe_local(const RelationName *name, Value *metadata, Value *columns)
+{
+	ListCell *cell;
+
+	foreach (cell, postgres_read_catalog(VISIBLE_COLUMNS, postgres_relation_oid(name)))
+	{
+		char **row = lfirst(cell);
+
+		add_column(columns, row[COLUMN_NAME], pg_strtoint32(row[COLUMN_NUMBER]), row[COLUMN_TYPE],
+				   row[COLUMN_COMMENT]);
+		dict_set_str(metadata, "comment", row[RELATION_COMMENT]);
+		dict_set_str(metadata, "owner", row[RELATION_OWNER]);
+	}
+}
+
+/* The server judges the caller by their own user mapping. */
+static void
+describe_remote(Engine *engine, const RelationName *name, Value *columns)
+{
+	ListCell *cell;
+
+	foreach (cell, engine->methods->describe(engine, name))
+	{
+		const ColumnInfo *column = lfirst(cell);
+
+		add_column(columns, column->name, foreach_current_index(cell) + 1, column->type, NULL);
+	}
+}
+
+Value *
+catalog_entry(const Project *project, const ProjectNode *node)
+{
+	Engine *engine = project->invocation->engine;
+	RelationName name = node->relation;
+	Value *metadata = value_dict();
+	Value *columns = value_dict();
+	Value *entry = value_dict();
+	RelationKind kind;
+
+	CHECK_FOR_INTERRUPTS();
+	if (node->type == RESOURCE_SOURCE ? !compile_find_source(project, node, &name)
+									  : !node_is_relational(node))
+		return NULL;
+	kind = engine->methods->relation_kind(engine, &name);
+	if (kind == RELATION_ABSENT)
+		return NULL;
+
+	dict_set_str(metadata, "type", kind_names[kind]);
+	dict_set_str(metadata, "schema", name.schema);
+	dict_set_str(metadata, "name", name.identifier);
+	dict_set_str(metadata, "database", name.database);
+	dict_set(metadata, "comment", value_none());
+	dict_set(metadata, "owner", value_none());
+	if (strcmp(engine->methods->type, "postgres") == 0)
+		describe_local(&name, metadata, columns);
+	else
+		describe_remote(engine, &name, columns);
+
+	dict_set(entry, "metadata", metadata);
+	dict_set(entry, "columns", columns);
+	dict_set_str(entry, "unique_id", node->unique_id);
+	return dict_count(columns) > 0 ? entry : NULL;
+}
+
+char *
+artifact_catalog(const Subject *subject)
+{
+	Value *catalog = artifact_create(subject, "catalog/v1", NULL);
+	Value *statistics = yaml_read(NO_STATISTICS, "defaults", NULL);
+	Value *nodes = value_dict();
+	Value *sources = value_dict();
+	ListCell *cell;
+
+	foreach (cell, subject->project->nodes)
+	{
+		const ProjectNode *node = lfirst(cell);
+		Value *entry = catalog_entry(subject->project, node);
+
+		if (entry == NULL)
+			continue;
+		dict_set(entry, "stats", statistics);
+		dict_set(node->type == RESOURCE_SOURCE ? sources : nodes, node->unique_id, entry);
+	}
+	dict_set(catalog, "nodes", nodes);
+	dict_set(catalog, "sources", sources);
+	dict_set(catalog, "errors", value_none());
+	return json_write(catalog, NULL);
+}

@@ -1,0 +1,47 @@
+/* What the files of this folder share. */
+#ifndef TRANSFORMER_ARTIFACT_INTERNAL_H
+#define TRANSFORMER_ARTIFACT_INTERNAL_H
+
+#include "catalog/recall.h"
+#include "project/project.h"
+
+/* What an artifact is about. */
+typedef struct Subject
+{
+	const char *name; /* as it was loaded */
+	const Project *project;
+	TargetKey key;
+	const Value *run_id; /* NULL for the latest */
+} Subject;
+
+/* Each writes one artifact. */
+extern char *artifact_manifest(const Subject *subject);
+extern char *artifact_run_results(const Subject *subject);
+extern char *artifact_sources(const Subject *subject);
+extern char *artifact_catalog(const Subject *subject);
+extern char *artifact_mermaid(const Subject *subject);
+
+/* artifact.c */
+
+/* A dict with the metadata of a schema such as "manifest/v12". run may be NULL. */
+extern Value *artifact_create(const Subject *subject, const char *schema, const Value *run);
+extern Value *artifact_time(const Value *instant);
+
+/* Whether the page and the diagram draw it. */
+extern bool artifact_is_drawn(const ProjectNode *node);
+
+/* Its name, with what tells it from others of that name: "shop.orders", "orders.v2". */
+extern const char *artifact_label(const ProjectNode *node);
+
+/* catalog.c: the node's entry in catalog.json; NULL if the caller can see no relation of it. */
+extern Value *catalog_entry(const Project *project, const ProjectNode *node);
+
+/* selectors.c: the manifest's section for the list in selectors.yml, which may be NULL. */
+extern Value *selector_entries(const Value *selectors);
+
+/* semantic.c: brings the entry of a semantic model, metric or saved query into dbt's form. */
+extern void semantic_model_complete(Value *entry, const Project *project, const ProjectNode *node);
+extern void metric_complete(Value *entry, const Project *project, const ProjectNode *node);
+extern void saved_query_complete(Value *entry, const Project *project, const ProjectNode *node);
+
+#endif

@@ -1,0 +1,230 @@
+/* manifest.json: the nodes as templates see them, and what only the file has. */
+#include "postgres.h"
+
+#include "common/md5.h"
+#include "miscadmin.h"
+
+#include "artifact/internal.h"
+#include "base/json.h"
+#include "graph/selector.h"
+#include "project/tools.h"
+
+#define MD5_HEX_LENGTH 32
+
+static void model_complete(Value *entry, const Project *project, const ProjectNode *node);
+
+/* dbt's schema allows no fields beyond its own, which differ by type. */
+static const struct
+{
+	const char *section;
+	const char *unwanted;
+	void (*complete)(Value *entry, const Project *project, const ProjectNode *node);
+} types[] = {
+	[RESOURCE_MODEL] = {"nodes", "", model_complete},
+	[RESOURCE_SEED] = {"nodes", "refs sources metrics"},
+	[RESOURCE_SNAPSHOT] = {"nodes", ""},
+	[RESOURCE_TEST] = {"nodes", ""},
+	[RESOURCE_OPERATION] = {"nodes", ""},
+	[RESOURCE_ANALYSIS] = {"nodes", ""},
+	[RESOURCE_UNIT_TEST] = {"unit_tests", "refs sources metrics tags unrendered_config"},
+	[RESOURCE_SOURCE] = {"sources", ""},
+	[RESOURCE_EXPOSURE] = {"exposures", ""},
+	[RESOURCE_METRIC] = {"metrics", "", metric_complete},
+	[RESOURCE_SEMANTIC_MODEL] = {"semantic_models", "sources metrics tags",
+								 semantic_model_complete},
+	[RESOURCE_SAVED_QUERY] = {"saved_queries", "sources metrics", saved_query_complete},
+};
+
+static bool
+is_primary_key(const Value *constraint)
+{
+	return strcmp(dict_get_str(constraint, "type"), "primary_key") == 0;
+}
+
+static Value *
+declared_key(const ProjectNode *model)
+{
+	const Value *columns = dict_get(model->fields, "columns");
+	ListCell *cell;
+
+	foreach (cell, sequence_items(dict_get(model->fields, "constraints")))
+		if (is_primary_key(lfirst(cell)))
+			return value_string_list(value_strings(dict_get(lfirst(cell), "columns")));
+	for (int i = 0; i < dict_count(columns); i++)
+		foreach (cell, sequence_items(dict_get(dict_value_at(columns, i), "constraints")))
+			if (is_primary_key(lfirst(cell)))
+				return value_string_list(value_strings(dict_key_at(columns, i)));
+	return NULL;
+}
+
+/* The columns that the model's tests of those names are about. */
+static List *
+tested_columns(const ProjectNode *model, const char *test_names)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach (cell, model->children)
+	{
+		const Value *fields = ((const ProjectNode *) lfirst(cell))->fields;
+		const Value *test = dict_get(fields, "test_metadata");
+		const Value *arguments = dict_get(test, "kwargs");
+		const Value *tested = dict_get(arguments, "column_name");
+
+		if (strcmp(text_or(fields, "attached_node", ""), model->unique_id) != 0 ||
+			!words_contain(test_names, text_or(test, "name", "")))
+			continue;
+		if (value_is_missing(tested))
+			tested = dict_get(arguments, "combination_of_columns");
+		columns = list_concat(columns, value_strings(tested));
+	}
+	return texts_sorted_distinct(columns);
+}
+
+/* The columns that are tested to be unique; of those, the ones that cannot be null, if any. */
+static Value *
+tested_key(const ProjectNode *model)
+{
+	List *unique = tested_columns(model, "unique, unique_combination_of_columns");
+	Value *not_null = value_dict();
+	Value *key = value_list();
+	ListCell *cell;
+
+	foreach (cell, tested_columns(model, "not_null"))
+		dict_set(not_null, lfirst(cell), value_none());
+	foreach (cell, unique)
+		if (dict_get(not_null, lfirst(cell)) != NULL)
+			value_append(key, value_string(lfirst(cell)));
+	return key->list.count > 0 ? key : value_string_list(unique);
+}
+
+static void
+model_complete(Value *entry, const Project *project, const ProjectNode *node)
+{
+	Value *key = declared_key(node);
+
+	dict_set(entry, "primary_key", key != NULL ? key : tested_key(node));
+}
+
+static Value *
+node_entry(const Project *project, const ProjectNode *node, Value *compiled_code)
+{
+	Value *entry = node_to_value(project, node);
+	ListCell *cell;
+
+	CHECK_FOR_INTERRUPTS();
+	foreach (cell, selector_split(types[node->type].unwanted, " "))
+		dict_remove(entry, lfirst(cell));
+	if (node->type == RESOURCE_SEED)
+		dict_remove(dict_get(entry, "depends_on"), "nodes");
+	if (node->type == RESOURCE_UNIT_TEST)
+		dict_set(entry, "checksum", value_none());
+	if (types[node->type].complete != NULL)
+		types[node->type].complete(entry, project, node);
+
+	if (compiled_code != NULL && dict_get(entry, "language") != NULL)
+	{
+		dict_set(entry, "compiled", value_bool(true));
+		dict_set(entry, "compiled_code", compiled_code);
+	}
+	return entry;
+}
+
+/* The list under a key, which is made if need be. */
+static Value *
+list_at(Value *dict, const char *key)
+{
+	if (dict_get(dict, key) == NULL)
+		dict_set(dict, key, value_list());
+	return dict_get(dict, key);
+}
+
+static Value *
+sorted_ids(const List *nodes)
+{
+	List *ids = NIL;
+	ListCell *cell;
+
+	foreach (cell, nodes)
+		ids = lappend(ids, unconstify(char *, ((const ProjectNode *) lfirst(cell))->unique_id));
+	return value_string_list(texts_sorted_distinct(ids));
+}
+
+static void
+add_nodes(Value *manifest, const Subject *subject)
+{
+	const Project *project = subject->project;
+	const Value *compiled = recall_compiled_sql(&subject->key, subject->run_id);
+	ListCell *cell;
+
+	foreach (cell, project->nodes)
+	{
+		const ProjectNode *node = lfirst(cell);
+		const char *group = dict_get_str(node->config, "group");
+
+		dict_set(dict_get(manifest, types[node->type].section), node->unique_id,
+				 node_entry(project, node, dict_get(compiled, node->unique_id)));
+		dict_set(dict_get(manifest, "parent_map"), node->unique_id, sorted_ids(node->parents));
+		dict_set(dict_get(manifest, "child_map"), node->unique_id, sorted_ids(node->children));
+		if (group != NULL)
+			value_append(list_at(dict_get(manifest, "group_map"), group),
+						 value_string(node->unique_id));
+	}
+	foreach (cell, project->disabled)
+	{
+		const ProjectNode *node = lfirst(cell);
+
+		value_append(list_at(dict_get(manifest, "disabled"), node->unique_id),
+					 node_entry(project, node, NULL));
+	}
+}
+
+static Value *
+macro_entries(const Project *project)
+{
+	Value *entries = value_dict();
+	ListCell *cell;
+
+	foreach (cell, macro_set_list(project->macros))
+	{
+		CHECK_FOR_INTERRUPTS();
+		dict_set(entries, macro_unique_id(lfirst(cell)), macro_to_value(project, lfirst(cell)));
+	}
+	return entries;
+}
+
+static void
+add_metadata(Value *metadata, const Project *project)
+{
+	char project_id[MD5_HEX_LENGTH + 1];
+	const char *failure;
+
+	dict_set_str(metadata, "project_name", project->name);
+	if (pg_md5_hash(project->name, strlen(project->name), project_id, &failure))
+		dict_set_str(metadata, "project_id", project_id);
+	dict_set(metadata, "user_id", value_none());
+	dict_set(metadata, "send_anonymous_usage_stats", value_bool(false));
+	dict_set(metadata, "adapter_type", dict_get(project->invocation->target, "type"));
+}
+
+char *
+artifact_manifest(const Subject *subject)
+{
+	static const char *const other_sections[] = {"functions", "disabled", "parent_map", "child_map",
+												 "group_map"};
+	const Project *project = subject->project;
+	Value *manifest = artifact_create(subject, "manifest/v12",
+									  recall_run(&subject->key, RUN_OF_NODES, subject->run_id));
+
+	add_metadata(dict_get(manifest, "metadata"), project);
+	for (size_t i = 0; i < lengthof(types); i++)
+		dict_set(manifest, types[i].section, value_dict());
+	dict_set(manifest, "macros", macro_entries(project));
+	dict_set(manifest, "docs", project_doc_blocks(project));
+	dict_set(manifest, "groups", project_groups(project));
+	dict_set(manifest, "selectors", selector_entries(project->selectors));
+	for (size_t i = 0; i < lengthof(other_sections); i++)
+		dict_set(manifest, other_sections[i], value_dict());
+	add_nodes(manifest, subject);
+	return json_write(manifest, NULL);
+}

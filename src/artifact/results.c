@@ -1,0 +1,182 @@
+/* run_results.json and sources.json, from the history. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/fmgrprotos.h"
+#include "utils/timestamp.h"
+
+#include "artifact/internal.h"
+#include "base/json.h"
+#include "catalog/history.h"
+#include "run/hooks.h"
+
+/* The history does not say which worker ran a node. */
+#define THREAD_ID "Thread-1"
+
+static const Value *
+require_run(const Subject *subject, RunKind kind)
+{
+	const Value *run = recall_run(&subject->key, kind, subject->run_id);
+
+	if (run == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				kind == RUN_OF_SOURCES
+					? errmsg("project \"%s\" has no check of freshness to report on target \"%s\"",
+							 subject->name, subject->key.target)
+					: errmsg("project \"%s\" has no run to report on target \"%s\"", subject->name,
+							 subject->key.target),
+				errhint("Call transformer_%s() first.",
+						kind == RUN_OF_SOURCES ? "freshness" : "build"));
+	return run;
+}
+
+static Value *
+phase(const char *name, const Value *started_at, const Value *completed_at)
+{
+	Value *entry = value_dict();
+
+	dict_set_str(entry, "name", name);
+	dict_set(entry, "started_at", artifact_time(started_at));
+	dict_set(entry, "completed_at", artifact_time(completed_at));
+	return entry;
+}
+
+/* Compiling is not timed apart, but readers expect both phases. */
+static Value *
+timing(const Value *row)
+{
+	const Value *started_at = dict_get(row, "started_at");
+	Value *phases = value_list();
+
+	if (node_status_from_name(dict_get_str(row, "status")) == NODE_SKIPPED)
+		return phases;
+	value_append(phases, phase("compile", started_at, started_at));
+	value_append(phases, phase("execute", started_at, dict_get(row, "ended_at")));
+	return phases;
+}
+
+static Value *
+create_result(const Value *row)
+{
+	Value *result = value_dict();
+
+	dict_set(result, "unique_id", dict_get(row, "unique_id"));
+	dict_set(result, "status", dict_get(row, "status"));
+	return result;
+}
+
+static void
+add_execution(Value *result, const ProjectNode *node, const Value *row)
+{
+	dict_set(result, "timing", timing(row));
+	dict_set_str(result, "thread_id", THREAD_ID);
+	dict_set(result, "execution_time", dict_get(row, "seconds"));
+	dict_set(result, "adapter_response",
+			 node != NULL ? adapter_response_of(node, row) : value_dict());
+}
+
+/* node is NULL if it has left the project since. */
+static Value *
+node_result(const Project *project, const ProjectNode *node, const Value *row)
+{
+	Value *result = create_result(row);
+	Value *code = dict_get(row, "compiled_sql");
+
+	add_execution(result, node, row);
+	dict_set(result, "message", dict_get(row, "message"));
+	dict_set(result, "failures", dict_get(row, "failures"));
+	dict_set(result, "compiled", value_is_missing(code) ? value_none() : value_bool(true));
+	dict_set(result, "compiled_code", code);
+	dict_set_str(result, "relation_name", node != NULL ? node_relation_text(project, node) : NULL);
+	dict_set(result, "batch_results", value_none());
+	return result;
+}
+
+/* Details are JSON, and so have their times as text. */
+static Value *
+stored_time(const Value *details, const char *key)
+{
+	Datum instant = DirectFunctionCall3(timestamptz_in, CStringGetDatum(dict_get_str(details, key)),
+										ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+
+	return artifact_time(value_utc_datetime(DatumGetTimestampTz(instant)));
+}
+
+static Value *
+source_result(const Project *project, const ProjectNode *source, const Value *row)
+{
+	const Value *details = dict_get(row, "details");
+	Value *result = create_result(row);
+	Value *criteria = source != NULL ? dict_get(source->fields, "freshness") : NULL;
+
+	if (value_is_missing(dict_get(details, "max_loaded_at")))
+	{
+		dict_set_str(result, "status", node_status_name(NODE_RUNTIME_ERROR));
+		dict_set(result, "error", dict_get(row, "message"));
+		return result;
+	}
+	dict_set(result, "max_loaded_at", stored_time(details, "max_loaded_at"));
+	dict_set(result, "snapshotted_at", stored_time(details, "snapshotted_at"));
+	dict_set(result, "max_loaded_at_time_ago_in_s", dict_get(details, "age"));
+	dict_set(result, "criteria", value_is_missing(criteria) ? value_dict() : criteria);
+	add_execution(result, source, row);
+	return result;
+}
+
+static Value *
+report(const Subject *subject, const char *schema, const Value *run, bool of_sources)
+{
+	const Value *rows = history_results(dict_get(run, "run_id")->integer);
+	Value *artifact = artifact_create(subject, schema, run);
+	Value *results = value_list();
+
+	for (int i = 0; i < rows->list.count; i++)
+	{
+		const Value *row = rows->list.items[i];
+		const ProjectNode *node = project_node(subject->project, dict_get_str(row, "unique_id"));
+		bool is_source =
+			strcmp(dict_get_str(row, "resource_type"), resource_type_name(RESOURCE_SOURCE)) == 0;
+
+		CHECK_FOR_INTERRUPTS();
+		if (is_source == of_sources)
+			value_append(results,
+						 (is_source ? source_result : node_result)(subject->project, node, row));
+	}
+	dict_set(artifact, "results", results);
+	dict_set(artifact, "elapsed_time", dict_get(run, "seconds"));
+	return artifact;
+}
+
+/* The run's arguments under the names of dbt's flags. */
+static Value *
+flags(const Subject *subject, const Value *run)
+{
+	const Value *arguments = dict_get(run, "arguments");
+	Value *result = value_dict();
+
+	dict_set(result, "vars", value_dict());
+	dict_update(result, arguments);
+	dict_remove(result, "selection");
+	dict_set(result, "select", value_string_list(value_strings(dict_get(arguments, "selection"))));
+	dict_set(result, "exclude", value_string_list(value_strings(dict_get(arguments, "exclude"))));
+	dict_set(result, "which", dict_get(run, "command"));
+	dict_set_str(result, "target", subject->key.target);
+	return result;
+}
+
+char *
+artifact_run_results(const Subject *subject)
+{
+	const Value *run = require_run(subject, RUN_OF_NODES);
+	Value *artifact = report(subject, "run-results/v6", run, false);
+
+	dict_set(artifact, "args", flags(subject, run));
+	return json_write(artifact, NULL);
+}
+
+char *
+artifact_sources(const Subject *subject)
+{
+	return json_write(report(subject, "sources/v3", require_run(subject, RUN_OF_SOURCES), true),
+					  NULL);
+}

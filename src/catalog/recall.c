@@ -1,0 +1,86 @@
+/* What earlier runs of a target found. */
+#include "postgres.h"
+
+#include "catalog/history.h"
+#include "catalog/query.h"
+#include "catalog/recall.h"
+
+#define THAT_TARGET "project_id = $1::int AND target = $2"
+#define TARGET_RESULTS                                                                             \
+	"transformer_catalog.result JOIN transformer_catalog.run USING (run_id) WHERE " THAT_TARGET
+
+#define LATEST_RUN(condition)                                                                      \
+	"SELECT run_id, invocation_id, command, arguments, status, started_at,"                        \
+	" date_part('epoch', coalesce(ended_at, (SELECT max(n.ended_at)"                               \
+	" FROM transformer_catalog.result n WHERE n.run_id = r.run_id), started_at) - started_at)"     \
+	" AS seconds FROM transformer_catalog.run r WHERE " THAT_TARGET " AND " condition              \
+	" AND run_id = coalesce($3::bigint, run_id) ORDER BY run_id DESC LIMIT 1"
+
+/* One column of each row, or the whole row if column is NULL. */
+static Value *
+by_unique_id(const Value *rows, const char *column)
+{
+	Value *dict = value_dict();
+
+	for (int i = 0; i < rows->list.count; i++)
+	{
+		Value *row = rows->list.items[i];
+
+		dict_store(dict, dict_get(row, "unique_id"), column != NULL ? dict_get(row, column) : row);
+	}
+	return dict;
+}
+
+Value *
+recall_run(const TargetKey *key, RunKind kind, const Value *run_id)
+{
+	static CatalogQuery latest[] = {
+		[RUN_ANY] = {3, LATEST_RUN("true")},
+		[RUN_OF_NODES] = {3, LATEST_RUN("command <> 'freshness'")},
+		[RUN_OF_SOURCES] = {3, LATEST_RUN("(command = 'freshness'"
+										  " OR arguments @> '{\"require_fresh\": true}')")},
+	};
+
+	return catalog_first_row(catalog_query(&latest[kind], value_int(key->project_id),
+										   value_string(key->target), run_id));
+}
+
+Value *
+recall_results(const Value *run)
+{
+	return by_unique_id(
+		run != NULL ? history_results(dict_get(run, "run_id")->integer) : value_list(), NULL);
+}
+
+Value *
+recall_compiled_sql(const TargetKey *key, const Value *run_id)
+{
+	static CatalogQuery latest = {
+		3, "SELECT unique_id, compiled_sql FROM transformer_catalog.result"
+		   " WHERE (run_id, unique_id) IN (SELECT max(run_id), unique_id FROM " TARGET_RESULTS
+		   " AND compiled_sql IS NOT NULL AND run_id <= coalesce($3::bigint, run_id)"
+		   " GROUP BY unique_id)"};
+
+	return by_unique_id(
+		catalog_query(&latest, value_int(key->project_id), value_string(key->target), run_id),
+		"compiled_sql");
+}
+
+Value *
+recall_fresher_sources(const TargetKey *key)
+{
+	static CatalogQuery fresher = {
+		2, "WITH checks AS (SELECT unique_id, run_id,"
+		   " (details ->> 'max_loaded_at')::timestamptz AS loaded_at,"
+		   " run_id = max(run_id) OVER (PARTITION BY unique_id) AS is_latest"
+		   " FROM " TARGET_RESULTS " AND resource_type = 'source'),"
+		   " built AS (SELECT max(run_id) AS run_id FROM transformer_catalog.run"
+		   " WHERE " THAT_TARGET " AND command IN ('build', 'run') AND status = 'success')"
+		   " SELECT unique_id FROM checks, built GROUP BY unique_id"
+		   " HAVING max(loaded_at) FILTER (WHERE is_latest) > coalesce("
+		   "(array_agg(loaded_at ORDER BY checks.run_id DESC)"
+		   " FILTER (WHERE NOT is_latest AND checks.run_id <= built.run_id))[1], '-infinity')"};
+
+	return by_unique_id(
+		catalog_query(&fresher, value_int(key->project_id), value_string(key->target)), NULL);
+}

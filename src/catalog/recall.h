@@ -1,0 +1,30 @@
+/* What earlier runs of a target found, for artifacts and selectors. */
+#ifndef TRANSFORMER_CATALOG_RECALL_H
+#define TRANSFORMER_CATALOG_RECALL_H
+
+#include "base/value.h"
+#include "catalog/relations.h"
+
+typedef enum RunKind
+{
+	RUN_ANY,
+	RUN_OF_NODES,  /* any but a check of freshness */
+	RUN_OF_SOURCES /* one that checked freshness, by itself or before a build */
+} RunKind;
+
+/* The run with that id, or the latest if run_id is NULL, with its seconds; or NULL. */
+extern Value *recall_run(const TargetKey *key, RunKind kind, const Value *run_id);
+
+/* A dict of the rows of history_results(), by unique id. run may be NULL. */
+extern Value *recall_results(const Value *run);
+
+/* A dict of the SQL that each node ran last, by unique id; up to run_id, unless that is NULL. */
+extern Value *recall_compiled_sql(const TargetKey *key, const Value *run_id);
+
+/*
+ * A dict whose keys are the sources that have newer rows in their latest check
+ * than in an earlier one: the last that a successful build has followed.
+ */
+extern Value *recall_fresher_sources(const TargetKey *key);
+
+#endif
