@@ -1,0 +1,129 @@
+"""Runs Snowflake's SQL in a PostgreSQL database, and spells the result as Snowflake does.
+
+Snowflake folds names up and PostgreSQL down, so quoted names swap their case on the way.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import string
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+DATABASES = ("ANALYTICS", "SNOWFLAKE_SAMPLE_DATA")
+
+SWAP = f"'{string.ascii_letters}', '{string.ascii_letters.swapcase()}'"
+SWAPPED = str.maketrans(string.ascii_letters, string.ascii_letters.swapcase())
+
+SETUP = f"""
+    create schema account;
+    create view account.schemata as
+    select translate(schema_name, {SWAP}) as schema_name from information_schema.schemata;
+    create view account.tables as
+    select translate(table_schema, {SWAP}) as table_schema,
+           translate(table_name, {SWAP}) as table_name, table_type::text, 'NO' as is_iceberg
+    from information_schema.tables;
+"""
+
+DONE = "select 'Statement executed successfully.' as \"STATUS\""
+
+# Applied in order, to text in which each string literal is a number in quotes.
+REWRITES: list[tuple[str, str]] = [
+    (rf'(?:"(?:{"|".join(DATABASES)})"|\b(?:{"|".join(DATABASES)}))\.', ""),
+    (r'"?\binformation_schema"?\.', "account."),
+    (r"\bnumber\s*\(", "numeric("),
+    (r"\btimestamp_ntz\b", "timestamp"),
+    (r"\btimestamp_l?tz\b", "timestamptz"),
+    (r"\bsystem\$wait\(", "pg_sleep("),
+    (r"\bto_binary\(('\d+'), ", r"decode(\1, "),
+    (r"\bparse_json\(('\d+')\)", r"\1::jsonb"),
+    (r"^\s*alter warehouse\b.*", DONE),
+]
+
+TOKEN = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"(?:[^"]|"")*"|--[^\n]*|/\*.*?\*/""", re.S)
+ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+
+
+def translate(sql: str) -> str:
+    literals: list[str] = []
+
+    def mask(match: re.Match[str]) -> str:
+        token = match[0]
+        if token[0] == '"':
+            return token.translate(SWAPPED)
+        if token[0] != "'":
+            return " "
+        text = re.sub(r"\\(.)|'(')", lambda m: m[2] or ESCAPES.get(m[1], m[1]), token[1:-1])
+        literals.append("'" + text.replace("'", "''") + "'")
+        return f"'{len(literals) - 1}'"
+
+    sql = TOKEN.sub(mask, sql)
+    for pattern, replacement in REWRITES:
+        sql = re.sub(pattern, replacement, sql, flags=re.I | re.S)
+    return re.sub(r"'(\d+)'", lambda match: literals[int(match[1])], sql)
+
+
+def seconds(length: timedelta) -> str:
+    return f"{Decimal(length // timedelta(microseconds=1)) / 10**6:.9f}"
+
+
+def clock(value: time) -> str:
+    return seconds(datetime.combine(date.min, value) - datetime.min)
+
+
+def instant(value: datetime) -> str:
+    return f"{seconds(value - datetime(1970, 1, 1, tzinfo=UTC))} 1500"
+
+
+WHOLE = {"type": "fixed", "precision": 38, "scale": 0}
+TEXT = {"type": "text", "length": 16777216}
+
+# By PostgreSQL's type OID.
+TYPES: dict[int, tuple[dict[str, Any], Callable[[Any], str]]] = {
+    16: ({"type": "boolean"}, json.dumps),
+    17: ({"type": "binary"}, lambda value: bytes(value).hex().upper()),
+    20: (WHOLE, str),
+    21: (WHOLE, str),
+    23: (WHOLE, str),
+    701: ({"type": "real"}, repr),
+    1082: ({"type": "date"}, lambda value: str((value - date(1970, 1, 1)).days)),
+    1083: ({"type": "time", "scale": 9}, clock),
+    1114: ({"type": "timestamp_ntz", "scale": 9}, lambda v: seconds(v - datetime(1970, 1, 1))),
+    1184: ({"type": "timestamp_tz", "scale": 9}, instant),
+    1700: ({"type": "fixed"}, lambda value: f"{value:f}"),
+    3802: ({"type": "variant"}, lambda value: json.dumps(value, indent=2)),
+}
+
+
+def row_type(column: Any) -> dict[str, Any]:
+    described = {"length": None, "precision": None, "scale": None, "nullable": True}
+    described |= TYPES.get(column.type_code, (TEXT, str))[0]
+    if column.type_code == 1700 and column.precision <= 38:
+        described |= {"precision": column.precision, "scale": column.scale}
+    if column.type_code == 1043 and column.internal_size > 0:
+        described["length"] = column.internal_size
+    return {"name": column.name.translate(SWAPPED), **described}
+
+
+def run(cursor: Any, sql: str) -> dict[str, Any]:
+    """The statement's rowType, data and stats."""
+    cursor.execute(translate(sql))
+    verb = cursor.statusmessage.split()[0]
+    counted = {"INSERT": "Inserted", "UPDATE": "Updated", "DELETE": "Deleted", "MERGE": "Updated"}
+    result = {}
+    if verb in counted:
+        count = int(cursor.statusmessage.split()[-1])
+        result["stats"] = {f"numRows{counted[verb]}": count}
+        cursor.execute(f'select {count} as "NUMBER OF ROWS {counted[verb].upper()}"')
+    elif cursor.description is None:
+        cursor.execute(DONE)
+
+    spell = [TYPES.get(column.type_code, (TEXT, str))[1] for column in cursor.description]
+    data = [
+        [None if value is None else spell[i](value) for i, value in enumerate(row)]
+        for row in cursor
+    ]
+    return {"rowType": [row_type(column) for column in cursor.description], "data": data, **result}
