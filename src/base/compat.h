@@ -88,6 +88,21 @@
 #define json_raw_lexer(text, length) makeJsonLexContextCstringLen(text, length, PG_UTF8, false)
 #endif
 
+/* 18 reads grouped columns through a range table entry. */
+#if PG_VERSION_NUM >= 180000
+#define compat_group_expressions(entry) ((entry)->groupexprs)
+#else
+#define compat_group_expressions(entry) NIL
+#endif
+
+/* 18 has NOT NULL ... NOT VALID. */
+#if PG_VERSION_NUM >= 180000
+#define compat_has_valid_not_null(columns, index)                                                  \
+	(TupleDescCompactAttr(columns, index)->attnullability == ATTNULLABLE_VALID)
+#else
+#define compat_has_valid_not_null(columns, index) (TupleDescAttr(columns, index)->attnotnull)
+#endif
+
 static inline struct config_generic **
 compat_guc_variables(int *count)
 {

@@ -53,20 +53,28 @@ claim_name(CteSet *set, const char *name)
 	return true;
 }
 
-/* dbt's name where that is a short, plain and unique identifier; otherwise one with a hash. */
-static const char *
-choose_name(CteSet *set, const ProjectNode *node)
+char *
+ctes_usual_name(const ProjectNode *node)
 {
 	const char *alias = node->relation.identifier != NULL ? node->relation.identifier : node->name;
 	char *name = psprintf(CTE_PREFIX "%s", alias);
-	uint32 hash =
-		hash_bytes((const unsigned char *) node->unique_id, (int) strlen(node->unique_id));
 
 	for (char *c = name; *c != '\0'; c++)
 	{
 		if (IS_HIGHBIT_SET(*c) || !isalnum((unsigned char) *c))
 			*c = '_';
 	}
+	return name;
+}
+
+/* The usual name where that is short and unique; otherwise one with a hash. */
+static const char *
+choose_name(CteSet *set, const ProjectNode *node)
+{
+	char *name = ctes_usual_name(node);
+	uint32 hash =
+		hash_bytes((const unsigned char *) node->unique_id, (int) strlen(node->unique_id));
+
 	if (strlen(name) < NAMEDATALEN && claim_name(set, name))
 		return name;
 

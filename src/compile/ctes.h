@@ -8,6 +8,9 @@ typedef struct CteSet CteSet;
 
 extern CteSet *ctes_create(void);
 
+/* dbt's name for the node's CTE, as a plain identifier. */
+extern char *ctes_usual_name(const ProjectNode *node);
+
 /* The name of the node's CTE, which the text that is being rendered now needs. */
 extern const char *ctes_require(CteSet *set, const ProjectNode *node);
 

@@ -53,9 +53,10 @@ typedef struct TableSpec
 {
 	RelationName name;
 	const char *query;
-	const char *header;		 /* statements to run first, or NULL */
-	const char *definitions; /* a contract's columns and constraints, or NULL */
-	const Value *config;	 /* the node's, for indexes and the engine's own options */
+	const char *header;					  /* statements to run first, or NULL */
+	const char *definitions;			  /* a contract's columns and constraints, or NULL */
+	const Value *config;				  /* the node's, for indexes and the engine's own options */
+	const struct SharedCtes *shared_ctes; /* or NULL: engine/shortcuts.h */
 } TableSpec;
 
 /* The next version of a table, which nobody else sees yet. */
@@ -129,7 +130,8 @@ typedef struct EngineMethods
 	/* On the relation if column is NULL. */
 	void (*comment)(Engine *engine, const RelationName *name, const char *column, const char *text);
 
-	const struct BatchMethods *batch; /* changing a table's rows: engine/batch.h */
+	const struct BatchMethods *batch;		 /* changing a table's rows: engine/batch.h */
+	const struct ShortcutMethods *shortcuts; /* or NULL: engine/shortcuts.h */
 } EngineMethods;
 
 struct Engine
@@ -138,6 +140,7 @@ struct Engine
 	const char *database;
 	const char *schema; /* the target's */
 	ViewOwner view_owner;
+	uint64 script_count; /* grows when a script is executed, if the engine has shortcuts */
 
 	/*
 	 * Set while post-hooks run. They are written for a relation that is new, so

@@ -2,11 +2,24 @@
 #include "postgres.h"
 
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 
 #include "base/number.h"
+#include "engine/shortcuts.h"
 #include "jinja/python.h"
 #include "materialize/check.h"
 #include "materialize/data_test.h"
+
+/* So many tests are held compiled at a time. */
+#define GROUP_SIZE 100
+
+/* A test that is compiled, and waits to hear whether its query has to run. */
+typedef struct PostponedTest
+{
+	DataTest *test;
+	Compiler *compiler;
+	Inquiry inquiry;
+} PostponedTest;
 
 static const char *
 setting(const ProjectNode *test, const char *name, const char *if_missing)
@@ -131,13 +144,20 @@ own_materialization(const Project *project, const ProjectNode *test)
 }
 
 static void
-run_test(const Project *project, NodeResult *result, void *arg)
+conclude(const Compiler *compiler, NodeResult *result, const char *query)
+{
+	judge(compiler->project, result, ask_verdict(compiler, query));
+	if (result->status != NODE_PASS)
+		result->failing_rows = failures_sample(compiler->project->invocation->engine, query);
+}
+
+static void
+run_test(const Project *project, NodeResult *result, void *pending)
 {
 	const ProjectNode *test = result->node;
 	Engine *engine = project->invocation->engine;
 	Compiler *compiler = compiler_create(project, test);
 	const Macro *materialization = own_materialization(project, test);
-	PendingFailures *pending = materialization == NULL ? arg : NULL;
 	const char *query;
 
 	result->compiled_sql = compile_node(compiler);
@@ -147,36 +167,148 @@ run_test(const Project *project, NodeResult *result, void *arg)
 	{
 		context_call_macro(compiler->context, materialization, call_args(0));
 		judge(project, result, context_stored_result(compiler->context, "main"));
-	}
-	else
-	{
-		check_run_header(engine, test);
-		if (pending != NULL)
-			query = failures_hold(pending, query);
-		else if (failures_are_stored(test))
-			query = failures_store(engine, test, query);
-		judge(project, result, ask_verdict(compiler, query));
+		if (result->status != NODE_PASS)
+			result->failing_rows = failures_sample(engine, query);
+		return;
 	}
 
-	if (result->status != NODE_PASS)
-		result->failing_rows = failures_sample(engine, query);
+	check_run_header(engine, test);
+	if (pending != NULL)
+		query = failures_hold(pending, query);
+	else if (failures_are_stored(test))
+		query = failures_store(engine, test, query);
+	conclude(compiler, result, query);
 	if (pending != NULL)
 		failures_end_reading(pending);
 }
 
-NodeResult *
-data_test_run(const Build *build, const ProjectNode *test, PendingFailures *pending)
+static bool
+may_take_shortcut(const Build *build, const ProjectNode *test)
 {
-	return check_run(build->project, test, run_test, pending);
+	return !build->full_tests && build->project->invocation->engine->methods->shortcuts != NULL &&
+		   !failures_are_stored(test) && dict_get_str(test->config, "sql_header") == NULL &&
+		   strcmp(setting(test, "materialized", "test"), "test") == 0 &&
+		   macro_find_materialization(build->project->macros, "test") == NULL;
+}
+
+static bool
+keeps_growing(const ProjectNode *node)
+{
+	const char *materialization = node_materialization(node);
+
+	return node->type == RESOURCE_SNAPSHOT ||
+		   (materialization != NULL && strcmp(materialization, "incremental") == 0);
+}
+
+/* A template that ran statements may have made settings for its query, which then runs at once. */
+static void
+compile_or_run(const Project *project, NodeResult *result, void *arg)
+{
+	PostponedTest *postponed = arg;
+	const ProjectNode *test = result->node;
+	const Engine *engine = project->invocation->engine;
+	uint64 script_count = engine->script_count;
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(postponed));
+
+	postponed->compiler = compiler_create(project, test);
+	result->compiled_sql = compile_node(postponed->compiler);
+	MemoryContextSwitchTo(caller);
+
+	if (engine->script_count != script_count)
+	{
+		conclude(postponed->compiler, result, with_limit(test, result->compiled_sql));
+		return;
+	}
+	postponed->inquiry = (Inquiry){.query = result->compiled_sql, .test_id = test->unique_id};
+	if (list_length(test->parents) == 1 && keeps_growing(linitial(test->parents)))
+		postponed->inquiry.growing_table = &((ProjectNode *) linitial(test->parents))->relation;
+}
+
+/* Even on no rows, fail_calc and the thresholds decide the verdict. */
+static void
+run_postponed(const Project *project, NodeResult *result, void *arg)
+{
+	const PostponedTest *postponed = arg;
+	const Inquiry *inquiry = &postponed->inquiry;
+
+	result->started_at = postponed->test->result->started_at;
+	result->compiled_sql = inquiry->query;
+	conclude(postponed->compiler, result,
+			 with_limit(result->node, inquiry->stand_in ? inquiry->stand_in : inquiry->query));
+}
+
+static void
+run_group(const Build *build, DataTest *tests, int count)
+{
+	Engine *engine = build->project->invocation->engine;
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "postponed tests", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller;
+	List *waiting = NIL;
+	List *inquiries = NIL;
+	ListCell *cell;
+
+	for (DataTest *test = tests; test < tests + count; test++)
+	{
+		PostponedTest *postponed = MemoryContextAllocZero(memory, sizeof(PostponedTest));
+
+		postponed->test = test;
+		test->result = may_take_shortcut(build, test->node)
+						   ? check_run(build->project, test->node, compile_or_run, postponed)
+						   : check_run(build->project, test->node, run_test, test->pending);
+		if (postponed->inquiry.query != NULL)
+		{
+			waiting = lappend(waiting, postponed);
+			inquiries = lappend(inquiries, &postponed->inquiry);
+		}
+	}
+
+	caller = MemoryContextSwitchTo(memory);
+	if (inquiries != NIL)
+		engine->methods->shortcuts->prove_empty(engine, inquiries);
+	MemoryContextSwitchTo(caller);
+
+	foreach (cell, waiting)
+	{
+		PostponedTest *postponed = lfirst(cell);
+
+		postponed->test->result =
+			check_run(build->project, postponed->test->node, run_postponed, postponed);
+	}
+	MemoryContextDelete(memory);
+}
+
+void
+data_tests_run(const Build *build, DataTest *tests, int count)
+{
+	for (int first = 0; first < count; first += GROUP_SIZE)
+		run_group(build, tests + first, Min(count - first, GROUP_SIZE));
 }
 
 List *
 materialize_tests(const Build *build, const List *tests)
 {
+	int count = list_length(tests);
+	DataTest *runs = palloc0(count * sizeof(DataTest));
 	List *results = NIL;
+
+	for (int i = 0; i < count; i++)
+		runs[i].node = list_nth(tests, i);
+	data_tests_run(build, runs, count);
+	for (int i = 0; i < count; i++)
+		results = lappend(results, runs[i].result);
+	return results;
+}
+
+void
+data_tests_retire_indexes(Engine *engine, const ProjectNode *node)
+{
+	List *test_ids = NIL;
 	ListCell *cell;
 
-	foreach (cell, tests)
-		results = lappend(results, data_test_run(build, lfirst(cell), NULL));
-	return results;
+	if (engine->methods->shortcuts == NULL)
+		return;
+	foreach (cell, keeps_growing(node) ? node->children : NIL)
+		test_ids = lappend(test_ids, unconstify(char *, ((ProjectNode *) lfirst(cell))->unique_id));
+	engine->methods->shortcuts->retire_test_indexes(engine, &node->relation, test_ids);
 }

@@ -4,32 +4,25 @@
 #include "materialize/data_test.h"
 #include "materialize/gate.h"
 
-typedef struct GatingTest
-{
-	const ProjectNode *node;
-	PendingFailures *pending; /* NULL unless it stores failures */
-	NodeResult *result;		  /* NULL until it has run */
-} GatingTest;
-
 struct Gate
 {
 	const Build *build;
 	MemoryContext memory; /* outlives the node's work */
 	int count;
-	GatingTest tests[FLEXIBLE_ARRAY_MEMBER];
+	DataTest tests[FLEXIBLE_ARRAY_MEMBER];
 };
 
 Gate *
 gate_open(const Build *build, const List *tests)
 {
-	Gate *gate = palloc0(offsetof(Gate, tests) + sizeof(GatingTest) * list_length(tests));
+	Gate *gate = palloc0(offsetof(Gate, tests) + sizeof(DataTest) * list_length(tests));
 	ListCell *cell;
 
 	gate->build = build;
 	gate->memory = CurrentMemoryContext;
 	foreach (cell, tests)
 	{
-		GatingTest *test = &gate->tests[gate->count++];
+		DataTest *test = &gate->tests[gate->count++];
 
 		test->node = lfirst(cell);
 		if (failures_are_stored(test->node))
@@ -44,12 +37,10 @@ gate_passes(Gate *gate)
 	MemoryContext caller = MemoryContextSwitchTo(gate->memory);
 	bool passes = true;
 
-	for (GatingTest *test = gate->tests; test < gate->tests + gate->count; test++)
-	{
-		test->result = data_test_run(gate->build, test->node, test->pending);
+	data_tests_run(gate->build, gate->tests, gate->count);
+	for (DataTest *test = gate->tests; test < gate->tests + gate->count; test++)
 		if (node_status_is_failure(test->result->status))
 			passes = false;
-	}
 	MemoryContextSwitchTo(caller);
 	return passes;
 }
@@ -59,7 +50,7 @@ gate_close(Gate *gate)
 {
 	List *results = NIL;
 
-	for (GatingTest *test = gate->tests; test < gate->tests + gate->count; test++)
+	for (DataTest *test = gate->tests; test < gate->tests + gate->count; test++)
 	{
 		const ErrorData *error = test->pending != NULL ? failures_store_held(test->pending) : NULL;
 

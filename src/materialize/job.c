@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "materialize/job.h"
+#include "materialize/sharing.h"
 
 /* dbt's own materializations would call these; ours have no SQL text for them to shape. */
 static const char *const table_macros[] = {
@@ -72,8 +73,12 @@ job_table_spec(Job *job, const char *query)
 void
 job_build_table(Job *job, const char *query)
 {
+	const SharedCtes *shared_ctes = sharing_find(job);
+	TableSpec *spec = job_table_spec(job, query);
+
 	job_warn_of_override(job, table_macros);
-	job->candidate = job->engine->methods->create_table(job->engine, job_table_spec(job, query));
+	spec->shared_ctes = shared_ctes;
+	job->candidate = job->engine->methods->create_table(job->engine, spec);
 }
 
 static void

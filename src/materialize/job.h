@@ -15,7 +15,8 @@ typedef struct Job
 	const char *sql; /* NULL for a seed, and for a microbatch model, which compiles each batch */
 	RelationName target;
 	RelationKind existing;
-	bool full_refresh; /* the flag, unless the node's config overrides it */
+	bool full_refresh;			  /* the flag, unless the node's config overrides it */
+	uint64 script_count_at_start; /* the engine's */
 	NodeResult *result;
 
 	/* Set by a materialization that built a table aside; published after the tests. */

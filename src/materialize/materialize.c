@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "engine/transaction.h"
+#include "materialize/data_test.h"
 #include "materialize/gate.h"
 #include "materialize/job.h"
 
@@ -234,6 +235,8 @@ run_builtin(LifeCycle *life, ErrorPlace *place)
 	job_apply_grants_and_docs(job);
 	if (tests_go_last)
 		pass_gate(life, NULL, place);
+	if (life->builtin->kind == RELATION_TABLE)
+		data_tests_retire_indexes(engine, job->node);
 }
 
 static void
@@ -393,6 +396,7 @@ materialize_node(const Build *build, const ProjectNode *node, const List *gating
 		.engine = invocation->engine,
 		.target = node->relation,
 		.full_refresh = dict_get_bool(node->config, "full_refresh", invocation->full_refresh),
+		.script_count_at_start = invocation->engine->script_count,
 		.result = result,
 	};
 	error = run_life_cycle(&life);

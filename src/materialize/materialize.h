@@ -6,6 +6,8 @@
 #ifndef TRANSFORMER_MATERIALIZE_MATERIALIZE_H
 #define TRANSFORMER_MATERIALIZE_MATERIALIZE_H
 
+#include "nodes/bitmapset.h"
+
 #include "catalog/relations.h"
 #include "materialize/result.h"
 
@@ -14,6 +16,8 @@ typedef struct Build
 	const Project *project;
 	TargetKey target;
 	bool full_tests;
+	Bitmapset *selected; /* by ProjectNode.index */
+	uint32 store;		 /* for shared CTEs, or 0: engine/shortcuts.h */
 } Build;
 
 /*

@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "engine/shortcuts.h"
 #include "run/caller.h"
 #include "run/plan.h"
 #include "run/pool.h"
@@ -198,8 +199,12 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, bool use_workers,
 	List *tasks = plan_tasks(project, selected, strcmp(invocation->command, "build") == 0);
 	int64 threads = dict_get(invocation->target, "threads")->integer;
 	int task_count = queue_tasks(&scheduler, tasks);
+	const ShortcutMethods *shortcuts = invocation->engine->methods->shortcuts;
 	Value *summary;
 
+	if (shortcuts != NULL)
+		workspace->build.store = shortcuts->open_store(invocation->engine);
+	dict_set(workspace->setup, "store", value_int(workspace->build.store));
 	dict_set(workspace->setup, "leader_pid", value_int(MyProcPid));
 	MemoryContextSwitchTo(scheduler.scratch);
 	if (use_workers)
@@ -215,6 +220,8 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, bool use_workers,
 
 	if (use_workers)
 		pool_stop(scheduler.pool);
+	if (shortcuts != NULL)
+		shortcuts->close_store(invocation->engine, workspace->build.store);
 	MemoryContextSwitchTo(scheduler.context);
 	MemoryContextDelete(scheduler.scratch);
 

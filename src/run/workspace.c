@@ -131,6 +131,7 @@ workspace_setup(const StoredProject *stored, const char *command, const Value *a
 	dict_set(setup, "env", merged_setting(settings, arguments, "env"));
 	dict_set(setup, "sources", merged_setting(settings, NULL, "sources"));
 	dict_set(setup, "selected", value_list());
+	dict_set(setup, "store", value_int(0));
 	return setup;
 }
 
@@ -237,12 +238,13 @@ workspace_create(Value *setup, bool is_verbose)
 		project_parse(dict_get(setup, "files"), &workspace->invocation, is_verbose);
 	python_pin_clock(0);
 
-	workspace->invocation.selected = dict_get(setup, "selected");
 	workspace->build = (Build){
 		.project = workspace->project,
 		.target = {(int32) dict_get(setup, "project_id")->integer, dict_get_str(target, "name")},
 		.full_tests = dict_get_bool(options, "full_tests", false),
+		.store = (uint32) dict_get(setup, "store")->integer,
 	};
+	workspace_set_selected(workspace, dict_get(setup, "selected"));
 	return workspace;
 }
 
@@ -260,4 +262,13 @@ workspace_set_selected(Workspace *workspace, Value *selected)
 {
 	workspace->invocation.selected = selected;
 	dict_set(workspace->setup, "selected", selected);
+	workspace->build.selected = NULL;
+	for (int i = 0; i < selected->list.count; i++)
+	{
+		const ProjectNode *node =
+			project_node(workspace->project, value_str(selected->list.items[i]));
+
+		if (node != NULL)
+			workspace->build.selected = bms_add_member(workspace->build.selected, node->index);
+	}
 }

@@ -18,7 +18,7 @@
 
 #include "base/compat.h"
 #include "dialect/dialect.h"
-#include "engine/postgres/postgres_engine.h"
+#include "engine/postgres/postgres_shortcuts.h"
 
 #define SHOWN_LINE_BYTES 200
 
@@ -137,7 +137,7 @@ statement_analyze(const Statement *statement)
 	CommandCounterIncrement();
 	push_statement(&callback, statement);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	query = parse_analyze_fixedparams(raw, statement->sql, NULL, 0, NULL);
+	query = parse_analyze_fixedparams(raw, statement->sql, NULL, 0, statement->environment);
 	PopActiveSnapshot();
 	error_context_stack = callback.previous;
 	return query;
@@ -154,7 +154,9 @@ run_in_portal(const Statement *statement, Query *query, DestReceiver *receiver, 
 	List *queries;
 	List *plans;
 
+	test_indexes_give_way(statement->tree);
 	portal->visible = false;
+	portal->queryEnv = statement->environment;
 	push_statement(&callback, statement);
 
 	MemoryContextSwitchTo(portal->portalContext);
@@ -284,6 +286,7 @@ prepare_step(void *arg)
 	ScriptStep *step = arg;
 	Node *tree;
 
+	step->engine->script_count++;
 	step->statement = parse_users_statement(step->engine, step->script, step->text);
 	tree = step->statement->tree;
 	if (is_concurrent(tree))

@@ -7,6 +7,7 @@
 #include "utils/builtins.h"
 
 #include "engine/batch.h"
+#include "engine/postgres/postgres_shortcuts.h"
 #include "engine/postgres/publish.h"
 
 typedef struct Renaming
@@ -39,6 +40,13 @@ rename_relation(Engine *engine, const RelationName *name, const char *identifier
 							  &(Renaming){engine_quote_relation(engine, name), identifier});
 }
 
+static const ShortcutMethods shortcut_methods = {
+	.prove_empty = postgres_prove_empty,
+	.retire_test_indexes = test_indexes_retire,
+	.open_store = row_store_open,
+	.close_store = row_store_close,
+};
+
 static const EngineMethods postgres_methods = {
 	.type = "postgres",
 	.execute = postgres_execute,
@@ -64,6 +72,7 @@ static const EngineMethods postgres_methods = {
 	.grant = postgres_grant,
 	.comment = postgres_comment,
 	.batch = &postgres_batch_methods,
+	.shortcuts = &shortcut_methods,
 };
 
 Engine *

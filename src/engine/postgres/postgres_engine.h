@@ -6,6 +6,7 @@
 #include "nodes/parsenodes.h"
 #include "storage/lockdefs.h"
 #include "tcop/dest.h"
+#include "utils/queryenvironment.h"
 
 #include "engine/engine.h"
 #include "engine/transaction.h"
@@ -23,6 +24,7 @@ typedef struct Statement
 	int first_line;
 	const char *sql; /* translated; the tree's locations point into it */
 	Node *tree;
+	QueryEnvironment *environment; /* rows that it reads as relations, or NULL */
 } Statement;
 
 /* Users' SQL: execute.c */

@@ -11,6 +11,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "engine/postgres/postgres_shortcuts.h"
 #include "engine/postgres/publish.h"
 
 /* A candidate's state. Publishing may be tried several times, and changes none of it. */
@@ -96,6 +97,7 @@ postgres_create_table(Engine *engine, const TableSpec *spec)
 	Statement *statement;
 	Query *query;
 	TupleDesc columns;
+	List *shared_rows;
 
 	postgres_run_header(engine, spec);
 	*rebuild = (Rebuild){
@@ -126,7 +128,9 @@ postgres_create_table(Engine *engine, const TableSpec *spec)
 	rebuild->candidate =
 		is_aside ? create_candidate(rebuild, &candidate->name, columns)
 				 : load_create_table(&spec->name, columns, rebuild->is_unlogged, InvalidOid);
+	shared_rows = shared_ctes_attach(spec->shared_ctes, statement, query);
 	candidate->rows = load_frozen_rows(rebuild->candidate, statement, query);
+	shared_ctes_release(shared_rows);
 	if (rebuild->contract != NULL)
 		contract_enforce(rebuild->contract, rebuild->candidate, is_aside);
 	indexes_plan(&indexes, &candidate->name, rebuild->candidate, rebuild->indexes);

@@ -1,0 +1,38 @@
+/* Ways to the same results with less work, for an engine that can see into its queries. */
+#ifndef TRANSFORMER_ENGINE_SHORTCUTS_H
+#define TRANSFORMER_ENGINE_SHORTCUTS_H
+
+#include "engine/engine.h"
+
+/* Whether a test's query gives no rows. */
+typedef struct Inquiry
+{
+	const char *query;
+	const char *test_id;
+	const RelationName *growing_table; /* one that may be given an index for the test, or NULL */
+
+	/* Set if that was proved: a query with the same columns, which reads nothing. */
+	const char *stand_in;
+} Inquiry;
+
+/* CTEs of a table's query that other tables of the run are built from too. */
+typedef struct SharedCtes
+{
+	uint32 store;
+	List *names;
+} SharedCtes;
+
+typedef struct ShortcutMethods
+{
+	/* Proves what it can. A query that gives rows, or would fail, is left as it is. */
+	void (*prove_empty)(Engine *engine, const List *inquiries);
+
+	/* Drops the indexes that prove_empty() gave the table for any tests but these. */
+	void (*retire_test_indexes)(Engine *engine, const RelationName *table, const List *test_ids);
+
+	/* Where all processes of a run keep the rows of shared CTEs. An abort closes it too. */
+	uint32 (*open_store)(Engine *engine);
+	void (*close_store)(Engine *engine, uint32 store);
+} ShortcutMethods;
+
+#endif

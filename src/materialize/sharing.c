@@ -1,0 +1,101 @@
+/*
+ * Which ephemeral models a table may compute once, together with others.
+ *
+ * Readers qualify if they wait for nothing that the ephemeral model does not.
+ * They could then all have started at once, so none is owed newer rows.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "compile/ctes.h"
+#include "graph/graph.h"
+#include "materialize/sharing.h"
+
+/* The nodes that are reached in one direction without passing through a relation. */
+static List *
+neighbours(const ProjectNode *node, bool upstream)
+{
+	List *found = list_make1(unconstify(ProjectNode *, node));
+	Bitmapset *seen = NULL;
+	ListCell *cell;
+	ListCell *next;
+
+	foreach (cell, found)
+	{
+		const ProjectNode *from = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		if (from != node && !node_is_ephemeral(from))
+			continue;
+		foreach (next, upstream ? from->parents : from->children)
+		{
+			ProjectNode *to = lfirst(next);
+
+			if (!bms_is_member(to->index, seen))
+				found = lappend(found, to);
+			seen = bms_add_member(seen, to->index);
+		}
+	}
+	return list_delete_first(found);
+}
+
+static bool
+may_share(const ProjectNode *reader, const Bitmapset *settled)
+{
+	const char *materialization = node_materialization(reader);
+	ListCell *cell;
+
+	if (materialization == NULL || strcmp(materialization, "table") != 0 ||
+		value_is_true(dict_get(reader->config, "pre-hook")) ||
+		value_is_true(dict_get(reader->config, "sql_header")))
+		return false;
+	foreach (cell, neighbours(reader, true))
+	{
+		const ProjectNode *parent = lfirst(cell);
+
+		if (node_is_relational(parent) && !bms_is_member(parent->index, settled))
+			return false;
+	}
+	return true;
+}
+
+static bool
+is_shared(const Job *job, const ProjectNode *ephemeral)
+{
+	Bitmapset *settled = graph_with_ancestors(
+		job->build->project, bms_make_singleton(ephemeral->index), GRAPH_ANY_DEPTH);
+	ListCell *cell;
+
+	if (!may_share(job->node, settled))
+		return false;
+	foreach (cell, neighbours(ephemeral, false))
+	{
+		const ProjectNode *other = lfirst(cell);
+
+		if (other != job->node && bms_is_member(other->index, job->build->selected) &&
+			may_share(other, settled))
+			return true;
+	}
+	return false;
+}
+
+const SharedCtes *
+sharing_find(const Job *job)
+{
+	SharedCtes *shared = palloc0(sizeof(SharedCtes));
+	ListCell *cell;
+
+	/* A statement that the template ran may have changed rows or settings. */
+	if (job->build->store == 0 || job->engine->script_count != job->script_count_at_start)
+		return NULL;
+	shared->store = job->build->store;
+	foreach (cell, neighbours(job->node, true))
+	{
+		const ProjectNode *parent = lfirst(cell);
+
+		if (node_is_ephemeral(parent) && is_shared(job, parent))
+			shared->names = lappend(shared->names, ctes_usual_name(parent));
+	}
+	return shared->names != NIL ? shared : NULL;
+}
