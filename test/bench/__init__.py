@@ -1,0 +1,1 @@
+"""The benchmark against dbt-postgres; docs/performance.md has the method."""

@@ -1,0 +1,164 @@
+"""Runs each workload with both tools in turn, compares what they built, and prints medians."""
+
+import argparse
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from bench import datasets
+from bench.server import Server
+from bench.tools import Dbt, Tool, Transformer, relations
+from examples import EXAMPLES, read_project
+
+DAYS = 100
+ROWS_A_DAY = 50_000
+MODELS = 500
+GROWTH = 10
+
+
+class Benchmark:
+    def __init__(self, server: Server, folder: Path, scale: float, runs: int) -> None:
+        self.server = server
+        self.folder = folder
+        self.scale = scale
+        self.runs = runs
+        self.daily = round(ROWS_A_DAY * scale)
+        self.models = round(MODELS * scale)
+        self.seconds: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        self.megabytes: dict[str, float] = defaultdict(float)
+        self.outcomes: dict[str, dict[str, Any]] = {}
+
+    def turns(
+        self, template: str, project: str, files: dict[str, str], with_dbt: bool = True
+    ) -> Iterator[Tool]:
+        """Each tool, once for each run, on a new copy of the template."""
+        for _ in range(self.runs):
+            with self.server.new_database("bench", template) as db:
+                yield Transformer(db, project, files)
+            if with_dbt:
+                with self.server.new_database("bench", template) as db:
+                    yield Dbt(db, project, files, self.folder / "dbt")
+
+    def measure(self, figure: str, tool: Tool, work: Callable[[], None]) -> None:
+        tool.db.execute("checkpoint")
+        with self.server.watch_memory() as samples:
+            began = time.perf_counter()
+            work()
+            seconds = time.perf_counter() - began
+        self.seconds[figure][tool.name].append(seconds)
+        if isinstance(tool, Transformer):
+            self.megabytes[figure] = max(self.megabytes[figure], *samples)
+        print(f"{figure}: {tool.name} {seconds:.2f} s", flush=True)
+
+    def build(self, figure: str, tool: Tool, project: str) -> None:
+        """Every build of one figure, by either tool, must leave the same rows and verdicts."""
+        self.measure(figure, tool, tool.build)
+        outcome = {**relations(tool.db, project), **tool.verdicts()}
+        first = self.outcomes.setdefault(figure, outcome)
+        for key in first | outcome:
+            if first.get(key) != outcome.get(key):
+                raise SystemExit(f"{key}: {tool.name} has {outcome.get(key)}, not {first.get(key)}")
+
+    def lakehouse(self, days: int, with_dbt: bool) -> None:
+        fill = partial(datasets.fill_lakehouse, days=days, daily=self.daily)
+        template = self.server.template(f"lakehouse_{days}_{self.daily}", fill)
+        files = read_project(EXAMPLES / "lakehouse")
+        for tool in self.turns(template, "lakehouse", files, with_dbt):
+            self.build(f"First build of {days} days", tool, "lakehouse")
+            tool.db.execute("vacuum analyze")  # as autovacuum would overnight
+            tool.db.execute("call lake.ingest(%s, %s)", days, self.daily)
+            self.build(f"Day after {days} days", tool, "lakehouse")
+
+    def many_models(self, models: int, with_dbt: bool) -> None:
+        for tool in self.turns("template0", "wide", datasets.wide_project(models), with_dbt):
+            self.build(f"Wide, {models} models", tool, "wide")
+
+    def day(self) -> None:
+        self.lakehouse(DAYS, with_dbt=True)
+
+    def wide(self) -> None:
+        self.many_models(self.models, with_dbt=True)
+
+    def load(self) -> None:
+        for tool in self.turns("template0", "wide", datasets.wide_project(self.models)):
+            self.measure(f"Load, {self.models} models", tool, tool.parse)
+
+    def tpch(self, figure: str = "TPC-H", work_mem: str | None = None) -> None:
+        generator = self.folder / "tools" / "bin" / "tpchgen-cli"
+        fill = partial(datasets.fill_tpch, generator=generator, scale=self.scale)
+        template = self.server.template(f"tpch_{self.scale:g}".replace(".", "_"), fill)
+        totals = "select region, revenue, line_items, orders from {} order by region"
+        files = read_project(EXAMPLES / "tpch")
+        for tool in self.turns(template, "tpch", files, with_dbt=work_mem is None):
+            if work_mem is not None:
+                tool.db.execute("set work_mem = %s", work_mem)
+            self.build(figure, tool, "tpch")
+            built = tool.db.query(totals.format("tpch_marts.revenue_by_region"))
+            if built != tool.db.query(totals.format("tpch_sf1.totals")):
+                raise SystemExit(f"{tool.name} has wrong totals: {built}")
+
+    def memory(self) -> None:
+        """With little for sorts and hashes, what remains is the extension's own."""
+        self.tpch("TPC-H, work_mem 4MB", work_mem="4MB")
+
+    def growth(self) -> None:
+        self.lakehouse(DAYS // GROWTH, with_dbt=False)
+        if f"Day after {DAYS} days" not in self.seconds:
+            self.lakehouse(DAYS, with_dbt=False)
+        if f"Wide, {self.models} models" not in self.seconds:
+            self.many_models(self.models, with_dbt=False)
+        self.many_models(self.models * GROWTH, with_dbt=False)
+
+    def median(self, figure: str, tool: str = Transformer.name) -> float:
+        return statistics.median(self.seconds[figure][tool])
+
+    def print_figures(self) -> None:
+        print("\n| Workload | dbt | transformer | Ratio | Peak memory of a process |")
+        print("|---|---|---|---|---|")
+        for figure, tools in self.seconds.items():
+            ours = self.median(figure)
+            theirs = ratio = ""
+            if Dbt.name in tools:
+                theirs = f"{self.median(figure, Dbt.name):.1f} s"
+                ratio = f"{self.median(figure, Dbt.name) / ours:.1f}"
+            memory = f"{self.megabytes[figure]:.0f} MB"
+            print(f"| {figure} | {theirs} | {ours:.2f} s | {ratio} | {memory} |")
+
+    def print_growth(self) -> None:
+        short, long = (self.median(f"Day after {n} days") for n in (DAYS // GROWTH, DAYS))
+        few, many = (self.median(f"Wide, {self.models * n} models") / n for n in (1, GROWTH))
+        print(f"\nWith {GROWTH} times the history, a day costs {long / short:.2f} times as much.")
+        print(f"With {GROWTH} times the models, a node costs {many / few:.2f} times as much.")
+
+
+WORKLOADS = ["day", "wide", "load", "tpch", "growth", "memory"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("folder", type=Path, help="keeps the server and its data")
+    parser.add_argument("workloads", nargs="+", choices=WORKLOADS)
+    parser.add_argument("--scale", type=float, default=1, help="of rows and of models")
+    parser.add_argument("--runs", type=int, default=3, help="0 only prepares the data")
+    options = parser.parse_args()
+
+    folder = options.folder.resolve()
+    server = Server(folder / "cluster")
+    benchmark = Benchmark(server, folder, options.scale, options.runs)
+    try:
+        for workload in WORKLOADS:
+            if workload in options.workloads:
+                getattr(benchmark, workload)()
+    finally:
+        server.stop()
+    if options.runs > 0:
+        benchmark.print_figures()
+        if "growth" in options.workloads:
+            benchmark.print_growth()
+
+
+main()

@@ -1,0 +1,89 @@
+"""The raw data and the generated project of the workloads."""
+
+import subprocess
+from pathlib import Path
+
+from database import Database
+from examples import EXAMPLES
+
+TPCH_TABLES = {
+    "region": "r_regionkey bigint, r_name varchar(25), r_comment varchar(152)",
+    "nation": "n_nationkey bigint, n_name varchar(25), n_regionkey bigint, n_comment varchar(152)",
+    "customer": """c_custkey bigint, c_name varchar(25), c_address varchar(40), c_nationkey bigint,
+        c_phone varchar(15), c_acctbal numeric(12, 2), c_mktsegment varchar(10),
+        c_comment varchar(117)""",
+    "orders": """o_orderkey bigint, o_custkey bigint, o_orderstatus varchar(1),
+        o_totalprice numeric(12, 2), o_orderdate date, o_orderpriority varchar(15),
+        o_clerk varchar(15), o_shippriority int, o_comment varchar(79)""",
+    "lineitem": """l_orderkey bigint, l_partkey bigint, l_suppkey bigint, l_linenumber int,
+        l_quantity numeric(12, 2), l_extendedprice numeric(12, 2), l_discount numeric(12, 2),
+        l_tax numeric(12, 2), l_returnflag varchar(1), l_linestatus varchar(1), l_shipdate date,
+        l_commitdate date, l_receiptdate date, l_shipinstruct varchar(25), l_shipmode varchar(10),
+        l_comment varchar(44)""",
+}
+
+# Straight from the raw tables, to check the mart against.
+TPCH_TOTALS = """
+create table tpch_sf1.totals as
+select r_name as region, sum(l_extendedprice * (1 - l_discount)) as revenue,
+       count(*) as line_items, count(*) filter (where l_linenumber = 1) as orders
+from tpch_sf1.lineitem
+join tpch_sf1.orders on o_orderkey = l_orderkey
+join tpch_sf1.customer on c_custkey = o_custkey
+join tpch_sf1.nation on n_nationkey = c_nationkey
+join tpch_sf1.region on r_regionkey = n_regionkey
+group by r_name"""
+
+LAYER_WIDTH = 50
+TABLE_EVERY = 5
+BLEND_MACRO = """
+{% macro blend(aliases) -%}
+({% for alias in aliases %}{{ ' + ' if not loop.first }}{{ alias }}.score{% endfor %}) % 997
+{%- endmacro %}"""
+
+
+def fill_lakehouse(db: Database, days: int, daily: int) -> None:
+    """The example's tables, with a longer history in place of its few days."""
+    db.execute((EXAMPLES / "lakehouse" / "raw.sql").read_text())
+    partitions = "select relid::text from pg_partition_tree('lake.raw_web__invoices') where isleaf"
+    for (partition,) in db.query(partitions):
+        db.execute(f"drop table {partition}")
+    for day in range(days):
+        db.execute("call lake.ingest(%s, %s)", day, daily)
+
+
+def fill_tpch(db: Database, generator: Path, scale: float) -> None:
+    db.execute("create schema tpch_sf1")
+    for table, columns in TPCH_TABLES.items():
+        db.execute(f"create table tpch_sf1.{table} ({columns})")
+        command = [str(generator), "csv", "-s", str(scale), "--tables", table, "--stdout"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as rows:
+            db.connection.cursor().copy_expert(
+                f"copy tpch_sf1.{table} from stdin (format csv, header)", rows.stdout, 1 << 20
+            )
+        if rows.returncode != 0:
+            raise subprocess.CalledProcessError(rows.returncode, command)
+    db.execute("analyze")
+    db.execute(TPCH_TOTALS)
+
+
+def wide_model(layer: int, place: int) -> str:
+    kind = "view" if (layer + place) % TABLE_EVERY else "table"
+    config = f"{{{{ config(materialized='{kind}') }}}}\n"
+    if layer == 0:
+        return f"{config}select id, id * {place + 2} as score from generate_series(1, 100) id"
+    neighbour = (place - place % TABLE_EVERY + TABLE_EVERY) % LAYER_WIDTH
+    return f"""{config}select id, {{{{ blend(['above', 'beside']) }}}} as score
+from {{{{ ref('step_{layer - 1}_{place}') }}}} above
+join {{{{ ref('step_{layer - 1}_{neighbour}') }}}} beside using (id)"""
+
+
+def wide_project(models: int) -> dict[str, str]:
+    """Layers of small models, each a join of two in the layer before, with two tests."""
+    files = {"dbt_project.yml": "name: wide\nprofile: wide", "macros/blend.sql": BLEND_MACRO}
+    properties = ["models:"]
+    for layer, place in (divmod(number, LAYER_WIDTH) for number in range(models)):
+        name = f"step_{layer}_{place}"
+        files[f"models/{name}.sql"] = wide_model(layer, place)
+        properties.append(f"- name: {name}\n  columns: [{{name: id, tests: [unique, not_null]}}]")
+    return {**files, "models/steps.yml": "\n".join(properties)}
