@@ -4,9 +4,12 @@
 #include "nodes/nodeFuncs.h"
 
 #include "api/call.h"
+#include "run/commands.h"
 #include "standard/hash.h"
 #include "standard/raw_table.h"
 
+SQL_FUNCTION(check);
+SQL_FUNCTION(backfill);
 SQL_FUNCTION(create_raw_table);
 SQL_FUNCTION(add_partitions);
 

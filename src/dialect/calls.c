@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 
 #include "dialect/calls.h"
+#include "dialect/dialect.h"
 
 typedef enum FunctionKind
 {
@@ -142,6 +143,17 @@ call_span(const Translation *tr, const FuncCall *node)
 	return (Span){first, end};
 }
 
+static bool
+names_aggregate(const FuncCall *call)
+{
+	for (FuncCandidateList candidate = candidates_of(call); candidate; candidate = candidate->next)
+	{
+		if (OidIsValid(candidate->oid) && get_func_prokind(candidate->oid) == PROKIND_AGGREGATE)
+			return true;
+	}
+	return false;
+}
+
 /* Whether a node is a call of an aggregate or a window function. */
 bool
 call_reads_many_rows(const Translation *tr, const Node *node)
@@ -153,12 +165,18 @@ call_reads_many_rows(const Translation *tr, const Node *node)
 	if (call->over || call->agg_star || call->agg_within_group ||
 		tr->marks[translation_token_at(tr, call->location)].is_aggregate)
 		return true;
-	for (FuncCandidateList candidate = candidates_of(call); candidate; candidate = candidate->next)
-	{
-		if (OidIsValid(candidate->oid) && get_func_prokind(candidate->oid) == PROKIND_AGGREGATE)
-			return true;
-	}
-	return false;
+	return names_aggregate(call);
+}
+
+bool
+dialect_is_aggregate(const FuncCall *call)
+{
+	const Function *function = find_function(strVal(llast(call->funcname)));
+
+	return call->agg_star || call->agg_distinct || call->agg_within_group ||
+		   names_aggregate(call) ||
+		   (function != NULL &&
+			(function->kind == FUNCTION_AGGREGATE || function->kind == FUNCTION_ORDERED_AGGREGATE));
 }
 
 static void

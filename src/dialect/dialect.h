@@ -2,7 +2,7 @@
 #ifndef TRANSFORMER_DIALECT_DIALECT_H
 #define TRANSFORMER_DIALECT_DIALECT_H
 
-#include "nodes/pg_list.h"
+#include "nodes/parsenodes.h"
 
 /*
  * Translates one statement, and keeps its line numbers. SQL that is valid
@@ -10,6 +10,15 @@
  * functions that a rewrite needs are created in helper_schema.
  */
 extern const char *dialect_translate(const char *statement, const char *helper_schema);
+
+/*
+ * The raw parse tree of one statement in any of the dialects, or NULL. It is for
+ * reading only: QUALIFY appears as a window definition, and try_cast as a cast.
+ */
+extern Node *dialect_parse(const char *statement);
+
+/* Whether a call without OVER aggregates rows, here or in another engine. */
+extern bool dialect_is_aggregate(const FuncCall *call);
 
 /* A type name, such as "number(12, 2)". */
 extern const char *dialect_translate_type(const char *type_name);

@@ -137,13 +137,13 @@ mark_definition(Translation *tr, void *node)
 }
 
 static Translation *
-begin_translation(const char *sql)
+begin_translation(const char *sql, bool needs_tree)
 {
 	Translation *tr = palloc0(sizeof(Translation));
 
 	tr->sql = sql;
 	tr->tokens = sql_tokenize(sql, &tr->count);
-	if (!has_dialect_words(tr))
+	if (!needs_tree && !has_dialect_words(tr))
 		return NULL;
 	tr->marks = palloc_extended((tr->count + 1) * sizeof(Mark), MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 	initStringInfo(&tr->out.text);
@@ -179,7 +179,7 @@ dialect_translate(const char *statement, const char *helper_schema)
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "transformer dialect", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	Translation *tr = begin_translation(statement);
+	Translation *tr = begin_translation(statement, false);
 
 	if (tr)
 	{
@@ -192,10 +192,16 @@ dialect_translate(const char *statement, const char *helper_schema)
 	return statement;
 }
 
+Node *
+dialect_parse(const char *statement)
+{
+	return translation_parse(begin_translation(statement, true));
+}
+
 const char *
 dialect_translate_type(const char *type_name)
 {
-	Translation *tr = begin_translation(type_name);
+	Translation *tr = begin_translation(type_name, false);
 
 	if (tr == NULL)
 		return type_name;

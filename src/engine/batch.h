@@ -103,6 +103,14 @@ typedef struct BatchMethods
 								   bool should_evaluate);
 
 	/*
+	 * The query as it would be if the table's max(column) were at most limit, which
+	 * is SQL; NULL unless that is the one maximum that it asks for. An engine may
+	 * lack this method.
+	 */
+	const char *(*rewind)(Engine *engine, const char *query, const RelationName *table,
+						  const char *column, const char *limit);
+
+	/*
 	 * Creates the indexes that the paths need, as far as the table's rows allow.
 	 * Returns whether it made a unique one.
 	 */

@@ -4,6 +4,7 @@
 #include "utils/guc.h"
 
 #include "engine/transaction.h"
+#include "materialize/backfill.h"
 #include "materialize/incremental.h"
 #include "materialize/schema_change.h"
 #include "materialize/unique_key.h"
@@ -56,13 +57,19 @@ fix_macro_result(Compiler *compiler, const char *name, bool result)
 }
 
 Compiler *
-incremental_compiler(const Job *job)
+incremental_form(const Project *project, const ProjectNode *model, bool is_incremental)
 {
-	Compiler *compiler = compiler_create(job->build->project, job->node);
+	Compiler *compiler = compiler_create(project, model);
 
-	fix_macro_result(compiler, "is_incremental", true);
+	fix_macro_result(compiler, "is_incremental", is_incremental);
 	fix_macro_result(compiler, "should_full_refresh", false);
 	return compiler;
+}
+
+Compiler *
+incremental_compiler(const Job *job)
+{
+	return incremental_form(job->build->project, job->node, true);
 }
 
 /* With predicates a merge may insert a key that the table has, so only without is it unique. */
@@ -207,8 +214,8 @@ index_for_next_run(Job *job)
 	index_watermarks(job, forecast.watermark_columns);
 }
 
-static int64
-load_increment(Job *job, const char *query)
+int64
+incremental_load(Job *job, const char *query)
 {
 	Engine *engine = job->engine;
 	const char *header = job_table_spec(job, query)->header;
@@ -256,7 +263,7 @@ load_empty_table(Job *job)
 		return rows;
 	}
 	job->result->compiled_sql = compile_node(incremental_compiler(job));
-	return load_increment(job, job->result->compiled_sql);
+	return incremental_load(job, job->result->compiled_sql);
 }
 
 void
@@ -281,8 +288,10 @@ materialize_incremental(Job *job)
 	}
 	else if (value_is_true(context_get(job->compiler->context, "_starts_over")))
 		rows = load_empty_table(job);
+	else if (backfill_of(job) != NULL)
+		rows = backfill_load(job, backfill_of(job));
 	else
-		rows = load_increment(job, job->sql);
+		rows = incremental_load(job, job->sql);
 	job->result->rows_affected = rows;
 	job->result->message = psprintf("%s " INT64_FORMAT, command, rows);
 }

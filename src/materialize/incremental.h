@@ -25,7 +25,11 @@ extern const char *strategy_delete_when(const Value *config);
 extern int64 strategy_write(Job *job, Strategy strategy, const Batch *batch,
 							const RelationName *table, const List *columns);
 
-/* A new compiler in which is_incremental() is true, whatever the state of the table. */
+/* A new compiler in which is_incremental() has that value, whatever the state of the table. */
+extern Compiler *incremental_form(const Project *project, const ProjectNode *model,
+								  bool is_incremental);
+
+/* The same for the job's model, where it is true. */
 extern Compiler *incremental_compiler(const Job *job);
 
 /* Builds job->candidate, and readies it for the batches that will follow. */
@@ -36,6 +40,9 @@ extern Batch *incremental_stage(Job *job, const char *query, const Batch *spare)
 /* A first load is one into an empty table. Returns the number of rows written. */
 extern int64 incremental_apply(Job *job, const Batch *batch, const RelationName *table,
 							   bool is_first_load);
+
+/* Stages the query and applies it to the job's table. Returns the number of rows written. */
+extern int64 incremental_load(Job *job, const char *query);
 
 extern void materialize_microbatch(Job *job);
 

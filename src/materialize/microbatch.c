@@ -7,6 +7,7 @@
 #include "utils/timestamp.h"
 
 #include "engine/transaction.h"
+#include "materialize/backfill.h"
 #include "materialize/incremental.h"
 
 typedef struct BatchSize
@@ -30,6 +31,7 @@ typedef struct Microbatch
 	const BatchSize *size;
 	Timestamp start; /* of the current period */
 	RelationName table;
+	const Backfill *backfill; /* or NULL */
 
 	char spare[NAMEDATALEN]; /* the name of the latest batch that was kept, or empty */
 
@@ -143,8 +145,11 @@ spare_batch(const Microbatch *run)
 static void
 write_period(Microbatch *run, Job *job, const char *query, bool is_first_load)
 {
-	const Batch *batch = incremental_stage(job, query, spare_batch(run));
+	const Batch *batch;
 
+	if (run->backfill != NULL)
+		query = backfill_sparing_newer(job, query, value_str(required_config(job, "event_time")));
+	batch = incremental_stage(job, query, spare_batch(run));
 	run->rows += incremental_apply(job, batch, &run->table, is_first_load);
 	strlcpy(run->spare, batch->name.identifier, sizeof(run->spare));
 }
@@ -240,6 +245,12 @@ materialize_microbatch(Job *job)
 
 	required_config(job, "event_time");
 	run.start = starts_over ? begin : add_periods(run.size, last_start, -configured_lookback(job));
+	if (!starts_over && (run.backfill = backfill_of(job)) != NULL)
+	{
+		run.start = Max(begin, period_start(run.size, run.backfill->first_day * USECS_PER_DAY));
+		last_start = Min(last_start,
+						 period_start(run.size, (run.backfill->last_day + 1) * USECS_PER_DAY - 1));
+	}
 	run_first_period(&run, starts_over);
 	run_later_periods(&run, last_start);
 

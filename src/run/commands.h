@@ -19,6 +19,7 @@ extern Value *command_seed(const Value *arguments);
 extern Value *command_snapshot(const Value *arguments);
 extern Value *command_freshness(const Value *arguments);
 extern Value *command_retry(const Value *arguments);
+extern Value *command_backfill(const Value *arguments);
 
 extern Value *command_results(const Value *arguments);
 extern Value *command_failures(const Value *arguments);
@@ -28,6 +29,7 @@ extern Value *command_compile(const Value *arguments);
 extern Value *command_render(const Value *arguments);
 extern Value *command_operation(const Value *arguments);
 extern Value *command_tap(const Value *arguments);
+extern Value *command_check(const Value *arguments);
 
 extern Value *command_drop_orphans(const Value *arguments);
 

@@ -1,10 +1,11 @@
-/* The commands that evaluate one template or macro, in the caller's session. */
+/* The commands that evaluate templates or a macro, in the caller's session. */
 #include "postgres.h"
 
 #include "compile/compile.h"
 #include "run/caller.h"
 #include "run/commands.h"
 #include "run/workspace.h"
+#include "standard/standard.h"
 
 typedef const char *(*Evaluator)(const Project *project, const Value *arguments);
 
@@ -130,4 +131,17 @@ Value *
 command_operation(const Value *arguments)
 {
 	return evaluate("run-operation", arguments, call_macro);
+}
+
+Value *
+command_check(const Value *arguments)
+{
+	const Project *project = workspace_open("compile", arguments, PROJECT_OWN)->project;
+	CallerScope scope;
+	Value *breaches;
+
+	caller_enter(&scope);
+	breaches = standard_check(project);
+	caller_leave(&scope);
+	return breaches;
 }

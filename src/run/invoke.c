@@ -10,6 +10,7 @@
 #include "run/commands.h"
 #include "run/lock.h"
 #include "run/scheduler.h"
+#include "standard/standard.h"
 
 #define TYPE(name) (1 << RESOURCE_##name)
 
@@ -167,6 +168,7 @@ invoke(const char *command, const Value *arguments)
 	Value *retried = NULL;
 	Workspace *workspace;
 	Bitmapset *selected;
+	CallerScope scope;
 	Value *summary;
 
 	run_lock_target(stored->name, &key);
@@ -180,6 +182,9 @@ invoke(const char *command, const Value *arguments)
 	catalog_read_files(stored);
 	workspace = workspace_create(workspace_setup(stored, command, arguments), false);
 	selected = select_nodes(workspace, arguments, retried);
+	caller_enter(&scope);
+	standard_admit(workspace->project, selected);
+	caller_leave(&scope);
 
 	if (obstacle != NULL)
 		ereport(NOTICE, errmsg("running in the caller's transaction, because %s", obstacle));
@@ -256,4 +261,14 @@ Value *
 command_retry(const Value *arguments)
 {
 	return invoke_alone(NULL, arguments);
+}
+
+/* A build whose incremental models find a range of days among its arguments. */
+Value *
+command_backfill(const Value *arguments)
+{
+	if (value_less(dict_get(arguments, "last_day"), dict_get(arguments, "first_day"), false))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("last_day cannot be before first_day"));
+	return invoke_alone("build", arguments);
 }

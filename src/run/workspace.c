@@ -106,8 +106,9 @@ Value *
 workspace_setup(const StoredProject *stored, const char *command, const Value *arguments)
 {
 	static const char *const remembered[] = {
-		"selection",	"exclude",	  "selector",  "indirect_selection", "vars",
-		"full_refresh", "full_tests", "fail_fast", "require_fresh",
+		"selection",	 "exclude",		 "selector",   "indirect_selection",
+		"vars",			 "full_refresh", "full_tests", "fail_fast",
+		"require_fresh", "first_day",	 "last_day",   "date_column",
 	};
 	TargetKey key = workspace_target(stored, arguments);
 	Value *settings = catalog_read_settings(&key);

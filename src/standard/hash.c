@@ -6,6 +6,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
+#include "common/int.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/array.h"
@@ -162,14 +163,17 @@ static uint64
 hash_interval(uint64 seed, const Interval *value, int32 typmod)
 {
 	int fields = typmod < 0 ? INTERVAL_FULL_RANGE : INTERVAL_RANGE(typmod);
-	int128 microseconds = (int128) value->day * USECS_PER_DAY + value->time;
+	int64 microseconds = 0;
 
 	if (fields == INTERVAL_FULL_RANGE)
 		return hash_int(hash_int(hash_long(seed, value->time), value->day), value->month);
 	if (fields & (INTERVAL_MASK(YEAR) | INTERVAL_MASK(MONTH)))
 		return hash_int(seed, value->month);
-	require_in_range(value->month == 0 && microseconds == (int64) microseconds, INTERVALOID);
-	return hash_long(seed, (int64) microseconds);
+	require_in_range(value->month == 0 &&
+						 !pg_mul_s64_overflow(value->day, USECS_PER_DAY, &microseconds) &&
+						 !pg_add_s64_overflow(microseconds, value->time, &microseconds),
+					 INTERVALOID);
+	return hash_long(seed, microseconds);
 }
 
 static uint64

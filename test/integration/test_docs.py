@@ -12,6 +12,7 @@ from examples import EXAMPLES
 PAGES = [
     ("tutorial.md", None),
     ("operating.md", "lakehouse"),
+    ("standard.md", "lakehouse"),
 ]
 
 

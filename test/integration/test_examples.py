@@ -140,14 +140,14 @@ def test_lakehouse_merges_only_its_window(db):
     db.execute("""
         call lake.ingest(5, 200);
         insert into lake.raw_web__invoices values
-            (9001, 1, 1, 'open', '2026-03-03', '2026-03-06', 9001, 'I'),
-            (9002, 1, 1, 'open', '2026-03-02', '2026-03-06', 9002, 'I')""")
+            (9001, 1, 1, 'open', '2026-03-03', '2026-03-06', 9001, null, 'I'),
+            (9002, 1, 1, 'open', '2026-03-02', '2026-03-06', 9002, null, 'I')""")
     db.build("lakehouse")
 
     assert db.query(
         "select count(*), count(*) filter (where is_paid) as paid, max(invoice_id)"
         " from lakehouse.fct_invoices"
-    ) == [(1201, 100, 9001)]
+    ) == [(1201 - 10, 100 - 10, 9001)]  # two invoices of each day but the last are deleted
     written = {row.name: row.rows_affected for row in db.call("results", "lakehouse")}
     assert written["stg_web__invoices"] == 200 + 20 + 1
 

@@ -33,7 +33,7 @@ def test_a_restored_dump_builds_incrementally(db, new_database, dump_format):
     assert restored.build("lakehouse").run_id > first_run
     written = {row.name: row.rows_affected for row in restored.call("results", "lakehouse")}
     assert written["fct_invoices"] == 220
-    assert restored.one("select count(*) from kept.fct_invoices") == 1200
+    assert restored.one("select count(*) from kept.fct_invoices") == 1190
     restored.load("another", {})
 
 

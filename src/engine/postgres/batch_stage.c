@@ -208,6 +208,7 @@ const BatchMethods postgres_batch_methods = {
 	.is_string_type = postgres_is_string_type,
 	.change_columns = postgres_change_columns,
 	.find_watermarks = postgres_find_watermarks,
+	.rewind = postgres_rewind,
 	.add_indexes = postgres_add_indexes,
 	.retire_indexes = postgres_retire_indexes,
 };

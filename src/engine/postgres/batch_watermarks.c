@@ -23,6 +23,7 @@ typedef struct Search
 	const char *sql;
 	Watermarks *found;
 	List *bounds; /* SubLink */
+	List *maxima; /* where max() is called, for each of the found columns */
 
 	/* Where the walk is. */
 	bool reads_table;
@@ -68,12 +69,16 @@ note_maximum(Search *search, const FuncCall *call)
 {
 	const ColumnRef *argument;
 
-	if (!search->reads_table || !is_name(call->funcname, "max") || list_length(call->args) != 1)
+	if (!search->reads_table || !is_name(call->funcname, "max") || list_length(call->args) != 1 ||
+		call->over != NULL)
 		return;
 	search->maxima_seen++;
 	argument = linitial(call->args);
 	if (IsA(argument, ColumnRef) && IsA(llast(argument->fields), String))
+	{
 		search->found->columns = lappend(search->found->columns, strVal(llast(argument->fields)));
+		search->maxima = lappend_int(search->maxima, call->location);
+	}
 }
 
 static bool
@@ -113,6 +118,22 @@ parenthesized_length(const char *sql)
 	const SqlToken *tokens = sql_tokenize(sql, &count);
 
 	return tokens[tokens[0].partner].end;
+}
+
+/* The length of the aggregate call that sql starts with, and of its FILTER clause. */
+static int
+call_length(const char *sql)
+{
+	int count;
+	const SqlToken *tokens = sql_tokenize(sql, &count);
+	int last = 0;
+
+	while (!sql_token_is_symbol(&tokens[last], '('))
+		last++;
+	last = tokens[last].partner;
+	if (sql_token_is(&tokens[last + 1], "filter") && sql_token_is_symbol(&tokens[last + 2], '('))
+		last = tokens[last + 2].partner;
+	return tokens[last].end;
 }
 
 /*
@@ -238,4 +259,36 @@ postgres_find_watermarks(Engine *engine, const char *query, const RelationName *
 	if (found->query == NULL)
 		found->query = query;
 	return found;
+}
+
+const char *
+postgres_rewind(Engine *engine, const char *query, const RelationName *table, const char *column,
+				const char *limit)
+{
+	const Statement *statement = postgres_parse_query(engine, query);
+	Search search = {.engine = engine, .table = table, .found = palloc0(sizeof(Watermarks))};
+	const char *sql = statement->sql;
+	Bitmapset *starts = NULL;
+	StringInfoData rewound;
+	int copied = 0;
+	ListCell *name;
+	ListCell *location;
+
+	walk(statement->tree, &search);
+	forboth (name, search.found->columns, location, search.maxima)
+	{
+		if (strcmp(lfirst(name), column) != 0)
+			return NULL;
+		starts = bms_add_member(starts, lfirst_int(location));
+	}
+	initStringInfo(&rewound);
+	for (int start = -1; (start = bms_next_member(starts, start)) >= 0;)
+	{
+		int length = call_length(sql + start);
+
+		appendStringInfo(&rewound, "%.*sleast(%.*s, %s)", start - copied, sql + copied, length,
+						 sql + start, limit);
+		copied = start + length;
+	}
+	return copied > 0 ? psprintf("%s%s", rewound.data, sql + copied) : NULL;
 }

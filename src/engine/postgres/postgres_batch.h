@@ -23,6 +23,8 @@ extern Oid postgres_column_collation(Oid relid, const char *column);
 /* batch_watermarks.c */
 extern Watermarks *postgres_find_watermarks(Engine *engine, const char *query,
 											const RelationName *table, bool should_evaluate);
+extern const char *postgres_rewind(Engine *engine, const char *query, const RelationName *table,
+								   const char *column, const char *limit);
 
 /* batch_indexes.c */
 extern bool postgres_add_indexes(Engine *engine, const RelationName *table,

@@ -1,4 +1,4 @@
-select row_hash, account_id, plan, etl_date
+select row_hash, account_id, plan, _op = 'D' as is_deleted, etl_date
 from (
     select *, row_number() over (partition by row_hash order by etl_time desc) as age
     from {{ source('web', 'raw_web__accounts') }}

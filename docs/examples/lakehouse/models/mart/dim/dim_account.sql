@@ -1,1 +1,1 @@
-select * from {{ ref('base_web__accounts') }}
+select account_id, plan, is_paying from {{ ref('base_web__accounts') }} where is_deleted is not true
