@@ -53,6 +53,7 @@ struct Value
 			const char *data; /* UTF-8, terminated */
 			int length;		  /* in bytes */
 			bool is_markup;
+			uint8 mark; /* for a filter of the host; no operation keeps it */
 		} string;
 		struct
 		{

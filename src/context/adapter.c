@@ -293,6 +293,7 @@ static const AdapterMethod adapter_methods[] = {
 	{"get_incremental_strategy_macro", NULL, value_none},
 	{"get_missing_columns", NULL, value_list},
 	{"list_relations_without_caching", NULL, value_list},
+	{"parse_index"},
 	{"quote_seed_column"},
 	{"render_raw_columns_constraints"},
 	{"render_raw_model_constraints"},
@@ -323,6 +324,36 @@ bind_method(TemplateContext *context, const AdapterMethod *method)
 	return context_bind_macro(context, macro);
 }
 
+/* The adapter's behavior flags are all off: each has no_warn, and is false itself. */
+static Value *
+flag_attribute(void *state, const char *name)
+{
+	return strcmp(name, "no_warn") == 0 || strcmp(name, "setting") == 0 ? value_bool(false) : NULL;
+}
+
+static bool
+flag_is_true(void *state)
+{
+	return false;
+}
+
+static const ValueClass flag_class = {
+	.name = "BehaviorFlag",
+	.attribute = flag_attribute,
+	.is_true = flag_is_true,
+};
+
+static Value *
+behavior_value(void)
+{
+	Value *flags = value_dict();
+
+	dict_set(flags, "require_batched_execution_for_custom_microbatch_strategy",
+			 value_object(&flag_class, NULL));
+	dict_set(flags, "enable_truthy_nulls_equals_macro", value_object(&flag_class, NULL));
+	return flags;
+}
+
 static Value *
 adapter_attribute(void *state, const char *name)
 {
@@ -333,6 +364,8 @@ adapter_attribute(void *state, const char *name)
 	}
 	if (strcmp(name, "config") == 0)
 		return runtime_config_value(state);
+	if (strcmp(name, "behavior") == 0)
+		return behavior_value();
 	if (strcmp(name, "Relation") == 0)
 		return relation_class_value(state);
 	if (strcmp(name, "Column") == 0)

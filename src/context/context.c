@@ -5,6 +5,7 @@
 
 #include "context/internal.h"
 #include "context/package.h"
+#include "context/shared.h"
 
 typedef struct LazyName
 {
@@ -193,7 +194,16 @@ context_builtin_names(const TemplateContext *context)
 static Value *
 look_up(void *state, const char *name)
 {
-	return context_get(state, name);
+	TemplateContext *context = state;
+	Value *value = context_get(context, name);
+	Value *packages;
+
+	if (value != NULL || !context->has_open_packages)
+		return value;
+	packages = macro_set_packages(context->macros);
+	for (int i = 0; value == NULL && i < dict_count(packages); i++)
+		value = context_get_in_package(context, value_str(dict_key_at(packages, i)), name);
+	return value;
 }
 
 TemplateContext *
@@ -252,6 +262,12 @@ context_override(TemplateContext *context, const char *package, const char *name
 }
 
 void
+context_open_packages(TemplateContext *context)
+{
+	context->has_open_packages = true;
+}
+
+void
 context_set_vars(TemplateContext *context, const List *scopes)
 {
 	context->var_scopes = scopes;
@@ -266,7 +282,10 @@ context_set_quoting(TemplateContext *context, const Value *quoting)
 char *
 context_render(TemplateContext *context, const JinjaTemplate *template)
 {
-	return jinja_render(template, &context->template_host);
+	char *text = jinja_render(template, &context->template_host);
+
+	shared_state_collect(context);
+	return text;
 }
 
 static bool
@@ -297,11 +316,14 @@ context_render_native(TemplateContext *context, const char *source, const char *
 	*host = context->template_host;
 	host->filters = native_filters;
 	value = jinja_render_native(jinja_parse(source, file, line), host);
-	return value_is(value, VALUE_UNDEFINED) ? value_string("") : value;
+	return value_is(value, VALUE_UNDEFINED) ? value_string("") : filter_convert(value);
 }
 
 Value *
 context_call_macro(TemplateContext *context, const Macro *macro, const CallArgs *args)
 {
-	return jinja_call(context_bind_macro(context, macro), args);
+	Value *result = jinja_call(context_bind_macro(context, macro), args);
+
+	shared_state_collect(context);
+	return result;
 }

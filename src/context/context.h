@@ -5,6 +5,8 @@
 #include "context/macros.h"
 #include "engine/engine.h"
 
+typedef struct SharedState SharedState;
+
 /* What is the same for every template of one command. */
 typedef struct Invocation
 {
@@ -20,6 +22,7 @@ typedef struct Invocation
 	Value *source_settings;
 	Value *selected; /* the unique ids that will run, once they are known */
 	Engine *engine;
+	SharedState *shared; /* during a step of a run; else NULL */
 } Invocation;
 
 typedef enum ContextPhase
@@ -50,6 +53,9 @@ extern void context_set_lazy(TemplateContext *context, const char *name,
  */
 extern void context_override(TemplateContext *context, const char *package, const char *name,
 							 Value *value);
+
+/* Lets a bare name that finds nothing else find a macro of any package. */
+extern void context_open_packages(TemplateContext *context);
 
 /* Where var() looks after the invocation's vars: dicts, the strongest first. */
 extern void context_set_vars(TemplateContext *context, const List *scopes);

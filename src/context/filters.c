@@ -1,8 +1,21 @@
 /* dbt's own filters, which convert values in YAML files and do nothing in SQL. */
 #include "postgres.h"
 
+#include "base/number.h"
 #include "context/internal.h"
 #include "jinja/python.h"
+
+/*
+ * The filters give text, which is converted only if it is all that the template
+ * gives. So target.type == 'x' | as_bool compares with 'x', and is no error.
+ */
+typedef enum Mark
+{
+	UNMARKED,
+	AS_NATIVE,
+	AS_BOOL,
+	AS_NUMBER
+} Mark;
 
 static Value *
 no_names(void *state, const char *name)
@@ -20,11 +33,10 @@ evaluate_literal(Value *text)
 	return jinja_render_native(jinja_parse(source, "as_native", 1), &host);
 }
 
-/* What the text of a value means as a Python literal; else that text. */
+/* What a text means as a Python literal; else that text. */
 static Value *
-as_native(Value *input, const CallArgs *args)
+read_literal(Value *text)
 {
-	Value *text = value_string(value_str(input));
 	const char *start = value_str(text) + strspn(value_str(text), " \t");
 	Value *value = NULL;
 
@@ -46,25 +58,47 @@ report_not_converted(const Value *input, const char *type)
 			errmsg("could not convert \"%s\" to a %s", value_str(input), type));
 }
 
+Value *
+filter_convert(Value *value)
+{
+	Value *converted;
+
+	if (!value_is(value, VALUE_STRING) || value->string.mark == UNMARKED)
+		return value;
+	converted = read_literal(value_string(value_str(value)));
+	if (value->string.mark == AS_BOOL && !value_is(converted, VALUE_BOOL))
+		report_not_converted(value, "boolean (True or False)");
+	if (value->string.mark == AS_NUMBER &&
+		(!value_is_number(converted) || value_is(converted, VALUE_BOOL)))
+		report_not_converted(value, "number");
+	return converted;
+}
+
+static Value *
+marked_text(const Value *input, Mark mark)
+{
+	Value *text = value_string(value_str(input));
+
+	text->string.mark = mark;
+	return text;
+}
+
+static Value *
+as_native(Value *input, const CallArgs *args)
+{
+	return marked_text(input, AS_NATIVE);
+}
+
 static Value *
 as_bool(Value *input, const CallArgs *args)
 {
-	Value *value = as_native(input, args);
-
-	if (!value_is(value, VALUE_BOOL))
-		report_not_converted(input, "boolean (True or False)");
-	return value;
+	return marked_text(input, AS_BOOL);
 }
 
 static Value *
 as_number(Value *input, const CallArgs *args)
 {
-	Value *value = as_native(input, args);
-
-	if (!value_is(value, VALUE_INT) && !value_is(value, VALUE_BIGINT) &&
-		!value_is(value, VALUE_FLOAT))
-		report_not_converted(input, "number");
-	return value;
+	return marked_text(input, AS_NUMBER);
 }
 
 static Value *

@@ -20,6 +20,12 @@ struct TemplateContext
 	Value *overrides; /* by name or package.name; NULL if there are none */
 	const List *var_scopes;
 	const Value *quoting;
+	bool has_open_packages;
+
+	/* For shared.c, once a template has asked for the graph. */
+	Value *graph;
+	Value *graph_sections; /* the keys that it came with */
+	Value *shared_entries; /* the others, as they were last collected */
 };
 
 /* A name of the context that is made when it is first used. */
@@ -35,6 +41,9 @@ extern const ValueMethod general_functions[];
 extern const ValueMethod statement_functions[];
 extern const JinjaFilter text_filters[];
 extern const JinjaFilter native_filters[];
+
+/* Does the conversion that a native filter asked for, if the value is that filter's result. */
+extern Value *filter_convert(Value *value);
 
 /* The parts of context_get(). Both give NULL if there is no such name. */
 extern Value *context_get_builtin(TemplateContext *context, const char *name);

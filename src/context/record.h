@@ -6,6 +6,9 @@
 
 extern Value *record_value(Value *fields);
 
+/* Takes over a node's dict. Its config gives None for any key that it lacks. */
+extern Value *record_of_node(Value *node);
+
 /* The dict, or NULL if the value is no record. */
 extern const Value *record_fields(const Value *value);
 

@@ -4,7 +4,8 @@
 #include "miscadmin.h"
 
 #include "base/errors.h"
-#include "context/internal.h"
+#include "base/temporal.h"
+#include "context/table.h"
 #include "jinja/python.h"
 
 /* A row, a column, or all of either: values that are found by position or by key. */
@@ -16,20 +17,11 @@ typedef struct Sequence
 	Value *attributes; /* a dict, or NULL */
 } Sequence;
 
-typedef struct ResultTable
-{
-	Value *names;
-	Value *tuples;
-	List *described; /* ColumnInfo, if the table came from a query */
-	Value *rows;	 /* these two are made when first used */
-	Value *columns;
-} ResultTable;
-
 static const ValueClass sequence_class;
 static const ValueClass table_class;
 
-static Value *
-sequence_value(const char *type, Value *values, Value *keys, Value *attributes)
+Value *
+table_sequence(const char *type, Value *values, Value *keys, Value *attributes)
 {
 	Sequence *sequence = palloc(sizeof(Sequence));
 
@@ -37,8 +29,8 @@ sequence_value(const char *type, Value *values, Value *keys, Value *attributes)
 	return value_object(&sequence_class, sequence);
 }
 
-static int
-position_of(const Value *keys, const Value *key)
+int
+table_key_position(const Value *keys, const Value *key)
 {
 	for (int i = 0; keys != NULL && i < keys->list.count; i++)
 	{
@@ -56,7 +48,7 @@ sequence_item(void *state, Value *key)
 
 	if (value_is(key, VALUE_INT))
 		return python_item(sequence->values, key);
-	position = position_of(sequence->keys, key);
+	position = table_key_position(sequence->keys, key);
 	return position < 0 ? NULL : sequence->values->list.items[position];
 }
 
@@ -231,8 +223,8 @@ static const ValueClass sequence_class = {
 	.print = sequence_print,
 };
 
-static Value *
-new_table(Value *names, Value *tuples)
+Value *
+table_create(Value *names, Value *tuples)
 {
 	ResultTable *table = palloc0(sizeof(ResultTable));
 
@@ -267,7 +259,51 @@ column_type(const ResultTable *table, int column)
 	return "Integer";
 }
 
+/* A cell as JSON can hold it. */
 static Value *
+data_type_jsonify(void *state, const CallArgs *args)
+{
+	Value *cell;
+
+	call_bind(args, "jsonify(d)", &cell);
+	if (value_is(cell, VALUE_DECIMAL))
+		return python_float(cell);
+	if (value_is(cell, VALUE_TIMEDELTA) || value_is(cell, VALUE_TIME))
+		return value_string(value_str(cell));
+	return value_is_temporal(cell) ? python_call_method(cell, "isoformat", call_args(0)) : cell;
+}
+
+static Value *
+data_type_csvify(void *state, const CallArgs *args)
+{
+	Value *cell;
+
+	call_bind(args, "csvify(d)", &cell);
+	if (value_is_temporal(cell))
+		return data_type_jsonify(state, args);
+	return value_is_missing(cell) ? cell : value_string(value_str(cell));
+}
+
+static void
+data_type_print(void *state, StringInfo out, bool as_repr)
+{
+	value_print(out, state, as_repr);
+}
+
+static const ValueClass data_type_class = {
+	.name = "DataType",
+	.methods =
+		(const ValueMethod[]){{"jsonify", data_type_jsonify}, {"csvify", data_type_csvify}, {NULL}},
+	.print = data_type_print,
+};
+
+static Value *
+data_type_value(const ResultTable *table, int column)
+{
+	return value_object(&data_type_class, value_string(column_type(table, column)));
+}
+
+Value *
 table_rows(ResultTable *table)
 {
 	if (table->rows == NULL)
@@ -278,7 +314,7 @@ table_rows(ResultTable *table)
 		{
 			CHECK_FOR_INTERRUPTS();
 			value_append(rows,
-						 sequence_value("Row", table->tuples->list.items[i], table->names, NULL));
+						 table_sequence("Row", table->tuples->list.items[i], table->names, NULL));
 		}
 		table->rows = rows;
 	}
@@ -298,8 +334,8 @@ make_column(const ResultTable *table, int column)
 	}
 	dict_set(attributes, "name", table->names->list.items[column]);
 	dict_set(attributes, "index", value_int(column));
-	dict_set_str(attributes, "data_type", column_type(table, column));
-	return sequence_value("Column", values, NULL, attributes);
+	dict_set(attributes, "data_type", data_type_value(table, column));
+	return table_sequence("Column", values, NULL, attributes);
 }
 
 static Value *
@@ -308,7 +344,7 @@ table_attribute(void *state, const char *name)
 	ResultTable *table = state;
 
 	if (strcmp(name, "rows") == 0)
-		return sequence_value("MappedSequence", table_rows(table), NULL, NULL);
+		return table_sequence("MappedSequence", table_rows(table), NULL, NULL);
 	if (strcmp(name, "column_names") == 0)
 		return table->names;
 	if (strcmp(name, "row_names") == 0)
@@ -318,7 +354,7 @@ table_attribute(void *state, const char *name)
 		Value *types = value_tuple();
 
 		for (int i = 0; i < table->names->list.count; i++)
-			value_append(types, value_string(column_type(table, i)));
+			value_append(types, data_type_value(table, i));
 		return types;
 	}
 	if (strcmp(name, "columns") != 0)
@@ -329,7 +365,7 @@ table_attribute(void *state, const char *name)
 
 		for (int i = 0; i < table->names->list.count; i++)
 			value_append(columns, make_column(table, i));
-		table->columns = sequence_value("MappedSequence", columns, table->names, NULL);
+		table->columns = table_sequence("MappedSequence", columns, table->names, NULL);
 	}
 	return table->columns;
 }
@@ -351,199 +387,6 @@ table_length(void *state)
 {
 	return ((const ResultTable *) state)->tuples->list.count;
 }
-
-static int
-column_position(const ResultTable *table, const Value *name)
-{
-	int position = position_of(table->names, name);
-
-	if (position < 0)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("the result has no column \"%s\"", value_str(name)),
-				errdetail("Its columns are %s.", value_repr(table->names)));
-	return position;
-}
-
-static Value *
-names_argument(const Value *key)
-{
-	return tuple_of(value_string_list(value_strings(key)));
-}
-
-static Value *
-project(const ResultTable *table, Value *names)
-{
-	Value *tuples = value_list();
-
-	for (int row = 0; row < table->tuples->list.count; row++)
-		value_append(tuples, value_tuple());
-	for (int i = 0; i < names->list.count; i++)
-	{
-		int column = column_position(table, names->list.items[i]);
-
-		CHECK_FOR_INTERRUPTS();
-		for (int row = 0; row < tuples->list.count; row++)
-			value_append(tuples->list.items[row], cell_at(table, row, column));
-	}
-	return new_table(names, tuples);
-}
-
-static Value *
-table_select(void *state, const CallArgs *args)
-{
-	Value *key;
-
-	call_bind(args, "select(key)", &key);
-	return project(state, names_argument(key));
-}
-
-static Value *
-table_exclude(void *state, const CallArgs *args)
-{
-	const ResultTable *table = state;
-	Value *kept = value_tuple();
-	Value *key;
-
-	call_bind(args, "exclude(key)", &key);
-	key = names_argument(key);
-	for (int i = 0; i < table->names->list.count; i++)
-	{
-		if (position_of(key, table->names->list.items[i]) < 0)
-			value_append(kept, table->names->list.items[i]);
-	}
-	return project(table, kept);
-}
-
-/* New names come as a dict by old name, or in order. */
-static Value *
-table_rename(void *state, const CallArgs *args)
-{
-	const ResultTable *table = state;
-	Value *names = value_tuple();
-	Value *given;
-
-	call_bind(args, "rename(column_names?)", &given);
-	if (!value_is_missing(given) && !value_is(given, VALUE_DICT))
-		given = value_elements(given);
-	for (int i = 0; i < table->names->list.count; i++)
-	{
-		Value *old = table->names->list.items[i];
-		Value *name =
-			value_is_sequence(given) ? python_item(given, value_int(i)) : dict_lookup(given, old);
-
-		value_append(names, name != NULL ? name : old);
-	}
-	return new_table(names, table->tuples);
-}
-
-static Value *
-table_limit(void *state, const CallArgs *args)
-{
-	const ResultTable *table = state;
-	Value *start;
-	Value *stop;
-	Value *step;
-
-	call_bind(args, "limit(start_or_stop?, stop?, step?)", &start, &stop, &step);
-	return new_table(table->names, stop == NULL && step == NULL
-									   ? python_slice(table->tuples, NULL, start, NULL)
-									   : python_slice(table->tuples, start, stop, step));
-}
-
-static Value *
-table_order_by(void *state, const CallArgs *args)
-{
-	const ResultTable *table = state;
-	Value *tuples = python_slice(table->tuples, NULL, NULL, NULL);
-	Value *keys;
-	Value *key;
-	Value *reverse;
-
-	call_bind(args, "order_by(key, reverse?)", &key, &reverse);
-	keys = table_tuples(project(table, names_argument(key)));
-
-	/* Pairing each value with whether it is null puts nulls last, and never compares them. */
-	for (int row = 0; row < keys->list.count; row++)
-	{
-		Value *cells = keys->list.items[row];
-
-		CHECK_FOR_INTERRUPTS();
-		for (int i = 0; i < cells->list.count; i++)
-			cells->list.items[i] = value_pair(value_bool(value_is_missing(cells->list.items[i])),
-											  cells->list.items[i]);
-	}
-	value_sort(tuples, keys, value_is_true(reverse));
-	return new_table(table->names, tuples);
-}
-
-static Value *
-table_distinct(void *state, const CallArgs *args)
-{
-	const ResultTable *table = state;
-	Value *seen = value_set();
-	Value *tuples = value_list();
-	Value *keys;
-	Value *key;
-
-	call_bind(args, "distinct(key?)", &key);
-	keys =
-		value_is_missing(key) ? table->tuples : table_tuples(project(table, names_argument(key)));
-	for (int row = 0; row < keys->list.count; row++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (dict_lookup(seen, keys->list.items[row]) == NULL)
-			value_append(tuples, table->tuples->list.items[row]);
-		dict_store(seen, keys->list.items[row], value_none());
-	}
-	return new_table(table->names, tuples);
-}
-
-static Value *
-table_print_table(void *state, const CallArgs *args)
-{
-	const ResultTable *table = state;
-
-	return table_print_grid(table->names, table->tuples, args);
-}
-
-static Value *
-table_print_csv(void *state, const CallArgs *args)
-{
-	const ResultTable *table = state;
-
-	return table_print_delimited(table->names, table->tuples, args);
-}
-
-static Value *
-table_print_json(void *state, const CallArgs *args)
-{
-	const ResultTable *table = state;
-
-	return table_print_objects(table->names, table->tuples);
-}
-
-static Value *
-table_to_file(void *state, const CallArgs *args)
-{
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("templates cannot write files on the server"),
-			errhint("Use print_csv() or print_json()."));
-}
-
-static const ValueMethod table_methods[] = {
-	{"distinct", table_distinct},
-	{"exclude", table_exclude},
-	{"limit", table_limit},
-	{"order_by", table_order_by},
-	{"print_csv", table_print_csv},
-	{"print_json", table_print_json},
-	{"print_table", table_print_table},
-	{"rename", table_rename},
-	{"select", table_select},
-	{"to_csv", table_to_file},
-	{"to_json", table_to_file},
-	{NULL},
-};
 
 static const ValueClass table_class = {
 	.name = "Table",
@@ -578,8 +421,9 @@ Value *
 table_value(const QueryResult *result)
 {
 	List *columns = result != NULL ? result->columns : NIL;
-	Value *table = new_table(distinct_names(columns),
-							 result != NULL && result->rows != NULL ? result->rows : value_list());
+	Value *table =
+		table_create(distinct_names(columns),
+					 result != NULL && result->rows != NULL ? result->rows : value_list());
 
 	((ResultTable *) table->object.state)->described = columns;
 	return table;

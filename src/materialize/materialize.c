@@ -1,6 +1,7 @@
 /* The life cycle of a model, seed or snapshot: compile, hooks, build, test, publish. */
 #include "postgres.h"
 
+#include "context/relation.h"
 #include "engine/transaction.h"
 #include "materialize/data_test.h"
 #include "materialize/gate.h"
@@ -20,7 +21,7 @@ typedef struct Materialization
 typedef struct LifeCycle
 {
 	Job job;
-	const Materialization *builtin; /* one of these two, once the node is compiled */
+	const Materialization *builtin; /* once compiled, or once custom has called it */
 	const Macro *custom;
 	bool is_compiled;
 	bool is_committed;
@@ -64,12 +65,18 @@ materialize_can_withhold(const Project *project, const ProjectNode *node)
 }
 
 static const Materialization *
-require_builtin(const char *name)
+require_builtin(const ProjectNode *node, const char *name)
 {
 	const Materialization *builtin = find_builtin(name);
 	List *names = list_make1("ephemeral");
 	const char *nearest;
 
+	if (builtin != NULL &&
+		((builtin->build == materialize_seed) != (node->type == RESOURCE_SEED) ||
+		 (builtin->build == materialize_snapshot && node->type != RESOURCE_SNAPSHOT)))
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("a %s cannot be materialized as \"%s\"", resource_type_name(node->type), name));
 	if (builtin != NULL)
 		return builtin;
 
@@ -98,14 +105,7 @@ choose_materialization(LifeCycle *life)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("delete_when needs an incremental model"),
 				errhint("Leave the rows out in the query, and remove the config."));
-	if (life->custom != NULL)
-		return;
-	life->builtin = require_builtin(name);
-	if ((life->builtin->build == materialize_seed) != (node->type == RESOURCE_SEED) ||
-		(life->builtin->build == materialize_snapshot && node->type != RESOURCE_SNAPSHOT))
-		ereport(
-			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-			errmsg("a %s cannot be materialized as \"%s\"", resource_type_name(node->type), name));
+	life->builtin = life->custom == NULL ? require_builtin(node, name) : NULL;
 }
 
 /* Whether replacing the existing table with a view would lose rows that nobody can rebuild. */
@@ -165,29 +165,6 @@ compile_job(void *arg)
 }
 
 static void
-run_custom(Job *job, const Macro *macro)
-{
-	TemplateContext *context = job->compiler->context;
-	const QueryResult *main_result;
-
-	/* A macro cannot leave the transaction, so the other hooks are run around it. */
-	context_set(context, "pre_hooks", node_hooks(job->node, "pre-hook", true));
-	context_set(context, "post_hooks", node_hooks(job->node, "post-hook", true));
-	context_call_macro(context, macro, call_args(0));
-
-	main_result = context_stored_result(context, "main");
-	if (main_result == NULL)
-		ereport(ERROR, errcode(ERRCODE_INVALID_FUNCTION_DEFINITION),
-				errmsg("materialization \"%s\" ran no statement named \"main\"",
-					   node_materialization(job->node)));
-	job->result->rows_affected = main_result->rows_affected;
-	job->result->message =
-		main_result->rows_affected < 0
-			? main_result->command
-			: psprintf("%s " INT64_FORMAT, main_result->command, main_result->rows_affected);
-}
-
-static void
 run_post_hooks(Job *job, bool in_transaction)
 {
 	job->engine->rebuilt = &job->target;
@@ -239,6 +216,58 @@ run_builtin(LifeCycle *life, ErrorPlace *place)
 		data_tests_retire_indexes(engine, job->node);
 }
 
+/* For materialization_table_default() and its like. The caller may have changed "sql". */
+static Value *
+call_builtin(void *state, const CallArgs *args)
+{
+	LifeCycle *life = state;
+	Job *job = &life->job;
+	TemplateContext *context = job->compiler->context;
+	Value *name;
+
+	call_bind(args, "_run_builtin(name)", &name);
+	if (strcmp(value_str(context_get(context, "this")),
+			   value_str(compile_relation(job->build->project, job->node))) != 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a built-in materialization cannot build another relation than the node's"));
+	life->builtin = require_builtin(job->node, value_str(name));
+	job->candidate = NULL;
+	job->existing = job->engine->methods->relation_kind(job->engine, &job->target);
+	check_existing_kind(job, life->builtin->kind);
+	if (job->sql != NULL)
+		job->sql = value_str(context_get(context, "sql"));
+	run_builtin(life, NULL);
+	return relation_value(job->engine, &job->target, life->builtin->kind, job->node->quoting);
+}
+
+static void
+run_custom(LifeCycle *life)
+{
+	Job *job = &life->job;
+	TemplateContext *context = job->compiler->context;
+	const QueryResult *main_result;
+
+	/* A macro cannot leave the transaction, so the other hooks are run around it. */
+	context_set(context, "pre_hooks", node_hooks(job->node, "pre-hook", true));
+	context_set(context, "post_hooks", node_hooks(job->node, "post-hook", true));
+	context_set(context, "_run_builtin", value_function("_run_builtin", call_builtin, life));
+	life->builtin = NULL;
+	context_call_macro(context, life->custom, call_args(0));
+	if (life->builtin != NULL)
+		return;
+
+	main_result = context_stored_result(context, "main");
+	if (main_result == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_FUNCTION_DEFINITION),
+				errmsg("materialization \"%s\" ran no statement named \"main\"",
+					   node_materialization(job->node)));
+	job->result->rows_affected = main_result->rows_affected;
+	job->result->message =
+		main_result->rows_affected < 0
+			? main_result->command
+			: psprintf("%s " INT64_FORMAT, main_result->command, main_result->rows_affected);
+}
+
 static void
 build_job(void *arg)
 {
@@ -251,7 +280,7 @@ build_job(void *arg)
 
 	node_place_push(&place, job->node);
 	if (life->custom != NULL)
-		run_custom(job, life->custom);
+		run_custom(life);
 	else
 		run_builtin(life, &place);
 	if (job->engine->methods->relation_kind(job->engine, &job->target) != RELATION_ABSENT)

@@ -7,6 +7,7 @@
 #include "utils/memutils.h"
 
 #include "context/relation.h"
+#include "context/record.h"
 #include "project/parser.h"
 
 typedef enum NamePart
@@ -91,7 +92,8 @@ generated_name(const Project *project, const ProjectNode *node, NamePart part, c
 
 	context_set_vars(context, owner->var_scopes);
 	name = context_call_macro(
-		context, macro, call_args(2, value_string_or_none(custom), node_to_value(project, node)));
+		context, macro,
+		call_args(2, value_string_or_none(custom), record_of_node(node_to_value(project, node))));
 	return value_is_missing(name) ? "" : value_str(name);
 }
 

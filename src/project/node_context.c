@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "context/relation.h"
+#include "context/shared.h"
 #include "project/parser.h"
 
 typedef struct NodeScope
@@ -9,6 +10,7 @@ typedef struct NodeScope
 	const Project *project;
 	const ProjectNode *node; /* or NULL */
 	const char *package;
+	TemplateContext *context;
 } NodeScope;
 
 Value *
@@ -39,7 +41,11 @@ make_model(void *state)
 static Value *
 make_graph(void *state)
 {
-	return manifest_graph(((const NodeScope *) state)->project);
+	const NodeScope *scope = state;
+	Value *graph = manifest_graph(scope->project);
+
+	shared_state_attach(scope->context, graph);
+	return graph;
 }
 
 static Value *
@@ -77,7 +83,13 @@ node_context_create(const Project *project, const ProjectNode *node, ContextPhas
 	if (node != NULL)
 		context_set_lazy(context, "this", make_this, scope);
 	if (node != NULL && ((const Draft *) node)->subject != NULL)
+	{
 		generic_test_provide_arguments(context, node);
+
+		/* dbt parses a generic test with all the macros that it leads to in one scope. */
+		if (phase == CONTEXT_PARSE)
+			context_open_packages(context);
+	}
 	return context;
 }
 
@@ -87,6 +99,7 @@ project_context(const Project *project, const ProjectNode *node)
 	TemplateContext *context = node_context_create(project, node, CONTEXT_EXECUTE);
 	NodeScope *scope = scope_create(project, node);
 
+	scope->context = context;
 	context_set_lazy(context, "graph", make_graph, scope);
 	context_set(context, "metric", value_function("metric", call_metric, scope));
 	if (node != NULL)

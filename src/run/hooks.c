@@ -90,7 +90,7 @@ run_result(const Project *project, const ProjectNode *node, const Value *row)
 	Value *node_value = node_to_value(project, node);
 
 	dict_set(node_value, "compiled_code", dict_get(row, "compiled_sql"));
-	dict_set(result, "node", record_value(node_value));
+	dict_set(result, "node", record_of_node(node_value));
 	dict_set(result, "status", dict_get(row, "status"));
 	dict_set(result, "message", dict_get(row, "message"));
 	dict_set(result, "failures", dict_get(row, "failures"));

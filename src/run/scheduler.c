@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "context/shared.h"
 #include "engine/shortcuts.h"
 #include "run/caller.h"
 #include "run/plan.h"
@@ -25,6 +26,10 @@ typedef struct Scheduler
 	int running;
 	bool skips_all;
 	List *skipped; /* nodes */
+
+	/* Nodes get only what on-run-start shared, so that a step's size does not grow with the run. */
+	SharedState *shared_by_start;
+	SharedState *shared_by_all;
 } Scheduler;
 
 /* The longest path first, so that no worker is left alone with it at the end. */
@@ -81,6 +86,9 @@ complete(Scheduler *scheduler, const Task *task, const Value *outcome)
 	const Value *rows = dict_get(outcome, "results");
 	bool has_failed = false;
 
+	if (scheduler->run_id == 0)
+		shared_state_apply(scheduler->shared_by_start, dict_get(outcome, "shared"));
+	shared_state_apply(scheduler->shared_by_all, dict_get(outcome, "shared"));
 	scheduler->running--;
 	scheduler->run_id = dict_get(outcome, "run_id")->integer;
 	for (int i = 0; i < rows->list.count; i++)
@@ -107,11 +115,13 @@ can_start(const Scheduler *scheduler)
 }
 
 static void
-start(Scheduler *scheduler, Task *task, const Value *step)
+start(Scheduler *scheduler, Task *task, Value *step)
 {
 	CallerScope scope;
 	Value *outcome;
 
+	dict_set(step, "shared",
+			 (task != NULL ? scheduler->shared_by_start : scheduler->shared_by_all)->entries);
 	scheduler->running++;
 	if (scheduler->pool != NULL)
 	{
@@ -125,7 +135,7 @@ start(Scheduler *scheduler, Task *task, const Value *step)
 }
 
 static void
-run_alone(Scheduler *scheduler, const Value *step)
+run_alone(Scheduler *scheduler, Value *step)
 {
 	while (!can_start(scheduler))
 		wait_for_worker(scheduler);
@@ -192,6 +202,8 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, bool use_workers,
 	Scheduler scheduler = {
 		.workspace = workspace,
 		.progress = progress_start(invocation->started_at, count_results(project, selected)),
+		.shared_by_start = shared_state_create(NULL),
+		.shared_by_all = shared_state_create(NULL),
 		.context = CurrentMemoryContext,
 		.scratch =
 			AllocSetContextCreate(CurrentMemoryContext, "transformer step", ALLOCSET_DEFAULT_SIZES),

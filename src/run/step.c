@@ -12,6 +12,7 @@
 #include "catalog/history.h"
 #include "compile/compile.h"
 #include "context/relation.h"
+#include "context/shared.h"
 #include "engine/transaction.h"
 #include "run/hooks.h"
 #include "run/orphans.h"
@@ -32,6 +33,7 @@ typedef struct Step
 	Value *rows;	/* results so far */
 	Value *unsaved; /* those of them that the history lacks */
 	bool has_failed;
+	SharedState *shared;
 } Step;
 
 static Value *
@@ -109,6 +111,7 @@ open_step(Workspace *workspace, const Value *step)
 		.nodes = find_nodes(workspace->project, dict_get(step, "nodes")),
 		.rows = value_list(),
 		.has_failed = dict_get_bool(step, "has_failed", false),
+		.shared = shared_state_create(dict_get(step, "shared")),
 	};
 }
 
@@ -320,6 +323,7 @@ outcome_of(const Step *step)
 
 	dict_set(outcome, "run_id", value_int(step->run_id));
 	dict_set(outcome, "results", step->rows);
+	dict_set(outcome, "shared", step->shared->changes);
 	return outcome;
 }
 
@@ -328,6 +332,7 @@ step_perform(Workspace *workspace, const Value *description)
 {
 	Step step = open_step(workspace, description);
 
+	workspace->invocation.shared = step.shared;
 	if (step_is(description, "begin"))
 	{
 		transaction_run(open_run, &step);
@@ -343,6 +348,7 @@ step_perform(Workspace *workspace, const Value *description)
 	}
 	else
 		record(&step, run_task_with_retries(&workspace->build, step.nodes));
+	workspace->invocation.shared = NULL;
 	return outcome_of(&step);
 }
 

@@ -16,7 +16,10 @@ extern Value *step_for_nodes(int64 run_id, const List *nodes);
 /* Records what was skipped, runs on-run-end and closes the run. */
 extern Value *step_to_finish(int64 run_id, const List *skipped, bool has_failed);
 
-/* The outcome's "results" has a row for each node that it ran. */
+/*
+ * The outcome's "results" has a row for each node that it ran. Its "shared" has
+ * the changes to the entries of a SharedState that were the step's "shared".
+ */
 extern Value *step_perform(Workspace *workspace, const Value *step);
 
 /* The outcome of a task that had to be stopped, or NULL if the step is not a task. */

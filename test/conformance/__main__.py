@@ -10,11 +10,11 @@ from pathlib import Path
 
 import yaml
 
-from conformance.builders import WHOLE_COMMAND, Builder, Dbt, Transformer, scratch_database
+from conformance.builders import Builder, Dbt, Transformer, scratch_database
 from conformance.command import Command
 from conformance.compare import Comparison, compare
 from conformance.project import DATABASE, Project, server_options
-from conformance.state import State
+from conformance.state import WHOLE_COMMAND, State
 
 
 def parse_options() -> tuple[Project, argparse.Namespace]:

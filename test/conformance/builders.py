@@ -4,7 +4,8 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack, chdir, closing, contextmanager
+from contextlib import ExitStack, chdir, closing, contextmanager, redirect_stdout
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,11 +15,8 @@ import psycopg2
 
 from conformance.command import Command
 from conformance.project import DATABASE, Project, server_options
-from conformance.state import Result, State, read_relations
+from conformance.state import WHOLE_COMMAND, Result, State, read_relations
 from database import Database
-
-# Stands among the nodes for a command that failed as a whole.
-WHOLE_COMMAND = "(the command)"
 
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -93,7 +91,8 @@ class Dbt(Builder):
         with mock.patch.dict(os.environ, environment, clear=True), chdir(self.folder):
             from dbt.cli.main import dbtRunner  # reads the environment
 
-            outcome: Any = dbtRunner().invoke(words)
+            with redirect_stdout(StringIO()):
+                outcome: Any = dbtRunner().invoke(words)
 
         if outcome.exception is not None:
             return {WHOLE_COMMAND: Result("error", message=str(outcome.exception))}

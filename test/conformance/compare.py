@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from textwrap import shorten
 
-from conformance.state import Relation, Result, State
+from conformance.state import WHOLE_COMMAND, Relation, Result, State
 
 EXAMPLES = 3
 LINE_WIDTH = 400
@@ -24,12 +24,15 @@ def compare(dbt: State, ours: State, dbt_again: State | None = None) -> Comparis
     again = dbt_again or dbt
     comparison = Comparison()
 
-    for node in sorted(dbt.results.keys() | ours.results.keys()):
+    nodes = dbt.results.keys() | ours.results.keys()
+    for node in [WHOLE_COMMAND] if WHOLE_COMMAND in nodes else sorted(nodes):
         first, second, our = (state.results.get(node) for state in (dbt, again, ours))
         if first != second:
             comparison.unstable[node] = [f"{describe(first)}, then {describe(second)}"]
         if our not in (first, second):
             comparison.different[node] = [f"dbt:  {describe(first)}", f"ours: {describe(our)}"]
+    if WHOLE_COMMAND in comparison.different:
+        return comparison
 
     for name in sorted(dbt.relations.keys() | ours.relations.keys()):
         theirs, mine = dbt.relations.get(name), ours.relations.get(name)

@@ -7,6 +7,9 @@ from psycopg2.extensions import quote_ident
 
 from database import Database
 
+# Stands among the nodes for a command that failed as a whole.
+WHOLE_COMMAND = "(the command)"
+
 Row = tuple[str | None, ...]
 
 

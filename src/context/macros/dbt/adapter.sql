@@ -25,7 +25,7 @@
 
 {% macro _adapter_convert_type(agate_table, col_idx) -%}
     {{ {'Integer': 'integer', 'Number': 'float8', 'Boolean': 'boolean', 'Date': 'date', 'Text': 'text',
-        'DateTime': 'timestamp without time zone', 'TimeDelta': 'time'}[agate_table.column_types[col_idx]] }}
+        'DateTime': 'timestamp without time zone', 'TimeDelta': 'time'}[agate_table.column_types[col_idx] | string] }}
 {%- endmacro %}
 
 {% macro _adapter_drop_schema(relation) %}

@@ -1,14 +1,24 @@
 {# A relation's indexes, grants and comments, for a project's own materializations. #}
 
 {# The name follows from the definition, so that asking twice makes one index. #}
+{% macro _add_method(object, name) %}{% do object.update({name: caller}) %}{% endmacro %}
+
+{% macro _adapter_parse_index(raw_index) %}
+    {% if raw_index is not mapping or raw_index.columns is string or not raw_index.columns %}
+        {% do exceptions.raise_compiler_error('an index needs a list of columns: ' ~ raw_index) %}
+    {% endif %}
+    {% set index = {'columns': raw_index.columns, 'unique': raw_index.get('unique', false),
+                    'type': raw_index.get('type')} %}
+    {% call(relation) dbt._add_method(index, 'render') -%}
+        {{ local_md5([invocation_id, relation.render(), raw_index] | string) }}
+    {%- endcall %}
+    {% do return(index) %}
+{% endmacro %}
+
 {% macro postgres__get_create_index_sql(relation, index_dict) -%}
-    {%- if index_dict is not mapping or index_dict.columns is string or not index_dict.columns -%}
-        {%- do exceptions.raise_compiler_error('an index needs a list of columns: ' ~ index_dict) -%}
-    {%- endif -%}
-    {%- set definition = relation.render() ~ (' using ' ~ index_dict.type if index_dict.type)
-                         ~ ' (' ~ index_dict.columns | join(', ') ~ ')' -%}
-    {%- set unique = 'unique ' if index_dict.unique else '' -%}
-    create {{ unique }}index if not exists "{{ local_md5(invocation_id ~ unique ~ definition) }}" on {{ definition }}
+    {%- set index = adapter.parse_index(index_dict) -%}
+    create {{ 'unique ' if index.unique }}index if not exists "{{ index.render(relation) }}" on {{ relation.render() }}
+    {{- ' using ' ~ index.type if index.type }} ({{ index.columns | join(', ') }})
 {%- endmacro %}
 
 {% macro default__create_indexes(relation) -%}

@@ -200,34 +200,31 @@ create materialized view if not exists {{ relation }} as
     {%- do adapter.drop_schema(api.Relation.create(schema=schema_name)) -%}
 {%- endmacro %}
 
-{# The plain materializations, for a project's own to call. The built-in ones do not use them. #}
-{% macro _materialize_as(type) %}
-    {% set built = this.incorporate(type=type) %}
-    {% set intermediate = make_intermediate_relation(built) %}
-    {% do run_hooks(pre_hooks, false) %}
-    {% do run_hooks(pre_hooks) %}
-    {% do adapter.drop_relation(intermediate) %}
-    {% call statement('main') %}{{ get_create_sql(intermediate, sql) }}{% endcall %}
-    {% do adapter.drop_relation(built) %}
-    {% do adapter.rename_relation(intermediate, built) %}
-    {% if built.is_table %}
-        {% do create_indexes(built) %}
-    {% endif %}
-    {% do run_hooks(post_hooks) %}
-    {% do apply_grants(built, config.get('grants'), false) %}
-    {% do persist_docs(built, model) %}
-    {% do run_hooks(post_hooks, false) %}
-    {% do return({'relations': [built]}) %}
-{% endmacro %}
-
+{# The built-in materializations, for a project's own to call. #}
 {% materialization table, default %}
-    {% do return(dbt._materialize_as('table')) %}
+    {% do return({'relations': [_run_builtin('table')]}) %}
 {% endmaterialization %}
 
 {% materialization view, default %}
-    {% do return(dbt._materialize_as('view')) %}
+    {% do return({'relations': [_run_builtin('view')]}) %}
+{% endmaterialization %}
+
+{% materialization materialized_view, default %}
+    {% do return({'relations': [_run_builtin('materialized_view')]}) %}
+{% endmaterialization %}
+
+{% materialization incremental, default %}
+    {% do return({'relations': [_run_builtin('incremental')]}) %}
+{% endmaterialization %}
+
+{% materialization snapshot, default %}
+    {% do return({'relations': [_run_builtin('snapshot')]}) %}
+{% endmaterialization %}
+
+{% materialization seed, default %}
+    {% do return({'relations': [_run_builtin('seed')]}) %}
 {% endmaterialization %}
 
 {% macro create_or_replace_view() %}
-    {% do return(dbt._materialize_as('view')) %}
+    {% do return(dbt.materialization_view_default()) %}
 {% endmacro %}
