@@ -1,17 +1,25 @@
 EXTENSION = transformer
 MODULE_big = transformer
-DATA = $(wildcard sql/transformer--*.sql)
+SCRIPTS_built = transformer
 
-SOURCES = $(sort $(wildcard src/*/*.c src/*/*/*.c))
-MACRO_FILES = $(sort $(wildcard src/context/macros/*/*.sql))
-OBJS = $(SOURCES:.c=.o) .build/embedded.o
+# For a VPATH build, files are looked for beside this one.
+TOP := $(dir $(firstword $(MAKEFILE_LIST)))
+files = $(patsubst $(TOP)%,%,$(sort $(wildcard $(addprefix $(TOP),$1))))
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(TOP)transformer.control)
 
-PG_CPPFLAGS = -iquote src -MMD -MP
-SHLIB_LINK = -lm -lcrypto -lcurl -lpcre2-8 -lxxhash -lyaml -Wl,--version-script=src/exports.map
-EXTRA_CLEAN = $(OBJS:.o=.d) .build/embedded.c
+DATA = $(call files,sql/transformer--*.sql)
+SOURCES = $(call files,src/*/*.c src/*/*/*.c)
+MACRO_FILES = $(wildcard $(TOP)src/context/macros/*/*.sql)
+CLIENT_OBJS = $(filter src/cli/%,$(SOURCES:.c=.o))
+OBJS = $(filter-out src/cli/%,$(SOURCES:.c=.o)) .build/embedded.o
 
-REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
-REGRESS_OPTS = --load-extension=transformer --encoding=UTF8 --no-locale
+PG_CPPFLAGS = -iquote $(TOP)src -MMD -MP
+CLIENT_CPPFLAGS = -I$(libpq_srcdir) -DTRANSFORMER_VERSION='"$(EXTVERSION)"'
+SHLIB_LINK = -lm -lcrypto -lcurl -lpcre2-8 -lxxhash -lyaml -Wl,--version-script=$(TOP)src/exports.map
+EXTRA_CLEAN = $(CLIENT_OBJS) $(SOURCES:.c=.d) .build/embedded.*
+
+REGRESS = $(basename $(notdir $(call files,expected/*.out)))
+REGRESS_OPTS = --inputdir=$(TOP) --load-extension=transformer --encoding=UTF8 --no-locale
 
 # Nothing here is worth inlining into queries, and bitcode would need clang.
 override with_llvm = no
@@ -24,10 +32,16 @@ else
 all install installcheck:
 	$(error PostgreSQL's development files were not found; "make demo" installs them)
 endif
--include $(OBJS:.o=.d)
+-include $(SOURCES:.c=.d) .build/embedded.d
 
-.build/embedded.c: src/context/embed.sh $(MACRO_FILES)
-	@mkdir -p $(@D)
-	src/context/embed.sh src/context/macros $(MACRO_FILES) > $@
+$(shell mkdir -p .build $(sort $(dir $(SOURCES))))
 
-include test/targets.mk $(wildcard test/*/*.mk)
+.build/embedded.c: $(TOP)src/context/embed.sh $(MACRO_FILES)
+	$< $(TOP)src/context/macros $(sort $(MACRO_FILES)) > $@
+
+$(CLIENT_OBJS): override CPPFLAGS += $(CLIENT_CPPFLAGS)
+
+transformer: $(CLIENT_OBJS)
+	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(LDFLAGS_EX) -L$(pkglibdir) -lpgfeutils $(libpq_pgport) -lm -lcrypto -lcurl -lyaml -o $@
+
+include $(TOP)test/targets.mk $(wildcard $(TOP)test/*/*.mk)

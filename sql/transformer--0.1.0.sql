@@ -291,3 +291,18 @@ CREATE EVENT TRIGGER transformer_guard_server ON ddl_command_start WHEN TAG IN (
 
 CREATE FUNCTION transformer_remote(server text, sql text)
 RETURNS SETOF jsonb AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+CREATE FUNCTION transformer_nodes(
+    project text, selection text DEFAULT NULL, exclude text DEFAULT NULL,
+    selector text DEFAULT NULL, target text DEFAULT NULL, vars jsonb DEFAULT NULL,
+    env jsonb DEFAULT NULL, indirect_selection text DEFAULT NULL, compile boolean DEFAULT false,
+    full_refresh boolean DEFAULT false)
+RETURNS TABLE (unique_id text, name text, resource_type text, selector text, file text,
+               properties json, compiled_path text, compiled_sql text)
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_show(
+    project text, node text DEFAULT NULL, template text DEFAULT NULL, row_limit integer DEFAULT 5,
+    target text DEFAULT NULL, full_refresh boolean DEFAULT false, vars jsonb DEFAULT NULL,
+    env jsonb DEFAULT NULL)
+RETURNS json AS 'MODULE_PATHNAME' LANGUAGE C;

@@ -41,7 +41,7 @@ lint: $(VENV)/installed
 tidy: $(TIDY_STAMPS)
 
 .build/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
-	clang-tidy --quiet $< -- -iquote src -isystem $(includedir_server) -D_GNU_SOURCE
+	clang-tidy --quiet $< -- -iquote src -isystem $(includedir_server) -D_GNU_SOURCE $(CLIENT_CPPFLAGS)
 	@mkdir -p $(@D) && touch $@
 
 $(VENV)/installed: test/requirements.txt

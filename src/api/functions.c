@@ -20,6 +20,8 @@ SQL_FUNCTION(results);
 SQL_FUNCTION(failures);
 SQL_FUNCTION(ls);
 SQL_FUNCTION(compile);
+SQL_FUNCTION(nodes);
+SQL_FUNCTION(show);
 SQL_FUNCTION(render);
 SQL_FUNCTION(tap);
 SQL_FUNCTION(drop_orphans);

@@ -29,6 +29,24 @@ check_access(const char *name, Oid owner, ProjectAccess access)
 							   : errhint("Its owner no longer exists. Drop it and load it again."));
 }
 
+/* The command-line client stores a project as "project/target/schema". */
+static void
+report_missing_project(const char *name)
+{
+	static CatalogQuery find = {
+		2, "SELECT string_agg('\"' || name || '\"', ' or ' ORDER BY name) AS names"
+		   " FROM transformer_catalog.project"
+		   " WHERE starts_with(name, $1 || '/') AND pg_has_role($2::oid, owner::oid, 'USAGE')"};
+	const char *names = dict_get_str(
+		catalog_first_row(catalog_query(&find, value_string(name), value_int(GetUserId()))),
+		"names");
+
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("project \"%s\" does not exist", name),
+			names != NULL
+				? errhint("Perhaps you meant %s.", names)
+				: errhint("Load it with transformer_load() or transformer_load_files()."));
+}
+
 StoredProject *
 catalog_open_project(const char *name, ProjectAccess access)
 {
@@ -54,9 +72,7 @@ catalog_open_project(const char *name, ProjectAccess access)
 		check_access(name, (Oid) dict_get(row, "owner")->integer, access);
 	}
 	if (row == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("project \"%s\" does not exist", name),
-				errhint("Load it with transformer_load() or transformer_load_files()."));
+		report_missing_project(name);
 
 	project->id = (int32) dict_get(row, "project_id")->integer;
 	project->name = name;

@@ -26,6 +26,8 @@ extern Value *command_failures(const Value *arguments);
 extern Value *command_ls(const Value *arguments);
 
 extern Value *command_compile(const Value *arguments);
+extern Value *command_nodes(const Value *arguments);
+extern Value *command_show(const Value *arguments);
 extern Value *command_render(const Value *arguments);
 extern Value *command_operation(const Value *arguments);
 extern Value *command_tap(const Value *arguments);

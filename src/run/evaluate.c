@@ -1,7 +1,9 @@
 /* The commands that evaluate templates or a macro, in the caller's session. */
 #include "postgres.h"
 
+#include "base/json.h"
 #include "compile/compile.h"
+#include "compile/sql_text.h"
 #include "run/caller.h"
 #include "run/commands.h"
 #include "run/workspace.h"
@@ -88,6 +90,41 @@ Value *
 command_render(const Value *arguments)
 {
 	return evaluate("compile", arguments, render_template);
+}
+
+static const char *
+preview_rows(const Project *project, const Value *arguments)
+{
+	Engine *engine = project->invocation->engine;
+	bool has_node = dict_get(arguments, "node") != NULL;
+	Value *limit = dict_get(arguments, "row_limit");
+	Value *preview = value_dict();
+	Value *columns = value_list();
+	const QueryResult *result;
+	const char *query;
+	ListCell *cell;
+
+	if (has_node == (dict_get(arguments, "template") != NULL))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("exactly one of the arguments \"node\" and \"template\" is needed"));
+	query = has_node ? compile_named_node(project, arguments) : render_template(project, arguments);
+
+	/* In parentheses, the query may have a limit of its own. */
+	if (limit != NULL && limit->integer >= 0)
+		query = psprintf("select * from (\n%s\n) as preview limit %s",
+						 sql_without_terminator(query), value_str(limit));
+	result = engine->methods->execute(engine, query, FETCH_ALL_ROWS);
+	foreach (cell, result->columns)
+		value_append(columns, value_string(((const ColumnInfo *) lfirst(cell))->name));
+	dict_set(preview, "columns", columns);
+	dict_set(preview, "rows", result->rows != NULL ? result->rows : value_list());
+	return json_write(preview, &(JsonStyle){.ascii_only = true});
+}
+
+Value *
+command_show(const Value *arguments)
+{
+	return evaluate("show", arguments, preview_rows);
 }
 
 /* "macro" or "package.macro". A bare name may be any package's, as in dbt. */

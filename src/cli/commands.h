@@ -1,0 +1,22 @@
+/* The commands. Each returns the program's exit code. */
+#ifndef TRANSFORMER_CLI_COMMANDS_H
+#define TRANSFORMER_CLI_COMMANDS_H
+
+#include "cli/options.h"
+
+extern int perform_run(const Options *options); /* by the SQL function of the command's name */
+extern int perform_freshness(const Options *options);
+extern int perform_operation(const Options *options);
+
+extern int perform_parse(const Options *options);
+extern int perform_list(const Options *options);
+extern int perform_compile(const Options *options);
+extern int perform_show(const Options *options);
+extern int perform_docs(const Options *options);
+extern int perform_check(const Options *options);
+
+extern int perform_init(const Options *options);
+extern int perform_debug(const Options *options);
+extern int perform_deps(const Options *options);
+
+#endif

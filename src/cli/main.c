@@ -1,0 +1,48 @@
+/* transformer, the command-line client. */
+#include "postgres_fe.h"
+
+#include "common/logging.h"
+
+#include "cli/commands.h"
+#include "cli/util.h"
+
+#define RUNS (TAKES_SELECTION | TAKES_RUN)
+#define LISTS (TAKES_SELECTION | TAKES_TYPES | TAKES_OUTPUT)
+#define COMPILES (TAKES_SELECTION | TAKES_REFRESH | TAKES_INLINE | TAKES_OUTPUT)
+
+static const Command commands[] = {
+	{"build", perform_run, RUNS | TAKES_REFRESH, "run seeds, models, snapshots and tests"},
+	{"run", perform_run, RUNS | TAKES_REFRESH, "run models"},
+	{"test", perform_run, RUNS, "run tests"},
+	{"seed", perform_run, RUNS | TAKES_REFRESH, "load seeds"},
+	{"snapshot", perform_run, RUNS, "run snapshots"},
+	{"retry", perform_run, TAKES_RUN | TAKES_REFRESH, "run what the last run did not finish"},
+	{"source freshness", perform_freshness, TAKES_SELECTION | TAKES_OUTPUT,
+	 "check the age of sources"},
+	{"run-operation", perform_operation, TAKES_OPERAND | TAKES_ARGS, "call a macro"},
+	{"compile", perform_compile, COMPILES, "write the SQL of nodes"},
+	{"show", perform_show, COMPILES | TAKES_LIMIT, "show the first rows of a node or a query"},
+	{"ls", perform_list, LISTS, "list nodes"},
+	{"list", perform_list, LISTS, NULL},
+	{"parse", perform_parse, 0, "check the project, and write its manifest"},
+	{"docs generate", perform_docs, 0, "write the catalog and the lineage page"},
+	{"check", perform_check, 0, "report breaches of the lakehouse standard"},
+	{"deps", perform_deps, TAKES_DEPS, "install packages"},
+	{"init", perform_init, TAKES_OPERAND, "make a project, or a profile for this one"},
+	{"debug", perform_debug, 0, "show the settings, and try the connection"},
+	{NULL},
+};
+
+int
+main(int argc, char **argv)
+{
+	const Options *options;
+	int code;
+
+	pg_logging_init(argv[0]);
+	options = options_parse(argv + 1, commands);
+	code = options->command->perform(options);
+	if (fflush(stdout) != 0)
+		fail("could not write the output: %m");
+	return code;
+}

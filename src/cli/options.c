@@ -1,0 +1,282 @@
+/* The command line, and the variables that stand in for its flags. */
+#include "postgres_fe.h"
+
+#include "cli/options.h"
+#include "cli/util.h"
+
+#define FIELD(name) offsetof(Options, name)
+#define ANY_COMMAND 0
+
+typedef enum Arity
+{
+	SWITCH, /* also has a form that begins with --no- */
+	ONE,
+	SEVERAL
+} Arity;
+
+typedef struct Flag
+{
+	const char *spellings; /* with ", " between them */
+	Arity arity;
+	size_t field;
+	int group;
+	const char *variable; /* after "DBT_" or "DBT_ENGINE_" */
+	const char *help;
+} Flag;
+
+static const Flag flags[] = {
+	{"-s, --select", SEVERAL, FIELD(select), TAKES_SELECTION, NULL, "the nodes to include"},
+	{"-m, --models, --model", SEVERAL, FIELD(models), TAKES_SELECTION, NULL, "the same"},
+	{"--exclude", SEVERAL, FIELD(exclude), TAKES_SELECTION, NULL, "the nodes to leave out"},
+	{"--selector", ONE, FIELD(selector), TAKES_SELECTION, NULL, "a name from selectors.yml"},
+	{"--indirect-selection", ONE, FIELD(indirect_selection), TAKES_SELECTION, "INDIRECT_SELECTION",
+	 "eager, cautious, buildable or empty"},
+	{"-f, --full-refresh", SWITCH, FIELD(full_refresh), TAKES_REFRESH, "FULL_REFRESH",
+	 "rebuild incremental models"},
+	{"--full-tests", SWITCH, FIELD(full_tests), TAKES_RUN, NULL, "run every test's own query"},
+	{"--require-fresh", SWITCH, FIELD(require_fresh), TAKES_RUN, NULL,
+	 "skip what depends on a stale source"},
+	{"--resource-type, --resource-types", SEVERAL, FIELD(resource_types), TAKES_TYPES,
+	 "RESOURCE_TYPES", "the types to list"},
+	{"--exclude-resource-type, --exclude-resource-types", SEVERAL, FIELD(excluded_types),
+	 TAKES_TYPES, "EXCLUDE_RESOURCE_TYPES", "the types to leave out"},
+	{"-o, --output", ONE, FIELD(output), TAKES_OUTPUT, NULL,
+	 "the format; for source freshness, the file"},
+	{"--output-keys", SEVERAL, FIELD(output_keys), TAKES_TYPES, NULL, "the keys of --output json"},
+	{"--inline", ONE, FIELD(template), TAKES_INLINE, NULL, "a query, in place of a selection"},
+	{"--limit", ONE, FIELD(limit), TAKES_LIMIT, NULL, "the most rows (5), or -1 for all"},
+	{"--args", ONE, FIELD(args), TAKES_ARGS, NULL, "the macro's arguments, as YAML"},
+	{"--upgrade", SWITCH, FIELD(upgrade), TAKES_DEPS, NULL, "choose versions anew"},
+	{"--lock", SWITCH, FIELD(lock), TAKES_DEPS, NULL, "only write package-lock.yml"},
+	{"-x, --fail-fast", SWITCH, FIELD(fail_fast), ANY_COMMAND, "FAIL_FAST",
+	 "start no node after a failure"},
+	{"--threads", ONE, FIELD(threads), ANY_COMMAND, NULL, "the most workers to use"},
+	{"--vars", ONE, FIELD(vars), ANY_COMMAND, NULL, "variables, as YAML"},
+	{"--env", SEVERAL, FIELD(env), ANY_COMMAND, NULL, "more environment variables to pass on"},
+	{"-t, --target", ONE, FIELD(target), ANY_COMMAND, "TARGET", "the profile's target"},
+	{"--profile", ONE, FIELD(profile), ANY_COMMAND, "PROFILE",
+	 "a profile other than the project's"},
+	{"--name", ONE, FIELD(name), ANY_COMMAND, NULL, "the project's name in the database"},
+	{"--project-dir", ONE, FIELD(project_dir), ANY_COMMAND, "PROJECT_DIR",
+	 "the folder of dbt_project.yml"},
+	{"--profiles-dir", ONE, FIELD(profiles_dir), ANY_COMMAND, "PROFILES_DIR",
+	 "the folder of profiles.yml"},
+	{"--target-path", ONE, FIELD(target_path), ANY_COMMAND, "TARGET_PATH",
+	 "the folder for what is written"},
+	{"-q, --quiet", SWITCH, FIELD(quiet), ANY_COMMAND, "QUIET", "show no progress"},
+	{"--use-colors", SWITCH, FIELD(use_colors), ANY_COMMAND, "USE_COLORS"},
+	{"--write-json", SWITCH, FIELD(write_json), ANY_COMMAND, "WRITE_JSON"},
+
+	/* These tune dbt's own parser, cache and log, and change no result. */
+	{"-d, --debug, --partial-parse, --static-parser, --use-experimental-parser, --populate-cache,"
+	 " --cache-selected-only, --send-anonymous-usage-stats, --use-colors-file, --static",
+	 SWITCH, FIELD(ignored)},
+	{"--log-format, --log-format-file, --log-level, --log-level-file, --log-path, --printer-width",
+	 ONE, FIELD(ignored)},
+};
+
+/* These would change what dbt does. */
+static const char *const unsupported_variables[] = {
+	"DEFER",  "EMPTY", "EVENT_TIME_END", "EVENT_TIME_START", "FAVOR_STATE",
+	"SAMPLE", "STATE", "STORE_FAILURES", "WARN_ERROR",		 "WARN_ERROR_OPTIONS",
+};
+
+static const char **
+flag_value(Options *options, const Flag *flag)
+{
+	return (const char **) ((char *) options + flag->field);
+}
+
+static bool
+command_takes(const Command *command, const Flag *flag)
+{
+	return flag->group == ANY_COMMAND || (command->takes & flag->group) != 0;
+}
+
+static const Flag *
+find_flag(const char *spelling)
+{
+	for (size_t i = 0; i < lengthof(flags); i++)
+		if (strstr(psprintf(" %s,", flags[i].spellings), psprintf(" %s,", spelling)) != NULL)
+			return &flags[i];
+	return NULL;
+}
+
+static const Command *
+find_command(const Command *commands, const char *name)
+{
+	for (; commands->name != NULL; commands++)
+		if (strcmp(commands->name, name) == 0)
+			return commands;
+	return NULL;
+}
+
+static void
+print_help(const Command *command, const Command *commands)
+{
+	if (command == NULL)
+	{
+		printf(
+			"transformer runs a dbt project inside PostgreSQL.\n\nUsage: transformer COMMAND [FLAG]...\n\n");
+		for (; commands->name != NULL; commands++)
+			if (commands->summary != NULL)
+				printf("  %-18s %s\n", commands->name, commands->summary);
+		printf("\n\"transformer COMMAND --help\" lists its flags.\n");
+		return;
+	}
+	printf("Usage: transformer %s%s [FLAG]...\n\n", command->name,
+		   command->takes & TAKES_OPERAND ? " NAME" : "");
+	for (size_t i = 0; i < lengthof(flags); i++)
+		if (flags[i].help != NULL && command_takes(command, &flags[i]))
+			printf("  %-34s %s\n", flags[i].spellings, flags[i].help);
+}
+
+/* Returns the last argument that it used. */
+static char **
+read_flag(Options *options, char **argument)
+{
+	bool is_long = starts_with(*argument, "--");
+	size_t length = is_long ? strcspn(*argument, "=") : strnlen(*argument, 2);
+	const char *spelling = pnstrdup(*argument, length);
+	const char *value = (*argument)[length] != '\0' ? *argument + length + is_long : NULL;
+	bool is_negated = starts_with(spelling, "--no-");
+	const Flag *flag =
+		find_flag(is_negated ? psprintf("--%s", spelling + strlen("--no-")) : spelling);
+	const char **field;
+
+	if (flag == NULL || (flag->arity == SWITCH ? value != NULL : is_negated))
+		fail("flag \"%s\" is not supported\nHINT: Try \"transformer COMMAND --help\".", *argument);
+	field = flag_value(options, flag);
+	if (flag->arity == SWITCH)
+		value = is_negated ? "false" : "true";
+	else if (value == NULL &&
+			 (argument[1] == NULL || (flag->arity == SEVERAL && argument[1][0] == '-')))
+		fail("flag \"%s\" needs a value", spelling);
+	else if (value == NULL)
+		value = *++argument;
+
+	while (flag->arity == SEVERAL && argument[1] != NULL && argument[1][0] != '-')
+		value = psprintf("%s %s", value, *++argument);
+	*field = flag->arity == SEVERAL && *field != NULL ? psprintf("%s %s", *field, value) : value;
+	return argument;
+}
+
+static const char *
+dbt_variable(const char *name)
+{
+	const char *value = getenv(psprintf("DBT_ENGINE_%s", name));
+
+	if (value == NULL)
+		value = getenv(psprintf("DBT_%s", name));
+	return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+static bool
+means_no(const char *value)
+{
+	return matches(value, "^(0|[fF]|[nN]|[fF]alse|FALSE|[nN]o|NO|[oO]ff|OFF)$");
+}
+
+static void
+read_variables(Options *options)
+{
+	bool runs = (options->command->takes & (TAKES_RUN | TAKES_SELECTION)) != 0;
+
+	for (size_t i = 0; runs && i < lengthof(unsupported_variables); i++)
+	{
+		const char *value = dbt_variable(unsupported_variables[i]);
+
+		if (value != NULL && !means_no(value))
+			fail("environment variable DBT_%s is not supported", unsupported_variables[i]);
+	}
+	for (const Flag *flag = flags; flag < flags + lengthof(flags); flag++)
+	{
+		const char **field = flag_value(options, flag);
+		const char *value = flag->variable != NULL ? dbt_variable(flag->variable) : NULL;
+
+		if (value == NULL || *field != NULL)
+			continue;
+		if (command_takes(options->command, flag))
+			*field = flag->arity != SWITCH ? value : means_no(value) ? "false" : "true";
+		else if (runs && flag->group == TAKES_TYPES)
+			fail("environment variable DBT_%s is supported only by \"ls\"", flag->variable);
+	}
+}
+
+static void
+check_flags(Options *options)
+{
+	const Command *command = options->command;
+
+	for (const Flag *flag = flags; flag < flags + lengthof(flags); flag++)
+		if (*flag_value(options, flag) != NULL && !command_takes(command, flag))
+			fail("\"%s\" does not take the flag %s", command->name, flag->spellings);
+	if (options->operand != NULL && (command->takes & TAKES_OPERAND) == 0)
+		fail("unexpected argument \"%s\"", options->operand);
+	if (options->models != NULL && options->select != NULL)
+		fail("--models and --select cannot be used together");
+	if (options->models != NULL)
+		options->select = options->models;
+	if (options->threads != NULL && !matches(options->threads, "^[1-9][0-9]{0,5}$"))
+		fail("--threads must be a positive integer, not \"%s\"", options->threads);
+	if (options->limit != NULL && !matches(options->limit, "^-?[0-9]{1,9}$"))
+		fail("--limit must be an integer, not \"%s\"", options->limit);
+}
+
+Options *
+options_parse(char **arguments, const Command *commands)
+{
+	Options *options = palloc0(sizeof(Options));
+	const char *name = NULL;
+	bool wants_help = false;
+
+	for (char **argument = arguments; *argument != NULL; argument++)
+	{
+		if (strcmp(*argument, "--version") == 0 || strcmp(*argument, "-V") == 0)
+		{
+			printf("transformer %s\n", TRANSFORMER_VERSION);
+			exit(EXIT_SUCCESS);
+		}
+		if (strcmp(*argument, "--help") == 0 || strcmp(*argument, "-h") == 0)
+			wants_help = true;
+		else if ((*argument)[0] == '-')
+			argument = read_flag(options, argument);
+		else if (options->command == NULL)
+		{
+			name = name != NULL ? psprintf("%s %s", name, *argument) : *argument;
+			options->command = find_command(commands, name);
+		}
+		else if (options->operand == NULL)
+			options->operand = *argument;
+		else
+			fail("unexpected argument \"%s\"", *argument);
+	}
+	if (wants_help || name == NULL)
+	{
+		print_help(options->command, commands);
+		exit(wants_help ? EXIT_SUCCESS : EXIT_NOT_RUN);
+	}
+	if (options->command == NULL)
+		fail("there is no command \"%s\"\nHINT: Try \"transformer --help\".", name);
+	check_flags(options);
+	read_variables(options);
+	return options;
+}
+
+bool
+option_is_on(const char *value, bool by_default)
+{
+	return value != NULL ? strcmp(value, "true") == 0 : by_default;
+}
+
+Node *
+option_mapping(const char *yaml, const char *flag)
+{
+	Node *mapping = yaml != NULL ? document_parse(yaml, flag) : NULL;
+
+	if (mapping != NULL && mapping->kind != NODE_MAP)
+		fail(
+			"%s must be keys with values\nHINT: Write '{key: value}', with a space after the colon.",
+			flag);
+	return mapping;
+}

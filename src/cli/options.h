@@ -1,0 +1,78 @@
+/* The command line, and the variables that stand in for its flags. */
+#ifndef TRANSFORMER_CLI_OPTIONS_H
+#define TRANSFORMER_CLI_OPTIONS_H
+
+#include "cli/document.h"
+
+/* The groups of flags that a command may take. */
+#define TAKES_SELECTION 0x01
+#define TAKES_RUN 0x02
+#define TAKES_REFRESH 0x04
+#define TAKES_TYPES 0x08
+#define TAKES_OUTPUT 0x10
+#define TAKES_INLINE 0x20
+#define TAKES_LIMIT 0x40
+#define TAKES_ARGS 0x80
+#define TAKES_DEPS 0x100
+#define TAKES_OPERAND 0x200
+
+typedef struct Options Options;
+
+typedef struct Command
+{
+	const char *name;
+	int (*perform)(const Options *options); /* returns the exit code */
+	int takes;
+	const char *summary; /* NULL for a second name */
+} Command;
+
+/* A switch is "true" or "false", several values are joined by spaces, and NULL is not given. */
+struct Options
+{
+	const Command *command;
+	const char *operand;
+
+	const char *project_dir;
+	const char *profiles_dir;
+	const char *profile;
+	const char *target;
+	const char *target_path;
+	const char *name;
+	const char *vars;
+	const char *env;
+	const char *threads;
+	const char *quiet;
+	const char *use_colors;
+	const char *write_json;
+
+	const char *select;
+	const char *models;
+	const char *exclude;
+	const char *selector;
+	const char *indirect_selection;
+
+	const char *full_refresh;
+	const char *full_tests;
+	const char *fail_fast;
+	const char *require_fresh;
+
+	const char *resource_types;
+	const char *excluded_types;
+	const char *output;
+	const char *output_keys;
+	const char *template;
+	const char *limit;
+	const char *args;
+	const char *upgrade;
+	const char *lock;
+
+	const char *ignored;
+};
+
+/* commands ends with a NULL name. This answers --help and --version, and then exits. */
+extern Options *options_parse(char **arguments, const Command *commands);
+
+extern bool option_is_on(const char *value, bool by_default);
+extern Node *option_mapping(const char *yaml, const char *flag); /* NULL if yaml is */
+
+#endif

@@ -1,0 +1,226 @@
+/* The places that packages come from: folders, git, the hub and archives. */
+#include "postgres_fe.h"
+
+#include <curl/curl.h>
+
+#include "base/bounds.h"
+#include "cli/package.h"
+#include "cli/template.h"
+#include "cli/util.h"
+#include "cli/version.h"
+
+#define USUAL_HUB "https://hub.getdbt.com/"
+#define DBT_VERSION "1.11.7" /* that templates see */
+#define PATIENCE_SECONDS 30L
+
+Node *
+package_entries(const char *folder)
+{
+	Node *listed = node_get(document_read(path_join(folder, "packages.yml")), "packages");
+	Node *other = node_get(document_read(path_join(folder, "dependencies.yml")), "packages");
+
+	if (listed != NULL && other != NULL)
+		node_fail(other, "packages cannot be listed both here and in packages.yml");
+	return node_as_list(listed != NULL ? listed : other);
+}
+
+static void
+read_folder(Package *package, const char *folder, const LocalProject *project)
+{
+	package->folder = folder;
+	package->name =
+		template_setting(project_settings(folder), "name", project->vars, SECRETS_REFUSED);
+	package->needs = package_entries(folder);
+}
+
+/* As in dbt, the path is from the root project's folder, whoever lists it. */
+static void
+choose_local(Package *package, const LocalProject *project)
+{
+	read_folder(package, path_resolve(path_join(project->folder, package->address)), project);
+}
+
+/* Neither a name nor a link may lead out of what was fetched. */
+static char *
+folder_inside(const Package *package, const char *path)
+{
+	char *folder = path_resolve(path_join(package->scratch, path));
+
+	if (!path_is_prefix_of_path(path_resolve(package->scratch), folder))
+		node_fail(package->entry, psprintf("\"%s\" is outside the package", path));
+	return folder;
+}
+
+static const char *
+requested_revision(const Package *package)
+{
+	const Node *revisions = package->conditions;
+	const char *first = revisions->count > 0 ? node_text(revisions->items[0]) : "HEAD";
+
+	for (int i = 1; i < revisions->count; i++)
+		if (strcmp(node_text(revisions->items[i]), first) != 0)
+			fail("package \"%s\" is needed at both revision \"%s\" and \"%s\"", package->address,
+				 first, node_text(revisions->items[i]));
+	return first;
+}
+
+static void
+choose_git(Package *package, const LocalProject *project)
+{
+	const char *revision = requested_revision(package);
+	const char *subdirectory = node_text(node_get(package->entry, "subdirectory"));
+	const char *repository = psprintf("--git-dir=%s.git", package->scratch);
+	const char *tree = psprintf("--work-tree=%s", package->scratch);
+
+	/* A git hook that runs this has it set, to the user's own index. */
+	unsetenv("GIT_INDEX_FILE");
+	folder_create(package->scratch);
+	program_run((const char *[]){"git", repository, tree, "init", "--quiet", NULL});
+	program_run((const char *[]){"git", repository, "fetch", "--quiet", "--depth=1", "--",
+								 package->address, revision, NULL});
+	program_run(
+		(const char *[]){"git", repository, tree, "checkout", "--quiet", "FETCH_HEAD", "--", NULL});
+	package->pin = program_run((const char *[]){"git", repository, "rev-parse", "HEAD", NULL});
+	read_folder(package, folder_inside(package, subdirectory != NULL ? subdirectory : "."),
+				project);
+}
+
+static size_t
+receive_bytes(char *bytes, size_t size, size_t count, void *state)
+{
+	StringInfo body = state;
+
+	if (body->len + count > LIMIT_PROJECT_BYTES)
+		return 0;
+	appendBinaryStringInfo(body, bytes, (int) count);
+	return count;
+}
+
+static StringInfo
+download(const char *url)
+{
+	StringInfo body = makeStringInfo();
+	char problem[CURL_ERROR_SIZE] = "";
+	CURL *transfer = curl_easy_init();
+
+	curl_easy_setopt(transfer, CURLOPT_URL, url);
+	curl_easy_setopt(transfer, CURLOPT_PROTOCOLS_STR, "http,https");
+	curl_easy_setopt(transfer, CURLOPT_USERAGENT, "transformer/" TRANSFORMER_VERSION);
+	curl_easy_setopt(transfer, CURLOPT_FOLLOWLOCATION, 1L);
+	curl_easy_setopt(transfer, CURLOPT_MAXREDIRS, 10L);
+	curl_easy_setopt(transfer, CURLOPT_FAILONERROR, 1L);
+	curl_easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT, PATIENCE_SECONDS);
+	curl_easy_setopt(transfer, CURLOPT_LOW_SPEED_TIME, PATIENCE_SECONDS);
+	curl_easy_setopt(transfer, CURLOPT_LOW_SPEED_LIMIT, 1L);
+	curl_easy_setopt(transfer, CURLOPT_ERRORBUFFER, problem);
+	curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, receive_bytes);
+	curl_easy_setopt(transfer, CURLOPT_WRITEDATA, body);
+	if (curl_easy_perform(transfer) != CURLE_OK)
+		fail("could not download \"%s\": %s", url, problem);
+	curl_easy_cleanup(transfer);
+	return body;
+}
+
+/* tar refuses members with "..", drops a leading slash, and writes through no link that it made. */
+static char *
+unpack(const Package *package, const char *url)
+{
+	const char *archive = psprintf("%s.tar", package->scratch);
+	StringInfo bytes = download(url);
+	SimpleStringList names;
+
+	file_write(archive, bytes->data, bytes->len);
+	folder_create(package->scratch);
+	program_run((const char *[]){"tar", "-x", "--no-same-owner", "--no-same-permissions", "-f",
+								 archive, "-C", package->scratch, NULL});
+	names = folder_entries(package->scratch);
+	if (names.head == NULL || names.head->next != NULL)
+		fail("archive \"%s\" must hold exactly one folder", url);
+	return folder_inside(package, names.head->val);
+}
+
+static void
+choose_tarball(Package *package, const LocalProject *project)
+{
+	if (node_get(package->entry, "name") == NULL)
+		node_fail(package->entry, "a tarball needs a name");
+	read_folder(package, unpack(package, package->address), project);
+	package->name = node_text(node_get(package->entry, "name"));
+}
+
+static const Node *
+hub_releases(const Package *package)
+{
+	const char *hub = getenv("DBT_PACKAGE_HUB_URL");
+	const char *url;
+
+	if (!matches(package->address, "^[A-Za-z0-9_-][A-Za-z0-9_.-]*/[A-Za-z0-9_.-]+$"))
+		node_fail(package->entry,
+				  psprintf("\"%s\" is not a name on the hub, such as \"dbt-labs/dbt_utils\"",
+						   package->address));
+	if (package->conditions->count == 0)
+		node_fail(package->entry, psprintf("package \"%s\" needs a version", package->address));
+	if (hub == NULL || hub[0] == '\0')
+		hub = USUAL_HUB;
+	url = psprintf("%s%sapi/v1/%s.json", hub, hub[strlen(hub) - 1] == '/' ? "" : "/",
+				   package->address);
+	return node_get(document_parse_json(download(url)->data, url), "versions");
+}
+
+static bool
+is_installable(const Package *package, const char *version, const Node *release)
+{
+	bool allows_prerelease = package->allows_prerelease;
+
+	for (int i = 0; i < package->conditions->count; i++)
+		allows_prerelease |= version_is_prerelease(node_text(package->conditions->items[i]));
+	return version_is_valid(version) && version_satisfies(version, package->conditions) &&
+		   (allows_prerelease || !version_is_prerelease(version)) &&
+		   version_satisfies(DBT_VERSION, node_as_list(node_get(release, "require_dbt_version")));
+}
+
+static void
+choose_release(Package *package, const LocalProject *project)
+{
+	const Node *releases = hub_releases(package);
+
+	package->pin = NULL;
+	for (int i = 0; i < node_count(releases) && releases->kind == NODE_MAP; i++)
+		if (is_installable(package, releases->keys[i], releases->items[i]) &&
+			(package->pin == NULL || version_compare(releases->keys[i], package->pin) > 0))
+		{
+			package->pin = releases->keys[i];
+			package->release = releases->items[i];
+		}
+	if (package->pin == NULL)
+		fail("package \"%s\" has no version for dbt %s that satisfies %s", package->address,
+			 DBT_VERSION, document_json(package->conditions, false));
+	package->name = node_text(node_get(package->release, "name"));
+	package->needs = node_as_list(node_get(package->release, "packages"));
+}
+
+static void
+fetch_release(Package *package)
+{
+	const char *url = node_text(node_get(node_get(package->release, "downloads"), "tarball"));
+
+	if (url == NULL)
+		node_fail(package->release, "the release has no archive");
+	package->folder = unpack(package, url);
+}
+
+const PackageSource *
+package_source(const Node *entry)
+{
+	static const PackageSource sources[] = {
+		{"local", NULL, choose_local},
+		{"tarball", NULL, choose_tarball},
+		{"git", "revision", choose_git},
+		{"package", "version", choose_release, fetch_release},
+	};
+
+	for (size_t i = 0; i < lengthof(sources); i++)
+		if (node_get(entry, sources[i].key) != NULL)
+			return &sources[i];
+	node_fail(entry, "a package needs one of the keys package, git, local or tarball");
+}

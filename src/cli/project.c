@@ -1,0 +1,326 @@
+/* Finding a project, and what of it goes to the server. */
+#include "postgres_fe.h"
+
+#include <sys/stat.h>
+
+#include "base/bounds.h"
+#include "cli/project.h"
+#include "cli/template.h"
+#include "cli/util.h"
+
+#define QUOTES "'\"\\"
+
+extern char **environ;
+
+/* These three follow what the server keeps: project/files.c. */
+static const char *const top_files[] = {
+	PROJECT_FILE, "packages.yml", "dependencies.yml", "package-lock.yml", "selectors.yml",
+	".dbtignore", NULL,
+};
+
+static const char *const extensions[] = {
+	".sql", ".yml", ".yaml", ".csv", ".md", ".py", ".jinja", ".jinja2", ".j2",
+};
+
+static const struct
+{
+	const char *key;
+	const char *usual_folder;
+} folder_keys[] = {
+	{"model-paths", "models"},		{"source-paths", NULL},
+	{"seed-paths", "seeds"},		{"data-paths", NULL},
+	{"test-paths", "tests"},		{"macro-paths", "macros"},
+	{"analysis-paths", "analyses"}, {"snapshot-paths", "snapshots"},
+	{"docs-paths", NULL},			{"function-paths", "functions"},
+};
+
+/* The reading of the project itself, or of one installed package. */
+typedef struct Walk
+{
+	const char *prefix;		  /* the package's folder, from the project's */
+	const char *root;		  /* the same with its links resolved */
+	SimpleStringList skipped; /* resolved too */
+	Node *files;
+} Walk;
+
+Node *
+project_settings(const char *folder)
+{
+	Node *settings = document_read(path_join(folder, PROJECT_FILE));
+
+	if (settings == NULL)
+		fail("folder \"%s\" has no %s", folder, PROJECT_FILE);
+	if (node_get(settings, "name") == NULL)
+		fail("%s has no name", path_join(folder, PROJECT_FILE));
+	return settings;
+}
+
+static const char *
+nearest_project_folder(void)
+{
+	const char *folder = ".";
+
+	for (; !path_exists(path_join(folder, PROJECT_FILE)); folder = path_join(folder, ".."))
+		if (strcmp(path_resolve(folder), "/") == 0)
+			fail("there is no %s in this folder or above it\n"
+				 "HINT: Use --project-dir, or make a project with \"transformer init NAME\".",
+				 PROJECT_FILE);
+	return folder;
+}
+
+static const char *
+folder_setting(const Node *settings, const char *key, const Node *vars, const char *usual)
+{
+	const char *folder = template_setting(settings, key, vars, SECRETS_REFUSED);
+
+	return folder != NULL ? folder : usual;
+}
+
+LocalProject *
+project_open(const Options *options)
+{
+	LocalProject *project = palloc(sizeof(LocalProject));
+	const char *folder =
+		options->project_dir != NULL ? options->project_dir : nearest_project_folder();
+	const Node *settings = project_settings(folder);
+	const Node *vars = option_mapping(options->vars, "--vars");
+	const char *packages =
+		path_below(folder_setting(settings, "packages-install-path", vars, "dbt_packages"));
+	const char *output = options->target_path != NULL
+							 ? options->target_path
+							 : folder_setting(settings, "target-path", vars, "target");
+
+	if (packages == NULL || strcmp(packages, ".") == 0)
+		node_fail(node_get(settings, "packages-install-path"),
+				  "packages-install-path must be a folder inside the project's");
+	*project = (LocalProject){
+		.folder = folder,
+		.name = template_setting(settings, "name", vars, SECRETS_REFUSED),
+		.settings = settings,
+		.vars = vars,
+		.packages_folder = packages,
+		.output_folder = path_join(folder, output),
+	};
+	return project;
+}
+
+static bool
+is_hidden(const char *name)
+{
+	return strchr(".#~", name[0]) != NULL;
+}
+
+static bool
+is_wanted_file(const char *name)
+{
+	const char *extension = strrchr(name, '.');
+
+	for (size_t i = 0; extension != NULL && i < lengthof(extensions); i++)
+		if (pg_strcasecmp(extension, extensions[i]) == 0)
+			return !is_hidden(name) && strcmp(name, PROFILES_FILE) != 0;
+	return false;
+}
+
+static bool
+is_virtual_environment(const char *folder)
+{
+	return path_exists(path_join(folder, "pyvenv.cfg")) ||
+		   path_exists(path_join(folder, "conda-meta"));
+}
+
+static char *
+upload_path(const Walk *walk, const char *path)
+{
+	return path_join(walk->prefix, path);
+}
+
+/* A link must not turn other files of this machine into the project's. */
+static char *
+resolve_inside(const Walk *walk, const char *path)
+{
+	char *resolved = path_resolve(path_join(walk->root, path));
+
+	if (!path_is_prefix_of_path(walk->root, resolved))
+		fail(
+			"\"%s\" is a link to outside the project's folder\nHINT: Replace the link with a copy, or with a local package.",
+			upload_path(walk, path));
+	return resolved;
+}
+
+static void
+add_file(Walk *walk, const char *path)
+{
+	const char *resolved = resolve_inside(walk, path);
+	struct stat status;
+
+	if (stat(resolved, &status) != 0 || !S_ISREG(status.st_mode))
+		fail("\"%s\" is not a regular file", upload_path(walk, path));
+	if (!is_wanted_file(path_name(resolved)) && !is_one_of(path_name(resolved), top_files))
+		fail("\"%s\" is a link to a file that is no part of a dbt project",
+			 upload_path(walk, path));
+	if (walk->files->count >= LIMIT_PROJECT_FILES)
+		fail("the project has more than %d files", LIMIT_PROJECT_FILES);
+	node_append(walk->files, upload_path(walk, path), node_string(file_read(resolved)));
+}
+
+static void
+add_folder(Walk *walk, const char *path)
+{
+	const char *resolved = resolve_inside(walk, path);
+	SimpleStringList names;
+
+	if (simple_string_list_member(&walk->skipped, resolved) || is_virtual_environment(resolved))
+		return;
+	names = folder_entries(resolved);
+	for (const SimpleStringListCell *name = names.head; name != NULL; name = name->next)
+	{
+		const char *child = path_join(path, name->val);
+		struct stat status;
+
+		if (is_hidden(name->val))
+			continue;
+		if (stat(path_join(resolved, name->val), &status) != 0 || !S_ISDIR(status.st_mode))
+		{
+			if (is_wanted_file(name->val))
+				add_file(walk, child);
+		}
+		else if (path_is_prefix_of_path(resolve_inside(walk, child), resolved))
+			fail("\"%s\" is a link to a folder that contains it", upload_path(walk, child));
+		else
+			add_folder(walk, child);
+	}
+}
+
+/* Only the server can render a template, which may name any folder below its fixed beginning. */
+static void
+add_setting_folder(Walk *walk, const Node *setting)
+{
+	char *folder = pstrdup(node_text(setting));
+	char *template = strchr(folder, '{');
+
+	if (template != NULL)
+	{
+		template[1] = '\0';
+		get_parent_directory(folder);
+	}
+	if (path_below(folder) == NULL)
+		node_fail(setting, psprintf("path \"%s\" is not inside the project's folder", folder));
+	if (path_exists(path_join(walk->root, folder)))
+		add_folder(walk, path_below(folder));
+}
+
+static void
+skip_folder(Walk *walk, const char *folder)
+{
+	if (path_exists(folder))
+		simple_string_list_append(&walk->skipped, path_resolve(folder));
+}
+
+static void
+add_package(const LocalProject *project, const char *prefix, Node *files)
+{
+	static const char *const made_by_dbt[] = {"target", "logs", "dbt_packages"};
+	Walk walk = {prefix, path_resolve(path_join(project->folder, prefix)), .files = files};
+	const Node *settings = project_settings(path_join(project->folder, prefix));
+
+	for (size_t i = 0; i < lengthof(made_by_dbt); i++)
+		skip_folder(&walk, path_join(walk.root, made_by_dbt[i]));
+	skip_folder(&walk, project->output_folder);
+	skip_folder(&walk, path_join(project->folder, project->packages_folder));
+
+	for (const char *const *file = top_files; *file != NULL; file++)
+		if (path_exists(path_join(walk.root, *file)))
+			add_file(&walk, *file);
+	for (size_t i = 0; i < lengthof(folder_keys); i++)
+	{
+		Node *given = node_get(settings, folder_keys[i].key);
+		const Node *folders;
+
+		if (given == NULL && folder_keys[i].usual_folder != NULL)
+			given = node_string(folder_keys[i].usual_folder);
+		folders = node_as_list(given);
+		for (int k = 0; k < folders->count; k++)
+			add_setting_folder(&walk, folders->items[k]);
+	}
+}
+
+/* Folders may overlap, so a path may come twice. The server keeps one. */
+Node *
+project_files(const LocalProject *project)
+{
+	const char *installed = path_join(project->folder, project->packages_folder);
+	Node *files = node_create(NODE_MAP);
+	SimpleStringList names = {0};
+
+	add_package(project, ".", files);
+	if (path_exists(installed))
+		names = folder_entries(installed);
+	for (const SimpleStringListCell *name = names.head; name != NULL; name = name->next)
+		if (!is_hidden(name->val) &&
+			path_exists(psprintf("%s/%s/%s", installed, name->val, PROJECT_FILE)))
+			add_package(project, path_join(project->packages_folder, name->val), files);
+	return files;
+}
+
+static void
+pass_on(Node *environment, const char *name)
+{
+	if (getenv(name) != NULL && !starts_with(name, SECRET_PREFIX))
+		node_set(environment, name, node_string(getenv(name)));
+}
+
+/* For env_var(name): any variable whose name the same text has in quotes. */
+static void
+pass_on_quoted(Node *environment, const char *text)
+{
+	for (char **variable = environ; *variable != NULL; variable++)
+	{
+		const char *name = pnstrdup(*variable, strcspn(*variable, "="));
+
+		if (strstr(text, psprintf("'%s'", name)) != NULL ||
+			strstr(text, psprintf("\"%s\"", name)) != NULL)
+			pass_on(environment, name);
+	}
+}
+
+static void
+pass_on_named(Node *environment, const char *text)
+{
+	bool has_computed_name = false;
+
+	for (const char *c = text; c != NULL && (c = strstr(c, "env_var")) != NULL;)
+	{
+		c += strlen("env_var");
+		c += strspn(c, " ");
+		if (*c != '(')
+			continue;
+		c += strspn(c, "( \t\r\n");
+		has_computed_name |= strspn(c, QUOTES) == 0;
+		if (strspn(c, QUOTES) > 0)
+			pass_on(environment,
+					pnstrdup(c + strspn(c, QUOTES), strcspn(c + strspn(c, QUOTES), QUOTES)));
+	}
+	if (has_computed_name)
+		pass_on_quoted(environment, text);
+}
+
+Node *
+project_environment(const Node *files, const Options *options)
+{
+	Node *environment = node_create(NODE_MAP);
+	char *more = pstrdup(options->env != NULL ? options->env : "");
+
+	/* The server has no use for the variables of packages' addresses, which are often tokens. */
+	for (int i = 0; i < files->count; i++)
+		if (!matches(files->keys[i], "(^|/)(packages|dependencies|package-lock)\\.yml$"))
+			pass_on_named(environment, files->items[i]->text);
+	pass_on_named(environment, options->template);
+	pass_on_named(environment, options->vars);
+	for (const char *name = strtok(more, " "); name != NULL; name = strtok(NULL, " "))
+	{
+		if (starts_with(name, SECRET_PREFIX))
+			fail("cannot pass on secret environment variable \"%s\"", name);
+		pass_on(environment, name);
+	}
+	return environment;
+}

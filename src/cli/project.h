@@ -1,0 +1,44 @@
+/* A project on this machine: its folders, its files and its target. */
+#ifndef TRANSFORMER_CLI_PROJECT_H
+#define TRANSFORMER_CLI_PROJECT_H
+
+#include "cli/options.h"
+
+#define PROJECT_FILE "dbt_project.yml"
+#define PROFILES_FILE "profiles.yml"
+
+typedef struct LocalProject
+{
+	const char *folder;
+	const char *name;
+	const Node *settings;
+	const Node *vars;			 /* of --vars, or NULL */
+	const char *packages_folder; /* from the project's folder */
+	const char *output_folder;	 /* dbt's target-path */
+} LocalProject;
+
+extern LocalProject *project_open(const Options *options);
+extern Node *project_settings(const char *folder);
+
+/* A mapping from paths to text, without profiles.yml. */
+extern Node *project_files(const LocalProject *project);
+
+/* The variables that files or options name, and that are set. */
+extern Node *project_environment(const Node *files, const Options *options);
+
+typedef struct Target
+{
+	const char *profiles_path; /* NULL if there is no profile */
+	const char *name;		   /* may be NULL then */
+	const char *schema;		   /* likewise */
+	const char *stored_name;
+	const char *harmless_profiles; /* a profiles.yml for the server, or NULL */
+
+	Node *connection; /* libpq's keywords */
+	const char *role;
+	const char *search_path;
+} Target;
+
+extern Target *target_read(const LocalProject *project, const Options *options);
+
+#endif

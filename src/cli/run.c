@@ -1,0 +1,118 @@
+/* The commands that deploy the project and run something. */
+#include "postgres_fe.h"
+
+#include "cli/commands.h"
+#include "cli/server.h"
+#include "cli/util.h"
+
+#define FAILING_ROWS_SHOWN 3
+
+static void
+print_indented(const char *text)
+{
+	printf("  %s\n", replace_all(without_secrets(text), "\n", "\n  "));
+}
+
+static void
+print_problem(Server *server, const PGresult *results, int row)
+{
+	const char *file = row_value(results, row, "file");
+	const char *message = row_value(results, row, "message");
+	const char *path = row_value(results, row, "compiled_path");
+	const Node *samples =
+		document_parse_json(row_value(results, row, "samples"), "the failing rows");
+
+	printf("\n%s in %s %s%s\n", status_colored(server, row_value(results, row, "status")),
+		   row_value(results, row, "resource_type"), row_value(results, row, "name"),
+		   file != NULL ? psprintf(" (%s)", file) : "");
+	if (message != NULL)
+		print_indented(message);
+	for (int i = 0; i < Min(samples->count, FAILING_ROWS_SHOWN); i++)
+		print_indented(psprintf("ROW: %s", node_text(samples->items[i])));
+	if (path != NULL && row_value(results, row, "compiled_sql") != NULL)
+		print_indented(psprintf("SQL: %s", path_join(server->project->output_folder, path)));
+}
+
+static void
+report_results(Server *server, const char *run_id)
+{
+	static const char *const fine[] = {"success", "pass", "skipped", "no-op", NULL};
+	const char *nodes = server_call(server, "nodes", "selection", "package:*", NULL);
+	const PGresult *results = server_query(
+		server,
+		psprintf(
+			"SELECT r.name, r.resource_type, r.status, r.message, r.compiled_sql, n.file, n.compiled_path,"
+			" to_json(ARRAY(SELECT jsonb_array_elements(r.failing_rows)::text)) AS samples"
+			" FROM transformer_catalog.result r LEFT JOIN %s n USING (unique_id)"
+			" WHERE r.run_id = %s ORDER BY r.ended_at",
+			nodes, server_parameter(server, run_id)));
+
+	server_save_compiled(server, results);
+	for (int i = 0; i < PQntuples(results); i++)
+		if (!is_one_of(row_value(results, i, "status"), fine))
+			print_problem(server, results, i);
+}
+
+static int
+run_nodes(Server *server, const char *function)
+{
+	const Options *options = server->options;
+	const PGresult *summary;
+
+	if (!option_is_on(options->quiet, false))
+		printf("Deployed as \"%s\" to database \"%s\".\n", server->target->stored_name,
+			   without_secrets(PQdb(server->connection)));
+	fflush(stdout);
+	summary = server_query(
+		server,
+		psprintf("SELECT * FROM %s",
+				 server_call(server, function, SELECTION_ARGUMENTS(options), "full_refresh",
+							 options->full_refresh, "full_tests", options->full_tests, "fail_fast",
+							 options->fail_fast, "require_fresh", options->require_fresh, "threads",
+							 options->threads, "raise_on_failure", "false", NULL)));
+	report_results(server, row_value(summary, 0, "run_id"));
+	server_save_artifact(server, "manifest.json");
+	return strcmp(row_value(summary, 0, "status"), "success") == 0 ? EXIT_SUCCESS
+																   : EXIT_NODE_FAILED;
+}
+
+int
+perform_run(const Options *options)
+{
+	Server *server = server_deploy(options);
+	int code = run_nodes(server, options->command->name);
+
+	server_save_artifact(server, "run_results.json");
+	return code;
+}
+
+int
+perform_freshness(const Options *options)
+{
+	Server *server = server_deploy(options);
+	int code = run_nodes(server, "freshness");
+
+	if (options->output != NULL)
+		file_write_text(
+			options->output,
+			server_value(server, server_call(server, "artifact", "name", "sources.json", NULL)));
+	else
+		server_save_artifact(server, "sources.json");
+	return code;
+}
+
+int
+perform_operation(const Options *options)
+{
+	const Node *args = option_mapping(options->args, "--args");
+	Server *server;
+
+	if (options->operand == NULL)
+		fail("run-operation needs the name of a macro");
+	server = server_deploy(options);
+	server_save_artifact(server, "manifest.json");
+	failure_exit_code = EXIT_NODE_FAILED;
+	server_value(server, server_call(server, "operation", "macro", options->operand, "args",
+									 args != NULL ? document_json(args, false) : NULL, NULL));
+	return EXIT_SUCCESS;
+}

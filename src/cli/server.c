@@ -1,0 +1,296 @@
+/* The connection, and a project on the other side of it. */
+#include "postgres_fe.h"
+
+#include <unistd.h>
+
+#include "common/string.h"
+#include "fe_utils/cancel.h"
+
+#include "cli/server.h"
+#include "cli/util.h"
+
+#define PROGRESS_LINE "^[0-9]+/[0-9]+ [a-z]"
+#define SUMMARY_LINE "^done in [0-9.]+ s: "
+
+static const struct
+{
+	const char *status;
+	const char *color;
+} status_colors[] = {
+	{"success", "32"}, {"pass", "32"},	{"warn", "33"}, {"skipped", "33"},
+	{"partial", "31"}, {"error", "31"}, {"fail", "31"}, {"runtime", "31"},
+};
+
+const char *
+status_colored(const Server *server, const char *status)
+{
+	const char *no_color = getenv("NO_COLOR");
+
+	if (!isatty(fileno(server->notices)) || (no_color != NULL && no_color[0] != '\0') ||
+		!option_is_on(server->options->use_colors, true))
+		return status;
+	for (size_t i = 0; i < lengthof(status_colors); i++)
+		if (starts_with(status, status_colors[i].status))
+			return psprintf("\033[%sm%s\033[0m", status_colors[i].color, status);
+	return status;
+}
+
+static void
+print_report(const char *level, const PGresult *report)
+{
+	static const struct
+	{
+		int code;
+		const char *label;
+	} parts[] = {{PG_DIAG_MESSAGE_DETAIL, "DETAIL"},
+				 {PG_DIAG_MESSAGE_HINT, "HINT"},
+				 {PG_DIAG_CONTEXT, "CONTEXT"}};
+
+	fflush(stdout);
+	fprintf(stderr, "transformer: %s: %s\n", level,
+			without_secrets(PQresultErrorField(report, PG_DIAG_MESSAGE_PRIMARY)));
+	for (size_t i = 0; i < lengthof(parts); i++)
+		if (PQresultErrorField(report, parts[i].code) != NULL)
+			fprintf(stderr, "%s: %s\n", parts[i].label,
+					without_secrets(PQresultErrorField(report, parts[i].code)));
+}
+
+/* What macros print is shown even if progress is not. */
+static void
+receive_notice(void *state, const PGresult *notice)
+{
+	const Server *server = state;
+	const char *text = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
+	const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+	bool is_progress = matches(text, PROGRESS_LINE);
+
+	if (severity == NULL || strcmp(severity, "NOTICE") != 0)
+		print_report("warning", notice);
+	else if (option_is_on(server->options->quiet, false) &&
+			 (is_progress || matches(text, SUMMARY_LINE)))
+		return;
+	else if (is_progress)
+	{
+		const char *status = strchr(text, ' ') + 1;
+		size_t length = strcspn(status, " ");
+
+		fprintf(server->notices, "%.*s%s%s\n", (int) (status - text), text,
+				status_colored(server, pnstrdup(status, length)), status + length);
+	}
+	else
+		fprintf(server->notices, "%s\n", text);
+	fflush(server->notices);
+}
+
+char *
+server_parameter(Server *server, const char *value)
+{
+	Assert(server->parameter_count < MOST_PARAMETERS);
+	server->parameters[server->parameter_count++] = value;
+	return psprintf("$%d", server->parameter_count);
+}
+
+static void
+add_argument(Server *server, StringInfo call, const char *name, const char *value)
+{
+	if (value != NULL)
+		appendStringInfo(call, ", %s => %s", name, server_parameter(server, value));
+}
+
+char *
+server_call(Server *server, const char *function, ...)
+{
+	const Node *vars = server->project->vars;
+	StringInfoData call;
+	va_list arguments;
+	const char *name;
+
+	initStringInfo(&call);
+	appendStringInfo(&call, "%s.transformer_%s(%s", server->schema, function,
+					 server_parameter(server, server->target->stored_name));
+	add_argument(server, &call, "target", server->target->name);
+	add_argument(server, &call, "vars", vars != NULL ? document_json(vars, false) : NULL);
+	add_argument(server, &call, "env", server->env);
+	va_start(arguments, function);
+	while ((name = va_arg(arguments, const char *)) != NULL)
+		add_argument(server, &call, name, va_arg(arguments, const char *));
+	va_end(arguments);
+	appendStringInfoChar(&call, ')');
+	return call.data;
+}
+
+PGresult *
+server_query(Server *server, const char *sql)
+{
+	PGresult *result = NULL;
+
+	if (!CancelRequested)
+		result = PQexecParams(server->connection, sql, server->parameter_count, NULL,
+							  server->parameters, NULL, NULL, 0);
+	server->parameter_count = 0;
+	if (PQresultStatus(result) == PGRES_TUPLES_OK || PQresultStatus(result) == PGRES_COMMAND_OK)
+		return result;
+	if (CancelRequested)
+	{
+		failure_exit_code = EXIT_NOT_RUN;
+		fail("cancelled");
+	}
+	if (PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY) == NULL)
+		fail("%s", PQerrorMessage(server->connection));
+	print_report("error", result);
+	exit(failure_exit_code);
+}
+
+char *
+server_value(Server *server, const char *expression)
+{
+	return PQgetvalue(server_query(server, psprintf("SELECT %s", expression)), 0, 0);
+}
+
+const char *
+row_value(const PGresult *rows, int row, const char *column)
+{
+	int number = PQfnumber(rows, column);
+
+	return PQgetisnull(rows, row, number) ? NULL : PQgetvalue(rows, row, number);
+}
+
+Server *
+server_create(const Options *options)
+{
+	Server *server = palloc0(sizeof(Server));
+
+	server->options = options;
+	server->project = project_open(options);
+	server->target = target_read(server->project, options);
+	server->notices = stderr;
+	return server;
+}
+
+static PGconn *
+open_connection(const Target *target)
+{
+	Node *given = target->connection;
+	const char **keywords;
+	const char **values;
+	PGconn *connection;
+
+	node_set(given, "client_encoding", node_string("UTF8"));
+	node_set(given, "fallback_application_name", node_string("transformer"));
+	keywords = palloc0((given->count + 1) * sizeof(char *));
+	values = palloc0((given->count + 1) * sizeof(char *));
+	for (int i = 0; i < given->count; i++)
+	{
+		keywords[i] = given->keys[i];
+		values[i] = given->items[i]->text;
+	}
+	connection = PQconnectdbParams(keywords, values, false);
+	if (PQstatus(connection) != CONNECTION_OK)
+		fail(
+			"%sHINT: %s", PQerrorMessage(connection),
+			target->profiles_path != NULL
+				? psprintf("The connection is target \"%s\" of %s, completed by libpq's variables.",
+						   target->name, target->profiles_path)
+				: "There is no profile, so PGHOST, PGDATABASE and libpq's other variables apply.");
+	return connection;
+}
+
+static void
+set_setting(Server *server, const char *name, const char *value)
+{
+	if (value != NULL && value[0] != '\0')
+		server_value(server, psprintf("pg_catalog.set_config('%s', %s, false)", name,
+									  server_parameter(server, value)));
+}
+
+void
+server_connect(Server *server)
+{
+	const PGresult *extension;
+
+	server->connection = open_connection(server->target);
+	PQsetNoticeReceiver(server->connection, receive_notice, server);
+	SetCancelConn(server->connection);
+	setup_cancel_handler(NULL);
+	set_setting(server, "client_min_messages", "notice");
+	set_setting(server, "role", server->target->role);
+	set_setting(server, "search_path", server->target->search_path);
+
+	extension =
+		server_query(server, "SELECT extnamespace::pg_catalog.regnamespace AS schema, extversion"
+							 " FROM pg_catalog.pg_extension WHERE extname = 'transformer'");
+	if (PQntuples(extension) == 0)
+		fail(
+			"database \"%s\" does not have the extension\nHINT: Have a superuser run CREATE EXTENSION transformer in it.",
+			PQdb(server->connection));
+	server->schema = row_value(extension, 0, "schema");
+	server->version = row_value(extension, 0, "extversion");
+}
+
+int
+server_upload(Server *server)
+{
+	Node *files = project_files(server->project);
+
+	server->env = document_json(project_environment(files, server->options), false);
+	if (server->target->harmless_profiles != NULL)
+		node_append(files, PROFILES_FILE, node_string(server->target->harmless_profiles));
+	return strtoint(server_value(server, server_call(server, "load_files", "files",
+													 document_json(files, false), NULL)),
+					NULL, 10);
+}
+
+Server *
+server_deploy(const Options *options)
+{
+	Server *server = server_create(options);
+	const char *name = server->target->stored_name;
+	const char *lock;
+
+	server->notices = stdout;
+	server_connect(server);
+
+	/* The load commits before the run starts, and no other upload may come between the two. */
+	lock = psprintf("pg_catalog.pg_try_advisory_lock(pg_catalog.hashtextextended(%s, 0))",
+					server_parameter(server, psprintf("transformer %s", name)));
+	if (strcmp(server_value(server, lock), "t") != 0)
+		fail("another client is running project \"%s\"", name);
+	server_upload(server);
+	return server;
+}
+
+Server *
+server_try_out(const Options *options)
+{
+	Server *server = server_create(options);
+
+	server_connect(server);
+	server_query(server, "BEGIN");
+	server_upload(server);
+	return server;
+}
+
+void
+server_save_artifact(Server *server, const char *name)
+{
+	if (option_is_on(server->options->write_json, true))
+		file_write_text(path_join(server->project->output_folder, name),
+						server_value(server, server_call(server, "artifact", "name", name, NULL)));
+}
+
+void
+server_save_compiled(const Server *server, const PGresult *nodes)
+{
+	for (int i = 0; i < PQntuples(nodes); i++)
+	{
+		const char *path = row_value(nodes, i, "compiled_path");
+		const char *sql = row_value(nodes, i, "compiled_sql");
+
+		if (path == NULL || sql == NULL)
+			continue;
+		if (path_below(path) == NULL)
+			fail("cannot write \"%s\", which is outside the folder \"%s\"", path,
+				 server->project->output_folder);
+		file_write_text(path_join(server->project->output_folder, path_below(path)), sql);
+	}
+}

@@ -1,0 +1,62 @@
+/* The connection, and a project on the other side of it. */
+#ifndef TRANSFORMER_CLI_SERVER_H
+#define TRANSFORMER_CLI_SERVER_H
+
+#include "libpq-fe.h"
+
+#include "cli/project.h"
+
+#define MOST_PARAMETERS 24
+
+typedef struct Server
+{
+	const Options *options;
+	const LocalProject *project;
+	const Target *target;
+
+	PGconn *connection;
+	const char *schema; /* the extension's, quoted */
+	const char *version;
+	const char *env; /* as JSON */
+	FILE *notices;
+
+	/* Of the statement that is being put together. */
+	const char *parameters[MOST_PARAMETERS];
+	int parameter_count;
+} Server;
+
+extern Server *server_create(const Options *options);
+extern void server_connect(Server *server);
+
+/* Both connect and upload. The first stores the project for good. */
+extern Server *server_deploy(const Options *options);
+
+/* This one leaves a transaction open that is never committed. */
+extern Server *server_try_out(const Options *options);
+extern int server_upload(Server *server); /* returns the number of nodes */
+
+/* Its placeholder in the next statement. */
+extern char *server_parameter(Server *server, const char *value);
+
+#define SELECTION_ARGUMENTS(options)                                                               \
+	"selection", (options)->select, "exclude", (options)->exclude, "selector",                     \
+		(options)->selector, "indirect_selection", (options)->indirect_selection
+
+/*
+ * A call of transformer_FUNCTION() with the project, target, vars and env. Then come pairs of an
+ * argument's name and its value, which may be NULL, and a closing NULL.
+ */
+extern char *server_call(Server *server, const char *function, ...) __attribute__((sentinel));
+
+/* An error is printed, and ends the program. */
+extern PGresult *server_query(Server *server, const char *sql);
+extern char *server_value(Server *server, const char *expression);
+
+/* These write below the project's output folder. */
+extern void server_save_artifact(Server *server, const char *name);
+extern void server_save_compiled(const Server *server, const PGresult *nodes);
+
+extern const char *row_value(const PGresult *rows, int row, const char *column); /* or NULL */
+extern const char *status_colored(const Server *server, const char *status);
+
+#endif

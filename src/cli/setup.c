@@ -1,0 +1,120 @@
+/* The commands for getting started. */
+#include "postgres_fe.h"
+
+#include "cli/commands.h"
+#include "cli/server.h"
+#include "cli/util.h"
+
+static const struct
+{
+	const char *path;
+	const char *text;
+} starter_files[] = {
+	{PROJECT_FILE, "name: \"NAME\"\nprofile: \"NAME\"\n"},
+	{".gitignore", "dbt_packages/\ntarget/\n"},
+	{"models/days.sql", "{{ config(materialized='table') }}\n\n"
+						"select current_date - age as day\nfrom generate_series(0, 6) as age\n"},
+	{"models/weekdays.sql",
+	 "select day\nfrom {{ ref('days') }}\nwhere extract(isodow from day) < 6\n"},
+	{"models/schema.yml", "models:\n"
+						  "  - name: days\n"
+						  "    description: The last seven days.\n"
+						  "    columns:\n"
+						  "      - name: day\n"
+						  "        data_tests: [unique, not_null]\n"},
+};
+
+static void
+write_profile(const char *folder, const char *profile, const char *schema)
+{
+	const char *path = path_join(folder, PROFILES_FILE);
+
+	if (path_exists(path))
+		fail("\"%s\" already exists", path);
+	file_write_text(
+		path, psprintf("%s:\n"
+					   "  target: dev\n"
+					   "  outputs:\n"
+					   "    dev:\n"
+					   "      type: postgres\n"
+					   "      schema: %s\n"
+					   "      threads: 4\n"
+					   "      # What is left out comes from PGHOST, PGUSER, ~/.pgpass and so on.\n"
+					   "      # host: localhost\n"
+					   "      # port: 5432\n"
+					   "      # user: analyst\n"
+					   "      # password: \"{{ env_var('DBT_ENV_SECRET_PASSWORD') }}\"\n"
+					   "      # dbname: warehouse\n",
+					   document_json(node_string(profile), false),
+					   document_json(node_string(schema), false)));
+	printf(
+		"Say in %s where PostgreSQL is, or set libpq's variables. Then run \"transformer build\".\n",
+		path);
+}
+
+int
+perform_init(const Options *options)
+{
+	const char *name = options->operand;
+
+	if (name == NULL)
+	{
+		const LocalProject *project = project_open(options);
+		const char *profile = node_text(node_get(project->settings, "profile"));
+
+		if (profile == NULL)
+			fail("%s names no profile\nHINT: Add \"profile: %s\" to it.", PROJECT_FILE,
+				 project->name);
+		write_profile(project->folder, profile, project->name);
+		return EXIT_SUCCESS;
+	}
+	if (!matches(name, "^[A-Za-z_][A-Za-z0-9_]*$"))
+		fail("\"%s\" is not a valid name for a project\nHINT: Use letters, digits and underscores.",
+			 name);
+	if (path_exists(name))
+		fail("\"%s\" already exists", name);
+	for (size_t i = 0; i < lengthof(starter_files); i++)
+		file_write_text(path_join(name, starter_files[i].path),
+						replace_all(starter_files[i].text, "NAME", name));
+	printf("Made a project in the folder %s.\n", name);
+	write_profile(name, name, name);
+	return EXIT_SUCCESS;
+}
+
+static void
+print_fact(const char *label, const char *value)
+{
+	printf("%-11s %s\n", label, value != NULL ? without_secrets(value) : "(none)");
+}
+
+int
+perform_debug(const Options *options)
+{
+	Server *server;
+	const Node *environment;
+	PGconn *connection;
+
+	/* Finding a fault is this command's result, as a failed node is a build's. */
+	failure_exit_code = EXIT_NODE_FAILED;
+	server = server_create(options);
+	print_fact("project", path_resolve(server->project->folder));
+	print_fact("profiles", server->target->profiles_path);
+	print_fact("target", server->target->name);
+	print_fact("schema", server->target->schema);
+	print_fact("stored as", server->target->stored_name);
+	environment = project_environment(project_files(server->project), options);
+	for (int i = 0; i < environment->count; i++)
+		print_fact("passes on", environment->keys[i]);
+
+	server_connect(server);
+	connection = server->connection;
+	print_fact("server", psprintf("PostgreSQL %s at %s, port %s",
+								  PQparameterStatus(connection, "server_version"),
+								  PQhost(connection), PQport(connection)));
+	print_fact("database", PQdb(connection));
+	print_fact("role", server_value(server, "current_user"));
+	print_fact("extension", server->version);
+	server_query(server, "BEGIN");
+	print_fact("nodes", psprintf("%d", server_upload(server)));
+	return EXIT_SUCCESS;
+}

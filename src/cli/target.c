@@ -1,0 +1,162 @@
+/* profiles.yml: how to connect, and the little of it that the server is told. */
+#include "postgres_fe.h"
+
+#include "cli/project.h"
+#include "cli/template.h"
+#include "cli/util.h"
+
+static const struct
+{
+	const char *key;
+	const char *keyword;
+} connection_keys[] = {
+	{"host", "host"},
+	{"port", "port"},
+	{"user", "user"},
+	{"pass", "password"},
+	{"password", "password"},
+	{"database", "dbname"},
+	{"dbname", "dbname"},
+	{"connect_timeout", "connect_timeout"},
+	{"keepalives_idle", "keepalives_idle"},
+	{"application_name", "application_name"},
+	{"sslmode", "sslmode"},
+	{"sslcert", "sslcert"},
+	{"sslkey", "sslkey"},
+	{"sslrootcert", "sslrootcert"},
+};
+
+static const char *const harmless_keys[] = {"type", "schema", "threads", NULL};
+
+/* For PostgreSQL the database is part of the connection, and may be a secret. */
+static const char *const harmless_remote_keys[] = {"database", "catalog", "session_properties",
+												   NULL};
+
+static const char *
+find_profiles(const LocalProject *project, const Options *options)
+{
+	const char *home = getenv("HOME");
+	const char *folders[] = {".", home != NULL ? path_join(home, ".dbt") : ".", project->folder};
+
+	if (options->profiles_dir != NULL)
+	{
+		if (!path_exists(path_join(options->profiles_dir, PROFILES_FILE)))
+			fail("folder \"%s\" has no %s", options->profiles_dir, PROFILES_FILE);
+		return path_join(options->profiles_dir, PROFILES_FILE);
+	}
+	for (size_t i = 0; i < lengthof(folders); i++)
+		if (path_exists(path_join(folders[i], PROFILES_FILE)))
+			return path_join(folders[i], PROFILES_FILE);
+	return NULL;
+}
+
+static const Node *
+require_entry(const Node *map, const char *key, const char *kind, const char *path)
+{
+	const Node *entry = node_get(map, key);
+	const char *known = "";
+
+	if (entry != NULL)
+		return entry;
+	for (int i = 0; i < node_count(map); i++)
+		known = psprintf("%s%s\"%s\"", known, i > 0 ? ", " : "\nDETAIL: It has ", map->keys[i]);
+	fail("%s has no %s \"%s\"%s%s", path, kind, key, known, known[0] != '\0' ? "." : "");
+}
+
+static void
+read_connection(Target *target, const Node *output, const Node *vars)
+{
+	for (size_t i = 0; i < lengthof(connection_keys); i++)
+	{
+		const char *value = template_setting(output, connection_keys[i].key, vars, SECRETS_ALLOWED);
+
+		if (value != NULL)
+			node_set(target->connection, connection_keys[i].keyword, node_string(value));
+	}
+	target->role = template_setting(output, "role", vars, SECRETS_ALLOWED);
+	target->search_path = template_setting(output, "search_path", vars, SECRETS_ALLOWED);
+}
+
+static Node *
+single_entry(const char *key, Node *value)
+{
+	Node *map = node_create(NODE_MAP);
+
+	node_append(map, key, value);
+	return map;
+}
+
+/* The one target is its default, so that SQL callers need not name it. */
+static char *
+harmless_profiles(const LocalProject *project, const Target *target, const Node *output,
+				  bool is_postgres)
+{
+	Node *kept = node_create(NODE_MAP);
+	Node *profile = single_entry("outputs", single_entry(target->name, kept));
+
+	for (int i = 0; i < output->count; i++)
+		if (is_one_of(output->keys[i], harmless_keys) ||
+			(!is_postgres && is_one_of(output->keys[i], harmless_remote_keys)))
+			node_append(kept, output->keys[i],
+						template_render(output->items[i], project->vars, SECRETS_REFUSED));
+	node_append(profile, "target", node_string(target->name));
+	return document_json(single_entry(node_text(node_get(project->settings, "profile")), profile),
+						 false);
+}
+
+static void
+read_profile(Target *target, const LocalProject *project, const char *name)
+{
+	const char *path = target->profiles_path;
+	const Node *profile = require_entry(document_read(path), name, "profile", path);
+	const Node *output;
+	const char *type;
+
+	if (target->name == NULL)
+		target->name = template_setting(profile, "target", project->vars, SECRETS_REFUSED);
+	if (target->name == NULL)
+		target->name = "default";
+	output = require_entry(node_get(profile, "outputs"), target->name, "target", path);
+	type = template_setting(output, "type", project->vars, SECRETS_REFUSED);
+	target->schema = template_setting(output, "schema", project->vars, SECRETS_REFUSED);
+	if (type == NULL || target->schema == NULL)
+		node_fail(output, psprintf("target \"%s\" needs a type and a schema", target->name));
+
+	/* Another warehouse's credentials are not for PostgreSQL's eyes. */
+	if (strcmp(type, "postgres") == 0)
+		read_connection(target, output, project->vars);
+	else
+		fprintf(stderr,
+				"Target \"%s\" has the type %s, so libpq's variables say where PostgreSQL is.\n",
+				target->name, type);
+	target->harmless_profiles =
+		harmless_profiles(project, target, output, strcmp(type, "postgres") == 0);
+}
+
+Target *
+target_read(const LocalProject *project, const Options *options)
+{
+	Target *target = palloc0(sizeof(Target));
+	const char *profile = options->profile;
+
+	target->name = options->target;
+	target->connection = node_create(NODE_MAP);
+	if (node_get(project->settings, "profile") != NULL)
+		target->profiles_path = find_profiles(project, options);
+	if (profile != NULL && target->profiles_path == NULL)
+		fail("--profile needs a %s, and a profile in %s to replace", PROFILES_FILE, PROJECT_FILE);
+	if (profile == NULL)
+		profile = template_setting(project->settings, "profile", project->vars, SECRETS_REFUSED);
+	if (target->profiles_path != NULL)
+		read_profile(target, project, profile);
+
+	/* A stored project has one set of files, and colleagues' targets differ only in schema. */
+	target->stored_name = project->name;
+	if (target->name != NULL)
+		target->stored_name = psprintf("%s/%s", target->stored_name, target->name);
+	if (target->schema != NULL)
+		target->stored_name = psprintf("%s/%s", target->stored_name, target->schema);
+	if (options->name != NULL)
+		target->stored_name = options->name;
+	return target;
+}

@@ -1,0 +1,103 @@
+/* The selected nodes, as dbt's ls and compile give them. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "compile/compile.h"
+#include "run/caller.h"
+#include "run/commands.h"
+#include "run/workspace.h"
+
+static const char *
+search_name(const ProjectNode *node)
+{
+	const char *source = dict_get_str(node->fields, "source_name");
+	const Value *version = dict_get(node->fields, "version");
+
+	if (source != NULL)
+		return psprintf("%s.%s", source, node->name);
+	if (node->type == RESOURCE_MODEL && !value_is_missing(version))
+		return psprintf("%s.v%s", node->name, value_str(version));
+	return node->name;
+}
+
+/* What selects this node alone. */
+static char *
+node_selector(const ProjectNode *node)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	if (node->type == RESOURCE_UNIT_TEST || (node->template == NULL && node->type != RESOURCE_SEED))
+		return psprintf("%s:%s.%s", resource_type_name(node->type), node->package,
+						search_name(node));
+	initStringInfo(&text);
+	foreach (cell, node->fqn)
+		appendStringInfo(&text, "%s%s", text.len > 0 ? "." : "", (const char *) lfirst(cell));
+	return text.data;
+}
+
+static bool
+has_sql(const ProjectNode *node)
+{
+	return node->template != NULL && node->type != RESOURCE_UNIT_TEST;
+}
+
+/* Below dbt's target folder. A file that holds several nodes becomes a folder. */
+static char *
+compiled_path(const ProjectNode *node)
+{
+	const char *file =
+		psprintf("%s/%s", node->package, dict_get_str(node->fields, "original_file_path"));
+	const char *path = psprintf("/%s", dict_get_str(node->fields, "path"));
+
+	return psprintf("compiled/%s%s", file,
+					strcmp(last_dir_separator(file), last_dir_separator(path)) == 0 ? "" : path);
+}
+
+static Value *
+node_row(const Project *project, const ProjectNode *node, bool compile)
+{
+	Value *row = value_dict();
+
+	dict_set_str(row, "unique_id", node->unique_id);
+	dict_set_str(row, "name", search_name(node));
+	dict_set_str(row, "resource_type", resource_type_name(node->type));
+	dict_set_str(row, "selector", node_selector(node));
+	dict_set_str(row, "file", node->file);
+	dict_set(row, "properties", node_to_value(project, node));
+	if (has_sql(node))
+		dict_set_str(row, "compiled_path", compiled_path(node));
+	if (has_sql(node) && compile)
+	{
+		ErrorPlace place;
+
+		node_place_push(&place, node);
+		dict_set_str(row, "compiled_sql", compile_node(compiler_create(project, node)));
+		error_place_pop(&place);
+	}
+	return row;
+}
+
+Value *
+command_nodes(const Value *arguments)
+{
+	bool compile = dict_get_bool(arguments, "compile", false);
+	const Project *project =
+		workspace_open(compile ? "compile" : "list", arguments, PROJECT_OWN)->project;
+	Selection selection = command_selection(arguments);
+	Value *rows = value_list();
+	Bitmapset *selected;
+	CallerScope scope;
+
+	selection.keep_empty = !compile;
+	selected = graph_select(project, &selection);
+	caller_enter(&scope);
+	for (int index = -1; (index = bms_next_member(selected, index)) >= 0;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		value_append(rows, node_row(project, list_nth(project->nodes, index), compile));
+	}
+	caller_leave(&scope);
+	return rows;
+}
