@@ -306,3 +306,16 @@ CREATE FUNCTION transformer_show(
     target text DEFAULT NULL, full_refresh boolean DEFAULT false, vars jsonb DEFAULT NULL,
     env jsonb DEFAULT NULL)
 RETURNS json AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_check(
+    project text, target text DEFAULT NULL, vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL)
+RETURNS TABLE (rule text, severity text, node text, message text, file text, remedy text)
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION transformer_backfill(
+    project text, first_day date, last_day date, selection text DEFAULT NULL,
+    exclude text DEFAULT NULL, selector text DEFAULT NULL, target text DEFAULT NULL,
+    date_column text DEFAULT NULL, full_tests boolean DEFAULT false, vars jsonb DEFAULT NULL,
+    env jsonb DEFAULT NULL, threads integer DEFAULT NULL, fail_fast boolean DEFAULT false,
+    raise_on_failure boolean DEFAULT true, indirect_selection text DEFAULT NULL)
+RETURNS transformer_summary AS 'MODULE_PATHNAME' LANGUAGE C;
