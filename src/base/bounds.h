@@ -19,4 +19,7 @@
 #define LIMIT_STRING_BYTES (64 * MEGABYTE)
 #define LIMIT_RENDER_BYTES (512 * MEGABYTE)
 
+/* Of one memory context, such as the one that holds a parsed project. */
+#define LIMIT_COMMAND_BYTES (2048 * (Size) MEGABYTE)
+
 #endif

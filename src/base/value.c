@@ -33,10 +33,21 @@ static const char *const type_names[] = {
 	[VALUE_DATETIME] = "datetime",	 [VALUE_TIMEDELTA] = "timedelta",
 };
 
+/* The last resort, for one step that multiplies a value, and for many templates that each keep one.
+ */
+static Value *
+allocate_with(int extra_bytes)
+{
+	if (CurrentMemoryContext->mem_allocated > LIMIT_COMMAND_BYTES)
+		raise_limit_error("the project needs more than %d MB of memory",
+						  (int) (LIMIT_COMMAND_BYTES / (Size) MEGABYTE));
+	return palloc(sizeof(Value) + extra_bytes);
+}
+
 static Value *
 allocate(Value contents)
 {
-	Value *value = palloc(sizeof(Value));
+	Value *value = allocate_with(0);
 
 	*value = contents;
 	return value;
@@ -107,7 +118,7 @@ value_string_n(const char *text, int length)
 	char *data;
 
 	value_check_string_size(length);
-	value = palloc(sizeof(Value) + length + 1);
+	value = allocate_with(length + 1);
 	data = (char *) (value + 1);
 	memcpy(data, text, length);
 	data[length] = '\0';

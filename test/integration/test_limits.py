@@ -1,0 +1,113 @@
+"""Input that is too large gets a clear error, from a server with bounded memory and time."""
+
+import resource
+from pathlib import Path
+
+import pytest
+from psycopg2.errors import ProgramLimitExceeded, QueryCanceled
+
+from builder import Builder
+
+ADDRESS_SPACE = 3 << 30
+
+BIG = "{% set s = 'x' * 10000000 %}"
+DOUBLED = """{% set n = namespace(a=[], b=[]) %}
+    {% for i in range(60) %}{% set n.a = [n.a, n.a] %}{% set n.b = [n.b, n.b] %}{% endfor %}"""
+ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+TEMPLATES = {
+    "{{ " + "[" * 100000: "template is nested more than 150",
+    "{{ 1" + ",1" * 8000000 + " }}": "512 MB of memory to be parsed",
+    "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}": "calls are nested more than 200",
+    "{{ range(100001) }}": "range has more than 100000",
+    "{{ [0] * 10000001 }}": "more than 10000000 items",
+    "{{ modules.itertools.product(range(9), repeat=99) | list }}": "more than 10000000 items",
+    "{{ 'x' * 10 ** 9 }}": "longer than 64 MB",
+    "{{ 'x'.center(10 ** 9) }}": "longer than 64 MB",
+    "{{ '%1000000000d' % 1 }}": "longer than 64 MB",
+    "{{ ('x' * 99999).replace('x', 'y' * 99999) }}": "longer than 64 MB",
+    "{{ modules.re.sub('x', 'y' * 99999, 'x' * 99999) }}": "longer than 64 MB",
+    BIG + "{{ ([s] * 999) | join }}": "longer than 64 MB",
+    BIG + "{% for n in range(999) %}{% set t = s ~ n %}{% endfor %}": "more than 512 MB",
+    BIG + "{{ config(meta={'a': [s] * 999}) }}": "more than 2048 MB",
+    "{% set a = [] %}{% do a.append(a) %}{{ config(meta={'a': a}) }}": "nested more than 200",
+    "{{ 10 ** 5000 }}": "more than 4300 digits",
+    "{{ fromjson('[' * 999) }}": "JSON is nested more than 200",
+    "{{ modules.re.match('(a+)+$', 'a' * 99 ~ 'b') }}": "match limit exceeded",
+}
+DOCUMENTS = {"[" * 100000: "YAML is nested more than 200", ALIASES: "more than 1000000 values"}
+
+ENDLESS = [
+    "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+    DOUBLED + "{{ n.a == n.b }}",
+    "{% set long = range(99999) | list %}{{ ([-1] * 99999) | select('in', long) | list }}",
+    "{{ run_query('select pg_sleep(999)') }}",
+]
+
+
+@pytest.fixture
+def capped(cluster):
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, before[1]))
+    try:
+        cluster.run("ctl", "restart")
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+    db = cluster.connect()
+    db.execute("create extension transformer; set statement_timeout = '60s'")
+    db.load("p", {"models/kept.sql": "select 1"})
+    yield db
+    db.close()
+
+
+def test_each_limit_gives_its_error(capped, server_folder):
+    for path, inputs in ("models/a.sql", TEMPLATES), ("models/a.yml", DOCUMENTS):
+        for text, message in inputs.items():
+            with pytest.raises(ProgramLimitExceeded, match=message) as failure:
+                capped.load("p", {path: text})
+            assert path in failure.value.pgerror
+
+    with pytest.raises(ProgramLimitExceeded, match="more than 100000 files"):
+        capped.load("p", {f"models/{n}.sql": "" for n in range(100000)})
+
+    (server_folder / "dbt_project.yml").write_text("name: p")
+    (server_folder / "models").mkdir()
+    (server_folder / "models/0.sql").write_text(" " * (30 << 20))
+    for n in range(1, 9):
+        (server_folder / f"models/{n}.sql").symlink_to("0.sql")
+    with pytest.raises(ProgramLimitExceeded, match="project is larger than 256 MB"):
+        capped.call("load", "p", str(server_folder))
+
+    rows = "select repeat('x', 1000000) from generate_series(1, 9999)"
+    with pytest.raises(ProgramLimitExceeded, match="result is too large"):
+        capped.call("render", "p", f"{{{{ run_query({rows!r}) }}}}")
+    assert [row.name for row in capped.call("ls", "p")] == ["kept"]
+
+    unit_test = "unit_tests: [{name: u, model: a, given: [], expect: {rows: [{id: 1}]}}]"
+    files = {"models/a.sql": "select generate_series(0, 100000) as id", "models/a.yml": unit_test}
+    assert "more than 100000 rows" in Builder(capped, False).attempt(files)["u"]
+
+
+@pytest.mark.parametrize("template", ENDLESS, ids=range(len(ENDLESS)))
+def test_what_would_not_end_is_cancelled(db, template):
+    db.load("p", {})
+    db.execute("set statement_timeout = '100ms'")
+    with pytest.raises(QueryCanceled):
+        db.call("render", "p", template)
+
+
+def memory_to_load(db, models):
+    files = {f"models/m{n}.sql": f"table {{{{ ref('m{n // 2}') }}}}" for n in range(1, models)}
+    files["models/m0.sql"] = "select 1 as id"
+    files["models/tests.yml"] = "models:\n" + "".join(
+        f"- {{name: m{n}, columns: [{{name: id, data_tests: [unique]}}]}}\n" for n in range(models)
+    )
+    session = db.connect()
+    session.load("p", files)
+    status = Path(f"/proc/{session.pid}/status").read_text()
+    return int(status.split("VmPeak:")[1].split()[0])
+
+
+def test_memory_grows_in_proportion_to_the_models(db):
+    base, thousand, ten_thousand = (memory_to_load(db, models) for models in (1, 1000, 10000))
+    assert 0 < ten_thousand - base < 13 * (thousand - base)
