@@ -175,18 +175,33 @@ snapshot_deletions(const SnapshotPlan *plan)
 					is_deletion_record(plan), keys_match(plan, SNAPSHOT_STORED, SNAPSHOT_SOURCE));
 }
 
+/* An id is not enough: null and '' hash alike, and so do ('a|', 'b') and ('a', '|b'). */
+static char *
+has_closing_key(const SnapshotPlan *plan)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	foreach (cell, plan->key)
+		appendStringInfo(&sql, " and (%s) is not distinct from closing." KEY_COLUMN,
+						 ((const KeyPart *) lfirst(cell))->sql, foreach_current_index(cell) + 1);
+	return sql.data;
+}
+
 /* DISTINCT, since a table that dbt kept may have one version several times. */
 char *
 snapshot_close_versions(const SnapshotPlan *plan, const char *successors)
 {
 	const char *const *meta = plan->meta;
 
-	return psprintf("merge into %s as kept using (\n"
-					"select distinct closed.%s as dbt_closed_id, successor.%s as dbt_closed_at\n"
-					"from %s as closed join %s as successor on %s) as closing\n"
-					"on kept.%s = closing.dbt_closed_id and %s\n"
-					"when matched then update set %s = closing.dbt_closed_at",
-					plan->table, meta[META_SCD_ID], meta[META_VALID_FROM], current_rows(plan),
-					successors, keys_match(plan, "closed", "successor"), meta[META_SCD_ID],
-					is_current(plan), meta[META_VALID_TO]);
+	return psprintf(
+		"merge into %s as kept using (\n"
+		"select distinct %s, closed.%s as dbt_closed_id, successor.%s as dbt_closed_at\n"
+		"from %s as closed join %s as successor on %s) as closing\n"
+		"on kept.%s = closing.dbt_closed_id and %s%s\n"
+		"when matched then update set %s = closing.dbt_closed_at",
+		plan->table, key_columns(plan, "closed"), meta[META_SCD_ID], meta[META_VALID_FROM],
+		current_rows(plan), successors, keys_match(plan, "closed", "successor"), meta[META_SCD_ID],
+		is_current(plan), has_closing_key(plan), meta[META_VALID_TO]);
 }

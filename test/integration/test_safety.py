@@ -7,6 +7,7 @@ import psycopg2
 import pytest
 
 from builder import TABLE, incremental
+from database import in_background
 
 INDEXES = "select indexdef from pg_indexes where schemaname = 'p' and tablename = 't'"
 WINDOW = """select * from public.raw
@@ -378,3 +379,42 @@ def test_a_transaction_that_missed_a_build_cannot_repeat_it(db, build, isolation
         late.build("p")
     late.execute("commit")
     assert build.rows("table p.t") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("models/t.sql", "select N as id"),
+        ("models/t.sql", "{{ config(materialized='materialized_view') }} select N as id"),
+        ("models/t.sql", incremental("append") + "select N as id"),
+        ("seeds/t.csv", "id\nN"),
+    ],
+    ids=["view", "materialized view", "incremental", "seed"],
+)
+def test_a_held_relation_delays_the_build_but_no_other_reader(db, build, path, text):
+    build({path: text.replace("N", "1")})
+    holder, reader = db.connect(), db.connect()
+    holder.execute("begin; table p.t")
+    running = in_background(build, {path: text.replace("N", "2.5")}, full_refresh="view'" in text)
+    reader.wait_for(
+        "select count(*) from pg_locks where relation = 'p.t'::regclass and not granted"
+    )
+    reader.execute("set lock_timeout = '1s'; begin isolation level repeatable read")
+    assert reader.query("table p.t") == [(1,)]
+    reader.execute("commit; begin isolation level repeatable read; select 1")
+    holder.execute("commit")
+    running.result()
+    assert reader.query("table p.t") != []
+    assert db.one("select max(id) from p.t") == 2.5
+
+
+def test_keys_that_hash_alike_keep_their_own_history(db, build):
+    db.execute("""
+        create table raw (a text, b text, at date default '2024-01-01');
+        insert into raw values ('x|', 'y'), ('x', '|y'), (null, 'z'), ('', 'z')""")
+    build(snapshot(unique_key=["a", "b"]))
+    db.execute("update raw set at = at + 1 where a in ('x', '')")
+    build()
+    assert build.rows("select a, b, at from p.t where dbt_valid_to is null") == build.rows(
+        "table raw"
+    )
