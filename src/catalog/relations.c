@@ -44,6 +44,15 @@ catalog_relation_forget(const TargetKey *key, const char *schema, const char *na
 }
 
 void
+catalog_relation_forget_all(const TargetKey *key)
+{
+	static CatalogQuery forget = {
+		2, "DELETE FROM transformer_catalog.relation WHERE project_id = $1::int AND target = $2"};
+
+	catalog_query(&forget, value_int(key->project_id), value_string(key->target));
+}
+
+void
 catalog_mark_orphans(const TargetKey *key, const Value *current)
 {
 	static CatalogQuery mark = {

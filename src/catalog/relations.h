@@ -19,6 +19,7 @@ extern void catalog_relation_record(const TargetKey *key, const char *schema, co
 									const char *unique_id, const char *materialization);
 
 extern void catalog_relation_forget(const TargetKey *key, const char *schema, const char *name);
+extern void catalog_relation_forget_all(const TargetKey *key);
 
 /*
  * current lists the [schema, name] of the target's nodes. What else it has built

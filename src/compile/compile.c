@@ -40,7 +40,7 @@ Value *
 compile_relation(const Project *project, const ProjectNode *node)
 {
 	RelationName name =
-		node->type == RESOURCE_SOURCE ? source_locate(project, node) : node->relation;
+		node->type == RESOURCE_SOURCE ? source_locate(project, node) : *node_written_name(node);
 
 	return relation_value(project->invocation->engine, &name, RELATION_ABSENT, node->quoting);
 }
@@ -253,7 +253,7 @@ render_cte(void *state, const ProjectNode *node)
 		compiler->state->ctes = consumer->state->ctes;
 		query = render_node(compiler);
 	}
-	return sql_without_terminator(query);
+	return sql_without_terminator(engine_of(consumer), query);
 }
 
 /* Adds the CTEs that were required while sql was rendered. */
@@ -262,7 +262,7 @@ add_ctes(Compiler *compiler, char *sql)
 {
 	const char *definitions = ctes_define(compiler->state->ctes, render_cte, compiler);
 
-	return definitions != NULL ? sql_with_ctes(sql, definitions) : sql;
+	return definitions != NULL ? sql_with_ctes(engine_of(compiler), sql, definitions) : sql;
 }
 
 /* The set must last as long as the compiler, whose ref may be called at any later time. */
@@ -284,7 +284,7 @@ compile_node(Compiler *compiler)
 	char *sql;
 
 	start_statement(compiler);
-	sql = add_ctes(compiler, sql_without_terminator(render_node(compiler)));
+	sql = add_ctes(compiler, sql_without_terminator(engine_of(compiler), render_node(compiler)));
 
 	caller = MemoryContextSwitchTo(GetMemoryChunkContext(compiler));
 	code = value_string(sql);

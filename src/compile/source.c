@@ -67,7 +67,7 @@ match_case(Engine *engine, RelationName written)
 static bool
 is_local(const Engine *engine)
 {
-	return strcmp(engine->methods->type, "postgres") == 0;
+	return engine->server == NULL;
 }
 
 static bool
@@ -171,13 +171,31 @@ locate_foreign(const SourcePlace *place)
 	return found;
 }
 
+/* A project that runs on a server reads only what that server can. */
+static RelationName
+locate_beside_models(const SourcePlace *place, const ProjectNode *source)
+{
+	RelationName name = place->name;
+
+	if (place->server == NULL)
+		return name;
+	if (strcmp(place->server, place->engine->server) != 0)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"cannot read source \"%s\" from server \"%s\" in a project that runs on server \"%s\"",
+				dict_get_str(source->fields, "source_name"), place->server, place->engine->server));
+	name.database = remote_name(place, remote_connect(place->server)).catalog;
+	return name;
+}
+
 RelationName
 source_locate(const Project *project, const ProjectNode *source)
 {
 	SourcePlace place = find_place(project, source);
 
 	if (!is_local(place.engine))
-		return place.name;
+		return locate_beside_models(&place, source);
 	if (place.server != NULL)
 		return locate_foreign(&place);
 

@@ -4,10 +4,9 @@
 #include "lib/stringinfo.h"
 
 #include "compile/sql_text.h"
-#include "dialect/tokens.h"
 
 char *
-sql_without_terminator(const char *sql)
+sql_without_terminator(const Engine *engine, const char *sql)
 {
 	SqlToken *tokens;
 	StringInfoData text;
@@ -18,7 +17,7 @@ sql_without_terminator(const char *sql)
 	if (strchr(sql, ';') == NULL)
 		return pstrdup(sql);
 
-	tokens = sql_tokenize(sql, &count);
+	tokens = engine->methods->tokenize(engine, sql, &count);
 	first = count;
 	while (first > 0 && sql_token_is_symbol(&tokens[first - 1], ';'))
 		first--;
@@ -56,10 +55,10 @@ find_cte_list(const SqlToken *tokens)
 }
 
 char *
-sql_with_ctes(const char *sql, const char *definitions)
+sql_with_ctes(const Engine *engine, const char *sql, const char *definitions)
 {
 	int count;
-	const SqlToken *keyword = find_cte_list(sql_tokenize(sql, &count));
+	const SqlToken *keyword = find_cte_list(engine->methods->tokenize(engine, sql, &count));
 
 	if (keyword == NULL)
 		return psprintf("with %s %s", definitions, sql);

@@ -2,10 +2,12 @@
 #ifndef TRANSFORMER_COMPILE_SQL_TEXT_H
 #define TRANSFORMER_COMPILE_SQL_TEXT_H
 
+#include "engine/engine.h"
+
 /* Comments after the closing semicolons stay, and so does all the rest. */
-extern char *sql_without_terminator(const char *sql);
+extern char *sql_without_terminator(const Engine *engine, const char *sql);
 
 /* Puts "a as (...), b as (...)" first among the statement's CTEs. */
-extern char *sql_with_ctes(const char *sql, const char *definitions);
+extern char *sql_with_ctes(const Engine *engine, const char *sql, const char *definitions);
 
 #endif

@@ -107,7 +107,7 @@ adapter_quote_as_configured(void *state, const CallArgs *args)
 	Value *key;
 
 	call_bind(args, "quote_as_configured(identifier, quote_key)", &identifier, &key);
-	if (!dict_get_bool(context->quoting, value_str(key), true))
+	if (!dict_get_bool(context->quoting, value_str(key), engine_of(context)->traits->quotes_names))
 		return identifier;
 	return adapter_quote(state, call_args(1, identifier));
 }
@@ -153,7 +153,7 @@ adapter_get_relation(void *state, const CallArgs *args)
 	if (name.database == NULL)
 		name.database = engine->database;
 	kind = engine->methods->relation_kind(engine, &name);
-	return kind == RELATION_ABSENT ? value_none() : relation_value(engine, &name, kind, NULL);
+	return kind == RELATION_ABSENT ? value_none() : relation_stored_value(engine, &name, kind);
 }
 
 static Value *
@@ -197,7 +197,7 @@ adapter_list_relations(void *state, const CallArgs *args)
 		const RelationEntry *entry = lfirst(cell);
 
 		CHECK_FOR_INTERRUPTS();
-		value_append(relations, relation_value(engine, &entry->name, entry->kind, NULL));
+		value_append(relations, relation_stored_value(engine, &entry->name, entry->kind));
 	}
 	return relations;
 }

@@ -6,9 +6,6 @@
 #include "context/relation.h"
 #include "jinja/python.h"
 
-/* What dbt takes text without a bound to hold. */
-#define UNBOUNDED_STRING_SIZE 256
-
 typedef struct ColumnState
 {
 	const Engine *engine;
@@ -25,8 +22,8 @@ static const char *const float_types[] = {"real",	"float4", "float", "double pre
 										  "float8", "double", NULL};
 static const char *const integer_types[] = {
 	"smallint", "integer", "bigint",  "smallserial", "serial",	"bigserial", "int2",
-	"int4",		"int8",	   "serial2", "serial4",	 "serial8", NULL};
-static const char *const numeric_types[] = {"numeric", "decimal", NULL};
+	"int4",		"int8",	   "serial2", "serial4",	 "serial8", "tinyint",	 NULL};
+static const char *const numeric_types[] = {"numeric", "decimal", "number", NULL};
 
 static const ValueClass column_class;
 
@@ -48,18 +45,20 @@ string_size(const ColumnState *column)
 		raise_type_error("column \"%s\" has no string size, since it is of type %s", column->name,
 						 column->dtype);
 	if (strcmp(column->dtype, "text") == 0 || column->char_size < 0)
-		return UNBOUNDED_STRING_SIZE;
+		return column->engine->traits->unbounded_string_size;
 	return column->char_size;
 }
 
 static const char *
 data_type(const ColumnState *column)
 {
+	const char *bounded = column->engine->traits->bounded_string_type;
+
 	if (pg_strcasecmp(column->dtype, "text") == 0 ||
-		(pg_strcasecmp(column->dtype, "character varying") == 0 && column->char_size < 0))
+		(pg_strcasecmp(column->dtype, bounded) == 0 && column->char_size < 0))
 		return column->dtype;
 	if (is_among(column, string_types))
-		return psprintf("character varying(" INT64_FORMAT ")", string_size(column));
+		return psprintf("%s(" INT64_FORMAT ")", bounded, string_size(column));
 	if (is_among(column, numeric_types) && column->precision >= 0 && column->scale >= 0)
 		return psprintf("%s(" INT64_FORMAT "," INT64_FORMAT ")", column->dtype, column->precision,
 						column->scale);
@@ -205,10 +204,12 @@ column_literal(void *state, const CallArgs *args)
 static Value *
 column_string_type(void *state, const CallArgs *args)
 {
+	const ColumnState *column = state;
 	Value *size;
 
 	call_bind(args, "string_type(size)", &size);
-	return value_string(psprintf("character varying(%s)", value_str(size)));
+	return value_string(
+		psprintf("%s(%s)", column->engine->traits->bounded_string_type, value_str(size)));
 }
 
 static Value *
@@ -228,11 +229,12 @@ column_numeric_type(void *state, const CallArgs *args)
 static Value *
 column_translate_type(void *state, const CallArgs *args)
 {
+	const ColumnState *column = state;
 	Value *dtype;
 
 	call_bind(args, "translate_type(dtype)", &dtype);
 	return pg_strcasecmp(context_text_argument(dtype, "dtype"), "string") == 0
-			   ? value_string("TEXT")
+			   ? value_string(column->engine->traits->string_type)
 			   : dtype;
 }
 

@@ -1,8 +1,6 @@
 /* dbt's Relation: a name with its rules for quoting. Methods give changed copies. */
 #include "postgres.h"
 
-#include "parser/scansup.h"
-
 #include "base/errors.h"
 #include "context/internal.h"
 #include "context/relation.h"
@@ -401,8 +399,10 @@ relation_to_dict(void *state, const CallArgs *args)
 static Value *
 relation_max_name_length(void *state, const CallArgs *args)
 {
+	const RelationState *relation = state;
+
 	call_bind(args, "relation_max_name_length()");
-	return value_int(NAMEDATALEN - 1);
+	return value_int(relation->engine->traits->name_bytes);
 }
 
 static Value *
@@ -489,11 +489,12 @@ Value *
 relation_value(const Engine *engine, const RelationName *name, RelationKind kind,
 			   const Value *quoting)
 {
+	bool quotes = engine->traits->quotes_names;
 	RelationState relation = {
 		.engine = engine,
 		.parts = {name->database, name->schema, name->identifier},
 		.is_included = {true, true, true},
-		.is_quoted = {true, true, true},
+		.is_quoted = {quotes, quotes, quotes},
 	};
 
 	set_policy(relation.is_quoted, quoting);
@@ -503,6 +504,14 @@ relation_value(const Engine *engine, const RelationName *name, RelationKind kind
 			relation.type = type->name;
 	}
 	return value_object(&relation_class, relation_copy(&relation));
+}
+
+Value *
+relation_stored_value(const Engine *engine, const RelationName *name, RelationKind kind)
+{
+	static const bool all[PART_COUNT] = {true, true, true};
+
+	return relation_value(engine, name, kind, policy_value(all));
 }
 
 /* The class is a relation without a name: its methods serve both. */
@@ -541,14 +550,16 @@ stored_part(const RelationState *relation, Part part)
 	const char *name = relation->parts[part];
 	size_t length;
 
-	if (name == NULL || relation->is_quoted[part])
-		return name;
+	if (name == NULL)
+		return NULL;
+	if (relation->is_quoted[part])
+		return engine_stored_name(relation->engine, name, true);
 
 	/* Projects that turn quoting off write the quotes themselves where they need them. */
 	length = strlen(name);
 	if (length >= 2 && name[0] == '"' && name[length - 1] == '"')
-		return pnstrdup(name + 1, length - 2);
-	return downcase_identifier(name, (int) length, false, false);
+		return engine_stored_name(relation->engine, pnstrdup(name + 1, length - 2), true);
+	return engine_stored_name(relation->engine, name, false);
 }
 
 const RelationName *

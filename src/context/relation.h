@@ -11,6 +11,10 @@
 extern Value *relation_value(const Engine *engine, const RelationName *name, RelationKind kind,
 							 const Value *quoting);
 
+/* For a name as the engine stores it, which is therefore quoted. */
+extern Value *relation_stored_value(const Engine *engine, const RelationName *name,
+									RelationKind kind);
+
 /* What ref() gives for an ephemeral model. */
 extern Value *relation_cte_value(const Engine *engine, const char *cte_name);
 

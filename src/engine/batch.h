@@ -4,12 +4,12 @@
 
 #include "engine/engine.h"
 
-/* Rows set aside in a table that only this session sees. */
+/* Rows set aside in a relation of their own. */
 typedef struct Batch
 {
 	RelationName name;
 	List *columns; /* ColumnInfo */
-	int64 rows;
+	int64 rows;	   /* -1 if they have not been counted */
 } Batch;
 
 /* One part of a unique_key. */
@@ -77,11 +77,14 @@ typedef struct RowReader
 typedef struct BatchMethods
 {
 	/*
-	 * Runs the query, after the header, into a batch. spare is NULL, or an
-	 * earlier batch, which is either used again or discarded.
+	 * Runs the query, after the header, into a batch for the table of that name.
+	 * One without a config is counted, and unaffected by later writes. spare is
+	 * NULL, or an earlier batch, which is either used again or discarded.
 	 */
-	Batch *(*stage)(Engine *engine, const char *query, const char *header, const Batch *spare);
-	Batch *(*stage_rows)(Engine *engine, const char *definitions, const RowReader *reader);
+	Batch *(*stage)(Engine *engine, const TableSpec *source, const Batch *spare);
+
+	/* Into the columns of the definitions. */
+	Batch *(*stage_rows)(Engine *engine, const TableSpec *table, const RowReader *reader);
 	void (*discard)(Engine *engine, const Batch *batch);
 
 	/* May use up the batch's rows. Returns the number of rows written or merged away. */

@@ -3,6 +3,7 @@
 #define TRANSFORMER_ENGINE_ENGINE_H
 
 #include "base/value.h"
+#include "dialect/tokens.h"
 
 /* Names as the database stores them. A NULL part is left out. */
 typedef struct RelationName
@@ -79,11 +80,40 @@ typedef struct ViewOwner
 	void *state;
 } ViewOwner;
 
+/* Where engines differ in fact, and not only in how they do a thing. */
+typedef struct EngineTraits
+{
+	bool is_transactional; /* what a failed node did is rolled back */
+	bool keeps_session;	   /* a statement sees the settings that the one before made */
+
+	bool quotes_names; /* dbt's default for relations and for seeds' columns */
+	bool folds_to_upper;
+	bool folds_quoted_names;
+	int name_bytes;
+
+	bool has_backslash_escapes;
+	bool has_slash_comments;
+
+	const char *string_type; /* as dbt's adapter spells these two */
+	const char *bounded_string_type;
+	int unbounded_string_size; /* what dbt takes a string without a bound to hold */
+	int decimal_digits;		   /* the most, or 0 if a decimal needs no precision */
+
+	const char *default_strategy;
+	const char *missing_constraints; /* dbt's names for them, with spaces between */
+} EngineTraits;
+
 typedef struct Engine Engine;
 
 typedef struct EngineMethods
 {
 	const char *type; /* dbt's target.type */
+
+	/* Where the words, brackets and semicolons are, by the engine's rules for quoting. */
+	SqlToken *(*tokenize)(const Engine *engine, const char *sql, int *count);
+
+	/* The name of a type as a project writes it, for DDL. */
+	const char *(*translate_type)(const char *type);
 
 	/*
 	 * Runs users' statements and describes the last, keeping at most row_limit
@@ -96,6 +126,9 @@ typedef struct EngineMethods
 
 	/* Fails if it is not safe even to read what has a node's name. Optional. */
 	void (*check_target)(Engine *engine, const RelationName *name);
+
+	/* The first rows of a query whose columns have distinct names, as a JSON array of objects. */
+	const char *(*sample_rows)(Engine *engine, const char *query, int limit);
 
 	RelationKind (*relation_kind)(Engine *engine, const RelationName *name);
 	List *(*describe)(Engine *engine, const RelationName *name); /* NIL if absent */
@@ -110,11 +143,14 @@ typedef struct EngineMethods
 	void (*create_view)(Engine *engine, const TableSpec *view);
 	Candidate *(*create_table)(Engine *engine, const TableSpec *table);
 
-	/* Until it is called with NULL, reading the candidate's target reads the candidate. */
+	/*
+	 * Until it is called with NULL, reading the candidate's target reads the
+	 * candidate. Only a transactional engine has it.
+	 */
 	void (*preview)(Engine *engine, const Candidate *candidate);
 	void (*publish)(Engine *engine, Candidate *candidate);
 
-	/* Replaces what has the name, if anything. Returns the number of rows. */
+	/* Replaces what has the name, if anything. Returns the number of rows. May be NULL. */
 	int64 (*create_materialized_view)(Engine *engine, const TableSpec *view);
 	void (*refresh_materialized_view)(Engine *engine, const TableSpec *view);
 
@@ -130,6 +166,12 @@ typedef struct EngineMethods
 	/* On the relation if column is NULL. */
 	void (*comment)(Engine *engine, const RelationName *name, const char *column, const char *text);
 
+	/* Optional. Makes a relation that has been built readable in this database. */
+	void (*expose)(Engine *engine, const RelationName *name);
+
+	/* Optional. After each try at a node, and the on-run-start hooks, however they ended. */
+	void (*end_step)(Engine *engine);
+
 	const struct BatchMethods *batch;		 /* changing a table's rows: engine/batch.h */
 	const struct ShortcutMethods *shortcuts; /* or NULL: engine/shortcuts.h */
 } EngineMethods;
@@ -137,6 +179,8 @@ typedef struct EngineMethods
 struct Engine
 {
 	const EngineMethods *methods;
+	const EngineTraits *traits;
+	const char *server; /* NULL for this database */
 	const char *database;
 	const char *schema; /* the target's */
 	ViewOwner view_owner;
@@ -147,10 +191,20 @@ struct Engine
 	 * what they make on this one takes the place of what they made last time.
 	 */
 	const RelationName *rebuilt;
+
+	/* This step has done what no rollback undoes, and a second try would do again. */
+	bool has_lasting_effects;
 };
 
 /* This database. */
 extern Engine *engine_open_postgres(const char *schema);
+
+/* A foreign server. Nothing is sent to it until a method needs to. */
+extern Engine *engine_open_remote(const char *server, const char *database, const char *schema,
+								  const Value *session_properties);
+
+/* The type of that engine. Fails if there is no such server, or it is of another kind. */
+extern const char *engine_server_type(const char *server);
 
 /* Defines transformer.lock_timeout; for _PG_init(). */
 extern void engine_define_settings(void);
@@ -159,5 +213,14 @@ extern void engine_define_settings(void);
 extern char *engine_quote_identifier(const Engine *engine, const char *identifier);
 extern char *engine_quote_literal(const Engine *engine, const char *text);
 extern char *engine_quote_relation(const Engine *engine, const RelationName *name);
+
+/* A name as the engine stores it. */
+extern char *engine_stored_name(const Engine *engine, const char *name, bool is_quoted);
+
+/* The stored names in SQL such as 'a, "B"'; NIL if it is not a list of that form. */
+extern List *engine_split_names(const Engine *engine, const char *sql);
+
+/* For the context of an error. */
+extern char *engine_describe_line(const char *script, int number);
 
 #endif

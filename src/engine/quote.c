@@ -1,31 +1,46 @@
-/* Users' text, made safe for an engine's SQL. */
+/* Names and users' text, into an engine's SQL and out of it. */
 #include "postgres.h"
 
+#include "catalog/pg_collation.h"
+#include "mb/pg_wchar.h"
 #include "utils/builtins.h"
+#include "utils/formatting.h"
+#include "utils/varlena.h"
 
 #include "engine/engine.h"
 
-char *
-engine_quote_identifier(const Engine *engine, const char *identifier)
+#define SHOWN_LINE_BYTES 200
+
+static char *
+enclose(const char *text, char quote, bool doubles_backslashes)
 {
 	StringInfoData quoted;
 
 	initStringInfo(&quoted);
-	appendStringInfoChar(&quoted, '"');
-	for (const char *c = identifier; *c != '\0'; c++)
+	appendStringInfoChar(&quoted, quote);
+	for (const char *c = text; *c != '\0'; c++)
 	{
-		if (*c == '"')
-			appendStringInfoChar(&quoted, '"');
+		if (*c == quote || (*c == '\\' && doubles_backslashes))
+			appendStringInfoChar(&quoted, *c);
 		appendStringInfoChar(&quoted, *c);
 	}
-	appendStringInfoChar(&quoted, '"');
+	appendStringInfoChar(&quoted, quote);
 	return quoted.data;
+}
+
+char *
+engine_quote_identifier(const Engine *engine, const char *identifier)
+{
+	return enclose(identifier, '"', false);
 }
 
 char *
 engine_quote_literal(const Engine *engine, const char *text)
 {
-	return quote_literal_cstr(text);
+	/* In PostgreSQL the meaning of a backslash depends on a setting. */
+	if (engine->server == NULL)
+		return quote_literal_cstr(text);
+	return enclose(text, '\'', engine->traits->has_backslash_escapes);
 }
 
 char *
@@ -42,4 +57,62 @@ engine_quote_relation(const Engine *engine, const RelationName *name)
 							 engine_quote_identifier(engine, parts[i]));
 	}
 	return quoted.data;
+}
+
+static char
+fold(const Engine *engine, char letter)
+{
+	return (char) (engine->traits->folds_to_upper ? pg_ascii_toupper(letter)
+												  : pg_ascii_tolower(letter));
+}
+
+char *
+engine_stored_name(const Engine *engine, const char *name, bool is_quoted)
+{
+	char *stored = pstrdup(name);
+
+	if (is_quoted)
+		return engine->traits->folds_quoted_names
+				   ? str_tolower(name, strlen(name), DEFAULT_COLLATION_OID)
+				   : stored;
+	for (char *c = stored; *c != '\0'; c++)
+		*c = fold(engine, *c);
+	return stored;
+}
+
+List *
+engine_split_names(const Engine *engine, const char *sql)
+{
+	char *folded = engine_stored_name(engine, sql, true);
+	bool is_quoted = false;
+	List *names;
+	ListCell *cell;
+
+	for (char *c = folded; *c != '\0'; c++)
+	{
+		is_quoted ^= *c == '"';
+		if (!is_quoted)
+			*c = fold(engine, *c);
+	}
+	if (!SplitGUCList(folded, ',', &names))
+		return NIL;
+	foreach (cell, names)
+	{
+		char *name = lfirst(cell);
+
+		name[pg_mbcliplen(name, (int) strlen(name), engine->traits->name_bytes)] = '\0';
+	}
+	return names;
+}
+
+char *
+engine_describe_line(const char *script, int number)
+{
+	const char *line = script;
+
+	for (int i = 1; i < number && strchr(line, '\n') != NULL; i++)
+		line = strchr(line, '\n') + 1;
+	line += strspn(line, " \t");
+	return psprintf("line %d of the compiled SQL: %.*s", number,
+					pg_mbcliplen(line, (int) strcspn(line, "\r\n"), SHOWN_LINE_BYTES), line);
 }

@@ -46,7 +46,8 @@ day_literal(DateADT day)
 static const ColumnInfo *
 table_column(const Job *job, const char *sql)
 {
-	return column_spelled(job->engine->methods->describe(job->engine, &job->target), sql);
+	return column_spelled(job->engine, job->engine->methods->describe(job->engine, &job->target),
+						  sql);
 }
 
 /* Rows of the table with the key of the source's row, among those that pass the filter. */
@@ -81,7 +82,7 @@ backfill_sparing_newer(const Job *job, const char *query, const char *version_co
 	Engine *engine = job->engine;
 	List *columns = engine->methods->describe(engine, &job->target);
 	List *key = unique_key_parse(engine, dict_get(job->node->config, "unique_key"), columns);
-	const ColumnInfo *column = column_spelled(columns, version_column);
+	const ColumnInfo *column = column_spelled(engine, columns, version_column);
 	const char *version;
 	StringInfoData sql;
 

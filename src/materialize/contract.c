@@ -1,7 +1,6 @@
 /* A model's contract: checking its query, and spelling its columns and constraints. */
 #include "postgres.h"
 
-#include "dialect/dialect.h"
 #include "materialize/job.h"
 
 /* Types that dbt does not tell apart, by how their names start. */
@@ -54,7 +53,7 @@ column_name(const Job *job, const Value *column)
 }
 
 static const char *
-column_type(const Value *column)
+column_type(const Job *job, const Value *column)
 {
 	const char *type = dict_get_str(column, "data_type");
 
@@ -62,7 +61,7 @@ column_type(const Value *column)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_COLUMN_DEFINITION),
 			errmsg("column \"%s\" of the contract has no data_type", dict_get_str(column, "name")));
-	return dialect_translate_type(type);
+	return job->engine->methods->translate_type(type);
 }
 
 static char *
@@ -100,6 +99,13 @@ constraint_sql(Job *job, const Value *constraint, const char *columns)
 	const char *expression = dict_get_str(constraint, "expression");
 	const char *key;
 
+	if (strstr(job->engine->traits->missing_constraints, type) != NULL)
+	{
+		ereport(WARNING, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("ignoring a %s constraint, which %s does not have", type,
+					   job->engine->methods->type));
+		return NULL;
+	}
 	for (size_t i = 0; i < lengthof(keyword_constraints); i++)
 	{
 		if (strcmp(type, keyword_constraints[i].type) == 0)
@@ -144,7 +150,7 @@ append_column(StringInfo sql, Job *job, const Value *column)
 	ListCell *cell;
 
 	appendStringInfo(sql, "%s%s %s", sql->len > 0 ? ",\n" : "", column_name(job, column),
-					 column_type(column));
+					 column_type(job, column));
 	foreach (cell, constraints_in(column))
 	{
 		const char *constraint = constraint_sql(job, lfirst(cell), NULL);
@@ -230,7 +236,7 @@ describe_contract(Job *job)
 	initStringInfo(&query);
 	for (int i = 0; i < dict_count(columns); i++)
 		appendStringInfo(&query, "%s cast(null as %s) as %s", i == 0 ? "select" : ",\n",
-						 column_type(dict_value_at(columns, i)),
+						 column_type(job, dict_value_at(columns, i)),
 						 column_name(job, dict_value_at(columns, i)));
 	return job->engine->methods->describe_query(job->engine, query.data);
 }

@@ -123,8 +123,8 @@ append_row(StringInfo sql, const Engine *engine, Value *const *cells, const List
 		const Value *value = cells[foreach_current_index(cell)];
 
 		/* A cast to a length would cut the text short without a word. */
-		bool drops_length =
-			value_is(value, VALUE_STRING) && strcmp(column->category, "character varying") == 0;
+		bool drops_length = value_is(value, VALUE_STRING) &&
+							strcmp(column->category, engine->traits->bounded_string_type) == 0;
 
 		appendStringInfoString(sql, foreach_current_index(cell) > 0 ? ", cast(" : "(cast(");
 		append_literal(sql, engine, value, strcmp(column->category, "ARRAY") == 0);

@@ -126,9 +126,7 @@ incremental_create(Job *job, const char *query)
 Batch *
 incremental_stage(Job *job, const char *query, const Batch *spare)
 {
-	const TableSpec *table = job_table_spec(job, query);
-
-	return job->engine->methods->batch->stage(job->engine, query, table->header, spare);
+	return job->engine->methods->batch->stage(job->engine, job_table_spec(job, query), spare);
 }
 
 static const char *
@@ -210,7 +208,8 @@ index_for_next_run(Job *job)
 {
 	Forecast forecast = {.job = job};
 
-	transaction_try(rehearse_next_run, &forecast);
+	if (job->engine->traits->is_transactional)
+		transaction_try(rehearse_next_run, &forecast);
 	index_watermarks(job, forecast.watermark_columns);
 }
 
@@ -218,14 +217,13 @@ int64
 incremental_load(Job *job, const char *query)
 {
 	Engine *engine = job->engine;
-	const char *header = job_table_spec(job, query)->header;
+	TableSpec *source = job_table_spec(job, query);
 	const Watermarks *marks;
 	Batch *batch;
 	int64 rows;
 
 	/* The window's bound may depend on it. */
-	if (header != NULL)
-		engine->methods->execute(engine, header, FETCH_NO_ROWS);
+	job_run_header_early(job, source);
 	marks = engine->methods->batch->find_watermarks(engine, query, &job->target, true);
 	if (marks->future_start != NULL)
 		ereport(WARNING, errcode(ERRCODE_WARNING),
@@ -233,7 +231,8 @@ incremental_load(Job *job, const char *query)
 					   marks->future_start),
 				errdetail("Rows dated before then are never loaded."),
 				errhint("Correct or delete the rows of the table that are dated in the future."));
-	batch = engine->methods->batch->stage(engine, marks->query, NULL, NULL);
+	source->query = marks->query;
+	batch = engine->methods->batch->stage(engine, source, NULL);
 	rows = incremental_apply(job, batch, &job->target, false);
 	engine->methods->batch->discard(engine, batch);
 	index_watermarks(job, marks->columns);
@@ -254,7 +253,7 @@ load_empty_table(Job *job)
 	{
 		Batch *batch = incremental_stage(job, job->sql, NULL);
 
-		rows = batch->rows > 0 ? incremental_apply(job, batch, &job->target, true) : 0;
+		rows = batch->rows != 0 ? incremental_apply(job, batch, &job->target, true) : 0;
 		job->engine->methods->batch->discard(job->engine, batch);
 	}
 	if (rows > 0)
@@ -273,8 +272,11 @@ materialize_incremental(Job *job)
 	int64 rows;
 
 	job_warn_of_override(job, schema_change_macros);
+	if (backfill_of(job) != NULL)
+		job_require(job, job->engine->traits->is_transactional, "backfills");
 	if (incremental_is_microbatch(job->node))
 	{
+		job_require(job, job->engine->traits->is_transactional, "microbatch models");
 		materialize_microbatch(job);
 		return;
 	}

@@ -59,7 +59,7 @@ configured_strategy(const Job *job)
 	if (job_find_override(job, (const char *[]){macro, NULL}) != NULL)
 		return (Strategy){.macro = macro};
 	if (strcmp(name, "default") == 0)
-		name = "delete+insert";
+		name = job->engine->traits->default_strategy;
 
 	builtin = find_builtin(name);
 	if (builtin == NULL)
@@ -124,7 +124,7 @@ is_listed_in_any_case(const List *names, const char *name)
 }
 
 static List *
-update_columns(const Value *config, const List *columns)
+update_columns(const Engine *engine, const Value *config, const List *columns)
 {
 	List *included = value_strings(dict_get(config, "merge_update_columns"));
 	List *excluded = value_strings(dict_get(config, "merge_exclude_columns"));
@@ -136,7 +136,7 @@ update_columns(const Value *config, const List *columns)
 				errmsg("cannot have both merge_update_columns and merge_exclude_columns"));
 	foreach (cell, included)
 	{
-		ColumnInfo *column = column_spelled(columns, lfirst(cell));
+		ColumnInfo *column = column_spelled(engine, columns, lfirst(cell));
 
 		if (column == NULL)
 			column_report_unknown(columns, "merge_update_columns", lfirst(cell));
@@ -179,9 +179,9 @@ write_by_macro(Job *job, const char *name, const Batch *batch, const RelationNam
 				errmsg("the model's incremental_strategy needs the macro %s", name));
 	foreach (cell, columns)
 		value_append(dest_columns, column_value(engine, lfirst(cell)));
-	dict_set(arguments, "target_relation", relation_value(engine, table, RELATION_TABLE, NULL));
+	dict_set(arguments, "target_relation", relation_stored_value(engine, table, RELATION_TABLE));
 	dict_set(arguments, "temp_relation",
-			 relation_value(engine, &batch->name, RELATION_TABLE, NULL));
+			 relation_stored_value(engine, &batch->name, RELATION_TABLE));
 	dict_set(arguments, "unique_key", key != NULL ? value_copy(key) : value_none());
 	dict_set(arguments, "dest_columns", dest_columns);
 	dict_set(arguments, "incremental_predicates",
@@ -209,6 +209,6 @@ strategy_write(Job *job, Strategy strategy, const Batch *batch, const RelationNa
 		unique_key_check(spec.key, columns);
 	}
 	if (strategy.mode == WRITE_MERGE)
-		spec.update_columns = update_columns(config, columns);
+		spec.update_columns = update_columns(job->engine, config, columns);
 	return job->engine->methods->batch->write(job->engine, batch, &spec);
 }

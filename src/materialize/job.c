@@ -47,6 +47,24 @@ job_warn_of_override(const Job *job, const char *const *names)
 				errhint("Use a hook, or define a materialization that calls the macro."));
 }
 
+void
+job_require(const Job *job, bool is_supported, const char *things)
+{
+	if (!is_supported)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("%s are not supported on %s server \"%s\"", things,
+					   job->engine->methods->type, job->engine->server));
+}
+
+void
+job_run_header_early(Job *job, TableSpec *spec)
+{
+	if (spec->header == NULL || !job->engine->traits->keeps_session)
+		return;
+	job->engine->methods->execute(job->engine, spec->header, FETCH_NO_ROWS);
+	spec->header = NULL;
+}
+
 TableSpec *
 job_table_spec(Job *job, const char *query)
 {
@@ -61,11 +79,8 @@ job_table_spec(Job *job, const char *query)
 	};
 
 	/* The query may not make sense without it. */
-	if (spec->definitions != NULL && spec->header != NULL)
-	{
-		job->engine->methods->execute(job->engine, spec->header, FETCH_NO_ROWS);
-		spec->header = NULL;
-	}
+	if (spec->definitions != NULL)
+		job_run_header_early(job, spec);
 	job_check_contract(job, query);
 	return spec;
 }
@@ -129,6 +144,7 @@ materialize_materialized_view(Job *job)
 	TableSpec *spec = job_table_spec(job, job->sql);
 
 	job_warn_of_override(job, materialized_view_macros);
+	job_require(job, methods->create_materialized_view != NULL, "materialized views");
 	if (job->existing != RELATION_MATERIALIZED_VIEW || job->full_refresh)
 		report_rows(job, methods->create_materialized_view(job->engine, spec));
 	else if (methods->has_indexes(job->engine, &job->target, indexes) ||

@@ -59,8 +59,8 @@ materialize_can_withhold(const Project *project, const ProjectNode *node)
 	const Materialization *builtin = find_builtin(node_materialization(node));
 	const char *publish = dict_get_str(node->config, "publish");
 
-	return builtin != NULL && builtin->kind == RELATION_TABLE &&
-		   (publish == NULL || strcmp(publish, "always") != 0) &&
+	return project->invocation->engine->traits->is_transactional && builtin != NULL &&
+		   builtin->kind == RELATION_TABLE && (publish == NULL || strcmp(publish, "always") != 0) &&
 		   macro_find_materialization(project->macros, builtin->name) == NULL;
 }
 
@@ -269,6 +269,22 @@ run_custom(LifeCycle *life)
 }
 
 static void
+record_relation(Job *job)
+{
+	Engine *engine = job->engine;
+
+	if (engine->methods->relation_kind(engine, &job->target) == RELATION_ABSENT)
+		return;
+	if (engine->methods->expose != NULL)
+		engine->methods->expose(engine, &job->target);
+
+	/* The catalog knows a relation by its schema and name alone. */
+	if (strcmp(job->target.database, engine->database) == 0)
+		catalog_relation_record(&job->build->target, job->target.schema, job->target.identifier,
+								job->node->unique_id, node_materialization(job->node));
+}
+
+static void
 build_job(void *arg)
 {
 	LifeCycle *life = arg;
@@ -283,9 +299,7 @@ build_job(void *arg)
 		run_custom(life);
 	else
 		run_builtin(life, &place);
-	if (job->engine->methods->relation_kind(job->engine, &job->target) != RELATION_ABSENT)
-		catalog_relation_record(&job->build->target, job->target.schema, job->target.identifier,
-								job->node->unique_id, node_materialization(job->node));
+	record_relation(job);
 	error_place_pop(&place);
 }
 
@@ -293,7 +307,8 @@ build_job(void *arg)
 static void
 reset_engine(Engine *engine)
 {
-	engine->methods->preview(engine, NULL);
+	if (engine->methods->preview != NULL)
+		engine->methods->preview(engine, NULL);
 	engine->rebuilt = NULL;
 }
 
@@ -365,7 +380,7 @@ run_life_cycle(LifeCycle *life)
 	do
 		error = try_building(life);
 	while (error != NULL && error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED &&
-		   ++tries < MOST_TRIES);
+		   !job->engine->has_lasting_effects && ++tries < MOST_TRIES);
 
 	life->is_committed = error == NULL;
 	if (life->is_committed && node_hooks(job->node, "post-hook", false)->list.count > 0)
@@ -440,7 +455,7 @@ materialize_node(const Build *build, const ProjectNode *node, const List *gating
 		result_end(result, result->status, result->message);
 
 	/* Running it again would add its rows twice. */
-	if (life.is_committed)
+	if (life.is_committed || life.job.engine->has_lasting_effects)
 		result->may_pass = false;
 	return lcons(result,
 				 life.test_results != NIL ? life.test_results : skipped_results(gating_tests));

@@ -3,9 +3,7 @@
 
 #include "parser/scansup.h"
 #include "utils/memutils.h"
-#include "utils/varlena.h"
 
-#include "dialect/dialect.h"
 #include "materialize/job.h"
 #include "materialize/seed_csv.h"
 #include "materialize/seed_types.h"
@@ -30,9 +28,10 @@ static const char *const loading_macros[] = {"create_csv_table", "reset_csv_tabl
 											 NULL};
 
 static const char *
-stored_name(const char *heading, bool is_quoted)
+stored_name(const Engine *engine, const char *heading, bool is_quoted)
 {
-	List *names;
+	List *names = engine_split_names(engine, heading);
+	char *name;
 
 	if (is_quoted)
 	{
@@ -40,17 +39,19 @@ stored_name(const char *heading, bool is_quoted)
 			ereport(WARNING, errcode(ERRCODE_WARNING),
 					errmsg("the name of column \"%s\" begins or ends with a space", heading),
 					errhint("Remove it from the header, or set quote_columns to false."));
-		return heading;
+		return engine_stored_name(engine, heading, true);
 	}
-	if (SplitIdentifierString(pstrdup(heading), ',', &names) && list_length(names) == 1)
+	if (list_length(names) == 1)
 		return linitial(names);
-	heading = csv_trim(heading);
-	return downcase_truncate_identifier(heading, (int) strlen(heading), true);
+	name = engine_stored_name(engine, csv_trim(heading), false);
+	truncate_identifier(name, (int) strlen(name), true);
+	return name;
 }
 
 static void
-read_columns(Seed *seed, const Value *config)
+read_columns(Seed *seed, const Engine *engine, const Value *config)
 {
+	bool is_quoted = dict_get_bool(config, "quote_columns", engine->traits->quotes_names);
 	List *headings = csv_column_names(seed->file);
 	Value *unused_types = value_dict();
 	ListCell *cell;
@@ -63,9 +64,9 @@ read_columns(Seed *seed, const Value *config)
 		const char *type = dict_get_str(unused_types, heading);
 		SeedColumn *column = &seed->columns[seed->column_count++];
 
-		column->name = stored_name(heading, dict_get_bool(config, "quote_columns", true));
+		column->name = stored_name(engine, heading, is_quoted);
 		if (type != NULL)
-			column->type = dialect_translate_type(type);
+			column->type = engine->methods->translate_type(type);
 		else
 			column->inference = inference_create(heading);
 		dict_remove(unused_types, heading);
@@ -82,7 +83,7 @@ read_columns(Seed *seed, const Value *config)
 }
 
 static void
-infer_types(Seed *seed, const List *previous_columns)
+infer_types(Seed *seed, const Engine *engine, const List *previous_columns)
 {
 	MemoryContext row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "seed row", ALLOCSET_DEFAULT_SIZES);
@@ -107,7 +108,7 @@ infer_types(Seed *seed, const List *previous_columns)
 		const ColumnInfo *previous = column_named(previous_columns, column->name);
 
 		if (column->inference != NULL)
-			column->type = inference_decide(column->inference,
+			column->type = inference_decide(column->inference, engine->traits,
 											previous != NULL ? previous->type : NULL, &seed->place);
 	}
 }
@@ -157,11 +158,12 @@ materialize_seed(Job *job)
 	job_warn_of_override(job, loading_macros);
 	error_place_push(&seed.place, NULL, NULL, job->node->file, 0);
 	seed.file = csv_open(job->node->raw_code, delimiter != NULL ? delimiter : ",", &seed.place);
-	read_columns(&seed, config);
-	infer_types(&seed, is_reload ? engine->methods->describe(engine, &job->target) : NIL);
+	read_columns(&seed, engine, config);
+	infer_types(&seed, engine, is_reload ? engine->methods->describe(engine, &job->target) : NIL);
 	csv_rewind(seed.file);
 	definitions = column_definitions(&seed, engine);
-	batch = engine->methods->batch->stage_rows(engine, definitions, &reader);
+	batch = engine->methods->batch->stage_rows(
+		engine, &(TableSpec){job->target, .definitions = definitions, .config = config}, &reader);
 	csv_close(seed.file);
 	error_place_pop(&seed.place);
 

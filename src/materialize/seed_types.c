@@ -98,6 +98,7 @@ struct Inference
 	bool has_values;
 	uint32 possible_types;
 	SeedType type;
+	int scale; /* the most digits after a point */
 
 	Example loose_number;
 	Example first_text; /* the cell that left no other type */
@@ -183,7 +184,7 @@ survives_as_float(const char *decimal)
 }
 
 static uint32
-number_types(const char *number)
+number_types(const char *number, int *scale)
 {
 	uint32 types = TYPE_BIT(SEED_NUMERIC);
 	const char *decimal;
@@ -195,6 +196,7 @@ number_types(const char *number)
 	if (strpbrk(number, "nN") != NULL) /* NaN or Infinity */
 		return types | TYPE_BIT(SEED_FLOAT);
 	decimal = shortest_decimal(number);
+	*scale = Max(*scale, (int) (strlen(decimal) - strcspn(decimal, ".")) - 1);
 	if (survives_as_float(decimal))
 		types |= TYPE_BIT(SEED_FLOAT);
 	errno = 0;
@@ -286,7 +288,8 @@ inference_observe(Inference *inference, const char *cell, int line)
 
 	number = inference->possible_types & NUMBER_BITS ? plain_number(cell) : NULL;
 	inference->possible_types &=
-		TYPE_BIT(SEED_TEXT) | (number != NULL ? number_types(number) : other_types(cell));
+		TYPE_BIT(SEED_TEXT) |
+		(number != NULL ? number_types(number, &inference->scale) : other_types(cell));
 	if (number != NULL && is_loose(cell, number))
 		keep_example(inference, &inference->loose_number, cell, line);
 	if (inference->possible_types == TYPE_BIT(SEED_TEXT))
@@ -331,8 +334,19 @@ warn_of_likeness(const Inference *inference, ErrorPlace *place)
 	}
 }
 
+static const char *
+type_name(const Inference *inference, const EngineTraits *engine)
+{
+	if (inference->type == SEED_TEXT)
+		return engine->string_type;
+	if (inference->type == SEED_NUMERIC && engine->decimal_digits > 0)
+		return psprintf("decimal(%d, %d)", engine->decimal_digits, inference->scale);
+	return type_names[inference->type];
+}
+
 const char *
-inference_decide(Inference *inference, const char *previous_type, ErrorPlace *place)
+inference_decide(Inference *inference, const EngineTraits *engine, const char *previous_type,
+				 ErrorPlace *place)
 {
 	if (previous_type != NULL && !inference->has_values)
 		return previous_type;
@@ -349,7 +363,7 @@ inference_decide(Inference *inference, const char *previous_type, ErrorPlace *pl
 		warn_of_loose_number(inference, place);
 	else if (inference->type == SEED_TEXT)
 		warn_of_likeness(inference, place);
-	return type_names[inference->type];
+	return type_name(inference, engine);
 }
 
 /* The column has no zone, so a time with an offset becomes the session's local time. */

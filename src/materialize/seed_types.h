@@ -3,6 +3,7 @@
 #define TRANSFORMER_MATERIALIZE_SEED_TYPES_H
 
 #include "base/report.h"
+#include "engine/engine.h"
 
 /* What has been seen of one column. */
 typedef struct Inference Inference;
@@ -17,8 +18,8 @@ extern void inference_observe(Inference *inference, const char *cell, int line);
  * read as they look. previous_type is the one in the existing table, or NULL;
  * it is kept if it is only wider.
  */
-extern const char *inference_decide(Inference *inference, const char *previous_type,
-									ErrorPlace *place);
+extern const char *inference_decide(Inference *inference, const EngineTraits *engine,
+									const char *previous_type, ErrorPlace *place);
 
 /* The cell as that type's input. */
 extern const char *inference_convert(const Inference *inference, const char *cell);

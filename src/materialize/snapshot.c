@@ -176,27 +176,27 @@ create_snapshot(Job *job, SnapshotPlan *plan, const Value *key)
 
 /* Returns the column of the time that a version starts. */
 static const ColumnInfo *
-check_meta_columns(const SnapshotPlan *plan, const List *columns)
+check_meta_columns(const Engine *engine, const SnapshotPlan *plan, const List *columns)
 {
 	int count = plan->hard_deletes == HARD_DELETES_NEW_RECORD ? META_COLUMN_COUNT : META_IS_DELETED;
 
 	for (int i = 0; i < count; i++)
 	{
-		if (column_spelled(columns, plan->meta[i]) == NULL)
+		if (column_spelled(engine, columns, plan->meta[i]) == NULL)
 			ereport(
 				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("the snapshot's table has no column \"%s\"", plan->meta[i]),
 				errhint(
 					"If the snapshot's configs have changed, add or rename the column to match."));
 	}
-	return column_spelled(columns, plan->meta[META_VALID_FROM]);
+	return column_spelled(engine, columns, plan->meta[META_VALID_FROM]);
 }
 
 static void
 plan_time(Job *job, SnapshotPlan *plan)
 {
 	List *columns = job->engine->methods->describe(job->engine, &job->target);
-	const char *type = check_meta_columns(plan, columns)->type;
+	const char *type = check_meta_columns(job->engine, plan, columns)->type;
 	const char *now = call_for_sql(job, "snapshot_get_time", call_args(0));
 
 	plan->is_dated = pg_strcasecmp(type, "date") == 0 || pg_strncasecmp(type, "timestamp", 9) == 0;
@@ -228,7 +228,7 @@ static int64
 supersede(Job *job, const SnapshotPlan *plan, const char *query, bool should_add)
 {
 	Engine *engine = job->engine;
-	Batch *batch = engine->methods->batch->stage(engine, query, NULL, NULL);
+	Batch *batch = engine->methods->batch->stage(engine, &(TableSpec){job->target, query}, NULL);
 	WriteSpec append = {.mode = WRITE_APPEND, .table = job->target};
 	const char *close = snapshot_close_versions(plan, engine_quote_relation(engine, &batch->name));
 	int64 rows = 0;

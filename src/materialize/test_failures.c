@@ -73,7 +73,7 @@ take_sample(void *arg)
 {
 	Sample *sample = arg;
 
-	sample->json = failing_rows_sample(
+	sample->json = sample->engine->methods->sample_rows(
 		sample->engine, with_distinct_columns(sample->engine, sample->query), SAMPLE_ROWS);
 }
 
@@ -177,7 +177,8 @@ failures_hold(PendingFailures *pending, const char *query)
 	(void) stored_kind(pending->test);
 
 	query = with_distinct_columns(engine, query);
-	pending->staged = engine->methods->batch->stage(engine, query, NULL, NULL);
+	pending->staged =
+		engine->methods->batch->stage(engine, &(TableSpec){pending->test->relation, query}, NULL);
 	held_rows_fill(pending->rows, engine, &pending->staged->name);
 	pending->empty_query =
 		MemoryContextStrdup(pending->memory, empty_query(engine, pending->staged->columns));

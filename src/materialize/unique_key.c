@@ -1,8 +1,6 @@
 /* Resolves the column names in configs, and finds repeated keys. */
 #include "postgres.h"
 
-#include "utils/varlena.h"
-
 #include "base/report.h"
 #include "materialize/unique_key.h"
 
@@ -22,12 +20,12 @@ column_named(const List *columns, const char *name)
 }
 
 ColumnInfo *
-column_spelled(const List *columns, const char *sql)
+column_spelled(const Engine *engine, const List *columns, const char *sql)
 {
-	List *names;
+	List *names = engine_split_names(engine, sql);
 	ColumnInfo *column = NULL;
 
-	if (SplitIdentifierString(pstrdup(sql), ',', &names) && list_length(names) == 1)
+	if (list_length(names) == 1)
 		column = column_named(columns, linitial(names));
 	return column != NULL ? column : column_named(columns, sql);
 }
@@ -68,12 +66,9 @@ static List *
 split_columns(const Engine *engine, const char *sql, const List *columns)
 {
 	List *parts = NIL;
-	List *names;
 	ListCell *cell;
 
-	if (!SplitIdentifierString(pstrdup(sql), ',', &names))
-		return NIL;
-	foreach (cell, names)
+	foreach (cell, engine_split_names(engine, sql))
 	{
 		const ColumnInfo *column = column_named(columns, lfirst(cell));
 

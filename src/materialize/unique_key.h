@@ -6,7 +6,7 @@
 
 /* Among a list of ColumnInfo: by its stored name, or as SQL spells it. NULL if there is none. */
 extern ColumnInfo *column_named(const List *columns, const char *name);
-extern ColumnInfo *column_spelled(const List *columns, const char *sql);
+extern ColumnInfo *column_spelled(const Engine *engine, const List *columns, const char *sql);
 
 extern List *column_names(const List *columns);
 

@@ -156,7 +156,7 @@ run_unit_test(const Project *project, NodeResult *result, void *arg)
 	columns = engine->methods->describe_query(engine, result->compiled_sql);
 
 	if (value_is(rows, VALUE_STRING))
-		expected = sql_without_terminator(rows->string.data);
+		expected = sql_without_terminator(engine, rows->string.data);
 	else
 	{
 		List *named = fixture_named_columns(rows, columns, EXPECTED_LABEL);

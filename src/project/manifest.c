@@ -140,8 +140,8 @@ node_relation_text(const Project *project, const ProjectNode *node)
 static void
 add_relation(Value *result, const Project *project, const ProjectNode *node)
 {
-	dict_set_str(result, "database", node->relation.database);
-	dict_set_str(result, "schema", node->relation.schema);
+	dict_set_str(result, "database", node_written_name(node)->database);
+	dict_set_str(result, "schema", node_written_name(node)->schema);
 	dict_set_str(result, "relation_name", node_relation_text(project, node));
 }
 
@@ -164,12 +164,12 @@ node_to_value(const Project *project, const ProjectNode *node)
 		add_relation(result, project, node);
 	if (node_has_type(node, TYPES_WITH_CODE))
 	{
-		dict_set_str(result, "alias", node->relation.identifier);
+		dict_set_str(result, "alias", node_written_name(node)->identifier);
 		dict_set_str(result, "raw_code", node->type == RESOURCE_SEED ? "" : node->raw_code);
 		dict_set(result, "checksum", checksum(draft));
 	}
 	if (node->type == RESOURCE_UNIT_TEST)
-		dict_set_str(result, "schema", node->relation.schema);
+		dict_set_str(result, "schema", node_written_name(node)->schema);
 	if (node->type != RESOURCE_SOURCE)
 	{
 		dict_set(result, "depends_on", depends_on(project, node));

@@ -124,10 +124,11 @@ name_part(const Parser *parser, const ProjectNode *node, NamePart part)
 static void
 fold_unquoted_parts(const Project *project, ProjectNode *node)
 {
-	const RelationName *stored = relation_name(node_relation_value(project, node));
+	RelationName *written = palloc(sizeof(RelationName));
 
-	node->relation.schema = stored->schema;
-	node->relation.identifier = stored->identifier;
+	*written = node->relation;
+	node->written = written;
+	node->relation = *relation_name(node_relation_value(project, node));
 }
 
 void
@@ -139,11 +140,13 @@ naming_assign(Parser *parser, Draft *draft)
 
 	node->relation.schema = name_part(parser, node, PART_SCHEMA);
 	node->relation.identifier = name_part(parser, node, PART_ALIAS);
-	if (node->quoting != NULL)
+	if (engine->server != NULL && database[0] != '\0')
+		node->relation.database = database;
+	if (engine->server != NULL || node->quoting != NULL)
 		fold_unquoted_parts(parser->project, node);
 
-	if (draft->is_enabled && !parser->has_moved_database && database[0] != '\0' &&
-		strcmp(database, engine->database) != 0)
+	if (engine->server == NULL && draft->is_enabled && !parser->has_moved_database &&
+		database[0] != '\0' && strcmp(database, engine->database) != 0)
 	{
 		parser->has_moved_database = true;
 		ereport(
@@ -166,11 +169,14 @@ check_identifier(const Engine *engine, const char *what, const char *identifier)
 {
 	if (identifier[0] == '\0')
 		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("the %s name is empty", what));
-	if (strlen(identifier) >= NAMEDATALEN && strcmp(engine->methods->type, "postgres") == 0)
-		ereport(
-			ERROR, errcode(ERRCODE_NAME_TOO_LONG),
-			errmsg("%s name \"%s\" is longer than %d bytes", what, identifier, NAMEDATALEN - 1),
-			errdetail("It has %zu bytes, and PostgreSQL would cut it short.", strlen(identifier)));
+	if (strlen(identifier) > (size_t) engine->traits->name_bytes)
+		ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
+				errmsg("%s name \"%s\" is longer than %d bytes", what, identifier,
+					   engine->traits->name_bytes),
+				engine->server == NULL
+					? errdetail("It has %zu bytes, and PostgreSQL would cut it short.",
+								strlen(identifier))
+					: 0);
 }
 
 static void

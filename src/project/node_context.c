@@ -16,7 +16,7 @@ typedef struct NodeScope
 Value *
 node_relation_value(const Project *project, const ProjectNode *node)
 {
-	return relation_value(project->invocation->engine, &node->relation, RELATION_ABSENT,
+	return relation_value(project->invocation->engine, node_written_name(node), RELATION_ABSENT,
 						  node->quoting);
 }
 
@@ -78,8 +78,9 @@ node_context_create(const Project *project, const ProjectNode *node, ContextPhas
 	context_set_quoting(context, dict_get(project->settings, "quoting"));
 	context_set(context, "doc", docs_function(project, scope->package));
 	context_set(context, "database",
-				value_string(node ? node->relation.database : engine->database));
-	context_set(context, "schema", value_string(node ? node->relation.schema : engine->schema));
+				value_string(node ? node_written_name(node)->database : engine->database));
+	context_set(context, "schema",
+				value_string(node ? node_written_name(node)->schema : engine->schema));
 	if (node != NULL)
 		context_set_lazy(context, "this", make_this, scope);
 	if (node != NULL && ((const Draft *) node)->subject != NULL)

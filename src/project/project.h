@@ -49,11 +49,19 @@ typedef struct ProjectNode
 	Value *fields;
 
 	RelationName relation; /* as stored, but a source's as written; a test's holds its failures */
+	const RelationName *written; /* if relation has been folded */
 	Value *quoting;
 
 	List *parents; /* ProjectNode, each once */
 	List *children;
 } ProjectNode;
+
+/* What templates see of a node's relation: its name before the engine folded it. */
+static inline const RelationName *
+node_written_name(const ProjectNode *node)
+{
+	return node->written != NULL ? node->written : &node->relation;
+}
 
 typedef struct Project
 {

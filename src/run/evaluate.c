@@ -112,7 +112,7 @@ preview_rows(const Project *project, const Value *arguments)
 	/* In parentheses, the query may have a limit of its own. */
 	if (limit != NULL && limit->integer >= 0)
 		query = psprintf("select * from (\n%s\n) as preview limit %s",
-						 sql_without_terminator(query), value_str(limit));
+						 sql_without_terminator(engine, query), value_str(limit));
 	result = engine->methods->execute(engine, query, FETCH_ALL_ROWS);
 	foreach (cell, result->columns)
 		value_append(columns, value_string(((const ColumnInfo *) lfirst(cell))->name));

@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 
 #include "project/profile.h"
+#include "remote/client.h"
 #include "run/commands.h"
 #include "run/lock.h"
 #include "run/orphans.h"
@@ -83,6 +84,14 @@ check_source_setting(const char *source, const Value *setting)
 	}
 }
 
+/* Each run checks again, since a privilege can be revoked. */
+static void
+check_server(const char *server)
+{
+	(void) engine_server_type(server);
+	(void) remote_connect(server);
+}
+
 static void
 check_settings(const Value *settings)
 {
@@ -97,10 +106,19 @@ check_settings(const Value *settings)
 		ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
 				errmsg("schema name \"%s\" is longer than %d bytes", schema, NAMEDATALEN - 1));
 	if (value_is_true(dict_get(settings, "server")))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("running a project on a foreign server is not supported"));
+		check_server(dict_get_str(settings, "server"));
 	for (int i = 0; i < dict_count(sources); i++)
 		check_source_setting(value_str(dict_key_at(sources, i)), dict_value_at(sources, i));
+}
+
+/* What was built in one place says nothing of the relations of those names in another. */
+static void
+forget_relations_if_moved(const TargetKey *key, const char *server)
+{
+	const char *previous = dict_get_str(catalog_read_settings(key), "server");
+
+	if (server != NULL && strcmp(server, previous != NULL ? previous : "") != 0)
+		catalog_relation_forget_all(key);
 }
 
 Value *
@@ -113,6 +131,7 @@ command_configure(const Value *arguments)
 	check_settings(arguments);
 	if (key.target == NULL)
 		key.target = workspace_default_target(stored, arguments);
+	forget_relations_if_moved(&key, dict_get_str(arguments, "server"));
 	catalog_write_settings(&key, arguments);
 	return value_string("");
 }

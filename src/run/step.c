@@ -185,18 +185,19 @@ create_schemas(const Workspace *workspace)
 	foreach (cell, find_nodes(workspace->project, workspace->invocation.selected))
 	{
 		const ProjectNode *node = lfirst(cell);
+		RelationName schema = {node->relation.database, node->relation.schema};
+		const char *name = engine_quote_relation(engine, &schema);
 		ErrorPlace place;
 
 		CHECK_FOR_INTERRUPTS();
 		if (!node_is_relational(node) &&
 			!(node->type == RESOURCE_TEST && dict_get_bool(node->config, "store_failures", false)))
 			continue;
-		if (dict_get(seen, node->relation.schema) != NULL)
+		if (dict_get(seen, name) != NULL)
 			continue;
-		dict_set(seen, node->relation.schema, value_none());
+		dict_set(seen, name, value_none());
 		node_place_push(&place, node);
-		engine->methods->create_schema(engine,
-									   relation_name(compile_relation(workspace->project, node)));
+		engine->methods->create_schema(engine, &schema);
 		error_place_pop(&place);
 	}
 }
@@ -254,6 +255,15 @@ run_hooks(Step *step, const List *hooks, int64 ended_run_id)
 		record(step, hooks_run(step->workspace->project, hooks, ended_run_id));
 }
 
+static void
+end_step(const Project *project)
+{
+	Engine *engine = project->invocation->engine;
+
+	if (engine->methods->end_step != NULL)
+		engine->methods->end_step(engine);
+}
+
 static List *
 run_task(const Build *build, const List *nodes)
 {
@@ -303,6 +313,7 @@ run_task_with_retries(const Build *build, const List *nodes)
 		List *results = run_task(build, nodes);
 		const NodeResult *failure = result_to_retry(results, retries);
 
+		end_step(build->project);
 		if (failure == NULL)
 			return results;
 		ereport(NOTICE, errmsg("trying %s \"%s\" again: %.*s",
@@ -337,6 +348,7 @@ step_perform(Workspace *workspace, const Value *description)
 	{
 		transaction_run(open_run, &step);
 		run_hooks(&step, workspace->project->start_hooks, 0);
+		end_step(workspace->project);
 		transaction_run(refresh_sources, workspace);
 	}
 	else if (step_is(description, "finish"))

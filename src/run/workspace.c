@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "commands/dbcommands.h"
+#include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -12,6 +13,7 @@
 #include "context/relation.h"
 #include "jinja/python.h"
 #include "project/profile.h"
+#include "remote/client.h"
 #include "run/workspace.h"
 
 #define DEFAULT_THREADS 4
@@ -80,7 +82,63 @@ target_setting(const StoredProject *stored, const char *target, const Value *set
 	return profile_setting(stored->profile, target, key, &invocation);
 }
 
-/* dbt's target: whatever the profile connects to, models run in this database. */
+/* A profile that was written for another engine says nothing about this one. */
+static Value *
+engine_setting(const StoredProject *stored, const char *target, const Value *settings,
+			   const Value *arguments, const char *key)
+{
+	const char *server = dict_get_str(settings, "server");
+	const Value *type = target_setting(stored, target, settings, arguments, "type");
+
+	if (server == NULL || type == NULL || strcmp(value_str(type), engine_server_type(server)) != 0)
+		return NULL;
+	return target_setting(stored, target, settings, arguments, key);
+}
+
+static const char *
+target_database(const StoredProject *stored, const char *target, const Value *settings,
+				const Value *arguments)
+{
+	const char *server = dict_get_str(settings, "server");
+	const Value *database = engine_setting(stored, target, settings, arguments, "database");
+	const char *option;
+
+	if (server == NULL)
+		return get_database_name(MyDatabaseId);
+	if (value_is_missing(database))
+		database = engine_setting(stored, target, settings, arguments, "catalog");
+	if (!value_is_missing(database))
+		return value_str(database);
+
+	option = remote_server_catalog(get_foreign_server_oid(server, false));
+	if (option == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_DATABASE),
+			errmsg("target \"%s\" has no database to build in on server \"%s\"", target, server),
+			errhint("Name it in profiles.yml, or in the server's catalog or database option."));
+	return option;
+}
+
+static Value *
+session_properties(const StoredProject *stored, const char *target, const Value *settings,
+				   const Value *arguments)
+{
+	const Value *given = engine_setting(stored, target, settings, arguments, "session_properties");
+	Invocation invocation = profile_invocation(settings, arguments);
+	Value *properties = value_dict();
+
+	if (!value_is_missing(given) && !value_is(given, VALUE_DICT))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("session_properties in profiles.yml must map names to values, not be %s",
+					   value_repr(given)));
+	for (int i = 0; i < dict_count(given); i++)
+		dict_set_str(properties, value_str(dict_key_at(given, i)),
+					 context_render_text(context_create(&invocation, NULL, "", CONTEXT_YAML),
+										 value_str(dict_value_at(given, i)), "profiles.yml", 0));
+	return properties;
+}
+
+/* dbt's target: whatever the profile connects to, models run here or on the server setting's. */
 static Value *
 describe_target(const StoredProject *stored, const char *name, const Value *settings,
 				const Value *arguments)
@@ -88,14 +146,15 @@ describe_target(const StoredProject *stored, const char *name, const Value *sett
 	Value *schema = target_setting(stored, name, settings, arguments, "schema");
 	Value *given_threads = target_setting(stored, name, settings, arguments, "threads");
 	Value *threads = given_threads ? python_int(given_threads, 10) : value_int(DEFAULT_THREADS);
+	const char *server = dict_get_str(settings, "server");
 	Value *target = value_dict();
 
 	if (!value_is(threads, VALUE_INT) || threads->integer < 1)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("threads must be a positive integer, not %s", value_repr(given_threads)));
 	dict_set_str(target, "name", name);
-	dict_set_str(target, "type", "postgres");
-	dict_set_str(target, "database", get_database_name(MyDatabaseId));
+	dict_set_str(target, "type", server != NULL ? engine_server_type(server) : "postgres");
+	dict_set_str(target, "database", target_database(stored, name, settings, arguments));
 	dict_set_str(target, "schema", value_is_missing(schema) ? stored->name : value_str(schema));
 	dict_set(target, "threads", threads);
 	dict_set_str(target, "profile_name", dict_get_str(stored->profile, "name"));
@@ -128,6 +187,9 @@ workspace_setup(const StoredProject *stored, const char *command, const Value *a
 	dict_set_str(setup, "id", DatumGetCString(DirectFunctionCall1(uuid_out, uuid)));
 	dict_set(setup, "started_at", value_int(GetCurrentTimestamp()));
 	dict_set(setup, "target", describe_target(stored, key.target, settings, arguments));
+	dict_set_str(setup, "server", dict_get_str(settings, "server"));
+	dict_set(setup, "session_properties",
+			 session_properties(stored, key.target, settings, arguments));
 	dict_set(setup, "vars", merged_setting(settings, arguments, "vars"));
 	dict_set(setup, "env", merged_setting(settings, arguments, "env"));
 	dict_set(setup, "sources", merged_setting(settings, NULL, "sources"));
@@ -208,13 +270,26 @@ flag_arguments(const Value *options)
 	return arguments;
 }
 
+static Engine *
+open_engine(const Value *setup)
+{
+	const Value *target = dict_get(setup, "target");
+	const char *server = dict_get_str(setup, "server");
+
+	if (server == NULL)
+		return engine_open_postgres(dict_get_str(target, "schema"));
+	return engine_open_remote(server, dict_get_str(target, "database"),
+							  dict_get_str(target, "schema"),
+							  dict_get(setup, "session_properties"));
+}
+
 Workspace *
 workspace_create(Value *setup, bool is_verbose)
 {
 	Workspace *workspace = palloc0(sizeof(Workspace));
 	Value *options = dict_get(setup, "options");
 	Value *target = dict_get(setup, "target");
-	Engine *engine = engine_open_postgres(dict_get_str(target, "schema"));
+	Engine *engine = open_engine(setup);
 
 	engine->view_owner = (ViewOwner){current_view_query, view_is_pending, workspace};
 	workspace->setup = setup;

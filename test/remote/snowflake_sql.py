@@ -40,10 +40,16 @@ REWRITES: list[tuple[str, str]] = [
     (r"\bsystem\$wait\(", "pg_sleep("),
     (r"\bto_binary\(('\d+'), ", r"decode(\1, "),
     (r"\bparse_json\(('\d+')\)", r"\1::jsonb"),
+    (r"\bvarchar\(16777216\)", "text"),
+    (r"\b(?:transient|iceberg|secure) (table|view)\b", r"\1"),
+    (r" (external_volume|catalog|base_location) = '\d+'", ""),
+    (r"create or replace table (\S+)", r"drop table if exists \1 cascade; create table \1"),
+    (r'rename to "[^"]+"\.', "rename to "),
+    (r"^alter table \S+ cluster by .*", DONE),
     (r"^\s*alter warehouse\b.*", DONE),
 ]
 
-TOKEN = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"(?:[^"]|"")*"|--[^\n]*|/\*.*?\*/""", re.S)
+TOKEN = re.compile(r"""'(?:[^'\\]|\\.|'')*'|"(?:[^"]|"")*"|(?:--|//)[^\n]*|/\*.*?\*/""", re.S)
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 

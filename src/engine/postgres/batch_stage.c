@@ -93,13 +93,14 @@ refill_batch(Batch *batch, Statement *query)
 
 /* Even a dropped table stays locked until commit, so thousands of batches must share one. */
 static Batch *
-stage_query(Engine *engine, const char *query, const char *header, const Batch *spare)
+stage_query(Engine *engine, const TableSpec *source, const Batch *spare)
 {
+	const char *query = source->query;
 	Batch *batch = new_batch();
 	RelationName temporary = {.schema = "pg_temp", .identifier = batch->name.identifier};
 
-	if (header != NULL)
-		postgres_execute(engine, header, FETCH_NO_ROWS);
+	if (source->header != NULL)
+		postgres_execute(engine, source->header, FETCH_NO_ROWS);
 	if (spare != NULL && have_same_columns(postgres_describe(engine, &spare->name),
 										   postgres_describe_query(engine, query)))
 	{
@@ -178,13 +179,13 @@ insert_rows(Relation table, const RowReader *reader)
 }
 
 static Batch *
-stage_rows(Engine *engine, const char *definitions, const RowReader *reader)
+stage_rows(Engine *engine, const TableSpec *spec, const RowReader *reader)
 {
 	Batch *batch = new_batch();
 	Relation table;
 	bool has_indexes;
 
-	postgres_run("CREATE TEMPORARY TABLE %s (%s)", batch->name.identifier, definitions);
+	postgres_run("CREATE TEMPORARY TABLE %s (%s)", batch->name.identifier, spec->definitions);
 	table = table_open(postgres_relation_oid(&batch->name), RowExclusiveLock);
 	batch->rows = insert_rows(table, reader);
 	has_indexes = table->rd_rel->relhasindex;

@@ -20,8 +20,6 @@
 #include "dialect/dialect.h"
 #include "engine/postgres/postgres_shortcuts.h"
 
-#define SHOWN_LINE_BYTES 200
-
 /* One statement of a user's script, on its way to be run. */
 typedef struct ScriptStep
 {
@@ -42,7 +40,6 @@ show_failing_line(void *arg)
 	const Statement *statement = arg;
 	int position = geterrposition();
 	int number = statement->first_line;
-	const char *line = statement->script;
 
 	if (position <= 0)
 		return;
@@ -50,11 +47,7 @@ show_failing_line(void *arg)
 
 	for (const char *c = statement->sql; *c != '\0' && --position > 0; c += pg_mblen(c))
 		number += *c == '\n';
-	for (int i = 1; i < number && strchr(line, '\n') != NULL; i++)
-		line = strchr(line, '\n') + 1;
-	line += strspn(line, " \t");
-	errcontext("line %d of the compiled SQL: %.*s", number,
-			   pg_mbcliplen(line, (int) strcspn(line, "\r\n"), SHOWN_LINE_BYTES), line);
+	errcontext("%s", engine_describe_line(statement->script, number));
 }
 
 static void

@@ -6,7 +6,9 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "dialect/dialect.h"
 #include "engine/batch.h"
+#include "engine/postgres/failing_rows.h"
 #include "engine/postgres/postgres_shortcuts.h"
 #include "engine/postgres/publish.h"
 
@@ -47,11 +49,32 @@ static const ShortcutMethods shortcut_methods = {
 	.close_store = row_store_close,
 };
 
+static SqlToken *
+tokenize(const Engine *engine, const char *sql, int *count)
+{
+	return sql_tokenize(sql, count);
+}
+
+static const EngineTraits postgres_traits = {
+	.is_transactional = true,
+	.keeps_session = true,
+	.quotes_names = true,
+	.name_bytes = NAMEDATALEN - 1,
+	.string_type = "TEXT",
+	.bounded_string_type = "character varying",
+	.unbounded_string_size = 256,
+	.default_strategy = "delete+insert",
+	.missing_constraints = "",
+};
+
 static const EngineMethods postgres_methods = {
 	.type = "postgres",
+	.tokenize = tokenize,
+	.translate_type = dialect_translate_type,
 	.execute = postgres_execute,
 	.execute_outside_transaction = postgres_execute_outside_transaction,
 	.check_target = trust_check_target,
+	.sample_rows = failing_rows_sample,
 	.relation_kind = postgres_relation_kind,
 	.describe = postgres_describe,
 	.describe_query = postgres_describe_query,
@@ -81,6 +104,7 @@ engine_open_postgres(const char *schema)
 	PostgresEngine *postgres = palloc0(sizeof(PostgresEngine));
 
 	postgres->engine.methods = &postgres_methods;
+	postgres->engine.traits = &postgres_traits;
 	postgres->engine.database = get_database_name(MyDatabaseId);
 	postgres->engine.schema = pstrdup(schema);
 	return &postgres->engine;

@@ -13,14 +13,16 @@
     {% do return(adapter.execute(sql)) %}
 {% endmacro %}
 
-{% macro _quote_literal(value) %}'{{ value | replace("'", "''") }}'{% endmacro %}
+{% macro default___quote_literal(value) %}'{{ value | replace("'", "''") }}'{% endmacro %}
 
 {% macro _adapter_already_exists(schema, name) %}
     {% do return(adapter.get_relation(target.database, schema, name) is not none) %}
 {% endmacro %}
 
 {% macro _adapter_check_schema_exists(database, schema) %}
-    {% do return(schema in adapter.list_schemas(database)) %}
+    {% set names = adapter.list_schemas(database) %}
+    {% set is_quoted = adapter.quote_as_configured(schema, 'schema') != schema %}
+    {% do return(schema in names if is_quoted else schema | lower in names | map('lower')) %}
 {% endmacro %}
 
 {% macro _adapter_convert_type(agate_table, col_idx) -%}

@@ -1,0 +1,72 @@
+{# Snowflake's spelling of what differs between databases. #}
+
+{% macro _is_geospatial(type) %}{% do return(type | lower in ['geography', 'geometry']) %}{% endmacro %}
+
+{% macro snowflake__cast(field, type) -%}
+    {{ 'to_' ~ type | lower ~ '(' ~ field ~ ')' if dbt._is_geospatial(type) else dbt.default__cast(field, type) }}
+{%- endmacro %}
+
+{# try_cast takes only strings, and gives no variant. #}
+{% macro snowflake__safe_cast(field, type) -%}
+    {%- if dbt._is_geospatial(type) -%}
+        try_to_{{ type | lower }}({{ field }})
+    {%- elif type | lower == 'variant' -%}
+        {{ dbt.cast(field, type) }}
+    {%- else -%}
+        try_cast({{ dbt.string_literal(field) if field is number else field }} as {{ type }})
+    {%- endif -%}
+{%- endmacro %}
+
+{% macro snowflake__escape_single_quotes(expression) %}{{ expression | replace("'", "\\'") }}{% endmacro %}
+
+{% macro snowflake___quote_literal(value) %}{{ dbt.default___quote_literal(value | replace('\\', '\\\\')) }}{% endmacro %}
+
+{% macro snowflake__bool_or(expression) %}boolor_agg({{ expression }}){% endmacro %}
+
+{% macro snowflake__listagg(measure, delimiter_text="','", order_by_clause=none, limit_num=none) -%}
+    {%- set order = ' within group (' ~ order_by_clause ~ ')' if order_by_clause -%}
+    {%- if limit_num -%}
+        array_to_string(array_slice(array_agg({{ measure }}){{ order }}, 0, {{ limit_num }}), {{ delimiter_text }})
+    {%- else -%}
+        listagg({{ measure }}, {{ delimiter_text }}){{ order }}
+    {%- endif -%}
+{%- endmacro %}
+
+{% macro snowflake__array_construct(inputs=[], data_type='integer') %}array_construct({{ inputs | join(', ') }}){% endmacro %}
+
+{% macro snowflake__current_timestamp() %}convert_timezone('UTC', current_timestamp()){% endmacro %}
+
+{% macro snowflake__current_timestamp_in_utc_backcompat() %}cast({{ dbt.current_timestamp() }} as {{ type_timestamp() }}){% endmacro %}
+
+{% macro snowflake__snapshot_get_time() %}to_timestamp_ntz({{ dbt.current_timestamp() }}){% endmacro %}
+
+{# seq8() may skip numbers. #}
+{% macro snowflake__generate_series(upper_bound) %}
+    {%- do dbt.get_powers_of_two(upper_bound) %}
+    select row_number() over (order by seq8()) as generated_number
+    from table(generator(rowcount => {{ upper_bound }}))
+{% endmacro %}
+
+{# A temporary table would end with the request that made it. #}
+{% macro snowflake__create_table_as(temporary, relation, sql) -%}
+{%- if not temporary and (config.get('table_format') or '') | lower == 'iceberg' -%}
+    {%- do exceptions.raise_not_implemented('only the built-in materializations make Iceberg tables') -%}
+{%- endif -%}
+{{ dbt._create_preamble(sql) }}
+create or replace {{ 'transient ' if temporary or config.get('transient', true) }}table {{ relation }} as
+{{ sql }}
+{% endmacro %}
+
+{% macro snowflake__create_view_as(relation, sql) -%}
+    {{ dbt._view_sql('create or replace' ~ (' secure' if config.get('secure')), relation, sql) }}
+{%- endmacro %}
+
+{% macro snowflake__get_replace_view_sql(relation, sql) %}{{ dbt.snowflake__create_view_as(relation, sql) }}{% endmacro %}
+
+{% macro snowflake__get_incremental_default_sql(arg_dict) %}{{ get_incremental_merge_sql(arg_dict) }}{% endmacro %}
+
+{% macro snowflake__drop_schema(relation) %}{% do dbt._warehouse_drop_schema(relation) %}{% endmacro %}
+
+{% macro snowflake__alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) -%}
+    {%- do dbt._warehouse_alter_columns(relation, add_columns, remove_columns) -%}
+{%- endmacro %}

@@ -1,0 +1,170 @@
+/* Asks a warehouse what it has, and remembers the answers until they may have changed. */
+#include "postgres.h"
+
+#include "engine/remote/warehouse.h"
+
+/* A node asks about the same few relations many times, and each answer is a round trip. */
+typedef struct KnownRelation
+{
+	const char *name;
+	RelationKind kind;
+	List *columns; /* NIL until they are asked for */
+} KnownRelation;
+
+/* Trino has only lower-case names, however they are written. */
+static char *
+name_literal(const Engine *engine, const char *name)
+{
+	return engine_quote_literal(engine, engine_stored_name(engine, name, true));
+}
+
+static char *
+catalog_view(const Engine *engine, const char *database, const char *view)
+{
+	return psprintf("%s.information_schema.%s",
+					engine_quote_identifier(engine, database != NULL ? database : engine->database),
+					view);
+}
+
+char *
+warehouse_catalog_rows(Engine *engine, const char *view, const RelationName *name)
+{
+	char *rows =
+		psprintf("FROM %s WHERE table_schema = %s", catalog_view(engine, name->database, view),
+				 name_literal(engine, name->schema != NULL ? name->schema : engine->schema));
+
+	if (name->identifier == NULL)
+		return rows;
+	return psprintf("%s AND table_name = %s", rows, name_literal(engine, name->identifier));
+}
+
+static RelationKind
+kind_named(const char *table_type)
+{
+	if (strcmp(table_type, "BASE TABLE") == 0)
+		return RELATION_TABLE;
+	if (strcmp(table_type, "VIEW") == 0)
+		return RELATION_VIEW;
+	return strcmp(table_type, "MATERIALIZED VIEW") == 0 ? RELATION_MATERIALIZED_VIEW
+														: RELATION_OTHER;
+}
+
+/* Those of a schema, or the one that has the whole name. */
+static List *
+find_relations(Engine *engine, const RelationName *name)
+{
+	const Value *rows =
+		warehouse_fetch(engine, psprintf("SELECT table_name, table_type %s ORDER BY 1",
+										 warehouse_catalog_rows(engine, "tables", name)));
+	List *entries = NIL;
+
+	for (int i = 0; i < rows->list.count; i++)
+	{
+		Value *const *row = rows->list.items[i]->list.items;
+		RelationEntry *entry = palloc(sizeof(RelationEntry));
+
+		entry->name = (RelationName){name->database != NULL ? name->database : engine->database,
+									 name->schema, value_str(row[0])};
+		entry->kind = kind_named(value_str(row[1]));
+		entries = lappend(entries, entry);
+	}
+	return entries;
+}
+
+List *
+warehouse_list_relations(Engine *engine, const RelationName *schema)
+{
+	return find_relations(engine, &(RelationName){schema->database, schema->schema});
+}
+
+List *
+warehouse_list_schemas(Engine *engine, const char *database)
+{
+	const char *view = catalog_view(
+		engine, engine_stored_name(engine, database, engine->traits->quotes_names), "schemata");
+	const Value *rows =
+		warehouse_fetch(engine, psprintf("SELECT schema_name FROM %s ORDER BY 1", view));
+	List *names = NIL;
+
+	for (int i = 0; i < rows->list.count; i++)
+		names = lappend(names, pstrdup(value_str(rows->list.items[i]->list.items[0])));
+	return names;
+}
+
+static KnownRelation *
+look_up(Engine *engine, const RelationName *name)
+{
+	Warehouse *warehouse = warehouse_of(engine);
+	const char *quoted = engine_quote_relation(engine, name);
+	KnownRelation *known;
+	MemoryContext caller;
+	List *found;
+	ListCell *cell;
+
+	foreach (cell, warehouse->known_relations)
+	{
+		known = lfirst(cell);
+		if (strcmp(known->name, quoted) == 0)
+			return known;
+	}
+	found = find_relations(engine, name);
+
+	caller = MemoryContextSwitchTo(warehouse->step_memory);
+	known = palloc0(sizeof(KnownRelation));
+	known->name = pstrdup(quoted);
+	known->kind = found != NIL ? ((RelationEntry *) linitial(found))->kind : RELATION_ABSENT;
+	warehouse->known_relations = lappend(warehouse->known_relations, known);
+	MemoryContextSwitchTo(caller);
+	return known;
+}
+
+RelationKind
+warehouse_relation_kind(Engine *engine, const RelationName *name)
+{
+	return look_up(engine, name)->kind;
+}
+
+List *
+warehouse_columns(Engine *engine, const RelationName *name)
+{
+	return warehouse_describe_query(
+		engine, psprintf("SELECT * FROM %s", engine_quote_relation(engine, name)));
+}
+
+List *
+warehouse_describe(Engine *engine, const RelationName *name)
+{
+	KnownRelation *known = look_up(engine, name);
+
+	if (known->kind != RELATION_ABSENT && known->columns == NIL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(warehouse_of(engine)->step_memory);
+
+		known->columns = warehouse_columns(engine, name);
+		MemoryContextSwitchTo(caller);
+	}
+	return list_copy(known->columns);
+}
+
+char *
+warehouse_object(Engine *engine, const RelationName *name)
+{
+	static const char *const keywords[] = {
+		[RELATION_ABSENT] = "TABLE", [RELATION_TABLE] = "TABLE",
+		[RELATION_VIEW] = "VIEW",	 [RELATION_MATERIALIZED_VIEW] = "MATERIALIZED VIEW",
+		[RELATION_OTHER] = "TABLE",
+	};
+
+	return psprintf("%s %s", keywords[warehouse_relation_kind(engine, name)],
+					engine_quote_relation(engine, name));
+}
+
+char *
+warehouse_alter(Engine *engine, const RelationName *name)
+{
+	const WarehouseFlavor *flavor = warehouse_of(engine)->flavor;
+	const char *object = warehouse_object(engine, name);
+
+	return psprintf("ALTER %s%s",
+					flavor->alter_qualifier ? flavor->alter_qualifier(engine, name) : "", object);
+}

@@ -1,0 +1,82 @@
+/* The grants and comments of a warehouse's relation. */
+#include "postgres.h"
+
+#include "engine/remote/warehouse.h"
+
+static const char *
+privilege_at(const Value *grants, int index)
+{
+	const char *name = value_str(dict_key_at(grants, index));
+
+	return name + (name[0] == '+');
+}
+
+/* Where dbt writes a grantee into SQL as it is, it may be in quotes or in another case. */
+static const char *
+role_name(Engine *engine, const char *grantee)
+{
+	List *names = engine->traits->quotes_names ? NIL : engine_split_names(engine, grantee);
+
+	return list_length(names) == 1 ? linitial(names) : engine_stored_name(engine, grantee, true);
+}
+
+static bool
+is_configured(Engine *engine, const Value *grants, const char *privilege, const char *role)
+{
+	for (int i = 0; i < dict_count(grants); i++)
+	{
+		ListCell *cell;
+
+		if (pg_strcasecmp(privilege_at(grants, i), privilege) != 0 &&
+			pg_strncasecmp(privilege_at(grants, i), "all", strlen("all")) != 0)
+			continue;
+		foreach (cell, value_strings(dict_value_at(grants, i)))
+			if (strcmp(role_name(engine, lfirst(cell)), role) == 0)
+				return true;
+	}
+	return false;
+}
+
+void
+warehouse_limit_grants(Engine *engine, const RelationName *name, const Value *grants)
+{
+	const char *relation = engine_quote_relation(engine, name);
+	const Value *held = warehouse_of(engine)->flavor->list_grants(engine, name);
+
+	for (int i = 0; i < held->list.count; i++)
+	{
+		const char *privilege = value_str(held->list.items[i]->list.items[0]);
+		const char *role = value_str(held->list.items[i]->list.items[1]);
+
+		if (!is_configured(engine, grants, privilege, role))
+			warehouse_run(engine, psprintf("REVOKE %s ON %s FROM %s", privilege, relation,
+										   engine_quote_identifier(engine, role)));
+	}
+}
+
+void
+warehouse_grant(Engine *engine, const RelationName *name, const Value *grants)
+{
+	for (int i = 0; i < dict_count(grants); i++)
+	{
+		ListCell *cell;
+
+		foreach (cell, value_strings(dict_value_at(grants, i)))
+			warehouse_run(
+				engine, psprintf("GRANT %s ON %s TO %s", privilege_at(grants, i),
+								 engine_quote_relation(engine, name),
+								 engine_quote_identifier(engine, role_name(engine, lfirst(cell)))));
+	}
+}
+
+void
+warehouse_comment(Engine *engine, const RelationName *name, const char *column, const char *text)
+{
+	const char *object = column == NULL
+							 ? warehouse_object(engine, name)
+							 : psprintf("COLUMN %s.%s", engine_quote_relation(engine, name),
+										engine_quote_identifier(engine, column));
+
+	warehouse_run(engine,
+				  psprintf("COMMENT ON %s IS %s", object, engine_quote_literal(engine, text)));
+}

@@ -1,0 +1,179 @@
+/* Creates, replaces, renames and drops a warehouse's schemas, views and tables. */
+#include "postgres.h"
+
+#include "engine/remote/warehouse.h"
+
+void
+warehouse_create_schema(Engine *engine, const RelationName *name)
+{
+	RelationName schema = {name->database, name->schema};
+	const char *stored = engine_stored_name(engine, schema.schema, true);
+	ListCell *cell;
+
+	/* Even with IF NOT EXISTS, the statement needs the right to create schemas. */
+	foreach (cell, warehouse_list_schemas(engine, schema.database))
+	{
+		if (strcmp(lfirst(cell), stored) == 0)
+			return;
+	}
+	warehouse_run(
+		engine, psprintf("CREATE SCHEMA IF NOT EXISTS %s", engine_quote_relation(engine, &schema)));
+}
+
+void
+warehouse_rename(Engine *engine, const RelationName *name, const char *identifier)
+{
+	RelationName renamed = {name->database, name->schema, identifier};
+
+	warehouse_run(engine, psprintf("%s RENAME TO %s", warehouse_alter(engine, name),
+								   engine_quote_relation(engine, &renamed)));
+}
+
+void
+warehouse_drop(Engine *engine, const RelationName *name)
+{
+	if (warehouse_relation_kind(engine, name) != RELATION_ABSENT)
+		warehouse_run(engine, psprintf("DROP %s", warehouse_object(engine, name)));
+}
+
+/* The query is checked first, so that a mistake in it costs nothing. */
+static void
+drop_to_replace(Engine *engine, const TableSpec *spec)
+{
+	if (spec->header == NULL)
+		warehouse_describe_query(engine, spec->query);
+	warehouse_drop(engine, &spec->name);
+}
+
+void
+warehouse_create_view(Engine *engine, const TableSpec *view)
+{
+	const char *create = warehouse_of(engine)->flavor->create_view(engine, view);
+	RelationKind existing = warehouse_relation_kind(engine, &view->name);
+
+	if (existing != RELATION_ABSENT && existing != RELATION_VIEW)
+		drop_to_replace(engine, view);
+	warehouse_run_around(engine, view, psprintf("%s AS ", create), "");
+}
+
+/* The definitions may list the columns in another order than the query does. */
+static char *
+defined_columns(Engine *engine, const char *definitions)
+{
+	int count;
+	const SqlToken *tokens = warehouse_tokenize(engine, definitions, &count);
+	List *names = NIL;
+
+	for (int i = 0; i < count; i = sql_token_skip(tokens, i))
+	{
+		if ((i == 0 || sql_token_is_symbol(&tokens[i - 1], ',')) &&
+			!sql_token_in(&tokens[i], "constraint unique check") &&
+			!sql_token_is(&tokens[i + 1], "key"))
+			names = lappend(
+				names, pnstrdup(definitions + tokens[i].start, tokens[i].end - tokens[i].start));
+	}
+	return warehouse_join(names, ", ");
+}
+
+static int64
+create_and_fill(Engine *engine, const TableCreation *creation, const char *create)
+{
+	const TableSpec *spec = creation->spec;
+	const char *select;
+
+	if (spec->definitions == NULL)
+		return warehouse_run_around(engine, spec, psprintf("%s AS ", create), "");
+	if (spec->query == NULL)
+		return warehouse_run(engine, create);
+
+	select = psprintf("SELECT %s FROM (", defined_columns(engine, spec->definitions));
+	if (warehouse_of(engine)->flavor->defines_and_fills)
+		return warehouse_run_around(engine, spec, psprintf("%s AS %s", create, select), ") AS q");
+	warehouse_run(engine, create);
+	return warehouse_run_around(
+		engine, spec,
+		psprintf("INSERT INTO %s %s", engine_quote_relation(engine, &creation->name), select),
+		") AS q");
+}
+
+int64
+warehouse_build_table(Engine *engine, const TableCreation *creation)
+{
+	const WarehouseFlavor *flavor = warehouse_of(engine)->flavor;
+	const char *name = engine_quote_relation(engine, &creation->name);
+	const char *create = flavor->create_table(engine, creation);
+	int64 rows;
+
+	if (!creation->or_replace)
+		warehouse_plan_undo(engine, &creation->name, psprintf("DROP TABLE IF EXISTS %s", name));
+	rows = create_and_fill(engine, creation, create);
+	if (flavor->finish_table != NULL)
+		flavor->finish_table(engine, creation);
+	if (rows < 0 && creation->spec->query != NULL)
+		rows = warehouse_count(engine, name);
+	return Max(rows, 0);
+}
+
+static Replacement
+choose_replacement(Engine *engine, const TableSpec *table)
+{
+	const WarehouseFlavor *flavor = warehouse_of(engine)->flavor;
+	Replacement wanted = flavor->replacement(engine, table);
+	RelationKind existing = warehouse_relation_kind(engine, &table->name);
+
+	if (existing == RELATION_ABSENT)
+		return REPLACE_NOTHING;
+	if (existing != RELATION_TABLE)
+		return wanted == REPLACE_AFTER_DROPPING ? wanted : REPLACE_BY_RENAMING;
+
+	/* The old rows would be gone before the new ones are known to be good. */
+	if (wanted == REPLACE_IN_ONE_STATEMENT && table->definitions != NULL &&
+		!flavor->defines_and_fills)
+		return REPLACE_BY_RENAMING;
+	return wanted;
+}
+
+Candidate *
+warehouse_create_table(Engine *engine, const TableSpec *table)
+{
+	Replacement replacement = choose_replacement(engine, table);
+	TableCreation creation = {table, table->name, replacement == REPLACE_IN_ONE_STATEMENT};
+	Candidate *candidate = palloc0(sizeof(Candidate));
+
+	if (replacement == REPLACE_BY_RENAMING)
+		creation.name = warehouse_scratch_name(engine, &table->name, "__dbt_tmp");
+	else if (replacement == REPLACE_AFTER_DROPPING)
+		drop_to_replace(engine, table);
+
+	candidate->target = table->name;
+	candidate->name = creation.name;
+	if (replacement != REPLACE_NEVER)
+		candidate->rows = warehouse_build_table(engine, &creation);
+	return candidate;
+}
+
+/* Between the two renames the name is absent. If the second fails, the first is taken back. */
+static void
+exchange(Engine *engine, const Candidate *candidate)
+{
+	const RelationName *target = &candidate->target;
+	RelationName backup = warehouse_scratch_name(engine, target, "__dbt_backup");
+
+	warehouse_rename(engine, target, backup.identifier);
+	warehouse_plan_undo(engine, &backup,
+						psprintf("%s RENAME TO %s", warehouse_alter(engine, &backup),
+								 engine_quote_relation(engine, target)));
+	warehouse_rename(engine, &candidate->name, target->identifier);
+	warehouse_cancel_undo(engine, &backup);
+	engine->has_lasting_effects = true;
+	warehouse_drop(engine, &backup);
+}
+
+void
+warehouse_publish(Engine *engine, Candidate *candidate)
+{
+	if (strcmp(candidate->name.identifier, candidate->target.identifier) != 0)
+		exchange(engine, candidate);
+	warehouse_cancel_undo(engine, &candidate->name);
+	engine->has_lasting_effects = true;
+}

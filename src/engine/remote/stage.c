@@ -1,0 +1,150 @@
+/* Sets a batch aside, beside the table that it is for: no statement sees another's temporary one.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "engine/remote/warehouse.h"
+
+/* Trino and Snowflake refuse a statement of a megabyte, and Snowflake one of 16,384 rows. */
+#define INSERT_BYTES (256 * 1024)
+#define INSERT_ROWS 1000
+
+static Batch *
+new_batch(Engine *engine, const TableSpec *source)
+{
+	Batch *batch = palloc0(sizeof(Batch));
+
+	batch->name = warehouse_scratch_name(engine, &source->name, "__dbt_batch");
+	return batch;
+}
+
+static void
+fill_table(Engine *engine, Batch *batch, const TableSpec *source)
+{
+	batch->rows =
+		warehouse_build_table(engine, &(TableCreation){source, batch->name, .is_batch = true});
+	batch->columns = warehouse_columns(engine, &batch->name);
+}
+
+/* A table would give other columns the types that the connector can store. */
+static bool
+has_columns_of(Engine *engine, const List *columns, const RelationName *table)
+{
+	const List *existing = warehouse_describe(engine, table);
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		const ColumnInfo *column = lfirst(cell);
+		const char *type = warehouse_type_of(existing, column->name);
+
+		if (type == NULL || !warehouse_types_agree(engine, type, column->type))
+			return false;
+	}
+	return list_length(columns) == list_length(existing);
+}
+
+/* A view runs its query each time it is read, so it serves only a batch that is read once. */
+static bool
+fill_view(Engine *engine, Batch *batch, const TableSpec *source)
+{
+	const WarehouseFlavor *flavor = warehouse_of(engine)->flavor;
+	const char *name = engine_quote_relation(engine, &batch->name);
+
+	if (source->config == NULL || source->header != NULL ||
+		value_is_true(dict_get(source->config, "unique_key")) ||
+		!flavor->may_stage_in_view(source->config))
+		return false;
+	batch->columns = warehouse_describe_query(engine, source->query);
+	if (!has_columns_of(engine, batch->columns, &source->name))
+		return false;
+	batch->rows = -1;
+	warehouse_plan_undo(engine, &batch->name, psprintf("DROP VIEW IF EXISTS %s", name));
+	warehouse_run_around(engine, source, psprintf("CREATE VIEW %s AS ", name), "");
+	return true;
+}
+
+Batch *
+warehouse_stage(Engine *engine, const TableSpec *source, const Batch *spare)
+{
+	TableSpec undefined = *source;
+	Batch *batch = new_batch(engine, source);
+
+	undefined.definitions = NULL;
+	if (!fill_view(engine, batch, source))
+		fill_table(engine, batch, &undefined);
+	return batch;
+}
+
+/* A cast to a bounded string would cut the text short, where the insert refuses it. */
+static char *
+cell_sql(Engine *engine, const ColumnInfo *column, const char *text)
+{
+	const size_t date_length = strlen("2024-12-31");
+
+	if (text == NULL)
+		return psprintf("CAST(NULL AS %s)", column->type);
+	if (warehouse_is_string_type(engine, column->type))
+		return engine_quote_literal(engine, text);
+	if (pg_strncasecmp(column->type, "timestamp", strlen("timestamp")) == 0 &&
+		strlen(text) > date_length && text[date_length] == 'T')
+		text = psprintf("%.*s %s", (int) date_length, text, text + date_length + 1);
+	return psprintf("CAST(%s AS %s)", engine_quote_literal(engine, text), column->type);
+}
+
+/* The next rows as a list of VALUES, which is empty at the end. */
+static char *
+next_values(Engine *engine, Batch *batch, const RowReader *reader, bool *is_done)
+{
+	StringInfoData values;
+
+	initStringInfo(&values);
+	for (int count = 0; count < INSERT_ROWS && values.len < INSERT_BYTES; count++)
+	{
+		const char **row = reader->next(reader->state);
+		List *cells = NIL;
+		ListCell *cell;
+
+		CHECK_FOR_INTERRUPTS();
+		if ((*is_done = row == NULL))
+			break;
+		foreach (cell, batch->columns)
+			cells =
+				lappend(cells, cell_sql(engine, lfirst(cell), row[foreach_current_index(cell)]));
+		appendStringInfo(&values, "%s(%s)", count > 0 ? ",\n" : "", warehouse_join(cells, ", "));
+		batch->rows++;
+	}
+	return values.data;
+}
+
+Batch *
+warehouse_stage_rows(Engine *engine, const TableSpec *table, const RowReader *reader)
+{
+	Batch *batch = new_batch(engine, table);
+	const char *name = engine_quote_relation(engine, &batch->name);
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "inserted rows", ALLOCSET_DEFAULT_SIZES);
+
+	fill_table(engine, batch, table);
+	for (bool is_done = false; !is_done; MemoryContextReset(scratch))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+		const char *values = next_values(engine, batch, reader, &is_done);
+
+		if (values[0] != '\0')
+			warehouse_run(engine, psprintf("INSERT INTO %s VALUES %s", name, values));
+		MemoryContextSwitchTo(caller);
+	}
+	MemoryContextDelete(scratch);
+	return batch;
+}
+
+void
+warehouse_discard(Engine *engine, const Batch *batch)
+{
+	warehouse_run(engine, psprintf("DROP %s %s", batch->rows < 0 ? "VIEW" : "TABLE",
+								   engine_quote_relation(engine, &batch->name)));
+	warehouse_cancel_undo(engine, &batch->name);
+}

@@ -1,0 +1,169 @@
+/* What the parts of the remote engine share. A warehouse is Trino or Snowflake. */
+#ifndef TRANSFORMER_ENGINE_REMOTE_WAREHOUSE_H
+#define TRANSFORMER_ENGINE_REMOTE_WAREHOUSE_H
+
+#include "engine/batch.h"
+
+/* How a table's next version takes the place of the one that exists. */
+typedef enum Replacement
+{
+	REPLACE_NOTHING,
+	REPLACE_BY_RENAMING,
+	REPLACE_IN_ONE_STATEMENT,
+	REPLACE_AFTER_DROPPING,
+	REPLACE_NEVER
+} Replacement;
+
+/* A CREATE TABLE to be written. */
+typedef struct TableCreation
+{
+	const TableSpec *spec;
+	RelationName name; /* the spec's, or one beside it */
+	bool or_replace;
+	bool is_batch;
+} TableCreation;
+
+/* All in which Trino and Snowflake differ. */
+typedef struct WarehouseFlavor
+{
+	const char *type;
+	EngineTraits traits;
+	const char *unbounded_string; /* the type, as a ColumnInfo has it */
+	const char *decimal;		  /* the same, without precision and scale */
+
+	bool integers_are_decimals;
+
+	/* Whether one CREATE TABLE takes both column definitions and a query. */
+	bool defines_and_fills;
+
+	/* Unless it keeps a session: the parameter that lets one request have several statements. */
+	const char *statement_count_parameter;
+
+	Replacement (*replacement)(Engine *engine, const TableSpec *table);
+	bool (*may_stage_in_view)(const Value *config);
+
+	/* Both on one line, and up to where "AS query" would follow. */
+	char *(*create_table)(Engine *engine, const TableCreation *creation);
+	char *(*create_view)(Engine *engine, const TableSpec *view);
+
+	/* Optional: what follows a CREATE TABLE, and what ALTER puts before "TABLE". */
+	void (*finish_table)(Engine *engine, const TableCreation *creation);
+	const char *(*alter_qualifier)(Engine *engine, const RelationName *table);
+
+	/* Tuples of a privilege and a role, by its stored name. */
+	Value *(*list_grants)(Engine *engine, const RelationName *name);
+} WarehouseFlavor;
+
+extern const WarehouseFlavor trino_flavor;
+extern const WarehouseFlavor snowflake_flavor;
+
+typedef struct Warehouse
+{
+	Engine engine;
+	EngineMethods methods;
+	const WarehouseFlavor *flavor;
+	const Value *session_properties;
+
+	/* These last until the step ends, in step_memory. */
+	MemoryContext step_memory;
+	struct RemoteConnection *connection; /* opened when first needed */
+	List *undo;							 /* the latest first */
+	List *known_relations;				 /* emptied by whatever may change one */
+} Warehouse;
+
+/* scan.c */
+extern SqlToken *warehouse_tokenize(const Engine *engine, const char *sql, int *count);
+
+/* Statements: session.c */
+extern struct RemoteConnection *warehouse_connection(Engine *engine);
+extern char *warehouse_join(const List *texts, const char *separator);
+extern QueryResult *warehouse_execute(Engine *engine, const char *script, int64 row_limit);
+
+/* A statement of our own that changes something. Returns the number of rows, or -1. */
+extern int64 warehouse_run(Engine *engine, const char *sql);
+
+/* The rows of a query of our own. */
+extern Value *warehouse_fetch(Engine *engine, const char *query);
+
+/* The number of rows of what follows FROM. */
+extern int64 warehouse_count(Engine *engine, const char *rows);
+
+/* Runs a model's query, after its header, between two texts. The first is on one line. */
+extern int64 warehouse_run_around(Engine *engine, const TableSpec *spec, const char *before,
+								  const char *after);
+extern QueryResult *warehouse_first_rows(Engine *engine, const char *query, int limit);
+extern List *warehouse_describe_query(Engine *engine, const char *query);
+
+/* What the warehouse has: catalog.c */
+extern RelationKind warehouse_relation_kind(Engine *engine, const RelationName *name);
+extern List *warehouse_describe(Engine *engine, const RelationName *name);
+extern List *warehouse_list_relations(Engine *engine, const RelationName *schema);
+extern List *warehouse_list_schemas(Engine *engine, const char *database);
+
+/* Of a relation that is known to exist. */
+extern List *warehouse_columns(Engine *engine, const RelationName *name);
+
+/* "FROM ... WHERE ...": the rows of a view of the information schema that are about a name. */
+extern char *warehouse_catalog_rows(Engine *engine, const char *view, const RelationName *name);
+
+/* "TABLE name" or "VIEW name", as DROP and COMMENT take it, and as ALTER does. */
+extern char *warehouse_object(Engine *engine, const RelationName *name);
+extern char *warehouse_alter(Engine *engine, const RelationName *name);
+
+/*
+ * Making up for the lack of transactions: undo.c
+ *
+ * The statement is run when the step ends, unless it is cancelled by then.
+ */
+extern void warehouse_plan_undo(Engine *engine, const RelationName *name, const char *sql);
+extern void warehouse_cancel_undo(Engine *engine, const RelationName *name);
+extern void warehouse_undo(Engine *engine);
+
+/* A free name beside a node's relation. What an interrupted build left there is dropped. */
+extern RelationName warehouse_scratch_name(Engine *engine, const RelationName *owner,
+										   const char *suffix);
+
+/* Relations: relations.c */
+extern void warehouse_create_schema(Engine *engine, const RelationName *schema);
+extern void warehouse_rename(Engine *engine, const RelationName *name, const char *identifier);
+extern void warehouse_drop(Engine *engine, const RelationName *name);
+extern void warehouse_create_view(Engine *engine, const TableSpec *view);
+extern Candidate *warehouse_create_table(Engine *engine, const TableSpec *table);
+extern void warehouse_publish(Engine *engine, Candidate *candidate);
+
+/* Without a query, the table is empty. A new one is dropped when the step ends, unless kept. */
+extern int64 warehouse_build_table(Engine *engine, const TableCreation *creation);
+
+/* Grants and comments: properties.c */
+extern void warehouse_limit_grants(Engine *engine, const RelationName *name, const Value *grants);
+extern void warehouse_grant(Engine *engine, const RelationName *name, const Value *grants);
+extern void warehouse_comment(Engine *engine, const RelationName *name, const char *column,
+							  const char *text);
+
+/* Types: columns.c */
+extern ColumnInfo *warehouse_column_info(const char *name, const char *type);
+extern bool warehouse_is_string_type(Engine *engine, const char *type);
+extern const char *warehouse_common_type(Engine *engine, const char *type, const char *other);
+extern bool warehouse_values_fit(Engine *engine, const Batch *batch, const ColumnInfo *column,
+								 const char *type);
+extern void warehouse_change_columns(Engine *engine, const RelationName *table,
+									 const ColumnChanges *changes);
+
+/* Whether values go from one type into a column of the other as they are. */
+extern bool warehouse_types_agree(Engine *engine, const char *type, const char *other);
+extern const char *warehouse_type_of(const List *columns, const char *name); /* or NULL */
+extern char *warehouse_column_list(Engine *engine, const List *columns);
+
+/* Batches: stage.c and write.c */
+extern Batch *warehouse_stage(Engine *engine, const TableSpec *source, const Batch *spare);
+extern Batch *warehouse_stage_rows(Engine *engine, const TableSpec *table, const RowReader *reader);
+extern void warehouse_discard(Engine *engine, const Batch *batch);
+extern int64 warehouse_write(Engine *engine, const Batch *batch, const WriteSpec *spec);
+
+static inline Warehouse *
+warehouse_of(Engine *engine)
+{
+	return (Warehouse *) engine;
+}
+
+#endif

@@ -1,0 +1,141 @@
+"""Projects that run on the local Snowflake."""
+
+import pytest
+
+from projects import Project, model
+
+
+@pytest.fixture
+def project(db, snowflake):
+    return Project(db, "snow")
+
+
+def sent(snowflake, project, text):
+    """The statements that have the text, without the names of the database and the schema."""
+    prefix = f'"ANALYTICS"."{project.schema.upper()}".'
+    return [sql.replace(prefix, "") for sql in snowflake.statements if text in sql]
+
+
+def test_templates_see_snowflake(project):
+    project.db.load("p", {"models/Orders.sql": "select 1"})
+    printed = project.render(
+        "{{ target.type }} {{ ref('Orders') }} {{ ref('Orders').name }} {{ dbt.bool_or('x') }}"
+        " {{ dbt.dateadd('day', 1, 'd') | trim }} {{ dbt.escape_single_quotes(\"it's\") }}"
+    )
+    assert printed == (
+        f"snowflake ANALYTICS.{project.schema}.Orders Orders boolor_agg(x)"
+        " dateadd(day, 1, d) it\\'s"
+    )
+
+
+def test_seeds_ephemerals_views_and_tests(project):
+    results = project.build({
+        "seeds/notes.csv": "Id,note\n1,it's a \\\n2,\n",
+        "models/marked.sql": model(
+            "ephemeral", "// it's; first\nselect *, 'a\\';' as mark from {{ ref('notes') }};"
+        ),
+        "models/shown.sql": "// with\nwith m as (select * from {{ ref('marked') }}) select * from m",
+        "models/shown.yml": "models: [{name: shown, columns: [{name: id, tests: [unique]},"
+        " {name: note, tests: [not_null]}]}]",
+    })  # fmt: skip
+
+    assert {name: row.status for name, row in results.items()} == {
+        "notes": "success",
+        "shown": "success",
+        "unique_shown_id": "pass",
+        "not_null_shown_note": "fail",
+    }
+    assert project.rows("shown", "id, note, mark") == [(1, "it's a \\", "a';"), (2, None, "a';")]
+    assert project.db.call("failures", "p", "not_null_shown_note")[0][0] == {
+        "ID": 2,
+        "NOTE": None,
+        "MARK": "a';",
+    }
+    assert project.relations() == "NOTES SHOWN"
+
+
+def test_a_failed_build_leaves_the_table(project):
+    project.succeed({"models/t.sql": model("table", "select 1 as a, 2 as b")})
+    assert (
+        project.build({"models/t.sql": model("table", "select 1 / 0 as a")})["t"].status == "error"
+    )
+    assert project.rows("t") == [(1, 2)]
+
+    results = project.build({"models/t.sql": model("table", "select 3 as c, 4 as d")})
+    assert results["t"].rows_affected == 1
+    assert project.rows("t", "c, d") == [(3, 4)]
+
+
+def test_tables_are_made_as_configured(project, snowflake):
+    query = "select 1 as a"
+    project.succeed({
+        "models/plain.sql": model("table", query, cluster_by=["a"]),
+        "models/kept.sql": model("table", query, transient=False),
+        "models/lake.sql": model("table", query, table_format="iceberg", external_volume="it's"),
+        "models/hidden.sql": model("view", query, secure=True),
+    })  # fmt: skip
+
+    assert sorted(sql.partition(" AS ")[0] for sql in sent(snowflake, project, query)) == [
+        "CREATE ICEBERG TABLE \"LAKE\" EXTERNAL_VOLUME = 'it''s' CATALOG = 'SNOWFLAKE'"
+        f" BASE_LOCATION = '_dbt/{project.schema.upper()}/LAKE'",
+        'CREATE OR REPLACE SECURE VIEW "HIDDEN"',
+        'CREATE TABLE "KEPT"',
+        'CREATE TRANSIENT TABLE "PLAIN"',
+    ]
+    assert sent(snowflake, project, "CLUSTER") == ['ALTER TABLE "PLAIN" CLUSTER BY (a)']
+
+
+def test_incremental_strategies(project):
+    def models(rows, columns="id, v"):
+        def incremental(**config):
+            query = f"select * from (values {rows}) t ({columns})"
+            return model("incremental", query, on_schema_change="append_new_columns", **config)
+
+        return {
+            "models/appended.sql": incremental(),
+            "models/merged.sql": incremental(unique_key="id", merge_exclude_columns=["v"]),
+            "models/flagged.sql": incremental(unique_key="id", delete_when="id = 2 and v = 'b'"),
+            "models/swapped.sql": incremental(
+                unique_key="id % 10", incremental_strategy="delete+insert"
+            ),
+        }
+
+    project.succeed(models("(1, 'a'), (2, 'a')"))
+    project.succeed(models("(2, 'b', 7), (11, 'b', 7)", "id, v, extra"))
+
+    assert project.rows("appended") == [(1, "a", None), (2, "a", None), (2, "b", 7), (11, "b", 7)]
+    assert project.rows("merged") == [(1, "a", None), (2, "a", 7), (11, "b", 7)]
+    assert project.rows("flagged") == [(1, "a", None), (11, "b", 7)]
+    assert project.rows("swapped") == [(2, "b", 7), (11, "b", 7)]
+    assert project.relations() == "APPENDED FLAGGED MERGED SWAPPED"
+
+
+def test_a_header_and_its_model_share_a_request(project):
+    query = "select current_setting('application_name') as a, 1 as b"
+    header = "set application_name = 'x'; -- for the model"
+    project.succeed({"models/t.sql": model("table", query, sql_header=header)})
+    assert project.rows("t") == [("x", 1)]
+
+
+@pytest.mark.parametrize(("hook", "tries"), [("pre_hook", 2), ("post_hook", 1)])
+def test_a_node_is_tried_again_only_if_it_has_not_written(project, snowflake, hook, tries):
+    query = "select 1 as a, 2 as b"
+    project.succeed({"models/m.sql": model("incremental", query)})
+    timeout = "select cast('statement timeout' as integer)"
+    results = project.build(
+        {"models/m.sql": model("incremental", query, retries=1, **{hook: timeout})}
+    )
+
+    assert results["m"].status == "error"
+    assert len(sent(snowflake, project, timeout)) == tries
+    assert len(project.rows("m")) == 3 - tries
+
+
+def test_a_target_that_moves_forgets_what_it_built(project):
+    project.succeed({"models/t.sql": model("table", "select 1 as a")})
+    project.db.load("p", {})
+    assert project.db.one("select unique_id from transformer_catalog.orphans") == "model.p.t"
+
+    project.db.call("configure", "p", server="")
+    assert project.db.query("select * from transformer_catalog.relation") == []
+    assert project.render("{{ target.type }}") == "postgres"
