@@ -53,6 +53,8 @@ select transformer_add_partitions('"It''s"', 'infinity');
 select transformer_add_partitions('by_hand');
 select transformer_create_raw_table('"It''s"', 'id int');
 select transformer_create_raw_table('twice', 'row_hash bigint');
+select transformer_add_partitions(0::regclass);
+select transformer_create_raw_table('two', 'id int); create table three (id int');
 select transformer_create_raw_table('nowhere.t', 'id int');
 
 -- By default: today and a week ahead, for all the caller's own tables. Long names stay apart.

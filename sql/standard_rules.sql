@@ -67,6 +67,7 @@ select std.check('models/e.yml', $$exposures: [{name: board, type: dashboard, ow
 select std.check('models/raw/loose.sql', 'select 1', 'models/int_a.sql', 'select 1',
                  'models/mart/dim_a.sql', 'select 1', 'models/mart/dim/deep/dim_b.sql', 'select 1');
 select std.check('models/base/base_a.sql', 'select 1', 'models/mart/fct/dim_a.sql', 'select 1');
+select std.check('models/staging/stg_b.sql', $$select 1$$) like '%named as layer stg%';
 select std.check('models/int/int_a.sql', '{{ config(tags="layer:mart") }} select 1');
 select std.check('models/t.yml', 'sources: [{name: raw, schema: std, tables: [{name: a, identifier: raw_s__a}]}]');
 

@@ -7,8 +7,8 @@
 #include "utils/memutils.h"
 
 #include "compile/ctes.h"
+#include "context/relation.h"
 
-#define CTE_PREFIX "__dbt__cte__"
 #define HASH_SUFFIX_LENGTH 9
 
 typedef struct Cte
@@ -57,7 +57,7 @@ char *
 ctes_usual_name(const ProjectNode *node)
 {
 	const char *alias = node->relation.identifier != NULL ? node->relation.identifier : node->name;
-	char *name = psprintf(CTE_PREFIX "%s", alias);
+	char *name = psprintf(EPHEMERAL_PREFIX "%s", alias);
 
 	for (char *c = name; *c != '\0'; c++)
 	{

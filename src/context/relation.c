@@ -5,8 +5,6 @@
 #include "context/internal.h"
 #include "context/relation.h"
 
-#define EPHEMERAL_PREFIX "__dbt__cte__"
-
 typedef enum Part
 {
 	PART_DATABASE,

@@ -4,6 +4,9 @@
 
 #include "engine/engine.h"
 
+/* Starts the name of the CTE that an ephemeral model becomes. */
+#define EPHEMERAL_PREFIX "__dbt__cte__"
+
 /*
  * RELATION_ABSENT gives a relation whose type is None. quoting is a dict of
  * database, schema and identifier over the engine's defaults, or NULL.

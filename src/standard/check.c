@@ -22,8 +22,8 @@ typedef struct Rule
 {
 	const char *name;
 	const char *severity; /* NULL for the standard's mere recommendations, which are off */
-	int types;
 	void (*apply)(Subject *subject);
+	int types;
 	bool asks_database;
 } Rule;
 
@@ -50,26 +50,26 @@ rule_unchecked(Subject *subject)
 }
 
 static const Rule rules[] = {
-	{"vars", "error", THE_PROJECT, rule_vars},
-	{"layer_order", "error", MODELS, rule_layer_order},
-	{"source_access", "error", MODELS, rule_source_access},
-	{"exposure", "error", EXPOSURES, rule_exposure},
-	{"folder", "error", MODELS | SOURCES, rule_folder},
-	{"name", "error", MODELS | SOURCES, rule_name},
-	{"layer_tag", "error", MODELS | SOURCES, rule_layer_tag},
-	{"materialization", "error", MODELS, rule_materialization},
-	{"incremental_facts", NULL, MODELS, rule_incremental_facts},
-	{"merge_key", "error", MODELS, rule_merge_key},
-	{"mandatory_tests", "error", MODELS, rule_mandatory_tests},
-	{"recommended_tests", NULL, SOURCES, rule_recommended_tests},
-	{"raw_columns", "error", SOURCES, rule_raw_columns, .asks_database = true},
-	{"raw_partitioning", "error", SOURCES, rule_raw_partitioning, .asks_database = true},
-	{"append_only", NULL, SOURCES, rule_append_only, .asks_database = true},
-	{"partition_filter", "error", MODELS, rule_partition_filter, .asks_database = true},
-	{"window", "error", MODELS, rule_window, .asks_database = true},
-	{"row_number", "error", MODELS, rule_row_number, .asks_database = true},
-	{"business_logic", "error", MODELS, rule_business_logic, .asks_database = true},
-	{"unchecked", "warn", MODELS | SOURCES, rule_unchecked},
+	{"vars", "error", rule_vars, THE_PROJECT},
+	{"layer_order", "error", rule_layer_order, MODELS},
+	{"source_access", "error", rule_source_access, MODELS},
+	{"exposure", "error", rule_exposure, EXPOSURES},
+	{"folder", "error", rule_folder, MODELS | SOURCES},
+	{"name", "error", rule_name, MODELS | SOURCES},
+	{"layer_tag", "error", rule_layer_tag, MODELS | SOURCES},
+	{"materialization", "error", rule_materialization, MODELS},
+	{"incremental_facts", NULL, rule_incremental_facts, MODELS},
+	{"merge_key", "error", rule_merge_key, MODELS},
+	{"mandatory_tests", "error", rule_mandatory_tests, MODELS},
+	{"recommended_tests", NULL, rule_recommended_tests, SOURCES},
+	{"raw_columns", "error", rule_raw_columns, SOURCES, .asks_database = true},
+	{"raw_partitioning", "error", rule_raw_partitioning, SOURCES, .asks_database = true},
+	{"append_only", NULL, rule_append_only, SOURCES, .asks_database = true},
+	{"partition_filter", "error", rule_partition_filter, MODELS, .asks_database = true},
+	{"window", "error", rule_window, MODELS, .asks_database = true},
+	{"row_number", "error", rule_row_number, MODELS, .asks_database = true},
+	{"business_logic", "error", rule_business_logic, MODELS, .asks_database = true},
+	{"unchecked", "warn", rule_unchecked, MODELS | SOURCES},
 };
 
 List *

@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
@@ -14,7 +15,6 @@
 #include "miscadmin.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
-#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/lsyscache.h"
@@ -233,7 +233,7 @@ add_partitions(Oid relid, const Value *arguments)
 	ListCell *cell;
 
 	postgres_check_owner(relid);
-	LockRelationOid(relid, ShareUpdateExclusiveLock);
+	relation_close(relation_open(relid, ShareUpdateExclusiveLock), NoLock);
 	found = postgres_read_catalog(
 		"SELECT relowner::regrole, tgfoid::regprocedure FROM pg_class c "
 		"JOIN pg_trigger ON tgrelid = c.oid AND tgname = '" ROW_GUARD "' "

@@ -5,14 +5,12 @@
 
 #include "nodes/nodeFuncs.h"
 
+#include "context/relation.h"
 #include "dialect/dialect.h"
 #include "materialize/job.h"
 #include "project/tools.h"
 #include "standard/rules.h"
 #include "standard/window.h"
-
-/* An inlined ephemeral model is judged in its own right. */
-#define EPHEMERAL_PREFIX "__dbt__cte__"
 
 /* What a model does, apart from looking up where to resume. */
 typedef struct Constructs
@@ -44,6 +42,7 @@ note_select(Constructs *found, const SelectStmt *select)
 	found->has_aggregate |= select->groupClause != NIL || select->havingClause != NULL;
 }
 
+/* An inlined ephemeral model is judged in its own right. */
 static bool
 note_constructs(Node *node, void *context)
 {

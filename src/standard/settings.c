@@ -265,6 +265,22 @@ layer_match_tag(const Layer *layer, const ProjectNode *node)
 	return -1;
 }
 
+/* Whether it starts as one of the layer's names does, as a misnamed stg_orders still would. */
+static bool
+has_name_prefix(const Layer *layer, const ProjectNode *model)
+{
+	ListCell *cell;
+
+	foreach (cell, layer->names)
+	{
+		size_t length = strcspn(lfirst(cell), "*?[");
+
+		if (length > 0 && strncmp(lfirst(cell), model->name, length) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* A folder says most and a name least. Where one layer's folder is in another's, the inner wins. */
 static int
 layer_affinity(const Layer *layer, const ProjectNode *model)
@@ -275,7 +291,7 @@ layer_affinity(const Layer *layer, const ProjectNode *model)
 		return 3 + list_length(path_parts(list_nth(layer->folders, folder)));
 	if (layer_match_tag(layer, model) >= 0)
 		return 2;
-	return layer_match_name(layer, model) >= 0 ? 1 : 0;
+	return has_name_prefix(layer, model) ? 1 : 0;
 }
 
 static const Layer *
