@@ -69,7 +69,7 @@ static const Flag flags[] = {
 
 	/* These tune dbt's own parser, cache and log, and change no result. */
 	{"-d, --debug, --partial-parse, --static-parser, --use-experimental-parser, --populate-cache,"
-	 " --cache-selected-only, --send-anonymous-usage-stats, --use-colors-file, --static",
+	 " --cache-selected-only, --send-anonymous-usage-stats, --use-colors-file, --static, --compile",
 	 SWITCH, FIELD(ignored)},
 	{"--log-format, --log-format-file, --log-level, --log-level-file, --log-path, --printer-width",
 	 ONE, FIELD(ignored)},

@@ -34,7 +34,7 @@ print_problem(Server *server, const PGresult *results, int row)
 }
 
 static void
-report_results(Server *server, const char *run_id)
+report_results(Server *server)
 {
 	static const char *const fine[] = {"success", "pass", "skipped", "no-op", NULL};
 	const char *nodes = server_call(server, "nodes", "selection", "package:*", NULL);
@@ -45,7 +45,7 @@ report_results(Server *server, const char *run_id)
 			" to_json(ARRAY(SELECT jsonb_array_elements(r.failing_rows)::text)) AS samples"
 			" FROM transformer_catalog.result r LEFT JOIN %s n USING (unique_id)"
 			" WHERE r.run_id = %s ORDER BY r.ended_at",
-			nodes, server_parameter(server, run_id)));
+			nodes, server_parameter(server, server->run_id)));
 
 	server_save_compiled(server, results);
 	for (int i = 0; i < PQntuples(results); i++)
@@ -70,7 +70,8 @@ run_nodes(Server *server, const char *function)
 							 options->full_refresh, "full_tests", options->full_tests, "fail_fast",
 							 options->fail_fast, "require_fresh", options->require_fresh, "threads",
 							 options->threads, "raise_on_failure", "false", NULL)));
-	report_results(server, row_value(summary, 0, "run_id"));
+	server->run_id = row_value(summary, 0, "run_id");
+	report_results(server);
 	server_save_artifact(server, "manifest.json");
 	return strcmp(row_value(summary, 0, "status"), "success") == 0 ? EXIT_SUCCESS
 																   : EXIT_NODE_FAILED;
@@ -93,9 +94,7 @@ perform_freshness(const Options *options)
 	int code = run_nodes(server, "freshness");
 
 	if (options->output != NULL)
-		file_write_text(
-			options->output,
-			server_value(server, server_call(server, "artifact", "name", "sources.json", NULL)));
+		file_write_text(options->output, server_artifact(server, "sources.json"));
 	else
 		server_save_artifact(server, "sources.json");
 	return code;

@@ -270,12 +270,19 @@ server_try_out(const Options *options)
 	return server;
 }
 
+char *
+server_artifact(Server *server, const char *name)
+{
+	return server_value(
+		server, server_call(server, "artifact", "name", name, "run_id", server->run_id, NULL));
+}
+
 void
 server_save_artifact(Server *server, const char *name)
 {
 	if (option_is_on(server->options->write_json, true))
 		file_write_text(path_join(server->project->output_folder, name),
-						server_value(server, server_call(server, "artifact", "name", name, NULL)));
+						server_artifact(server, name));
 }
 
 void

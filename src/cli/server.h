@@ -17,7 +17,8 @@ typedef struct Server
 	PGconn *connection;
 	const char *schema; /* the extension's, quoted */
 	const char *version;
-	const char *env; /* as JSON */
+	const char *env;	/* as JSON */
+	const char *run_id; /* once it has run something */
 	FILE *notices;
 
 	/* Of the statement that is being put together. */
@@ -51,6 +52,8 @@ extern char *server_call(Server *server, const char *function, ...) __attribute_
 /* An error is printed, and ends the program. */
 extern PGresult *server_query(Server *server, const char *sql);
 extern char *server_value(Server *server, const char *expression);
+
+extern char *server_artifact(Server *server, const char *name);
 
 /* These write below the project's output folder. */
 extern void server_save_artifact(Server *server, const char *name);

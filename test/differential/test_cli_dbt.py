@@ -1,0 +1,91 @@
+"""The client beside dbt: lock files, listings and exit codes."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from client import Client, Hub, git_commit, write_files
+
+
+@pytest.fixture
+def hub(tmp_path):
+    server = Hub(tmp_path / "hub")
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def cli(db, hub, tmp_path):
+    client = Client(tmp_path, db.name, hub)
+    output = {"type": "postgres", "schema": "s", "dbname": db.name, "password": ""}
+    output |= {key: os.environ[f"PG{key.upper()}"] for key in ("host", "user")}
+    output["port"] = int(os.environ["PGPORT"])
+    client.write({"profiles.yml": json.dumps({"shop": {"outputs": {"default": output}}})})
+    return client
+
+
+def dbt(cli, *arguments):
+    return subprocess.run(
+        [Path(sys.executable).parent / "dbt", "--quiet", *arguments],
+        cwd=cli.folder,
+        env=cli.env | {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def test_the_lock_file_is_dbts(cli, hub, tmp_path):
+    for version in ("1.0.0", "1.1.0", "2.0.0"):
+        hub.publish("acme/base", version)
+    hub.publish("acme/top", "1.0.0", packages=[{"package": "acme/base", "version": ["<2.0.0"]}])
+    git_commit(tmp_path / "plain", {"dbt_project.yml": "name: plain"}, "v1")
+    git_commit(tmp_path / "deep", {"dbt/dbt_project.yml": "name: deep"}, "1.5")
+    write_files(tmp_path / "near", {"dbt_project.yml": "name: near"})
+    tarball = hub.archive("packed", {"x/dbt_project.yml": "name: packed", "x/README.md": ""})
+    cli.env["WHERE"] = str(tmp_path)
+    cli.write({
+        "packages.yml": f"""packages:
+          - {{package: acme/top, version: [">=1.0.0", "<2.0.0"]}}
+          - git: "file://{{{{ env_var('WHERE') }}}}/plain"
+            warn-unpinned: false
+          - {{git: "file://{tmp_path}/deep", revision: 1.5, subdirectory: dbt}}
+          - local: ../near
+          - {{tarball: "{tarball}", name: packed}}
+        """
+    })  # fmt: skip
+    lock = cli.folder / "package-lock.yml"
+
+    result = dbt(cli, "deps", "--lock")
+    assert result.returncode == 0, result.stdout
+    theirs = lock.read_text()
+    lock.unlink()
+    cli.run("deps")
+    assert lock.read_text() == theirs
+
+
+def test_listings_and_exit_codes_are_dbts(cli):
+    cli.write({
+        "seeds/prices.csv": "id\n1\n",
+        "models/marts/items_v1.sql": "select missing from {{ ref('prices') }}",
+        "tests/none.sql": "select 1 where false",
+        "models/schema.yml": """#
+            models: [{name: items, versions: [{v: 1}], columns: [{name: id, tests: [unique]}]}]
+            sources: [{name: raw, tables: [{name: events}]}]
+            exposures: [{name: board, type: dashboard, owner: {name: team}}]
+            unit_tests: [{name: check, model: items, given: [], expect: {rows: []}}]
+        """,
+    })  # fmt: skip
+    for output in ("selector", "name"):
+        assert cli.run("ls", "--output", output) == dbt(cli, "ls", "--output", output).stdout
+    for arguments, code in [
+        (["run"], 1),
+        (["run-operation", "absent"], 1),
+        (["show", "--inline", "select missing"], 2),
+    ]:
+        assert dbt(cli, *arguments).returncode == code
+        cli.run(*arguments, code=code)
