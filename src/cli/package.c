@@ -4,13 +4,13 @@
 #include <curl/curl.h>
 
 #include "base/bounds.h"
+#include "base/dbt_version.h"
 #include "cli/package.h"
 #include "cli/template.h"
 #include "cli/util.h"
 #include "cli/version.h"
 
 #define USUAL_HUB "https://hub.getdbt.com/"
-#define DBT_VERSION "1.11.7" /* that templates see */
 #define PATIENCE_SECONDS 30L
 
 Node *

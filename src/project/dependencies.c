@@ -131,7 +131,8 @@ check_listed_packages(Parser *parser, const PackageFile *file, Value *stand_ins)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("package \"%s\" is not installed", likely_name(llast(missing))),
-			errhint("Run \"dbt deps\" or copy it into dbt_packages, and load the project again."));
+			errhint(
+				"Run \"transformer deps\" or copy it into dbt_packages, and load the project again."));
 	}
 	document_leave(document);
 }

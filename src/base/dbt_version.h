@@ -1,0 +1,7 @@
+/* The release of dbt that projects and packages take this to be. */
+#ifndef TRANSFORMER_BASE_DBT_VERSION_H
+#define TRANSFORMER_BASE_DBT_VERSION_H
+
+#define DBT_VERSION "1.11.7"
+
+#endif
