@@ -69,6 +69,10 @@ select fill.backfill(30, 30);
 select status from transformer_build('fill');
 select fill.rows();
 
+-- The range may be all of time.
+select status from transformer_backfill('fill', '0001-01-01', '9999-12-31');
+select fill.rows();
+
 -- The days before the range are not read, whatever the form of the maximum.
 truncate fill.raw;
 call fill.arrive(1, 'last', 20);

@@ -7,7 +7,9 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "utils/builtins.h"
+#include "utils/json.h"
 
 #include "materialize/backfill.h"
 #include "materialize/incremental.h"
@@ -36,10 +38,12 @@ backfill_of(const Job *job)
 	return backfill;
 }
 
+/* JSON's spelling does not depend on DateStyle. */
 static const char *
 day_literal(DateADT day)
 {
-	return psprintf("cast('%s' as date)", value_str(value_date(day)));
+	return psprintf("cast('%s' as date)",
+					JsonEncodeDateTime(NULL, DateADTGetDatum(day), DATEOID, NULL));
 }
 
 /* NULL if the table has no such column. */
