@@ -6,6 +6,9 @@
 
 #include "base/report.h"
 
+/* The comparison is quadratic, and cannot be interrupted. */
+#define LONGEST_COMPARED_NAME 255
+
 static void
 describe_place(void *arg)
 {
@@ -64,6 +67,8 @@ nearest_name(const char *name, const List *candidates)
 	const char *best = NULL;
 	ListCell *cell;
 
+	if (length > LONGEST_COMPARED_NAME)
+		return NULL;
 	foreach (cell, candidates)
 	{
 		const char *candidate = lfirst(cell);

@@ -4,7 +4,7 @@ import resource
 from pathlib import Path
 
 import pytest
-from psycopg2.errors import ProgramLimitExceeded, QueryCanceled
+from psycopg2.errors import ProgramLimitExceeded, QueryCanceled, UndefinedTable
 
 from builder import Builder
 
@@ -94,6 +94,16 @@ def test_what_would_not_end_is_cancelled(db, template):
     db.execute("set statement_timeout = '100ms'")
     with pytest.raises(QueryCanceled):
         db.call("render", "p", template)
+
+
+def test_a_huge_name_is_not_searched_for_a_typo(db):
+    files = {
+        "models/a.yml": f"sources: [{{name: {'x' * 9999}, tables: [{{name: t}}]}}]",
+        "models/a.sql": "{{ source('x' * 9998, 't') }}",
+    }
+    with pytest.raises(UndefinedTable) as failure:
+        db.load("p", files)
+    assert "Perhaps" not in failure.value.pgerror
 
 
 def memory_to_load(db, models):
