@@ -2,7 +2,6 @@
 FUZZ_SECONDS ?= 600
 FUZZ_PARSERS ?= jinja selectors dialect
 
-SCRIPTS += test/fuzz/run
 C_FILES += test/fuzz/harness.c
 
 .PHONY: fuzz

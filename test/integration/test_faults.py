@@ -67,8 +67,9 @@ def read_until(stop, db, isolation):
         while not stop.wait(0.002):
             version_of(db, MARTS[reads % len(MARTS)])
             reads += 1
-    except psycopg2.Error:
-        if not db.connection.closed:
+    except psycopg2.Error as error:
+        # Only the server's own errors have a code.
+        if error.pgcode is not None and not db.connection.closed:
             raise
     return reads
 
@@ -147,5 +148,6 @@ def test_interrupted_builds_leave_whole_tables(cluster):
         assert {version_of(db, mart) for mart in MARTS} == {version}, kind
 
     db.close()
+    assert "terminated by signal" not in (cluster.data.parent / "log").read_text()
     print(f"{POINTS} points, {interrupted} runs interrupted, {reads} reads checked")
     assert interrupted > 0 and reads > 0

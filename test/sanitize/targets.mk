@@ -1,4 +1,4 @@
-SCRIPTS += test/sanitize/common.sh test/sanitize/run
+SCRIPTS += test/sanitize/common.sh
 C_FILES += test/sanitize/contexts.c
 
 .PHONY: test-sanitize
