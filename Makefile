@@ -4,6 +4,7 @@ SCRIPTS_built = transformer
 
 # For a VPATH build, files are looked for beside this one.
 TOP := $(dir $(firstword $(MAKEFILE_LIST)))
+VPATH = $(TOP)
 files = $(patsubst $(TOP)%,%,$(sort $(wildcard $(addprefix $(TOP),$1))))
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(TOP)transformer.control)
 
@@ -15,6 +16,7 @@ OBJS = $(filter-out src/cli/%,$(SOURCES:.c=.o)) .build/embedded.o
 
 PG_CPPFLAGS = -iquote $(TOP)src -MMD -MP
 CLIENT_CPPFLAGS = -I$(libpq_srcdir) -DTRANSFORMER_VERSION='"$(EXTVERSION)"'
+CLIENT_LIBS = -L$(pkglibdir) -lpgfeutils -lpgcommon -lpgport $(libpq) -lm -lcrypto -lcurl -lyaml
 SHLIB_LINK = -lm -lcrypto -lcurl -lpcre2-8 -lxxhash -lyaml -Wl,--version-script=$(TOP)src/exports.map
 EXTRA_CLEAN = $(CLIENT_OBJS) $(SOURCES:.c=.d) .build/embedded.*
 
@@ -42,6 +44,6 @@ $(shell mkdir -p .build $(sort $(dir $(SOURCES))))
 $(CLIENT_OBJS): override CPPFLAGS += $(CLIENT_CPPFLAGS)
 
 transformer: $(CLIENT_OBJS)
-	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(LDFLAGS_EX) -L$(pkglibdir) -lpgfeutils $(libpq_pgport) -lm -lcrypto -lcurl -lyaml -o $@
+	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(LDFLAGS_EX) $(CLIENT_LIBS) -o $@
 
 include $(TOP)test/targets.mk $(wildcard $(TOP)test/*/*.mk)

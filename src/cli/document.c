@@ -302,39 +302,43 @@ write_string(StringInfo json, const char *text)
 	appendStringInfoChar(json, '"');
 }
 
+static const char **
+sorted_keys(const Node *map)
+{
+	const char **keys = palloc(map->count * sizeof(char *));
+
+	for (int i = 0; i < map->count; i++)
+		keys[i] = map->keys[i];
+	qsort(keys, map->count, sizeof(char *), pg_qsort_strcmp);
+	return keys;
+}
+
 static void
 write_node(StringInfo json, const Node *node, bool sort_keys)
 {
 	bool is_map = node->kind == NODE_MAP;
-	const char **keys = node->keys;
+	bool is_sorted = is_map && sort_keys;
+	const char **keys = is_sorted ? sorted_keys(node) : node->keys;
 
 	if (node->kind == NODE_STRING)
 		write_string(json, node->text);
-	else if (node->kind != NODE_LIST && !is_map)
+	else if (node->kind == NODE_NULL || node->kind == NODE_LITERAL)
 		appendStringInfoString(json, node->kind == NODE_NULL ? "null" : node->literal);
-	if (node->kind != NODE_LIST && !is_map)
-		return;
-
-	sort_keys = sort_keys && node->count > 0;
-	if (is_map && sort_keys)
+	else
 	{
-		keys = memcpy(palloc(node->count * sizeof(char *)), keys, node->count * sizeof(char *));
-		qsort(keys, node->count, sizeof(char *), pg_qsort_strcmp);
-	}
-	appendStringInfoChar(json, is_map ? '{' : '[');
-	for (int i = 0; i < node->count; i++)
-	{
-		if (i > 0)
-			appendStringInfoString(json, ", ");
-		if (is_map)
+		appendStringInfoChar(json, is_map ? '{' : '[');
+		for (int i = 0; i < node->count; i++)
 		{
-			write_string(json, keys[i]);
-			appendStringInfoString(json, ": ");
+			appendStringInfoString(json, i > 0 ? ", " : "");
+			if (is_map)
+			{
+				write_string(json, keys[i]);
+				appendStringInfoString(json, ": ");
+			}
+			write_node(json, is_sorted ? *find_slot(node, keys[i]) : node->items[i], sort_keys);
 		}
-		write_node(json, is_map && sort_keys ? *find_slot(node, keys[i]) : node->items[i],
-				   sort_keys);
+		appendStringInfoChar(json, is_map ? '}' : ']');
 	}
-	appendStringInfoChar(json, is_map ? '}' : ']');
 }
 
 char *

@@ -9,9 +9,20 @@
 #include "cli/util.h"
 
 #define RESOURCE_TYPES                                                                             \
-	"all|default|analysis|exposure|metric|model|saved_query|seed|semantic_model|snapshot|source|test|unit_test"
+	"all|default|analysis|exposure|metric|model|saved_query|seed|semantic_model|"                  \
+	"snapshot|source|test|unit_test"
 #define USUAL_KEYS                                                                                 \
-	"name resource_type package_name original_file_path unique_id alias source_name config tags depends_on"
+	"name resource_type package_name original_file_path unique_id alias source_name "              \
+	"config tags depends_on"
+
+/* A column for each format of ls. */
+static const char listing_query[] =
+	"SELECT resource_type, selector, name, properties ->> 'original_file_path' AS path,"
+	" (SELECT coalesce(jsonb_object_agg(key, value), '{}')"
+	"  FROM string_to_table(%s, ' ') key,"
+	"   json_extract_path(properties, VARIADIC string_to_array(key, '.')) value"
+	"  WHERE value IS NOT NULL) AS json"
+	" FROM %s ORDER BY unique_id COLLATE \"C\"";
 
 int
 perform_parse(const Options *options)
@@ -103,13 +114,8 @@ perform_list(const Options *options)
 	keys =
 		server_parameter(server, options->output_keys != NULL ? options->output_keys : USUAL_KEYS);
 	nodes = server_query(
-		server,
-		psprintf(
-			"SELECT resource_type, selector, name, properties ->> 'original_file_path' AS path,"
-			" (SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM string_to_table(%s, ' ') key,"
-			" json_extract_path(properties, VARIADIC string_to_array(key, '.')) value WHERE value IS NOT NULL) AS json"
-			" FROM %s ORDER BY unique_id COLLATE \"C\"",
-			keys, server_call(server, "nodes", SELECTION_ARGUMENTS(options), NULL)));
+		server, psprintf(listing_query, keys,
+						 server_call(server, "nodes", SELECTION_ARGUMENTS(options), NULL)));
 	for (int i = 0; i < PQntuples(nodes); i++)
 	{
 		const char *type = row_value(nodes, i, "resource_type");
@@ -200,6 +206,14 @@ rows_as_objects(const Node *columns, const Node *rows)
 	return objects;
 }
 
+static char *
+cell_text(const Node *cell)
+{
+	if (cell->kind == NODE_NULL)
+		return "";
+	return cell->text != NULL ? pstrdup(cell->text) : document_json(cell, false);
+}
+
 static void
 print_table(const char *title, const Node *columns, const Node *rows)
 {
@@ -216,15 +230,7 @@ print_table(const char *title, const Node *columns, const Node *rows)
 		printTableAddHeader(&table, pstrdup(node_text(columns->items[k])), false, 'l');
 	for (int i = 0; i < rows->count; i++)
 		for (int k = 0; k < columns->count; k++)
-		{
-			const Node *cell = rows->items[i]->items[k];
-
-			printTableAddCell(&table,
-							  cell->kind == NODE_NULL ? ""
-							  : cell->text != NULL	  ? pstrdup(cell->text)
-													  : document_json(cell, false),
-							  false, false);
-		}
+			printTableAddCell(&table, cell_text(rows->items[i]->items[k]), false, false);
 	printTable(&table, stdout, false, NULL);
 }
 

@@ -5,7 +5,14 @@
 #include "cli/server.h"
 #include "cli/util.h"
 
-#define FAILING_ROWS_SHOWN 3
+/* A full join, because it cannot be a nested loop: the planner knows neither side's size. */
+static const char results_query[] =
+	"SELECT r.name, r.resource_type, r.status, r.message, r.compiled_sql,"
+	" n.file, n.compiled_path,"
+	" (SELECT string_agg('ROW: ' || sample::text, chr(10))"
+	"  FROM jsonb_path_query(r.failing_rows, '$[0 to 2]') sample) AS samples"
+	" FROM (SELECT * FROM transformer_catalog.result WHERE run_id = %s) r"
+	" FULL JOIN %s n USING (unique_id) ORDER BY r.ended_at";
 
 static void
 print_indented(const char *text)
@@ -19,16 +26,15 @@ print_problem(Server *server, const PGresult *results, int row)
 	const char *file = row_value(results, row, "file");
 	const char *message = row_value(results, row, "message");
 	const char *path = row_value(results, row, "compiled_path");
-	const Node *samples =
-		document_parse_json(row_value(results, row, "samples"), "the failing rows");
+	const char *samples = row_value(results, row, "samples");
 
 	printf("\n%s in %s %s%s\n", status_colored(server, row_value(results, row, "status")),
 		   row_value(results, row, "resource_type"), row_value(results, row, "name"),
 		   file != NULL ? psprintf(" (%s)", file) : "");
 	if (message != NULL)
 		print_indented(message);
-	for (int i = 0; i < Min(samples->count, FAILING_ROWS_SHOWN); i++)
-		print_indented(psprintf("ROW: %s", node_text(samples->items[i])));
+	if (samples != NULL)
+		print_indented(samples);
 	if (path != NULL && row_value(results, row, "compiled_sql") != NULL)
 		print_indented(psprintf("SQL: %s", path_join(server->project->output_folder, path)));
 }
@@ -38,19 +44,17 @@ report_results(Server *server)
 {
 	static const char *const fine[] = {"success", "pass", "skipped", "no-op", NULL};
 	const char *nodes = server_call(server, "nodes", "selection", "package:*", NULL);
-	const PGresult *results = server_query(
-		server,
-		psprintf(
-			"SELECT r.name, r.resource_type, r.status, r.message, r.compiled_sql, n.file, n.compiled_path,"
-			" to_json(ARRAY(SELECT jsonb_array_elements(r.failing_rows)::text)) AS samples"
-			" FROM transformer_catalog.result r LEFT JOIN %s n USING (unique_id)"
-			" WHERE r.run_id = %s ORDER BY r.ended_at",
-			nodes, server_parameter(server, server->run_id)));
+	const char *run_id = server_parameter(server, server->run_id);
+	const PGresult *results = server_query(server, psprintf(results_query, run_id, nodes));
 
 	server_save_compiled(server, results);
 	for (int i = 0; i < PQntuples(results); i++)
-		if (!is_one_of(row_value(results, i, "status"), fine))
+	{
+		const char *status = row_value(results, i, "status");
+
+		if (status != NULL && !is_one_of(status, fine))
 			print_problem(server, results, i);
+	}
 }
 
 static int

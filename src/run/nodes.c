@@ -21,6 +21,13 @@ search_name(const ProjectNode *node)
 	return node->name;
 }
 
+static bool
+is_selected_by_fqn(ResourceType type)
+{
+	return type == RESOURCE_MODEL || type == RESOURCE_SEED || type == RESOURCE_SNAPSHOT ||
+		   type == RESOURCE_TEST || type == RESOURCE_ANALYSIS;
+}
+
 /* What selects this node alone. */
 static char *
 node_selector(const ProjectNode *node)
@@ -28,7 +35,7 @@ node_selector(const ProjectNode *node)
 	StringInfoData text;
 	ListCell *cell;
 
-	if (node->type == RESOURCE_UNIT_TEST || (node->template == NULL && node->type != RESOURCE_SEED))
+	if (!is_selected_by_fqn(node->type))
 		return psprintf("%s:%s.%s", resource_type_name(node->type), node->package,
 						search_name(node));
 	initStringInfo(&text);
