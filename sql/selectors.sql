@@ -122,7 +122,7 @@ select pg_temp.ls('tags:pii');
 select pg_temp.ls('@orders+');
 select pg_temp.ls('source:a.b.c.d');
 select pg_temp.ls('resource_type:table');
-select pg_temp.ls('result:error');
+select pg_temp.ls('result:broken');
 select pg_temp.named('changed');
 select pg_temp.named('missing');
 select transformer_build('selectors', selection => 'orders', selector => 'text');

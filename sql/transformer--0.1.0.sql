@@ -74,6 +74,15 @@ CREATE TABLE transformer_catalog.result (
     PRIMARY KEY (run_id, unique_id)
 );
 
+-- Each node as of its last successful build. It does not go with the history.
+CREATE TABLE transformer_catalog.state (
+    project_id integer REFERENCES transformer_catalog.project ON DELETE CASCADE,
+    target text,
+    unique_id text COLLATE "C",
+    fingerprint jsonb NOT NULL,
+    PRIMARY KEY (project_id, target, unique_id)
+);
+
 SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.project', '');
 SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.project_project_id_seq', '');
 SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.file', '');
@@ -82,6 +91,7 @@ SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.relation', '');
 SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.run', '');
 SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.run_run_id_seq', '');
 SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.result', '');
+SELECT pg_catalog.pg_extension_config_dump('transformer_catalog.state', '');
 
 -- A role sees the projects of the roles whose privileges it has.
 ALTER TABLE transformer_catalog.project ENABLE ROW LEVEL SECURITY;
@@ -90,6 +100,7 @@ ALTER TABLE transformer_catalog.target ENABLE ROW LEVEL SECURITY;
 ALTER TABLE transformer_catalog.relation ENABLE ROW LEVEL SECURITY;
 ALTER TABLE transformer_catalog.run ENABLE ROW LEVEL SECURITY;
 ALTER TABLE transformer_catalog.result ENABLE ROW LEVEL SECURITY;
+ALTER TABLE transformer_catalog.state ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON transformer_catalog.project FOR SELECT
     USING (pg_catalog.pg_has_role(owner::oid, 'USAGE'));
 CREATE POLICY own ON transformer_catalog.file FOR SELECT
@@ -99,6 +110,8 @@ CREATE POLICY own ON transformer_catalog.target FOR SELECT
 CREATE POLICY own ON transformer_catalog.relation FOR SELECT
     USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
 CREATE POLICY own ON transformer_catalog.run FOR SELECT
+    USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
+CREATE POLICY own ON transformer_catalog.state FOR SELECT
     USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
 CREATE POLICY own ON transformer_catalog.result FOR SELECT
     USING (run_id IN (SELECT r.run_id FROM transformer_catalog.run r));

@@ -225,8 +225,8 @@ report_no_variant(const MacroSet *macros, const char *name, const char *package)
 			strchr(name, '.') ? errhint("Pass the package as the second argument.") : 0);
 }
 
-const Macro *
-macro_dispatch(MacroSet *macros, const char *node_package, const char *name, const char *package)
+static const Macro *
+find_variant(MacroSet *macros, const char *node_package, const char *name, const char *package)
 {
 	const char *variants[] = {psprintf("%s__%s", macros->adapter_type, name),
 							  psprintf("default__%s", name)};
@@ -245,8 +245,17 @@ macro_dispatch(MacroSet *macros, const char *node_package, const char *name, con
 				return macro;
 		}
 	}
-	report_no_variant(macros, name, package);
 	return NULL;
+}
+
+const Macro *
+macro_dispatch(MacroSet *macros, const char *node_package, const char *name, const char *package)
+{
+	const Macro *macro = find_variant(macros, node_package, name, package);
+
+	if (macro == NULL)
+		report_no_variant(macros, name, package);
+	return macro;
 }
 
 static bool
@@ -267,6 +276,20 @@ literal_argument(const CallArgs *args, int position, const char *keyword)
 		position < args->count ? args->positional[position] : dict_get(args->keywords, keyword);
 
 	return value_is(argument, VALUE_STRING) ? value_str(argument) : NULL;
+}
+
+const Macro *
+macro_find_callee(MacroSet *macros, const char *node_package, const JinjaCallSite *call)
+{
+	const char *dot = strchr(call->callee, '.');
+	const char *name = literal_argument(&call->args, 0, "macro_name");
+
+	if (strcmp(call->callee, "adapter.dispatch") == 0 && name != NULL)
+		return find_variant(macros, node_package, name,
+							literal_argument(&call->args, 1, "macro_namespace"));
+	if (dot == NULL)
+		return macro_find(macros, node_package, call->callee);
+	return macro_find_in(macros, pnstrdup(call->callee, dot - call->callee), dot + 1);
 }
 
 /* The caller of the macro is not known yet, so a variant in any package will do. */

@@ -53,6 +53,10 @@ extern const char *macro_missing_reason(MacroSet *macros, const char *package, c
 extern const Macro *macro_dispatch(MacroSet *macros, const char *node_package, const char *name,
 								   const char *package);
 
+/* The macro that a call means, as far as its text says; or NULL. */
+extern const Macro *macro_find_callee(MacroSet *macros, const char *node_package,
+									  const JinjaCallSite *call);
+
 /* Lets installed packages replace the built-in materializations, as before dbt 1.8. */
 extern void macro_set_trust_packages(MacroSet *macros);
 

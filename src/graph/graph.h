@@ -15,6 +15,23 @@ extern List *graph_order(const Project *project);
 extern Bitmapset *graph_with_ancestors(const Project *project, const Bitmapset *nodes, int depth);
 extern Bitmapset *graph_with_descendants(const Project *project, const Bitmapset *nodes, int depth);
 
+/* A data test or a unit test. */
+extern bool graph_is_test(const ProjectNode *node);
+
+/* What some selectors need to know of earlier runs. Each is a dict by unique id. */
+typedef enum PastFact
+{
+	PAST_FINGERPRINTS,	 /* as of each node's last successful build */
+	PAST_RESULTS,		 /* of the latest run: dicts with a status */
+	PAST_FRESHER_SOURCES /* only the keys count */
+} PastFact;
+
+typedef struct Past
+{
+	Value *(*recall)(const void *state, PastFact fact);
+	const void *state;
+} Past;
+
 /* As on dbt's command line. Any may be NULL. */
 typedef struct Selection
 {
@@ -23,6 +40,7 @@ typedef struct Selection
 	const char *selector;
 	const char *indirect_selection;
 	bool keep_empty; /* nodes whose file is blank, which dbt lists but does not run */
+	Past past;
 } Selection;
 
 /* Nodes of every type but hooks, with the tests that they select indirectly. */

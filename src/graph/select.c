@@ -14,8 +14,8 @@ typedef struct Selected
 	Bitmapset *candidates;
 } Selected;
 
-static bool
-is_test(const ProjectNode *node)
+bool
+graph_is_test(const ProjectNode *node)
 {
 	return node->type == RESOURCE_TEST || node->type == RESOURCE_UNIT_TEST;
 }
@@ -37,7 +37,7 @@ with_their_tests(const Project *project, const Bitmapset *nodes)
 
 	for (int index = -1; (index = bms_next_member(result, index)) >= 0;)
 	{
-		if (!bms_is_member(index, nodes) && !is_test(list_nth(project->nodes, index)))
+		if (!bms_is_member(index, nodes) && !graph_is_test(list_nth(project->nodes, index)))
 			result = bms_del_member(result, index);
 	}
 	return result;
@@ -78,11 +78,12 @@ admit_tests(const Project *project, const Selector *selector, Selected *selected
 }
 
 static void
-evaluate_criterion(const Project *project, const Selector *selector, Selected *selected)
+evaluate_criterion(const Project *project, const Past *past, const Selector *selector,
+				   Selected *selected)
 {
 	const Criterion *criterion = &selector->criterion;
 	Bitmapset *nodes =
-		apply_graph_operators(project, criterion, selector_match(project, criterion));
+		apply_graph_operators(project, criterion, selector_match(project, past, criterion));
 
 	selected->candidates =
 		selector->indirect == INDIRECT_EMPTY ? bms_copy(nodes) : with_their_tests(project, nodes);
@@ -100,7 +101,7 @@ combine(SelectorKind kind, Bitmapset *so_far, const Bitmapset *part)
 }
 
 static const Selected *
-evaluate(const Project *project, Selector *selector)
+evaluate(const Project *project, const Past *past, Selector *selector)
 {
 	Selected *selected;
 	ListCell *cell;
@@ -112,10 +113,10 @@ evaluate(const Project *project, Selector *selector)
 
 	selected = selector->selected = palloc0(sizeof(Selected));
 	if (selector->kind == SELECTOR_CRITERION)
-		evaluate_criterion(project, selector, selected);
+		evaluate_criterion(project, past, selector, selected);
 	foreach (cell, selector->parts)
 	{
-		const Selected *part = evaluate(project, lfirst(cell));
+		const Selected *part = evaluate(project, past, lfirst(cell));
 		SelectorKind kind = foreach_current_index(cell) == 0 ? SELECTOR_UNION : selector->kind;
 
 		selected->nodes = combine(kind, selected->nodes, part->nodes);
@@ -180,7 +181,8 @@ graph_select(const Project *project, const Selection *selection)
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "selection", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	const Bitmapset *nodes = evaluate(project, choose_selector(project, selection))->nodes;
+	const Bitmapset *nodes =
+		evaluate(project, &selection->past, choose_selector(project, selection))->nodes;
 	Bitmapset *result = NULL;
 
 	MemoryContextSwitchTo(caller);

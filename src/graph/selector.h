@@ -65,6 +65,7 @@ extern Selector *selector_from_yaml(const Value *definitions, const char *name,
 /* selector_methods.c */
 extern const SelectorMethod *selector_method(const char *name);
 extern const char *selector_method_name(const SelectorMethod *method);
-extern Bitmapset *selector_match(const Project *project, const Criterion *criterion);
+extern Bitmapset *selector_match(const Project *project, const Past *past,
+								 const Criterion *criterion);
 
 #endif

@@ -6,6 +6,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "graph/fingerprint.h"
 #include "graph/selector.h"
 #include "jinja/python.h"
 
@@ -20,6 +21,10 @@ typedef struct Search
 	const char *text; /* the criterion's value */
 	List *parts;	  /* the same, split at dots */
 	Value *paths;	  /* for path: the files and folders that it names, as a dict's keys */
+
+	const Past *past;
+	const Value *recalled;	   /* what the method has asked of it */
+	const Value *fingerprints; /* for state: those of the nodes as they are now */
 } Search;
 
 struct SelectorMethod
@@ -369,13 +374,60 @@ matches_version(const Search *search, const ProjectNode *node)
 	return is_value(search, order < 0 ? "old" : "prerelease");
 }
 
-/* Only when it is used: a selectors.yml that has such a selector still loads. */
 static void
-refuse_comparison(Search *search)
+recall(Search *search, PastFact fact)
 {
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("selector method \"%s\" is not supported", search->criterion->method->name),
-			errdetail("It compares the project with the artifacts of another invocation."));
+	search->recalled = search->past->recall(search->past->state, fact);
+}
+
+static void
+prepare_state(Search *search)
+{
+	const Project *project = search->project;
+
+	recall(search, PAST_FINGERPRINTS);
+	search->fingerprints =
+		fingerprints_of(project, bms_add_range(NULL, 0, list_length(project->nodes) - 1));
+}
+
+static bool
+matches_state(const Search *search, const ProjectNode *node)
+{
+	const Value *old = dict_get(search->recalled, node->unique_id);
+	const Value *new = dict_get(search->fingerprints, node->unique_id);
+
+	if (is_value(search, "new") || is_value(search, "old"))
+		return (old == NULL) == is_value(search, "new");
+	if (list_length(search->parts) > 1)
+	{
+		old = dict_get(old, lsecond(search->parts));
+		new = dict_get(new, lsecond(search->parts));
+	}
+	return (old != NULL && value_equals(old, new)) == is_value(search, "unmodified");
+}
+
+static void
+prepare_result(Search *search)
+{
+	recall(search, PAST_RESULTS);
+}
+
+static bool
+matches_result(const Search *search, const ProjectNode *node)
+{
+	return is_value(search, dict_get_str(dict_get(search->recalled, node->unique_id), "status"));
+}
+
+static void
+prepare_source_status(Search *search)
+{
+	recall(search, PAST_FRESHER_SOURCES);
+}
+
+static bool
+matches_source_status(const Search *search, const ProjectNode *node)
+{
+	return dict_get(search->recalled, node->unique_id) != NULL;
 }
 
 static const SelectorMethod methods[] = {
@@ -391,12 +443,15 @@ static const SelectorMethod methods[] = {
 	{"resource_type", ANY_TYPE, matches_resource_type,
 	 .choices = "model, seed, snapshot, test, unit_test, source, analysis, operation, exposure, "
 				"metric, semantic_model, saved_query, function"},
-	{"result", .prepare = refuse_comparison},
+	{"result", ~TYPE(OPERATION), matches_result, prepare_result,
+	 "success, pass, warn, fail, error, skipped, no-op, partial success"},
 	{"saved_query", TYPE(SAVED_QUERY), matches_name, prepare_name},
 	{"semantic_model", TYPE(SEMANTIC_MODEL), matches_name, prepare_name},
 	{"source", TYPE(SOURCE), matches_source, prepare_source},
-	{"source_status", .prepare = refuse_comparison},
-	{"state", .prepare = refuse_comparison},
+	{"source_status", TYPE(SOURCE), matches_source_status, prepare_source_status, "fresher"},
+	{"state", ~TYPE(OPERATION), matches_state, prepare_state,
+	 "new, old, modified, unmodified, modified.body, modified.configs, modified.relation, "
+	 "modified.persisted_descriptions, modified.macros, modified.contract"},
 	{"tag", ANY_TYPE, matches_tag},
 	{"test_name", TYPE(TEST) | TYPE(UNIT_TEST), matches_test_name},
 	{"test_type", TYPE(TEST) | TYPE(UNIT_TEST), matches_test_type,
@@ -439,10 +494,10 @@ check_choice(const SelectorMethod *method, const char *text)
 }
 
 Bitmapset *
-selector_match(const Project *project, const Criterion *criterion)
+selector_match(const Project *project, const Past *past, const Criterion *criterion)
 {
 	const SelectorMethod *method = criterion->method;
-	Search search = {project, criterion, value_str(criterion->value)};
+	Search search = {project, criterion, value_str(criterion->value), .past = past};
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "selector match", ALLOCSET_DEFAULT_SIZES);
 	Bitmapset *matched = NULL;

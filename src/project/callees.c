@@ -11,16 +11,6 @@ macro_unique_id(const Macro *macro)
 	return psprintf("macro.%s.%s", macro->package, macro->name);
 }
 
-static const Macro *
-find_callee(const Project *project, const char *package, const JinjaCallSite *call)
-{
-	const char *dot = strchr(call->callee, '.');
-
-	if (dot == NULL)
-		return macro_find(project->macros, package, call->callee);
-	return macro_find_in(project->macros, pnstrdup(call->callee, dot - call->callee), dot + 1);
-}
-
 static List *
 add_macro(List *macros, const Macro *macro)
 {
@@ -36,7 +26,7 @@ find_callees(const Project *project, const char *package, const List *calls)
 	foreach (cell, calls)
 	{
 		CHECK_FOR_INTERRUPTS();
-		macros = add_macro(macros, find_callee(project, package, lfirst(cell)));
+		macros = add_macro(macros, macro_find_callee(project->macros, package, lfirst(cell)));
 	}
 	return macros;
 }

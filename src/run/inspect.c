@@ -6,7 +6,7 @@
 
 #include "catalog/history.h"
 #include "run/commands.h"
-#include "run/workspace.h"
+#include "run/state.h"
 
 Value *
 command_results(const Value *arguments)
@@ -67,15 +67,15 @@ describe_node(const ProjectNode *node)
 Value *
 command_ls(const Value *arguments)
 {
-	const Project *project = workspace_open("list", arguments, PROJECT_READ)->project;
+	const Workspace *workspace = workspace_open("list", arguments, PROJECT_READ);
 	Selection selection = command_selection(arguments);
 	Value *rows = value_list();
 	Bitmapset *selected;
 	ListCell *cell;
 
 	selection.keep_empty = true;
-	selected = graph_select(project, &selection);
-	foreach (cell, graph_order(project))
+	selected = state_select(workspace, selection);
+	foreach (cell, graph_order(workspace->project))
 	{
 		const ProjectNode *node = lfirst(cell);
 

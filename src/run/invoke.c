@@ -10,6 +10,7 @@
 #include "run/commands.h"
 #include "run/lock.h"
 #include "run/scheduler.h"
+#include "run/state.h"
 #include "standard/standard.h"
 
 #define TYPE(name) (1 << RESOURCE_##name)
@@ -113,8 +114,7 @@ static Bitmapset *
 select_nodes(Workspace *workspace, const Value *arguments, const Value *retried)
 {
 	const Project *project = workspace->project;
-	Selection selection = command_selection(arguments);
-	Bitmapset *matched = graph_select(project, &selection);
+	Bitmapset *matched = state_select(workspace, command_selection(arguments));
 	Bitmapset *selected = NULL;
 	Value *ids = value_list();
 

@@ -16,6 +16,7 @@
 #include "engine/transaction.h"
 #include "run/hooks.h"
 #include "run/orphans.h"
+#include "run/state.h"
 #include "run/step.h"
 
 #define NOTIFY_CHANNEL "transformer"
@@ -211,6 +212,7 @@ open_run(void *arg)
 
 	create_schemas(workspace);
 	orphans_mark(workspace);
+	state_begin_run(workspace);
 	dict_set_str(run, "invocation_id", workspace->invocation.id);
 	dict_set_str(run, "command", workspace->invocation.command);
 	dict_set(run, "arguments", dict_get(workspace->setup, "options"));
@@ -239,6 +241,8 @@ close_run(void *arg)
 	Value *news = value_dict();
 
 	history_end_run(step->run_id, status);
+	if (!step->has_failed)
+		state_end_run(workspace);
 	dict_set(news, "run_id", value_int(step->run_id));
 	dict_set(news, "project", dict_get(workspace->setup, "project"));
 	dict_set_str(news, "target", workspace->build.target.target);

@@ -8,7 +8,7 @@
 
 #include "run/caller.h"
 #include "run/commands.h"
-#include "run/workspace.h"
+#include "run/state.h"
 
 static void
 check_pgtap(void)
@@ -55,7 +55,7 @@ command_tap(const Value *arguments)
 {
 	Workspace *workspace = workspace_open("test", arguments, PROJECT_OWN);
 	Selection selection = command_selection(arguments);
-	Bitmapset *selected = graph_select(workspace->project, &selection);
+	Bitmapset *selected = state_select(workspace, selection);
 	Value *lines = value_list();
 	List *tests = NIL;
 	List *results;

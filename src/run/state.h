@@ -1,0 +1,20 @@
+/* What runs leave for the state, result and source_status selectors. */
+#ifndef TRANSFORMER_RUN_STATE_H
+#define TRANSFORMER_RUN_STATE_H
+
+#include "graph/graph.h"
+#include "run/workspace.h"
+
+/* graph_select(), with the past of the workspace's target. */
+extern Bitmapset *state_select(const Workspace *workspace, Selection selection);
+
+/*
+ * Before a run does anything. A modified node that it may rebuild no longer
+ * counts as its old self, even if the run fails and the files are changed back.
+ */
+extern void state_begin_run(const Workspace *workspace);
+
+/* After a run in which nothing failed. Only a build, which also tests, makes nodes unmodified. */
+extern void state_end_run(const Workspace *workspace);
+
+#endif
