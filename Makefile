@@ -11,14 +11,15 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(TOP)transfor
 DATA = $(call files,sql/transformer--*.sql)
 SOURCES = $(call files,src/*/*.c src/*/*/*.c)
 MACRO_FILES = $(wildcard $(TOP)src/context/macros/*/*.sql)
+PAGE_FILES = $(wildcard $(TOP)src/artifact/page/*)
 CLIENT_OBJS = $(filter src/cli/%,$(SOURCES:.c=.o))
-OBJS = $(filter-out src/cli/%,$(SOURCES:.c=.o)) .build/embedded.o
+OBJS = $(filter-out src/cli/%,$(SOURCES:.c=.o)) .build/embedded.o .build/page.o
 
 PG_CPPFLAGS = -iquote $(TOP)src -MMD -MP
 CLIENT_CPPFLAGS = -I$(libpq_srcdir) -DTRANSFORMER_VERSION='"$(EXTVERSION)"'
 CLIENT_LIBS = -L$(pkglibdir) -lpgfeutils -lpgcommon -lpgport $(libpq) -lm -lcrypto -lcurl -lyaml
 SHLIB_LINK = -lm -lcrypto -lcurl -lpcre2-8 -lxxhash -lyaml -Wl,--version-script=$(TOP)src/exports.map
-EXTRA_CLEAN = $(CLIENT_OBJS) $(SOURCES:.c=.d) .build/embedded.*
+EXTRA_CLEAN = $(CLIENT_OBJS) $(SOURCES:.c=.d) .build/embedded.* .build/page.*
 
 REGRESS = $(basename $(notdir $(call files,expected/*.out)))
 REGRESS_OPTS = --inputdir=$(TOP) --load-extension=transformer --encoding=UTF8 --no-locale
@@ -34,12 +35,15 @@ else
 all install installcheck:
 	$(error PostgreSQL's development files were not found; "make demo" installs them)
 endif
--include $(SOURCES:.c=.d) .build/embedded.d
+-include $(SOURCES:.c=.d) .build/embedded.d .build/page.d
 
 $(shell mkdir -p .build $(sort $(dir $(SOURCES))))
 
 .build/embedded.c: $(TOP)src/context/embed.sh $(MACRO_FILES)
-	$< $(TOP)src/context/macros $(sort $(MACRO_FILES)) > $@
+	$< embedded_files $(TOP)src/context/macros $(sort $(MACRO_FILES)) > $@
+
+.build/page.c: $(TOP)src/context/embed.sh $(PAGE_FILES)
+	$< page_files $(TOP)src/artifact/page $(sort $(PAGE_FILES)) > $@
 
 $(CLIENT_OBJS): override CPPFLAGS += $(CLIENT_CPPFLAGS)
 

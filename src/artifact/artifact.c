@@ -17,7 +17,7 @@ typedef struct Artifact
 static const Artifact artifacts[] = {
 	{"manifest.json", artifact_manifest}, {"run_results.json", artifact_run_results},
 	{"catalog.json", artifact_catalog},	  {"sources.json", artifact_sources},
-	{"lineage.mmd", artifact_mermaid},
+	{"index.html", artifact_page},		  {"lineage.mmd", artifact_mermaid},
 };
 
 static const Artifact *

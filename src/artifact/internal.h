@@ -19,6 +19,7 @@ extern char *artifact_manifest(const Subject *subject);
 extern char *artifact_run_results(const Subject *subject);
 extern char *artifact_sources(const Subject *subject);
 extern char *artifact_catalog(const Subject *subject);
+extern char *artifact_page(const Subject *subject);
 extern char *artifact_mermaid(const Subject *subject);
 
 /* artifact.c */

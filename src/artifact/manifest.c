@@ -6,33 +6,44 @@
 
 #include "artifact/internal.h"
 #include "base/json.h"
+#include "base/yaml_value.h"
 #include "graph/selector.h"
 #include "project/tools.h"
 
 #define MD5_HEX_LENGTH 32
 
 static void model_complete(Value *entry, const Project *project, const ProjectNode *node);
+static void seed_complete(Value *entry, const Project *project, const ProjectNode *node);
 
-/* dbt's schema allows no fields beyond its own, which differ by type. */
+#define BUILT_FIELDS "{build_path: null, compiled_path: null, functions: [], doc_blocks: []}"
+
+/*
+ * dbt's schema allows no fields beyond its own, which differ by type. It has
+ * defaults for those that templates' nodes lack, but many readers do not.
+ */
 static const struct
 {
 	const char *section;
 	const char *unwanted;
+	const char *defaults;
 	void (*complete)(Value *entry, const Project *project, const ProjectNode *node);
 } types[] = {
-	[RESOURCE_MODEL] = {"nodes", "", model_complete},
-	[RESOURCE_SEED] = {"nodes", "refs sources metrics"},
-	[RESOURCE_SNAPSHOT] = {"nodes", ""},
-	[RESOURCE_TEST] = {"nodes", ""},
-	[RESOURCE_OPERATION] = {"nodes", ""},
-	[RESOURCE_ANALYSIS] = {"nodes", ""},
-	[RESOURCE_UNIT_TEST] = {"unit_tests", "refs sources metrics tags unrendered_config"},
-	[RESOURCE_SOURCE] = {"sources", ""},
-	[RESOURCE_EXPOSURE] = {"exposures", ""},
-	[RESOURCE_METRIC] = {"metrics", "", metric_complete},
-	[RESOURCE_SEMANTIC_MODEL] = {"semantic_models", "sources metrics tags",
+	[RESOURCE_MODEL] = {"nodes", "", BUILT_FIELDS, model_complete},
+	[RESOURCE_SEED] = {"nodes", "refs sources metrics",
+					   "{build_path: null, root_path: null, doc_blocks: []}", seed_complete},
+	[RESOURCE_SNAPSHOT] = {"nodes", "", BUILT_FIELDS},
+	[RESOURCE_TEST] = {"nodes", "", BUILT_FIELDS},
+	[RESOURCE_OPERATION] = {"nodes", "", BUILT_FIELDS},
+	[RESOURCE_ANALYSIS] = {"nodes", "", BUILT_FIELDS},
+	[RESOURCE_UNIT_TEST] = {"unit_tests", "refs sources metrics tags unrendered_config",
+							"{checksum: null}"},
+	[RESOURCE_SOURCE] = {"sources", "", "{doc_blocks: []}"},
+	[RESOURCE_EXPOSURE] = {"exposures", "", "{}"},
+	[RESOURCE_METRIC] = {"metrics", "", "{metadata: null, metrics: []}", metric_complete},
+	[RESOURCE_SEMANTIC_MODEL] = {"semantic_models", "sources metrics tags", "{metadata: null}",
 								 semantic_model_complete},
-	[RESOURCE_SAVED_QUERY] = {"saved_queries", "sources metrics", saved_query_complete},
+	[RESOURCE_SAVED_QUERY] = {"saved_queries", "sources metrics", "{metadata: null}",
+							  saved_query_complete},
 };
 
 static bool
@@ -101,9 +112,18 @@ tested_key(const ProjectNode *model)
 static void
 model_complete(Value *entry, const Project *project, const ProjectNode *node)
 {
+	const Value *deprecation = dict_get(entry, "deprecation_date");
 	Value *key = declared_key(node);
 
+	if (value_is(deprecation, VALUE_DATETIME) || value_is(deprecation, VALUE_DATE))
+		dict_set(entry, "deprecation_date", artifact_time(deprecation));
 	dict_set(entry, "primary_key", key != NULL ? key : tested_key(node));
+}
+
+static void
+seed_complete(Value *entry, const Project *project, const ProjectNode *node)
+{
+	dict_remove(dict_get(entry, "depends_on"), "nodes");
 }
 
 static Value *
@@ -115,10 +135,7 @@ node_entry(const Project *project, const ProjectNode *node, Value *compiled_code
 	CHECK_FOR_INTERRUPTS();
 	foreach (cell, selector_split(types[node->type].unwanted, " "))
 		dict_remove(entry, lfirst(cell));
-	if (node->type == RESOURCE_SEED)
-		dict_remove(dict_get(entry, "depends_on"), "nodes");
-	if (node->type == RESOURCE_UNIT_TEST)
-		dict_set(entry, "checksum", value_none());
+	dict_update(entry, yaml_read(types[node->type].defaults, "defaults", NULL));
 	if (types[node->type].complete != NULL)
 		types[node->type].complete(entry, project, node);
 
@@ -160,7 +177,7 @@ add_nodes(Value *manifest, const Subject *subject)
 	foreach (cell, project->nodes)
 	{
 		const ProjectNode *node = lfirst(cell);
-		const char *group = dict_get_str(node->config, "group");
+		const char *group = text_or(node->fields, "group", dict_get_str(node->config, "group"));
 
 		dict_set(dict_get(manifest, types[node->type].section), node->unique_id,
 				 node_entry(project, node, dict_get(compiled, node->unique_id)));

@@ -133,16 +133,18 @@ metric_complete(Value *entry, const Project *project, const ProjectNode *node)
 
 /* An export's settings fall back on its query's. */
 static void
-complete_export(Value *export, const Value *query_config)
+complete_export(Value *export, const Value *query_config, const Value *target)
 {
+	const char *schema = text_or(query_config, "schema", dict_get_str(target, "schema"));
 	const Value *written = dict_get(export, "config");
 	Value *config = value_dict();
 
 	dict_set_str(config, "export_as",
 				 text_or(written, "export_as", dict_get_str(query_config, "export_as")));
-	dict_set_str(config, "schema_name",
-				 text_or(written, "schema", dict_get_str(query_config, "schema")));
+	dict_set_str(config, "schema_name", text_or(written, "schema", schema));
+	dict_set(config, "database", dict_get(target, "database"));
 	dict_set_str(config, "alias", text_or(written, "alias", dict_get_str(export, "name")));
+	dict_set(export, "unrendered_config", dict_overlay(written, NULL));
 	dict_set(export, "config", config);
 }
 
@@ -156,5 +158,5 @@ saved_query_complete(Value *entry, const Project *project, const ProjectNode *no
 	dict_set(entry, "query_params", dict_overlay(defaults, dict_get(entry, "query_params")));
 	foreach (cell, sequence_items(dict_get(entry, "exports")))
 		if (value_is(lfirst(cell), VALUE_DICT))
-			complete_export(lfirst(cell), node->config);
+			complete_export(lfirst(cell), node->config, project->invocation->target);
 }

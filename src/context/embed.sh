@@ -1,12 +1,13 @@
 #!/bin/sh
-# Prints a C table of the given files, so that the library carries its own macros.
-# usage: embed.sh FOLDER FILE...
+# Prints a C table of the given files, so that the library carries them.
+# usage: embed.sh TABLE FOLDER FILE...
 set -eu
-folder=$1
-shift
+table=$1
+folder=$2
+shift 2
 
 printf '#include "postgres.h"\n\n#include "context/embedded.h"\n\n'
-echo 'const EmbeddedFile embedded_files[] = {'
+echo "const EmbeddedFile ${table}[] = {"
 for file in "$@"; do
     printf '{"%s",\n' "${file#"$folder"/}"
     sed -e 's/[\\"?]/\\&/g' -e 's/^/"/' -e 's/$/\\n"/' "$file"

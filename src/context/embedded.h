@@ -1,14 +1,15 @@
-/* The files under context/macros, compiled into the library. */
+/* Files that are compiled into the library. */
 #ifndef TRANSFORMER_CONTEXT_EMBEDDED_H
 #define TRANSFORMER_CONTEXT_EMBEDDED_H
 
 typedef struct EmbeddedFile
 {
-	const char *path; /* starts with the package: "dbt/relations.sql" */
+	const char *path; /* a macro file's starts with its package: "dbt/relations.sql" */
 	const char *text;
 } EmbeddedFile;
 
-/* Ends with a NULL path. */
+/* Those under context/macros, and those under artifact/page. Both end with a NULL path. */
 extern const EmbeddedFile embedded_files[];
+extern const EmbeddedFile page_files[];
 
 #endif

@@ -1,0 +1,1 @@
+"""Tests of the artifacts that need more than the server: a browser, or Airflow."""

@@ -1,0 +1,1 @@
+select 1 / (count(*) - 4) as ratio from {{ ref('orders') }}

@@ -1,0 +1,12 @@
+selectors:
+  - name: upstream
+    description: What the orders are made from.
+    definition: "2+orders"
+  - name: nightly
+    definition:
+      union:
+        - {method: selector, value: upstream}
+        - {tag: staging}
+        - {method: path, value: models/marts, children: true}
+        - "config.materialized:seed+"
+        - exclude: ["resource_type:snapshot"]

@@ -1,0 +1,60 @@
+"""The artifacts that dbt and the extension write of one project, each in a fresh database."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest import mock
+
+from conformance.builders import NO_TELEMETRY, connect, scratch_database
+from conformance.project import DATABASE, Project
+from database import Database
+from examples import read_project
+
+EVERY_KIND = Path(__file__).with_name("every_kind")
+
+# The command after which each file is read: dbt's, and ours.
+COMMANDS = {
+    "sources.json": ("source freshness", "freshness"),
+    "run_results.json": ("build", "build"),
+    "manifest.json": ("parse", None),
+    "catalog.json": ("docs generate --no-compile", None),
+}
+
+
+@contextmanager
+def prepared(source: Path) -> Iterator[tuple[Path, Database]]:
+    with TemporaryDirectory() as scratch, scratch_database(DATABASE), connect(DATABASE) as db:
+        folder = Path(scratch) / "project"
+        Project(source).copy_to(folder)
+        db.execute("create extension transformer")
+        db.execute((folder / "raw.sql").read_text())
+        yield folder, db
+
+
+def dbt_artifacts(source: Path, names: list[str]) -> dict[str, Any]:
+    artifacts = {}
+    with prepared(source) as (folder, _), mock.patch.dict(os.environ, NO_TELEMETRY, clear=True):
+        from dbt.cli.main import dbtRunner  # reads the environment
+
+        places = ["--project-dir", str(folder), "--profiles-dir", str(folder)]
+        for name in names:
+            words = [*COMMANDS[name][0].split(), *places, "--log-level", "none"]
+            if error := dbtRunner().invoke(words).exception:
+                raise error
+            artifacts[name] = json.loads((folder / "target" / name).read_text())
+    return artifacts
+
+
+def our_artifacts(source: Path, names: list[str]) -> dict[str, Any]:
+    artifacts = {}
+    with prepared(source) as (folder, db):
+        db.call("load_files", "project", read_project(folder))
+        for name in names:
+            if function := COMMANDS[name][1]:
+                db.call(function, "project", raise_on_failure=False)
+            artifacts[name] = json.loads(db.call("artifact", "project", name)[0][0])
+    return artifacts
