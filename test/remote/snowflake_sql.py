@@ -26,6 +26,10 @@ SETUP = f"""
     select translate(table_schema, {SWAP}) as table_schema,
            translate(table_name, {SWAP}) as table_name, table_type::text, 'NO' as is_iceberg
     from information_schema.tables;
+    create view account.table_privileges as
+    select translate(table_schema, {SWAP}) as table_schema, translate(grantee, {SWAP}) as grantee,
+           translate(table_name, {SWAP}) as table_name, privilege_type::text, 'ROLE' as granted_to
+    from information_schema.table_privileges where grantee <> grantor;
 """
 
 DONE = "select 'Statement executed successfully.' as \"STATUS\""
@@ -44,6 +48,7 @@ REWRITES: list[tuple[str, str]] = [
     (r"\b(?:transient|iceberg|secure) (table|view)\b", r"\1"),
     (r" (external_volume|catalog|base_location) = '\d+'", ""),
     (r"create or replace table (\S+)", r"drop table if exists \1 cascade; create table \1"),
+    (r"(create table (\S+) \(.*?\)) as select", r"\1; insert into \2 select"),
     (r'rename to "[^"]+"\.', "rename to "),
     (r"^alter table \S+ cluster by .*", DONE),
     (r"^\s*alter warehouse\b.*", DONE),

@@ -110,6 +110,35 @@ def test_incremental_strategies(project):
     assert project.relations() == "APPENDED FLAGGED MERGED SWAPPED"
 
 
+def test_contracts_grants_and_comments(project, snowflake):
+    def files(role, a):
+        return {
+            "models/m.sql": model(
+                "incremental",
+                f"select 'x' as b, cast({a} as integer) as a",
+                contract={"enforced": True},
+                on_schema_change="fail",
+                grants={"select": [role]},
+                persist_docs={"columns": True},
+            ),
+            "models/m.yml": r"""models: [{name: m, columns: [
+                {name: a, data_type: integer, constraints: [{type: not_null}], description: C:\n},
+                {name: b, data_type: text, constraints: [{type: check, expression: 'false'}]}]}]""",
+        }
+
+    assert project.build(files("pg_monitor", "null"))["m"].status == "error"
+    assert project.relations() == ""
+    project.succeed(files("pg_monitor", 1))
+    project.succeed(files("pg_signal_backend", 2))
+
+    assert project.rows("m") == [(1, "x"), (2, "x")]
+    assert snowflake.storage.query(
+        "select grantee, col_description(%s::regclass, 1) from account.table_privileges"
+        " where table_name = 'M'",
+        f"{project.schema}.m",
+    ) == [("PG_SIGNAL_BACKEND", r"C:\n")]
+
+
 def test_a_header_and_its_model_share_a_request(project):
     query = "select current_setting('application_name') as a, 1 as b"
     header = "set application_name = 'x'; -- for the model"

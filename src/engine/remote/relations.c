@@ -75,43 +75,41 @@ defined_columns(Engine *engine, const char *definitions)
 	return warehouse_join(names, ", ");
 }
 
-static int64
-create_and_fill(Engine *engine, const TableCreation *creation, const char *create)
+/* The start of a query of the defined columns, which ") AS q" ends. */
+static char *
+select_defined(Engine *engine, const char *before, const TableSpec *spec)
 {
-	const TableSpec *spec = creation->spec;
-	const char *select;
-
-	if (spec->definitions == NULL)
-		return warehouse_run_around(engine, spec, psprintf("%s AS ", create), "");
-	if (spec->query == NULL)
-		return warehouse_run(engine, create);
-
-	select = psprintf("SELECT %s FROM (", defined_columns(engine, spec->definitions));
-	if (warehouse_of(engine)->flavor->defines_and_fills)
-		return warehouse_run_around(engine, spec, psprintf("%s AS %s", create, select), ") AS q");
-	warehouse_run(engine, create);
-	return warehouse_run_around(
-		engine, spec,
-		psprintf("INSERT INTO %s %s", engine_quote_relation(engine, &creation->name), select),
-		") AS q");
+	return psprintf("%s SELECT %s FROM (", before, defined_columns(engine, spec->definitions));
 }
 
 int64
 warehouse_build_table(Engine *engine, const TableCreation *creation)
 {
 	const WarehouseFlavor *flavor = warehouse_of(engine)->flavor;
+	const TableSpec *spec = creation->spec;
 	const char *name = engine_quote_relation(engine, &creation->name);
 	const char *create = flavor->create_table(engine, creation);
-	int64 rows;
+	bool starts_empty =
+		spec->query == NULL || (spec->definitions != NULL && !flavor->defines_and_fills);
+	int64 rows = 0;
 
+	if (starts_empty)
+		warehouse_run(engine, create);
+	else if (spec->definitions == NULL)
+		rows = warehouse_run_around(engine, spec, psprintf("%s AS ", create), "");
+	else
+		rows = warehouse_run_around(
+			engine, spec, select_defined(engine, psprintf("%s AS", create), spec), ") AS q");
+
+	/* No sooner: CREATE may fail because the name has just become someone else's. */
 	if (!creation->or_replace)
 		warehouse_plan_undo(engine, &creation->name, psprintf("DROP TABLE IF EXISTS %s", name));
-	rows = create_and_fill(engine, creation, create);
+	if (starts_empty && spec->query != NULL)
+		rows = warehouse_run_around(
+			engine, spec, select_defined(engine, psprintf("INSERT INTO %s", name), spec), ") AS q");
 	if (flavor->finish_table != NULL)
 		flavor->finish_table(engine, creation);
-	if (rows < 0 && creation->spec->query != NULL)
-		rows = warehouse_count(engine, name);
-	return Max(rows, 0);
+	return rows >= 0 ? rows : warehouse_count(engine, name);
 }
 
 static Replacement

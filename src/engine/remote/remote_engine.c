@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "foreign/foreign.h"
+#include "parser/scansup.h"
 #include "utils/memutils.h"
 
 #include "base/json.h"
@@ -69,12 +70,15 @@ make_foreign_table(void *arg)
 	const Link *link = arg;
 	const RelationName *name = link->name;
 	RemoteConnection *connection = warehouse_connection(link->engine);
+	char *schema =
+		psprintf("%s_%s", connection->server, remote_local_name(connection, name->schema));
+	char *table = pstrdup(remote_local_name(connection, name->identifier));
 
-	foreign_table_ensure(
-		engine_open_postgres(link->engine->schema), connection,
-		&(RemoteName){name->database, name->schema, name->identifier},
-		psprintf("%s_%s", connection->server, remote_local_name(connection, name->schema)),
-		remote_local_name(connection, name->identifier));
+	truncate_identifier(schema, (int) strlen(schema), false);
+	truncate_identifier(table, (int) strlen(table), false);
+	foreign_table_ensure(engine_open_postgres(link->engine->schema), connection,
+						 &(RemoteName){name->database, name->schema, name->identifier}, schema,
+						 table);
 }
 
 /* The relation is built whether or not it can be shown here. */

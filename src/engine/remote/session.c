@@ -114,8 +114,7 @@ throw_with_line(const char *sql, MemoryContext memory)
 	ReThrowError(error);
 }
 
-/* The values arrive in PostgreSQL's types, so they become what a local query's would. The first row
- * has been read. */
+/* From the current row on. The values have PostgreSQL's types, and go as a local query's do. */
 static void
 collect_rows(RemoteQuery *query, QueryResult *result, int64 row_limit)
 {
