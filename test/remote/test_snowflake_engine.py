@@ -163,7 +163,7 @@ def test_a_node_is_tried_again_only_if_it_has_not_written(project, snowflake, ho
 def test_a_target_that_moves_forgets_what_it_built(project):
     project.succeed({"models/t.sql": model("table", "select 1 as a")})
     project.db.load("p", {})
-    assert project.db.one("select unique_id from transformer_catalog.orphans") == "model.p.t"
+    assert project.db.one("select unique_id from transformer_catalog.relation") == "model.p.t"
 
     project.db.call("configure", "p", server="")
     assert project.db.query("select * from transformer_catalog.relation") == []

@@ -92,43 +92,49 @@ warehouse_list_schemas(Engine *engine, const char *database)
 }
 
 static KnownRelation *
-look_up(Engine *engine, const RelationName *name)
+find_known(Engine *engine, const RelationName *name)
 {
-	Warehouse *warehouse = warehouse_of(engine);
 	const char *quoted = engine_quote_relation(engine, name);
-	KnownRelation *known;
-	MemoryContext caller;
-	List *found;
 	ListCell *cell;
 
-	foreach (cell, warehouse->known_relations)
+	foreach (cell, warehouse_of(engine)->known_relations)
 	{
-		known = lfirst(cell);
-		if (strcmp(known->name, quoted) == 0)
-			return known;
+		if (strcmp(((KnownRelation *) lfirst(cell))->name, quoted) == 0)
+			return lfirst(cell);
 	}
-	found = find_relations(engine, name);
+	return NULL;
+}
 
-	caller = MemoryContextSwitchTo(warehouse->step_memory);
-	known = palloc0(sizeof(KnownRelation));
-	known->name = pstrdup(quoted);
-	known->kind = found != NIL ? ((RelationEntry *) linitial(found))->kind : RELATION_ABSENT;
-	warehouse->known_relations = lappend(warehouse->known_relations, known);
+void
+warehouse_remember(Engine *engine, const RelationName *name, RelationKind kind)
+{
+	Warehouse *warehouse = warehouse_of(engine);
+	MemoryContext caller = MemoryContextSwitchTo(warehouse->step_memory);
+	KnownRelation *known = palloc(sizeof(KnownRelation));
+
+	*known = (KnownRelation){engine_quote_relation(engine, name), kind};
+	warehouse->known_relations = lcons(known, warehouse->known_relations);
 	MemoryContextSwitchTo(caller);
-	return known;
+}
+
+static KnownRelation *
+look_up(Engine *engine, const RelationName *name)
+{
+	if (find_known(engine, name) == NULL)
+	{
+		const List *found = find_relations(engine, name);
+
+		warehouse_remember(engine, name,
+						   found != NIL ? ((RelationEntry *) linitial(found))->kind
+										: RELATION_ABSENT);
+	}
+	return find_known(engine, name);
 }
 
 RelationKind
 warehouse_relation_kind(Engine *engine, const RelationName *name)
 {
 	return look_up(engine, name)->kind;
-}
-
-List *
-warehouse_columns(Engine *engine, const RelationName *name)
-{
-	return warehouse_describe_query(
-		engine, psprintf("SELECT * FROM %s", engine_quote_relation(engine, name)));
 }
 
 List *
@@ -140,7 +146,8 @@ warehouse_describe(Engine *engine, const RelationName *name)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(warehouse_of(engine)->step_memory);
 
-		known->columns = warehouse_columns(engine, name);
+		known->columns =
+			warehouse_describe_query(engine, psprintf("SELECT * FROM %s", known->name));
 		MemoryContextSwitchTo(caller);
 	}
 	return list_copy(known->columns);

@@ -277,4 +277,5 @@ warehouse_change_columns(Engine *engine, const RelationName *table, const Column
 		warehouse_run(
 			engine, psprintf("%s DROP COLUMN %s", alter,
 							 engine_quote_identifier(engine, ((ColumnInfo *) lfirst(cell))->name)));
+	warehouse_remember(engine, table, RELATION_TABLE);
 }

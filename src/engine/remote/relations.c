@@ -24,9 +24,12 @@ void
 warehouse_rename(Engine *engine, const RelationName *name, const char *identifier)
 {
 	RelationName renamed = {name->database, name->schema, identifier};
+	RelationKind kind = warehouse_relation_kind(engine, name);
 
 	warehouse_run(engine, psprintf("%s RENAME TO %s", warehouse_alter(engine, name),
 								   engine_quote_relation(engine, &renamed)));
+	warehouse_remember(engine, name, RELATION_ABSENT);
+	warehouse_remember(engine, &renamed, kind);
 }
 
 void
@@ -34,6 +37,7 @@ warehouse_drop(Engine *engine, const RelationName *name)
 {
 	if (warehouse_relation_kind(engine, name) != RELATION_ABSENT)
 		warehouse_run(engine, psprintf("DROP %s", warehouse_object(engine, name)));
+	warehouse_remember(engine, name, RELATION_ABSENT);
 }
 
 /* The query is checked first, so that a mistake in it costs nothing. */
@@ -54,6 +58,7 @@ warehouse_create_view(Engine *engine, const TableSpec *view)
 	if (existing != RELATION_ABSENT && existing != RELATION_VIEW)
 		drop_to_replace(engine, view);
 	warehouse_run_around(engine, view, psprintf("%s AS ", create), "");
+	warehouse_remember(engine, &view->name, RELATION_VIEW);
 }
 
 /* The definitions may list the columns in another order than the query does. */
@@ -100,6 +105,7 @@ warehouse_build_table(Engine *engine, const TableCreation *creation)
 	else
 		rows = warehouse_run_around(
 			engine, spec, select_defined(engine, psprintf("%s AS", create), spec), ") AS q");
+	warehouse_remember(engine, &creation->name, RELATION_TABLE);
 
 	/* No sooner: CREATE may fail because the name has just become someone else's. */
 	if (!creation->or_replace)

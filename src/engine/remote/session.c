@@ -184,8 +184,6 @@ submit(Engine *engine, const char *sql, int64 row_limit)
 	QueryResult *result = palloc0(sizeof(QueryResult));
 	RemoteQuery *query;
 
-	if (!is_query)
-		warehouse_of(engine)->known_relations = NIL;
 	result->rows = value_list();
 	query =
 		remote_start(warehouse_connection(engine), sql, is_query ? REMOTE_READS : REMOTE_MAY_WRITE);
@@ -270,6 +268,8 @@ warehouse_execute(Engine *engine, const char *script, int64 row_limit)
 		if (sql_token_in(word, "begin commit") &&
 			(word[1].kind == SQL_TOKEN_END || sql_token_in(&word[1], "transaction work")))
 			continue;
+		if (!sql_token_in(word, QUERY_WORDS))
+			warehouse_of(engine)->known_relations = NIL;
 		result = submit_showing(engine, lfirst(cell), script,
 								lnext(statements, cell) == NULL ? row_limit : FETCH_NO_ROWS);
 		engine->has_lasting_effects |= !sql_token_in(word, QUERY_WORDS " set reset use");

@@ -25,7 +25,7 @@ fill_table(Engine *engine, Batch *batch, const TableSpec *source)
 {
 	batch->rows =
 		warehouse_build_table(engine, &(TableCreation){source, batch->name, .is_batch = true});
-	batch->columns = warehouse_columns(engine, &batch->name);
+	batch->columns = warehouse_describe(engine, &batch->name);
 }
 
 /* A table would give other columns the types that the connector can store. */
@@ -63,6 +63,7 @@ fill_view(Engine *engine, Batch *batch, const TableSpec *source)
 	batch->rows = -1;
 	warehouse_plan_undo(engine, &batch->name, psprintf("DROP VIEW IF EXISTS %s", name));
 	warehouse_run_around(engine, source, psprintf("CREATE VIEW %s AS ", name), "");
+	warehouse_remember(engine, &batch->name, RELATION_VIEW);
 	return true;
 }
 
@@ -144,7 +145,6 @@ warehouse_stage_rows(Engine *engine, const TableSpec *table, const RowReader *re
 void
 warehouse_discard(Engine *engine, const Batch *batch)
 {
-	warehouse_run(engine, psprintf("DROP %s %s", batch->rows < 0 ? "VIEW" : "TABLE",
-								   engine_quote_relation(engine, &batch->name)));
+	warehouse_drop(engine, &batch->name);
 	warehouse_cancel_undo(engine, &batch->name);
 }

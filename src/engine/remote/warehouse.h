@@ -68,7 +68,7 @@ typedef struct Warehouse
 	MemoryContext step_memory;
 	struct RemoteConnection *connection; /* opened when first needed */
 	List *undo;							 /* the latest first */
-	List *known_relations;				 /* emptied by whatever may change one */
+	List *known_relations;				 /* the latest first */
 } Warehouse;
 
 /* scan.c */
@@ -100,8 +100,8 @@ extern List *warehouse_describe(Engine *engine, const RelationName *name);
 extern List *warehouse_list_relations(Engine *engine, const RelationName *schema);
 extern List *warehouse_list_schemas(Engine *engine, const char *database);
 
-/* Of a relation that is known to exist. */
-extern List *warehouse_columns(Engine *engine, const RelationName *name);
+/* Must follow each statement of our own that makes, drops, renames or alters a relation. */
+extern void warehouse_remember(Engine *engine, const RelationName *name, RelationKind kind);
 
 /* "FROM ... WHERE ...": the rows of a view of the information schema that are about a name. */
 extern char *warehouse_catalog_rows(Engine *engine, const char *view, const RelationName *name);
