@@ -93,6 +93,13 @@ select relation ~ '"my_True"' from transformer_ls('idioms', 'a');
 \set VERBOSITY terse
 select status from transformer_build('idioms');
 
+-- In "model", what is None is left out.
+select transformer_load_files('idioms', jsonb_build_object(
+'dbt_project.yml', 'name: idioms',
+'models/a.yml', 'models: [{name: a, columns: [{name: id}]}]',
+'models/a.sql', $${{ model.config.get('alias', 'unset') }} {{ model.version is defined }} {{ model.columns.id.data_type | default('text') if execute }}$$));
+select transformer_compile('idioms', 'a');
+
 -- A project's own materialization wraps a built-in one.
 select transformer_load_files('idioms', jsonb_build_object(
 'dbt_project.yml', 'name: idioms',
@@ -117,6 +124,15 @@ select passed, errored from transformer_build('idioms', raise_on_failure => fals
 select split_part(message, E'\n', 1) from transformer_results('idioms') where name = 'moved';
 select status from transformer_build('idioms', exclude => 'moved');
 select * from idioms.log order by again, id;
+
+-- A relation that is read without ref() is there if it is on an earlier level of the graph.
+select transformer_load_files('idioms', jsonb_build_object(
+'dbt_project.yml', 'name: idioms',
+'models/first.sql', 'select 1 as id',
+'models/second.sql', $$select id from {{ ref('first') }} join idioms.unnamed using (id)$$,
+'models/third.sql', $$select id from {{ ref('second') }}$$,
+'models/unnamed.sql', 'select 1 as id'));
+select status, passed from transformer_build('idioms', threads => 1);
 
 select transformer_drop('idioms');
 drop schema idioms cascade;

@@ -136,7 +136,7 @@ make_model(void *state)
 	if (pass->draft->node.config == NULL)
 		pass->draft->node.config = config_merged(pass->parser, pass->draft);
 	MemoryContextSwitchTo(caller);
-	return node_to_value(pass->parser->project, &pass->draft->node);
+	return manifest_model(pass->parser->project, &pass->draft->node);
 }
 
 /* Leaves the scratch memory context current, until end_rendering(). */

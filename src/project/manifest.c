@@ -178,6 +178,32 @@ node_to_value(const Project *project, const ProjectNode *node)
 	return result;
 }
 
+static void
+remove_none(Value *dict)
+{
+	for (int i = dict_count(dict) - 1; i >= 0; i--)
+	{
+		if (value_is(dict_value_at(dict, i), VALUE_NONE))
+			dict_delete(dict, dict_key_at(dict, i));
+	}
+}
+
+Value *
+manifest_model(const Project *project, const ProjectNode *node)
+{
+	Value *model = node_to_value(project, node);
+	const Value *columns = dict_get(model, "columns");
+	ListCell *cell;
+
+	remove_none(model);
+	remove_none(dict_get(model, "config"));
+	for (int i = 0; i < dict_count(columns); i++)
+		remove_none(dict_value_at(columns, i));
+	foreach (cell, sequence_items(dict_get(model, "refs")))
+		remove_none(lfirst(cell));
+	return model;
+}
+
 Value *
 macro_to_value(const Project *project, const Macro *macro)
 {

@@ -35,7 +35,7 @@ make_model(void *state)
 {
 	const NodeScope *scope = state;
 
-	return node_to_value(scope->project, scope->node);
+	return manifest_model(scope->project, scope->node);
 }
 
 static Value *

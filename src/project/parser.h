@@ -290,6 +290,9 @@ extern void node_report_duplicate(const char *name, const ProjectNode *other);
 
 /* manifest.c */
 extern Value *manifest_graph(const Project *project);
+
+/* A node as its own templates see it: unlike in the graph, a field that is None is left out. */
+extern Value *manifest_model(const Project *project, const ProjectNode *node);
 extern List *manifest_called_macros(const Project *project, const ProjectNode *node);
 
 /* node_context.c: all that both passes have in common. node may be NULL. */

@@ -205,7 +205,7 @@ add_tests(Planner *planner, ResourceType type, Task *(*task_for)(Planner *, cons
 }
 
 static void
-measure_heights(const List *tasks)
+measure_paths(const List *tasks)
 {
 	int *waits = palloc(list_length(tasks) * sizeof(int));
 	List *order = NIL;
@@ -221,9 +221,18 @@ measure_heights(const List *tasks)
 			order = lappend(order, task);
 	}
 	foreach (cell, order)
-		foreach (next, ((Task *) lfirst(cell))->successors)
-			if (--waits[((Task *) lfirst(next))->position] == 0)
-				order = lappend(order, lfirst(next));
+	{
+		const Task *task = lfirst(cell);
+
+		foreach (next, task->successors)
+		{
+			Task *successor = lfirst(next);
+
+			successor->depth = Max(successor->depth, task->depth + (task->nodes != NIL));
+			if (--waits[successor->position] == 0)
+				order = lappend(order, successor);
+		}
+	}
 	if (list_length(order) != list_length(tasks))
 		elog(ERROR, "tasks wait for each other");
 
@@ -273,6 +282,6 @@ plan_tasks(const Project *project, const Bitmapset *selected, bool tests_block)
 			hold_back(&planner, planner.task_of[((const ProjectNode *) lfirst(parent))->index],
 					  node);
 	}
-	measure_heights(planner.tasks);
+	measure_paths(planner.tasks);
 	return planner.tasks;
 }

@@ -17,6 +17,7 @@ typedef struct Task
 	List *successors;
 	int waiting_for;
 	int position; /* in the graph's order */
+	int depth;	  /* the tasks on the longest path to here */
 	int height;	  /* the tasks on the longest path from here */
 	bool is_skipped;
 } Task;

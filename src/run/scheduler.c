@@ -32,7 +32,18 @@ typedef struct Scheduler
 	SharedState *shared_by_all;
 } Scheduler;
 
-/* The longest path first, so that no worker is left alone with it at the end. */
+static bool
+is_closing_test(const Task *task)
+{
+	return task->nodes != NIL && task->height == 1 &&
+		   ((const ProjectNode *) linitial(task->nodes))->type == RESOURCE_TEST;
+}
+
+/*
+ * Level by level as in dbt, since projects read relations that they do not ref
+ * and get away with it. Within a level the longest path goes first, and tests
+ * that nothing waits for are kept to fill the end of the run.
+ */
 static int
 compare_tasks(Datum left_datum, Datum right_datum, void *arg)
 {
@@ -41,6 +52,10 @@ compare_tasks(Datum left_datum, Datum right_datum, void *arg)
 
 	if ((left->nodes == NIL) != (right->nodes == NIL))
 		return left->nodes == NIL ? 1 : -1;
+	if (is_closing_test(left) != is_closing_test(right))
+		return is_closing_test(left) ? -1 : 1;
+	if (left->depth != right->depth)
+		return right->depth - left->depth;
 	if (left->height != right->height)
 		return left->height - right->height;
 	return right->position - left->position;
