@@ -59,7 +59,7 @@ check_own_credentials(const RemoteConnection *connection, Oid userid)
 			errmsg("credentials are required for server \"%s\"", connection->server),
 			errdetail("A role that is not a superuser needs a password, token or key in its user "
 					  "mapping. Trino checks them only over https."),
-			errhint("A superuser may set password_required to false on the user mapping."));
+			errhint("For Trino, a superuser may set password_required to false on the mapping."));
 }
 
 static void

@@ -17,6 +17,6 @@ test-snowflake:
 bench-trino: $(VENV)/installed
 	@test/bin/packages build
 	@$(BUILD)
-	@$(VENV)/bin/pip install --quiet --disable-pip-version-check trino==0.336.0
+	@$(VENV)/bin/pip install --quiet --disable-pip-version-check trino==0.340.0
 	@TRINO_JAVA_OPTIONS= PYTHONPATH=test test/bin/trino run test/bin/cluster run \
 		$(VENV)/bin/python test/remote/benchmark.py

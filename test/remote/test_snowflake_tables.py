@@ -58,7 +58,8 @@ def test_filters_keep_text_as_text(db, snow_schema):
         db,
         "snow",
         rf"""insert into {snow_schema}.notes
-             values (1, 'a\\', '2026-01-01'), (2, 'a\\'' or 1 = 1', '2026-01-02'), (3, 'A', null)""",
+             values (1, 'a\\', '2026-01-01'),
+                    (2, 'a\\'' or 1 = 1', '2026-01-02'), (3, 'A', null)""",
     )
     db.execute(f"""create foreign table notes (id int, note text, day date)
                    server snow options (schema_name '{snow_schema}')""")
