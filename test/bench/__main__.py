@@ -37,10 +37,10 @@ class Benchmark:
     ) -> Iterator[Tool]:
         """Each tool, once for each run, on a new copy of the template."""
         for _ in range(self.runs):
-            with self.server.new_database("bench", template) as db:
+            with self.server.copy(template) as db:
                 yield Transformer(db, project, files)
             if with_dbt:
-                with self.server.new_database("bench", template) as db:
+                with self.server.copy(template) as db:
                     yield Dbt(db, project, files, self.folder / "dbt")
 
     def measure(self, figure: str, tool: Tool, work: Callable[[], None]) -> None:
@@ -66,8 +66,7 @@ class Benchmark:
     def lakehouse(self, days: int, with_dbt: bool) -> None:
         fill = partial(datasets.fill_lakehouse, days=days, daily=self.daily)
         template = self.server.template(f"lakehouse_{days}_{self.daily}", fill)
-        files = read_project(EXAMPLES / "lakehouse")
-        for tool in self.turns(template, "lakehouse", files, with_dbt):
+        for tool in self.turns(template, "lakehouse", datasets.lakehouse_project(), with_dbt):
             self.build(f"First build of {days} days", tool, "lakehouse")
             tool.db.execute("vacuum analyze")  # as autovacuum would overnight
             tool.db.execute("call lake.ingest(%s, %s)", days, self.daily)

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from database import Database
-from examples import EXAMPLES
+from examples import EXAMPLES, read_project
 
 TPCH_TABLES = {
     "region": "r_regionkey bigint, r_name varchar(25), r_comment varchar(152)",
@@ -44,12 +44,20 @@ BLEND_MACRO = """
 
 def fill_lakehouse(db: Database, days: int, daily: int) -> None:
     """The example's tables, with a longer history in place of its few days."""
+    db.execute("create extension transformer")
     db.execute((EXAMPLES / "lakehouse" / "raw.sql").read_text())
     partitions = "select relid::text from pg_partition_tree('lake.raw_web__invoices') where isleaf"
     for (partition,) in db.query(partitions):
         db.execute(f"drop table {partition}")
     for day in range(days):
         db.execute("call lake.ingest(%s, %s)", day, daily)
+    db.execute("drop extension transformer cascade")  # the data outlasts this version of it
+
+
+def lakehouse_project() -> dict[str, str]:
+    """Without delete_when, which dbt lacks: both tools keep deleted rows, with their flag."""
+    files = read_project(EXAMPLES / "lakehouse")
+    return {path: text.replace("delete_when='is_deleted'", "") for path, text in files.items()}
 
 
 def fill_tpch(db: Database, generator: Path, scale: float) -> None:

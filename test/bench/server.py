@@ -43,6 +43,12 @@ class Server:
         yield db
         db.close()
 
+    @contextmanager
+    def copy(self, template: str) -> Iterator[Database]:
+        with self.new_database("bench", template) as db:
+            db.execute("create extension transformer")
+            yield db
+
     def template(self, name: str, fill: Callable[[Database], None]) -> str:
         """Fills a database of that name, unless an earlier benchmark did."""
         if not self.admin.query("select 1 from pg_database where datname = %s", name):

@@ -36,7 +36,6 @@ class Transformer:
         self.db = db
         self.project = project
         self.files = files
-        db.execute("create extension transformer")
 
     def parse(self) -> None:
         self.db.call("load_files", self.project, self.files)
