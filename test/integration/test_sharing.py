@@ -7,7 +7,8 @@ from database import in_background
 
 # It claims to be immutable and costly, and says when it is called.
 RAW = """
-create table raw as select id, repeat(md5(id::text), 200 * id) as note from generate_series(1, 20) id;
+create table raw as
+select id, repeat(md5(id::text), 200 * id) as note from generate_series(1, 20) id;
 alter table raw add primary key (id);
 analyze raw;
 create function costly(id int) returns int language plpgsql immutable cost 1e6 as $$
@@ -18,6 +19,17 @@ begin
 end $$"""
 SHARED = "select id, note, public.costly(id) as value from public.raw"
 READER = "select * from {{ ref('e') }}"
+BOTH_WAITING = "select count(*) = 2 from pg_locks where locktype = 'advisory' and not granted"
+
+
+def load(db, ephemeral=SHARED, a=READER, b=READER):
+    files = {
+        "dbt_project.yml": "{name: p, models: {+materialized: table}}",
+        "models/e.sql": "{{ config(materialized='ephemeral') }}" + ephemeral,
+        "models/a.sql": a,
+        "models/b.sql": b,
+    }
+    db.load("p", files)
 
 
 @pytest.fixture
@@ -25,27 +37,19 @@ def build(db):
     """Returns how many rows of the ephemeral model were computed."""
     db.execute(RAW)
 
-    def run(ephemeral=SHARED, a=READER, b=READER, **options):
-        db.load(
-            "p",
-            {
-                "dbt_project.yml": "{name: p, models: {+materialized: table}}",
-                "models/e.sql": "{{ config(materialized='ephemeral') }}" + ephemeral,
-                "models/a.sql": a,
-                "models/b.sql": b,
-            },
-        )
+    def run(*queries, **named_queries):
+        load(db, *queries, **named_queries)
         db.notices.clear()
-        db.build("p", threads=2, **options)
+        db.build("p", threads=2)
         return sum("computed" in notice for notice in db.notices)
 
     return run
 
 
-def temporary_files(db):
+def temporary_files(db, leader):
     return db.query(
         "select * from pg_ls_dir('base/pgsql_tmp', true, false) name where name like %s",
-        f"pgsql_tmp{db.pid}.%",
+        f"pgsql_tmp{leader}.%",
     )
 
 
@@ -58,7 +62,7 @@ def test_it_is_computed_once(db, build, opening):
     assert db.query("table p.a order by id") == db.query(f"{SHARED} order by id")
     assert db.one("table p.b") == 2100
     assert "__dbt__cte__e as" in db.one("select transformer_compile('p', 'a')")
-    assert temporary_files(db) == []
+    assert temporary_files(db, db.pid) == []
 
 
 @pytest.mark.parametrize(
@@ -92,9 +96,24 @@ def test_a_cancel_leaves_nothing(db, build):
     other = db.connect()
     other.execute("select pg_advisory_lock(1)")
     building = in_background(build)
-    other.wait_for("select count(*) = 2 from pg_locks where locktype = 'advisory' and not granted")
+    other.wait_for(BOTH_WAITING)
+    assert temporary_files(other, db.pid) != []
     other.execute("select pg_cancel_backend(%s)", db.pid)
     with pytest.raises(psycopg2.errors.QueryCanceled):
         building.result()
-    assert temporary_files(db) == []
+    assert temporary_files(db, db.pid) == []
     assert db.query("select 1 from pg_tables where schemaname = 'p'") == []
+
+
+def test_a_crash_leaves_nothing(cluster):
+    db = cluster.connect()
+    db.execute(f"create extension transformer; {RAW}")
+    other = db.connect()
+    other.execute("select pg_advisory_lock(1)")
+    load(db)
+    building = in_background(db.build, "p", threads=2)
+    other.wait_for(BOTH_WAITING)
+    assert temporary_files(other, db.pid) != []
+    cluster.run("ctl", "restart", "-m", "immediate")
+    assert building.exception() is not None
+    assert temporary_files(cluster.connect(), db.pid) == []

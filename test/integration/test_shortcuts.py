@@ -87,6 +87,13 @@ ALL = "select * from public.r"
             None,
         ),
         ("create table r (k) as values (1.0), (1.00), (null)", ALL, UNIQUE, ("fail", 1), None),
+        (
+            "create materialized view r as select 1 k with no data; create unique index on r (k)",
+            ALL,
+            UNIQUE,
+            ERROR,
+            None,
+        ),
         ("create table r (k) as values (1), (null), (null)", ALL, UNIQUE, PASS, SCAN),
         ("create table r (k) as values (1::money), (1::money)", ALL, UNIQUE, ("fail", 1), None),
         (
@@ -97,7 +104,8 @@ ALL = "select * from public.r"
             None,
         ),
         (
-            "create table r (k, v) as values (1, 1), (1, 2); create unique index on r (k) where v > 1",
+            "create table r (k, v) as values (1, 1), (1, 2);"
+            "create unique index on r (k) where v > 1",
             ALL,
             UNIQUE,
             ("fail", 1),
@@ -168,7 +176,8 @@ ALL = "select * from public.r"
             SCAN,
         ),
         (
-            "create table r (k int, v int, unique (k, v)); insert into r values (1, null), (1, null)",
+            "create table r (k int, v int, unique (k, v));"
+            "insert into r values (1, null), (1, null)",
             ALL,
             declare(
                 "t", "dbt_utils.unique_combination_of_columns", combination_of_columns=["k", "v"]
@@ -228,6 +237,16 @@ def test_an_index_lasts_as_long_as_its_test_and_stops_nothing(db):
     load(db, {"m": INCREMENTAL + retype}, {"m": [known]})
     db.call("run", "p")
     assert own_indexes(db) == 0
+
+
+@pytest.mark.parametrize("full_refresh", [False, True])
+def test_an_index_lets_a_column_change_its_type(db, full_refresh):
+    db.execute(LARGE)
+    load(db, {"m": INCREMENTAL}, {"m": [declare("t", "not_null", "nullif(amount, 9)")]})
+    assert run(db, "build") == ({"t": PASS}, {"t": "an index"})
+    db.execute("alter table raw alter amount type text")
+    db.call("run", "p", full_refresh=full_refresh)
+    assert db.one("select pg_typeof(amount)::text from p.m limit 1") == "text"
 
 
 def random_test(dice, name):

@@ -126,7 +126,7 @@ test_index_provide(const TestShape *shape, const Inquiry *inquiry)
 	if (has_index(relid, conditions))
 		return true;
 	if (inquiry->growing_table == NULL || postgres_relation_oid(inquiry->growing_table) != relid ||
-		contain_mutable_functions((Node *) conditions))
+		!pg_class_ownercheck(relid, GetUserId()) || contain_mutable_functions((Node *) conditions))
 		return false;
 
 	error = transaction_try(create_index, index_statement(relid, inquiry->test_id, conditions));

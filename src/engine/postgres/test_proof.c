@@ -236,23 +236,11 @@ has_unique_index(const TestShape *shape)
 	return is_found && enforces_constraints(linitial_oid(shape->relations));
 }
 
-static bool
-reads_foreign_table(const TestShape *shape)
-{
-	ListCell *cell;
-
-	foreach (cell, shape->relations)
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
-			return true;
-	return false;
-}
-
 /* A query that might fail has to run, since its error would be the test's result. */
 bool
 constraints_prove_empty(const TestShape *shape)
 {
-	if (!expression_cannot_fail((Node *) list_make2(shape->conditions, shape->key)) ||
-		reads_foreign_table(shape))
+	if (!expression_cannot_fail((Node *) list_make2(shape->conditions, shape->key)))
 		return false;
 	return has_impossible_condition(shape) ||
 		   (shape->key != NIL && list_length(shape->relations) == 1 && has_unique_index(shape));

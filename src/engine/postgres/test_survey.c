@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/transam.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
@@ -13,6 +14,7 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/rel.h"
 
 #include "engine/postgres/postgres_shortcuts.h"
 
@@ -40,6 +42,23 @@ typedef struct Case
 	Proof proof; /* the one to try */
 } Case;
 
+/* Another server is better sent the test's own query, and an unfilled view must say that it is. */
+static bool
+has_rows_here(const TestShape *shape)
+{
+	bool has_rows = true;
+	ListCell *cell;
+
+	foreach (cell, shape->relations)
+	{
+		Relation table = relation_open(lfirst_oid(cell), AccessShareLock);
+
+		has_rows &= table->rd_rel->relkind != RELKIND_FOREIGN_TABLE && RelationIsScannable(table);
+		relation_close(table, NoLock);
+	}
+	return has_rows;
+}
+
 static void
 choose_proof(void *arg)
 {
@@ -60,12 +79,14 @@ choose_proof(void *arg)
 		return;
 
 	through_views = test_shape(rewritten);
-	if (through_views != NULL && constraints_prove_empty(through_views))
-		item->proof = PROOF_CONSTRAINT;
-	else if (through_views != NULL && test_index_provide(item->shape, item->inquiry))
-		item->proof = PROOF_INDEX;
-	else
+	if (through_views == NULL)
 		item->proof = PROOF_SCAN;
+	else if (!has_rows_here(through_views))
+		item->proof = PROOF_NONE;
+	else if (constraints_prove_empty(through_views))
+		item->proof = PROOF_CONSTRAINT;
+	else
+		item->proof = test_index_provide(item->shape, item->inquiry) ? PROOF_INDEX : PROOF_SCAN;
 }
 
 /* Naming a user's type takes rights that reading a column of it does not. */
