@@ -8,8 +8,9 @@
 #define CHANNEL_QUEUE_BYTES 65536
 
 /*
- * The leader sends steps as JSON. A worker sends the protocol's notices and
- * errors, and this message with each outcome, and once when it is ready.
+ * The leader sends JSON: what it has added to the setup, and then steps. A worker
+ * sends the protocol's notices and errors, and this message with each outcome,
+ * and once when it is ready.
  */
 #define CHANNEL_OUTCOME 'o'
 

@@ -166,6 +166,8 @@ invoke(const char *command, const Value *arguments)
 	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_OWN);
 	TargetKey key = workspace_target(stored, arguments);
 	Value *retried = NULL;
+	Value *setup;
+	Pool *pool;
 	Workspace *workspace;
 	Bitmapset *selected;
 	CallerScope scope;
@@ -180,7 +182,9 @@ invoke(const char *command, const Value *arguments)
 		arguments = retry_arguments(retried, arguments);
 	}
 	catalog_read_files(stored);
-	workspace = workspace_create(workspace_setup(stored, command, arguments), false);
+	setup = workspace_setup(stored, command, arguments);
+	pool = obstacle == NULL ? pool_start(setup) : NULL;
+	workspace = workspace_create(setup, false);
 	selected = select_nodes(workspace, arguments, retried);
 	caller_enter(&scope);
 	standard_admit(workspace->project, selected);
@@ -188,7 +192,7 @@ invoke(const char *command, const Value *arguments)
 
 	if (obstacle != NULL)
 		ereport(NOTICE, errmsg("running in the caller's transaction, because %s", obstacle));
-	summary = scheduler_run(workspace, selected, obstacle == NULL,
+	summary = scheduler_run(workspace, selected, pool,
 							dict_get_bool(arguments, "raise_on_failure", true));
 	if (obstacle == NULL)
 		run_unlock_target(&key);

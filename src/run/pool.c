@@ -42,6 +42,7 @@ struct Pool
 {
 	MemoryContext context;
 	dsm_segment *segment;
+	const char *news; /* JSON of the setup, for a worker that has parsed the project */
 	TimestampTz checked_at;
 	int count;
 	Worker workers[FLEXIBLE_ARRAY_MEMBER];
@@ -157,8 +158,10 @@ launch_first_worker(Pool *pool, PoolSegment *shared)
 }
 
 Pool *
-pool_start(const Value *setup, int size)
+pool_start(const Value *setup)
 {
+	int64 threads = dict_get(dict_get(setup, "target"), "threads")->integer;
+	int size = (int) Max(Min(threads, max_worker_processes), 1);
 	Value *briefing = value_dict();
 	char *text;
 	MemoryContext context;
@@ -169,7 +172,6 @@ pool_start(const Value *setup, int size)
 	dict_set(briefing, "setup", (Value *) setup);
 	dict_set(briefing, "settings", caller_settings());
 	text = json_write(briefing, NULL);
-	size = Max(Min(size, max_worker_processes), 1);
 
 	/* An abort frees the query's memory before it detaches the segment. */
 	context =
@@ -182,10 +184,23 @@ pool_start(const Value *setup, int size)
 	pfree(text);
 
 	launch_first_worker(pool, shared);
-	while (pool->count < size && launch_worker(pool, shared))
-		CHECK_FOR_INTERRUPTS();
 	MemoryContextSwitchTo(previous);
 	return pool;
+}
+
+void
+pool_fill(Pool *pool, const Value *setup, int task_count)
+{
+	PoolSegment *shared = dsm_segment_address(pool->segment);
+	MemoryContext previous = MemoryContextSwitchTo(pool->context);
+	Value *news = value_dict();
+
+	dict_update(news, setup);
+	dict_remove(news, "files");
+	pool->news = json_write(news, NULL);
+	while (pool->count < Min(task_count, shared->channel_count) && launch_worker(pool, shared))
+		CHECK_FOR_INTERRUPTS();
+	MemoryContextSwitchTo(previous);
 }
 
 static int
@@ -203,18 +218,22 @@ pool_has_idle_worker(const Pool *pool)
 	return idle_worker(pool) >= 0;
 }
 
+/* If the worker is gone, pool_wait() finds out why. */
+static void
+send_text(const Worker *worker, const char *text)
+{
+	(void) shm_mq_send(worker->steps, strlen(text) + 1, text, false, true);
+}
+
 void
 pool_submit(Pool *pool, const Value *step, void *tag)
 {
 	Worker *worker = &pool->workers[idle_worker(pool)];
-	char *text = json_write(step, NULL);
 
 	worker->is_idle = false;
 	worker->tag = tag;
 	worker->step_count++;
-
-	/* If the worker is gone, pool_wait() finds out why. */
-	(void) shm_mq_send(worker->steps, strlen(text) + 1, text, false, true);
+	send_text(worker, json_write(step, NULL));
 }
 
 static void
@@ -329,7 +348,10 @@ pool_wait(Pool *pool, void **tag)
 				continue;
 			worker->is_idle = true;
 			*tag = worker->tag;
-			return worker->step_count > 0 ? json_read(outcome) : NULL;
+			if (worker->step_count > 0)
+				return json_read(outcome);
+			send_text(worker, pool->news);
+			return NULL;
 		}
 		wait_for_latch(BLOCKER_CHECK_MS);
 		break_deadlocks(pool);

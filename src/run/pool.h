@@ -8,8 +8,14 @@ typedef struct Pool Pool;
 
 extern void pool_define_settings(void);
 
-/* Starts up to size workers, and at least one. An abort ends them, and waits for that. */
-extern Pool *pool_start(const Value *setup, int size);
+/*
+ * Starts one worker, which parses the project while the leader does. An abort
+ * ends the workers, and waits for that.
+ */
+extern Pool *pool_start(const Value *setup);
+
+/* Tells workers of the setup as it is now, and starts more, up to one for each task. */
+extern void pool_fill(Pool *pool, const Value *setup, int task_count);
 
 extern bool pool_has_idle_worker(const Pool *pool);
 extern void pool_submit(Pool *pool, const Value *step, void *tag);

@@ -209,13 +209,13 @@ count_results(const Project *project, const Bitmapset *selected)
 }
 
 Value *
-scheduler_run(Workspace *workspace, const Bitmapset *selected, bool use_workers,
-			  bool raise_on_failure)
+scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool, bool raise_on_failure)
 {
 	const Project *project = workspace->project;
 	const Invocation *invocation = &workspace->invocation;
 	Scheduler scheduler = {
 		.workspace = workspace,
+		.pool = pool,
 		.progress = progress_start(invocation->started_at, count_results(project, selected)),
 		.shared_by_start = shared_state_create(NULL),
 		.shared_by_all = shared_state_create(NULL),
@@ -224,7 +224,6 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, bool use_workers,
 			AllocSetContextCreate(CurrentMemoryContext, "transformer step", ALLOCSET_DEFAULT_SIZES),
 	};
 	List *tasks = plan_tasks(project, selected, strcmp(invocation->command, "build") == 0);
-	int64 threads = dict_get(invocation->target, "threads")->integer;
 	int task_count = queue_tasks(&scheduler, tasks);
 	const ShortcutMethods *shortcuts = invocation->engine->methods->shortcuts;
 	Value *summary;
@@ -234,8 +233,8 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, bool use_workers,
 	dict_set(workspace->setup, "store", value_int(workspace->build.store));
 	dict_set(workspace->setup, "leader_pid", value_int(MyProcPid));
 	MemoryContextSwitchTo(scheduler.scratch);
-	if (use_workers)
-		scheduler.pool = pool_start(workspace->setup, (int) Min(threads, task_count));
+	if (pool != NULL)
+		pool_fill(pool, workspace->setup, task_count);
 
 	run_alone(&scheduler, step_to_begin());
 	if (scheduler.progress->errored > 0 && dict_get_bool(dict_get(project->settings, "flags"),
@@ -245,8 +244,8 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, bool use_workers,
 	run_alone(&scheduler,
 			  step_to_finish(scheduler.run_id, scheduler.skipped, scheduler.progress->errored > 0));
 
-	if (use_workers)
-		pool_stop(scheduler.pool);
+	if (pool != NULL)
+		pool_stop(pool);
 	if (shortcuts != NULL)
 		shortcuts->close_store(invocation->engine, workspace->build.store);
 	MemoryContextSwitchTo(scheduler.context);
@@ -255,6 +254,6 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, bool use_workers,
 	summary = progress_finish(scheduler.progress, scheduler.run_id);
 	if (raise_on_failure)
 		progress_check(scheduler.progress, invocation->command,
-					   dict_get_str(workspace->setup, "project"), use_workers);
+					   dict_get_str(workspace->setup, "project"), pool != NULL);
 	return summary;
 }

@@ -4,10 +4,11 @@
 
 #include "nodes/bitmapset.h"
 
+#include "run/pool.h"
 #include "run/workspace.h"
 
-/* Under the run lock. Returns the row of a transformer_summary. */
-extern Value *scheduler_run(Workspace *workspace, const Bitmapset *selected, bool use_workers,
+/* Under the run lock. Stops the pool, if any. Returns the row of a transformer_summary. */
+extern Value *scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool,
 							bool raise_on_failure);
 
 #endif

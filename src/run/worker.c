@@ -116,6 +116,20 @@ reply(const Value *outcome)
 	pgstat_report_activity(STATE_IDLE, NULL);
 }
 
+/* The leader has selected the nodes while this worker parsed. False if it has detached. */
+static bool
+catch_up(WorkerState *state)
+{
+	Size length;
+	void *text;
+
+	reply(value_none());
+	if (shm_mq_receive(state->steps, &length, &text, false) != SHM_MQ_SUCCESS)
+		return false;
+	workspace_update(state->workspace, json_read(text));
+	return true;
+}
+
 /* Until the leader detaches. */
 static void
 serve(WorkerState *state)
@@ -125,7 +139,6 @@ serve(WorkerState *state)
 	Size length;
 	void *text;
 
-	reply(value_none());
 	while (shm_mq_receive(state->steps, &length, &text, false) == SHM_MQ_SUCCESS)
 	{
 		Value *step;
@@ -159,5 +172,6 @@ transformer_worker_main(Datum segment_handle)
 	MemoryContextSwitchTo(
 		AllocSetContextCreate(TopMemoryContext, "transformer project", ALLOCSET_DEFAULT_SIZES));
 	transaction_run(prepare, &state);
-	serve(&state);
+	if (catch_up(&state))
+		serve(&state);
 }

@@ -193,8 +193,6 @@ workspace_setup(const StoredProject *stored, const char *command, const Value *a
 	dict_set(setup, "vars", merged_setting(settings, arguments, "vars"));
 	dict_set(setup, "env", merged_setting(settings, arguments, "env"));
 	dict_set(setup, "sources", merged_setting(settings, NULL, "sources"));
-	dict_set(setup, "selected", value_list());
-	dict_set(setup, "store", value_int(0));
 	return setup;
 }
 
@@ -318,9 +316,7 @@ workspace_create(Value *setup, bool is_verbose)
 		.project = workspace->project,
 		.target = {(int32) dict_get(setup, "project_id")->integer, dict_get_str(target, "name")},
 		.full_tests = dict_get_bool(options, "full_tests", false),
-		.store = (uint32) dict_get(setup, "store")->integer,
 	};
-	workspace_set_selected(workspace, dict_get(setup, "selected"));
 	return workspace;
 }
 
@@ -347,4 +343,12 @@ workspace_set_selected(Workspace *workspace, Value *selected)
 		if (node != NULL)
 			workspace->build.selected = bms_add_member(workspace->build.selected, node->index);
 	}
+}
+
+void
+workspace_update(Workspace *workspace, const Value *setup)
+{
+	dict_update(workspace->setup, setup);
+	workspace->build.store = (uint32) dict_get(setup, "store")->integer;
+	workspace_set_selected(workspace, dict_get(setup, "selected"));
 }

@@ -31,8 +31,11 @@ extern Workspace *workspace_create(Value *setup, bool is_verbose);
 /* Both of those, for the project that the arguments name. */
 extern Workspace *workspace_open(const char *command, const Value *arguments, ProjectAccess access);
 
-/* Tells templates, and workers started later, which unique ids will run. */
+/* Tells templates, and through the setup workers, which unique ids will run. */
 extern void workspace_set_selected(Workspace *workspace, Value *selected);
+
+/* In a worker: takes over what the leader has put in its setup since it parsed the project. */
+extern void workspace_update(Workspace *workspace, const Value *setup);
 
 /* The node that builds this relation, or NULL. */
 extern const ProjectNode *workspace_relation_node(Workspace *workspace, const RelationName *name);
