@@ -5,7 +5,6 @@ import os
 import threading
 
 import pytest
-
 from local_server import LocalServer, Response, openssl
 from servers import create_mapping, create_server, fails, remote
 

@@ -4,10 +4,10 @@ import uuid
 from decimal import Decimal
 
 import pytest
+from servers import fails, remote, remote_sql
 
 from database import in_background
 from examples import EXAMPLES, read_project
-from servers import fails, remote, remote_sql
 
 # A value in Trino's SQL, and its type and text here.
 VALUES = [
@@ -53,7 +53,7 @@ ROWS = """
     select id, cast(amount as decimal(38, 0)) as amount, ratio, name, code, day, seen, flag
     from (values
         (1, 5, 1e0, 'a', char 'x ', date '2026-01-01', timestamp '2026-01-01 23:30:00 UTC', true),
-        (2, 6, nan(), 'B', char 'y ', date '2026-01-02', timestamp '2026-01-02 00:30:00 UTC', false),
+        (2, 6, nan(), 'B', char 'y ', date '2026-01-02', timestamp '2026-01-02 00:30 UTC', false),
         (3, 1e37, 3e0, 'it''s 100%', null, date '2026-01-03', null, null),
         (4, null, null, null, null, null, null, null)
     ) as t (id, amount, ratio, name, code, day, seen, flag)"""
@@ -202,7 +202,8 @@ def test_tpch_builds_from_trino(lake):
 
     assert lake.build("tpch", threads=2).status == "success"
     assert lake.query(
-        "select region, revenue::text, line_items, orders from tpch_marts.revenue_by_region order by 1"
+        """select region, revenue::text, line_items, orders
+           from tpch_marts.revenue_by_region order by 1"""
     ) == [
         ("AFRICA", "427985211.4070", 12648, 3115),
         ("AMERICA", "397598380.1920", 11782, 2922),
