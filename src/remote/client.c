@@ -1,6 +1,7 @@
 /* Connections, and the rows of their queries. */
 #include "postgres.h"
 
+#include "catalog/pg_foreign_server.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
