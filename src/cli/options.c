@@ -18,7 +18,7 @@ typedef struct Flag
 {
 	const char *spellings; /* with ", " between them */
 	Arity arity;
-	size_t field;
+	int field; /* its offset in Options */
 	int group;
 	const char *variable; /* after "DBT_" or "DBT_ENGINE_" */
 	const char *help;
@@ -116,8 +116,8 @@ print_help(const Command *command, const Command *commands)
 {
 	if (command == NULL)
 	{
-		printf(
-			"transformer runs a dbt project inside PostgreSQL.\n\nUsage: transformer COMMAND [FLAG]...\n\n");
+		printf("transformer runs a dbt project inside PostgreSQL.\n\n"
+			   "Usage: transformer COMMAND [FLAG]...\n\n");
 		for (; commands->name != NULL; commands++)
 			if (commands->summary != NULL)
 				printf("  %-18s %s\n", commands->name, commands->summary);
@@ -275,8 +275,8 @@ option_mapping(const char *yaml, const char *flag)
 	Node *mapping = yaml != NULL ? document_parse(yaml, flag) : NULL;
 
 	if (mapping != NULL && mapping->kind != NODE_MAP)
-		fail(
-			"%s must be keys with values\nHINT: Write '{key: value}', with a space after the colon.",
-			flag);
+		fail("%s must be keys with values\n"
+			 "HINT: Write '{key: value}', with a space after the colon.",
+			 flag);
 	return mapping;
 }

@@ -141,9 +141,9 @@ resolve_inside(const Walk *walk, const char *path)
 	char *resolved = path_resolve(path_join(walk->root, path));
 
 	if (!path_is_prefix_of_path(walk->root, resolved))
-		fail(
-			"\"%s\" is a link to outside the project's folder\nHINT: Replace the link with a copy, or with a local package.",
-			upload_path(walk, path));
+		fail("\"%s\" is a link to outside the project's folder\n"
+			 "HINT: Replace the link with a copy, or with a local package.",
+			 upload_path(walk, path));
 	return resolved;
 }
 

@@ -220,9 +220,9 @@ server_connect(Server *server)
 		server_query(server, "SELECT extnamespace::pg_catalog.regnamespace AS schema, extversion"
 							 " FROM pg_catalog.pg_extension WHERE extname = 'transformer'");
 	if (PQntuples(extension) == 0)
-		fail(
-			"database \"%s\" does not have the extension\nHINT: Have a superuser run CREATE EXTENSION transformer in it.",
-			PQdb(server->connection));
+		fail("database \"%s\" does not have the extension\n"
+			 "HINT: Have a superuser run CREATE EXTENSION transformer in it.",
+			 PQdb(server->connection));
 	server->schema = row_value(extension, 0, "schema");
 	server->version = row_value(extension, 0, "extversion");
 }

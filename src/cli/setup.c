@@ -47,9 +47,9 @@ write_profile(const char *folder, const char *profile, const char *schema)
 					   "      # dbname: warehouse\n",
 					   document_json(node_string(profile), false),
 					   document_json(node_string(schema), false)));
-	printf(
-		"Say in %s where PostgreSQL is, or set libpq's variables. Then run \"transformer build\".\n",
-		path);
+	printf("Say in %s where PostgreSQL is, or set libpq's variables.\n"
+		   "Then run \"transformer build\".\n",
+		   path);
 }
 
 int

@@ -25,8 +25,9 @@ static void __attribute__((noreturn)) refuse(const Template *template)
 {
 	node_fail(
 		template->source,
-		"cannot evaluate this template\nHINT: Here a template can have env_var(), var(), literals, ~"
-		" and the filters as_bool, as_native, as_number, as_text, int, string, lower, upper, trim and replace.");
+		"cannot evaluate this template\n"
+		"HINT: Here a template can have env_var(), var(), literals, ~ and the filters"
+		" as_bool, as_native, as_number, as_text, int, string, lower, upper, trim and replace.");
 }
 
 static bool

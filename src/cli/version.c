@@ -76,9 +76,9 @@ version_satisfies(const char *version, const Node *conditions)
 		if (!matches(condition, "^[<>]?=?" VERSION))
 			node_fail(
 				conditions->items[i],
-				psprintf(
-					"\"%s\" is not a valid version\nHINT: Write \"1.3.0\", or a list such as [\">=1.0.0\", \"<2.0.0\"].",
-					condition));
+				psprintf("\"%s\" is not a valid version\n"
+						 "HINT: Write \"1.3.0\", or a list such as [\">=1.0.0\", \"<2.0.0\"].",
+						 condition));
 		order = version_compare(version, condition + length);
 		if (length == 0 ? order != 0
 						: memchr(condition,

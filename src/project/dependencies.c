@@ -128,11 +128,10 @@ check_listed_packages(Parser *parser, const PackageFile *file, Value *stand_ins)
 	if (file->package == linitial(parser->packages) && list_length(missing) > Max(unclaimed, 0))
 	{
 		document_point(document, llast(missing));
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-			errmsg("package \"%s\" is not installed", likely_name(llast(missing))),
-			errhint(
-				"Run \"transformer deps\" or copy it into dbt_packages, and load the project again."));
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("package \"%s\" is not installed", likely_name(llast(missing))),
+				errhint("Run \"transformer deps\" or copy it into dbt_packages,"
+						" and load the project again."));
 	}
 	document_leave(document);
 }

@@ -32,9 +32,12 @@ is_selected_by_fqn(ResourceType type)
 static char *
 node_selector(const ProjectNode *node)
 {
+	const Value *version = dict_get(node->fields, "version");
 	StringInfoData text;
 	ListCell *cell;
 
+	if (node->type == RESOURCE_UNIT_TEST && !value_is_missing(version))
+		return psprintf("unit_test:%s.%s_v%s", node->package, node->name, value_str(version));
 	if (!is_selected_by_fqn(node->type))
 		return psprintf("%s:%s.%s", resource_type_name(node->type), node->package,
 						search_name(node));

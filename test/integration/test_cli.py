@@ -274,6 +274,8 @@ def test_the_profile_connects(db, cli, new_role):
     query = "select current_user::text u, current_setting('search_path') p, '{{ target.schema }}' s"
 
     assert shown(cli, query, **env) == [{"u": role, "p": "elsewhere", "s": "dbt_a_b2"}]
+    cli.write({"models/a.sql": "select missing"})
+    assert "error in model a (models/a.sql)" in cli.run("run", code=1, **env)
     assert 'variable "WHO" is not set' in cli.run("run", code=2)
     assert 'no target "prod"\nDETAIL: It has "dev".' in cli.run("run", "-t", "prod", code=2)
 
