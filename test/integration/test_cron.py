@@ -1,4 +1,4 @@
-"""Builds that pg_cron schedules. Its shortest interval is a minute, so one test has both jobs."""
+"""Builds that pg_cron schedules. Its shortest interval is a minute, so one test has all the jobs."""
 
 from database import Database
 from examples import load_example
@@ -6,10 +6,11 @@ from examples import load_example
 
 def schedule(cron, db):
     return cron.one(
-        "select cron.schedule_in_database(%s, '* * * * *', %s, %s)",
+        "select cron.schedule_in_database(%s, '* * * * *', %s, %s, %s)",
         db.name,
         "SELECT transformer_build('tpch')",
         db.name,
+        db.one("select current_user"),
     )
 
 
@@ -19,19 +20,21 @@ def first_run(cron, job):
     return cron.query(f"select status, return_message {ended} order by runid", job)[0]
 
 
-def test_pg_cron_sees_success_and_failure(new_database):
+def test_pg_cron_sees_success_and_failure(db, new_database, new_role):
     good, bad = new_database(), new_database()
-    for db in good, bad:
-        db.execute("create extension transformer")
-        load_example(db, "tpch")
+    for database in good, bad:
+        database.execute("create extension transformer")
+        load_example(database, "tpch")
+    ordinary = db.connect(user=new_role("analyst"))
+    ordinary.load("tpch", {"models/a.sql": "select 1 as id"})
     bad.execute("update tpch_sf1.orders set o_orderstatus = 'C' where o_orderkey = 7")
     test = "accepted_values_stg_orders_status__F__O__P"
 
     cron = Database("postgres")
     cron.execute("create extension if not exists pg_cron")
-    jobs = [schedule(cron, db) for db in (good, bad)]
+    jobs = [schedule(cron, database) for database in (good, bad, ordinary)]
     try:
-        success, failure = (first_run(cron, job) for job in jobs)
+        success, failure, unprivileged = (first_run(cron, job) for job in jobs)
     finally:
         for job in jobs:
             cron.execute("select cron.unschedule(%s)", job)
@@ -39,6 +42,9 @@ def test_pg_cron_sees_success_and_failure(new_database):
 
     assert success.status == "succeeded"
     assert good.one("select count(*) from tpch_marts.revenue_by_region") == 5
+
+    assert unprivileged.status == "succeeded"
+    assert ordinary.query("table tpch.a") == [(1,)]
 
     assert failure.status == "failed"
     assert test in failure.return_message

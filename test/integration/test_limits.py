@@ -28,6 +28,7 @@ TEMPLATES = {
     "{{ ('x' * 99999).replace('x', 'y' * 99999) }}": "longer than 64 MB",
     "{{ modules.re.sub('x', 'y' * 99999, 'x' * 99999) }}": "longer than 64 MB",
     BIG + "{{ ([s] * 999) | join }}": "longer than 64 MB",
+    BIG + "{{ tojson([s] * 999) }}": "JSON is longer than 256 MB",
     BIG + "{% for n in range(999) %}{% set t = s ~ n %}{% endfor %}": "more than 512 MB",
     BIG + "{{ config(meta={'a': [s] * 999}) }}": "more than 2048 MB",
     "{% set a = [] %}{% do a.append(a) %}{{ config(meta={'a': a}) }}": "nested more than 200",

@@ -16,11 +16,14 @@ RUNS_OR_REPLACES_CODE = [
     ("render", "x"),
     ("operation", "m"),
     ("tap",),
+    ("nodes",),
+    ("show", "a"),
+    ("check",),
     ("drop_orphans",),
     ("configure", "elsewhere"),
     ("load_files", {"dbt_project.yml": "name: p"}),
 ]
-READS = [("ls",), ("results",), ("failures", "never")]
+READS = [("ls",), ("results",), ("failures", "never"), ("artifact", "manifest.json")]
 
 
 @pytest.fixture

@@ -418,3 +418,26 @@ def test_keys_that_hash_alike_keep_their_own_history(db, build):
     assert build.rows("select a, b, at from p.t where dbt_valid_to is null") == build.rows(
         "table raw"
     )
+
+
+@pytest.mark.parametrize(
+    ("begin", "later"), [("select", 2), ("begin isolation level repeatable read", 1)]
+)
+def test_nodes_share_a_snapshot_only_in_a_transaction_that_has_one(db, begin, later):
+    db.execute("create table raw as select 1 as id")
+    db.load(
+        "p",
+        {
+            "models/a.sql": TABLE + "select id from public.raw, pg_advisory_xact_lock(1)",
+            "models/b.sql": TABLE + "select a.id as a, raw.id from {{ ref('a') }}, public.raw",
+        },
+    )
+    writer = db.connect()
+    writer.execute("select pg_advisory_lock(1)")
+    db.execute(begin)
+    running = in_background(db.build, "p")
+    writer.wait_for("select count(*) from pg_locks where locktype = 'advisory' and not granted")
+    writer.execute("update raw set id = 2")
+    writer.execute("select pg_advisory_unlock(1)")
+    running.result()
+    assert db.query("table p.b") == [(1, later)]

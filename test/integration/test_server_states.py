@@ -53,6 +53,16 @@ def test_the_extension_cannot_be_dropped_from_under_a_view(db):
         db.execute("drop extension transformer")
 
 
+def test_the_extension_cannot_be_dropped_from_under_a_view_of_a_foreign_table(db):
+    db.execute("""
+        create server lake foreign data wrapper transformer_trino
+            options (url 'https://lake.invalid', catalog 'c');
+        create foreign table orders (id int) server lake;
+        create view outside as table orders""")
+    with pytest.raises(psycopg2.errors.DependentObjectsStillExist, match="view outside"):
+        db.execute("drop extension transformer")
+
+
 def test_a_standby_shows_projects_and_refuses_to_build(cluster):
     db = cluster.connect()
     db.execute("create extension transformer")

@@ -74,6 +74,8 @@ def test_listing_another_roles_project_asks_nothing_of_the_database(db, other):
     naming = "{% macro generate_alias_name(custom, node) %}" + calls + "t{% endmacro %}"
     other.load("p", {"models/t.sql": calls + "select 1", "macros/naming.sql": naming})
     assert [row.name for row in db.call("ls", "p")] == ["t"]
+    for artifact in ("manifest.json", "catalog.json"):
+        assert db.call("artifact", "p", artifact)
 
 
 @pytest.mark.parametrize("setting", ["threads", "schema"])
@@ -106,4 +108,6 @@ def test_credentials_reach_no_message_and_no_table(db, build):
         "select tablename from pg_tables where schemaname = 'transformer_catalog'"
     ):
         seen += db.query(f"select t::text from transformer_catalog.{table} t")
+    for artifact in ("manifest.json", "run_results.json", "catalog.json"):
+        seen += db.call("artifact", "p", artifact, env=env)
     assert "hunter2" not in str(seen)

@@ -11,26 +11,25 @@
 
 #include "engine/postgres/publish.h"
 
+/* clang-format off */
 #define IS_ORDINARY(role) role " IN (SELECT oid FROM pg_roles WHERE NOT rolsuper)"
 
 /* The relation and its partitions, if they are an ordinary role's, and what belongs to them. */
 #define PARTS                                                                                      \
 	"WITH relation AS (SELECT tableoid, oid, relowner FROM pg_class"                               \
 	"  WHERE oid IN (SELECT $1 UNION SELECT relid FROM pg_partition_tree($1))"                     \
-	"  AND " IS_ORDINARY(                                                                          \
-		"relowner") "),"                                                                           \
-					" part (class, id, owner, kind) AS (SELECT *, 'r' FROM relation UNION ALL"     \
-					"  SELECT classid, objid, relowner, deptype FROM relation AS r"                \
-					"  JOIN pg_depend ON (refclassid, refobjid) = (r.tableoid, r.oid)"             \
-					"  WHERE deptype IN ('a', 'i') AND classid <> 'pg_type'::regclass)"            \
-					" SELECT pg_describe_object(class, id, 0), owner::regrole FROM part WHERE "
+	"  AND " IS_ORDINARY("relowner") "),"                                                          \
+	" part (class, id, owner, kind) AS (SELECT *, 'r' FROM relation UNION ALL"                     \
+	"  SELECT classid, objid, relowner, deptype FROM relation AS r"                                \
+	"  JOIN pg_depend ON (refclassid, refobjid) = (r.tableoid, r.oid)"                             \
+	"  WHERE deptype IN ('a', 'i') AND classid <> 'pg_type'::regclass)"                            \
+	" SELECT pg_describe_object(class, id, 0), owner::regrole FROM part WHERE "
 
 #define USES(catalog, condition)                                                                   \
 	"EXISTS (SELECT FROM pg_depend JOIN " catalog " AS used"                                       \
 	" ON (refclassid, refobjid) = (used.tableoid, used.oid)"                                       \
 	" WHERE (classid, objid) = (class, id) AND " condition ")"
 
-/* clang-format off */
 static const char *const runs_when_written = PARTS
 	"kind = 'a' AND class IN ('pg_trigger'::regclass, 'pg_rewrite'::regclass)"
 	" OR class = 'pg_attrdef'::regclass"
