@@ -34,6 +34,7 @@ struct CsvFile
 	List *names;
 	const char **row;
 
+	int first_blank_line; /* of those that are rows */
 	int first_short_line;
 	int trailing_empty_line; /* the first of the rows at the end that have no value */
 };
@@ -128,26 +129,48 @@ copy_field(CsvFile *file, const char *at)
 	return at;
 }
 
-/* Leaves out blank lines, and gives the others one kind of line end. */
+static const char *
+copy_record(CsvFile *file, const char *at, bool *has_delimiter)
+{
+	file->lines = lappend_int(file->lines, file->place->line);
+	for (at = copy_field(file, at); *at == file->delimiter; at = copy_field(file, at + 1))
+	{
+		appendStringInfoCharMacro(&file->records, ',');
+		*has_delimiter = true;
+	}
+	appendStringInfoCharMacro(&file->records, '\n');
+	return at;
+}
+
+/*
+ * Gives the lines one kind of line end, and leaves out blank ones. Between the
+ * rows of a single column they stay, since that is how its nulls are written.
+ */
 static void
 prepare_records(CsvFile *file, const char *at)
 {
 	const char *padding = file->delimiter == '\t' ? " " : " \t";
+	bool has_delimiter = false;
+	int next_line = 0; /* after the last record */
 
 	initStringInfo(&file->records);
-	while (*at != '\0')
+	for (; *at != '\0'; at = skip_line_end(file, at))
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (is_line_end(at[strspn(at, padding)]))
-			at += strspn(at, padding);
-		else
 		{
-			file->lines = lappend_int(file->lines, file->place->line);
-			for (at = copy_field(file, at); *at == file->delimiter; at = copy_field(file, at + 1))
-				appendStringInfoCharMacro(&file->records, ',');
-			appendStringInfoCharMacro(&file->records, '\n');
+			at += strspn(at, padding);
+			continue;
 		}
-		at = skip_line_end(file, at);
+		for (; file->lines != NIL && !has_delimiter && next_line < file->place->line; next_line++)
+		{
+			file->lines = lappend_int(file->lines, next_line);
+			appendStringInfoString(&file->records, "\"\"\n");
+			if (file->first_blank_line == 0)
+				file->first_blank_line = next_line;
+		}
+		at = copy_record(file, at, &has_delimiter);
+		next_line = file->place->line + 1;
 	}
 }
 
@@ -397,6 +420,11 @@ csv_rewind(CsvFile *file)
 	if (file->first_short_line > 0)
 		ereport(WARNING, errcode(ERRCODE_WARNING),
 				errmsg("a row has fewer values than the header, and is filled up with nulls"));
+	file->place->line = file->first_blank_line;
+	if (file->first_blank_line > 0)
+		ereport(WARNING, errcode(ERRCODE_WARNING),
+				errmsg("a blank line between the rows of a single column becomes a null"),
+				errhint("Remove the line, or write null in it."));
 	file->place->line = file->trailing_empty_line;
 	if (file->trailing_empty_line > 0)
 		ereport(WARNING, errcode(ERRCODE_WARNING),

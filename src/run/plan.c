@@ -107,6 +107,13 @@ test_gates(Planner *planner, const ProjectNode *test, const ProjectNode *node)
 	return true;
 }
 
+/* Exposures and the like do not. */
+static bool
+waits_for_tests(const ProjectNode *node)
+{
+	return node->type == RESOURCE_MODEL || node->type == RESOURCE_SNAPSHOT;
+}
+
 /* As in dbt, a test holds back the nodes that descend from all of its parents. */
 static void
 hold_back_downstream(Planner *planner, Task *task, const ProjectNode *test)
@@ -117,7 +124,7 @@ hold_back_downstream(Planner *planner, Task *task, const ProjectNode *test)
 	if (list_length(test->parents) == 1)
 	{
 		foreach (cell, ((const ProjectNode *) linitial(test->parents))->children)
-			if (!is_test(lfirst(cell)))
+			if (waits_for_tests(lfirst(cell)))
 				hold_back(planner, task, lfirst(cell));
 		return;
 	}
@@ -130,7 +137,8 @@ hold_back_downstream(Planner *planner, Task *task, const ProjectNode *test)
 		const ProjectNode *node = list_nth(planner->project->nodes, index);
 
 		/* Those further down wait for this one. */
-		hold_back(planner, task, node);
+		if (waits_for_tests(node))
+			hold_back(planner, task, node);
 		below = bms_del_members(below, descendants_of(planner, node));
 	}
 	bms_free(below);

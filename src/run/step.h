@@ -20,10 +20,10 @@ extern Value *step_to_finish(int64 run_id, const List *skipped, bool has_failed)
  * The outcome's "results" has a row for each node that it ran. Its "shared" has
  * the changes to the entries of a SharedState that were the step's "shared".
  */
-extern Value *step_perform(Workspace *workspace, const Value *step);
+extern Value *step_perform(Workspace *workspace, const Value *description);
 
 /* The outcome of a task that had to be stopped, or NULL if the step is not a task. */
-extern Value *step_abandon(Workspace *workspace, const Value *step, const char *reason);
+extern Value *step_abandon(Workspace *workspace, const Value *description, const char *reason);
 
 /* For pg_stat_activity. */
 extern const char *step_description(const Value *step);
