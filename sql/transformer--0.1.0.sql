@@ -169,9 +169,10 @@ SELECT p.name AS project, r.target, pg_catalog.format('%I.%I', r.schema, r.name)
        r.unique_id, r.materialization AS materialized
 FROM transformer_catalog.relation r
 JOIN transformer_catalog.project p USING (project_id)
-JOIN pg_catalog.pg_namespace s ON s.nspname = r.schema
-JOIN pg_catalog.pg_class c ON c.relnamespace = s.oid AND c.relname = r.name
-WHERE r.is_orphan;
+LEFT JOIN transformer_catalog.target t USING (project_id, target)
+LEFT JOIN pg_catalog.pg_namespace s ON s.nspname = r.schema
+LEFT JOIN pg_catalog.pg_class c ON c.relnamespace = s.oid AND c.relname = r.name
+WHERE r.is_orphan AND (c.oid IS NOT NULL OR t.server IS NOT NULL);
 
 GRANT SELECT ON ALL TABLES IN SCHEMA transformer_catalog TO PUBLIC;
 

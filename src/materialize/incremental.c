@@ -268,7 +268,7 @@ load_empty_table(Job *job)
 void
 materialize_incremental(Job *job)
 {
-	const char *command = strategy_choose(job).mode == WRITE_MERGE ? "MERGE" : "INSERT 0";
+	const char *command;
 	int64 rows;
 
 	job_warn_of_override(job, schema_change_macros);
@@ -280,6 +280,7 @@ materialize_incremental(Job *job)
 		materialize_microbatch(job);
 		return;
 	}
+	command = strategy_choose(job).mode == WRITE_MERGE ? "MERGE" : "INSERT 0";
 	if (job->existing != RELATION_TABLE || job->full_refresh)
 	{
 		incremental_create(job, job->sql);

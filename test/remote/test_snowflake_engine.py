@@ -160,10 +160,17 @@ def test_a_node_is_tried_again_only_if_it_has_not_written(project, snowflake, ho
     assert len(project.rows("m")) == 3 - tries
 
 
+def test_what_needs_a_rollback_is_refused(project):
+    config = {"event_time": "a", "begin": "2024-01-01", "batch_size": "day"}
+    query = model("incremental", "select 1 as a", incremental_strategy="microbatch", **config)
+    message = project.build({"models/m.sql": query})["m"].message
+    assert 'microbatch models are not supported on snowflake server "snow"' in message
+
+
 def test_a_target_that_moves_forgets_what_it_built(project):
     project.succeed({"models/t.sql": model("table", "select 1 as a")})
     project.db.load("p", {})
-    assert project.db.one("select unique_id from transformer_catalog.relation") == "model.p.t"
+    assert project.db.one("select unique_id from transformer_catalog.orphans") == "model.p.t"
 
     project.db.call("configure", "p", server="")
     assert project.db.query("select * from transformer_catalog.relation") == []
