@@ -278,12 +278,6 @@ should_probe(const Writer *writer)
 	return is_much_larger(writer->relid, writer->batch->rows);
 }
 
-static void
-turn_off(const char *setting)
-{
-	set_config_option(setting, "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-}
-
 /*
  * The planner prices each probe as a random read, and would sooner scan the
  * table. But a batch's keys are new or recent, and their pages are few.
@@ -295,11 +289,11 @@ write_by_key(const Writer *writer)
 	int settings = NewGUCNestLevel();
 	int64 rows = 0;
 
-	turn_off("jit");
+	postgres_set_nested("jit", "off");
 	if (should_probe(writer))
 	{
-		turn_off("enable_hashjoin");
-		turn_off("enable_mergejoin");
+		postgres_set_nested("enable_hashjoin", "off");
+		postgres_set_nested("enable_mergejoin", "off");
 	}
 	if (writer->spec->mode == WRITE_DELETE_INSERT)
 		skip_unchanged_rows(writer);

@@ -439,6 +439,12 @@ postgres_fetch(const char *format, ...)
 	return result;
 }
 
+void
+postgres_set_nested(const char *setting, const char *value)
+{
+	set_config_option(setting, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
 List *
 postgres_read_catalog(const char *query, Oid object)
 {
@@ -448,8 +454,7 @@ postgres_read_catalog(const char *query, Oid object)
 	Datum argument = ObjectIdGetDatum(object);
 	List *rows = NIL;
 
-	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-					  GUC_ACTION_SAVE, true, 0, false);
+	postgres_set_nested("search_path", "pg_catalog, pg_temp");
 	SPI_connect();
 	if (SPI_execute_snapshot(SPI_prepare(query, 1, &type), &argument, NULL, GetLatestSnapshot(),
 							 InvalidSnapshot, false, true, 0) != SPI_OK_SELECT)

@@ -66,8 +66,7 @@ run_attempt(void *arg)
 	const Attempt *attempt = arg;
 	int nest_level = NewGUCNestLevel();
 
-	set_config_option("lock_timeout", psprintf("%dms", attempt->wait_ms), PGC_USERSET,
-					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	postgres_set_nested("lock_timeout", psprintf("%dms", attempt->wait_ms));
 	set_config_option("deadlock_timeout", ATTEMPT_DEADLOCK_CHECK, PGC_SUSET, PGC_S_SESSION,
 					  GUC_ACTION_SAVE, true, 0, false);
 	is_attempting = true;

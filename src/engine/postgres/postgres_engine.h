@@ -64,6 +64,9 @@ extern QueryResult *postgres_fetch(const char *format, ...) pg_attribute_printf(
  */
 extern List *postgres_read_catalog(const char *query, Oid object);
 
+/* Until the end of the caller's NewGUCNestLevel(). */
+extern void postgres_set_nested(const char *setting, const char *value);
+
 /* Keeping a post-hook's statement from colliding with its earlier work: repeat.c */
 extern bool repeat_prepare(const Engine *engine,
 						   Node *statement); /* false if nothing is left to do */

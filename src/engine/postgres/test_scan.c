@@ -169,8 +169,7 @@ add_watch(SharedScan *scan, Query *query, const TestShape *shape)
 	if (shape->key != NIL)
 	{
 		watch->pile = hash_pile_create();
-		set_config_option("parallel_tuple_cost", KEY_TRANSFER_COST, PGC_USERSET, PGC_S_SESSION,
-						  GUC_ACTION_SAVE, true, 0, false);
+		postgres_set_nested("parallel_tuple_cost", KEY_TRANSFER_COST);
 	}
 	scan->watches = lappend(scan->watches, watch);
 	scan->undecided++;

@@ -48,6 +48,8 @@ substitute_column(const Var *column, Level *level)
 		output = list_nth(level->outputs[column->varno], column->varattno - 1);
 		return copyObject(output);
 	}
+
+	/* merge_source() has refused every other kind but the grouping step. */
 	return substitute(list_nth(compat_group_expressions(source), column->varattno - 1), level);
 }
 

@@ -112,12 +112,6 @@ stand_in_for(const Case *item)
 	return sql.data;
 }
 
-static void
-turn_off(const char *setting)
-{
-	set_config_option(setting, "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-}
-
 /* The planner cannot know that the index is empty. Whatever it picks, the answer is right. */
 static bool
 probe_finds_nothing(const Case *item)
@@ -125,8 +119,8 @@ probe_finds_nothing(const Case *item)
 	int settings = NewGUCNestLevel();
 	bool is_empty;
 
-	turn_off("enable_seqscan");
-	turn_off("jit");
+	postgres_set_nested("enable_seqscan", "off");
+	postgres_set_nested("jit", "off");
 	is_empty = test_scan(item->relid, list_make1(item->shape)) != NIL;
 	AtEOXact_GUC(true, settings);
 	return is_empty;
