@@ -1,0 +1,90 @@
+"""The JSON artifacts, as dbt's own classes read them, against those that dbt writes."""
+
+import functools
+import re
+
+import jsonschema
+import pytest
+from dbt.artifacts.schemas.catalog import CatalogArtifact
+from dbt.artifacts.schemas.freshness import FreshnessExecutionResultArtifact
+from dbt.artifacts.schemas.manifest import WritableManifest
+from dbt.artifacts.schemas.run import RunResultsArtifact
+
+from artifacts.peers import COMMANDS, EVERY_KIND, dbt_artifacts, our_artifacts
+from examples import EXAMPLES
+
+CLASSES = {
+    "manifest.json": WritableManifest,
+    "run_results.json": RunResultsArtifact,
+    "catalog.json": CatalogArtifact,
+    "sources.json": FreshnessExecutionResultArtifact,
+}
+
+FILES = {
+    EVERY_KIND: list(COMMANDS),
+    EXAMPLES / "shop": list(COMMANDS),
+    EXAMPLES / "lakehouse": ["manifest.json"],
+}
+
+# Patterns for the paths of fields, such as /nodes/model.shop.orders/config/tags.
+VARYING = [
+    r"/metadata/(generated_at|invocation_\w+|run_started_at)",
+    r"/(args|elapsed_time)",
+    r".*/(created_at|root_path|timing|thread_id|execution_time)",
+    r".*/(snapshotted_at|max_loaded_at_time_ago_in_s)",
+]
+DIFFERENT = [
+    r"/(macros/macro|docs/doc)\.dbt(_postgres)?\..*",
+    r"/metadata/quoting",
+    r".*/(unrendered_\w+|doc_blocks|input_measures|contract/checksum)",
+    r"/unit_tests/.*/checksum",
+    r"/nodes/test\..*/raw_code",
+    r"/semantic_models/.*/config",
+    r"/results/.*/(message|adapter_response|compiled)",
+    r"/results/(test|unit_test)\..*/compiled_code",
+    r"/results/(exposure|saved_query|operation)\..*/failures",
+    r"/results/seed\..*/relation_name",
+    r"/results/source\..*\.missing",
+    # dbt's manifest is from "parse", and so has none.
+    r"/nodes/.*/compiled(_code)?",
+]
+IGNORED = re.compile("|".join(VARYING + DIFFERENT))
+
+
+@functools.cache
+def written_by(writer, project):
+    return writer(project, FILES[project])
+
+
+def differences(dbt, ours, path=""):
+    if IGNORED.fullmatch(path):
+        return
+    if path == "/results":
+        dbt, ours = ({result["unique_id"]: result for result in side} for side in (dbt, ours))
+    elif path.startswith("/group_map/"):
+        dbt, ours = sorted(dbt), sorted(ours or [])
+    elif path.endswith("/compiled_code") and dbt and ours:
+        dbt, ours = dbt.split(), ours.split()
+    elif isinstance(dbt, list) and isinstance(ours, list):
+        dbt, ours = dict(enumerate(dbt)), dict(enumerate(ours))
+
+    if isinstance(dbt, dict) and isinstance(ours, dict):
+        for key in dbt | ours:
+            yield from differences(dbt.get(key), ours.get(key), f"{path}/{key}")
+    elif dbt != ours:
+        yield f"{path}: dbt has {dbt!r}, we have {ours!r}"
+
+
+@pytest.mark.parametrize(
+    ("project", "name"),
+    [pytest.param(p, name, id=f"{p.name}-{name}") for p, names in FILES.items() for name in names],
+)
+def test_it_is_valid_and_equals_dbts(project, name):
+    ours = written_by(our_artifacts, project)[name]
+    dbt = written_by(dbt_artifacts, project)[name]
+    kind = CLASSES[name]
+
+    jsonschema.Draft7Validator(kind.json_schema()).validate(ours)
+    assert kind.is_compatible_version(ours["metadata"]["dbt_schema_version"])
+    read = [kind.upgrade_schema_version(side).to_dict() for side in (dbt, ours)]
+    assert list(differences(*read)) == []
