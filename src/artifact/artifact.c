@@ -106,13 +106,3 @@ artifact_is_drawn(const ProjectNode *node)
 	return node->type != RESOURCE_TEST && node->type != RESOURCE_UNIT_TEST &&
 		   node->type != RESOURCE_OPERATION;
 }
-
-const char *
-artifact_label(const ProjectNode *node)
-{
-	const char *version = dict_get_str(node->fields, "version");
-
-	if (node->type == RESOURCE_SOURCE)
-		return psprintf("%s.%s", dict_get_str(node->fields, "source_name"), node->name);
-	return version != NULL ? psprintf("%s.v%s", node->name, version) : node->name;
-}

@@ -31,9 +31,6 @@ extern Value *artifact_time(const Value *instant);
 /* Whether the page and the diagram draw it. */
 extern bool artifact_is_drawn(const ProjectNode *node);
 
-/* Its name, with what tells it from others of that name: "shop.orders", "orders.v2". */
-extern const char *artifact_label(const ProjectNode *node);
-
 /* catalog.c: the node's entry in catalog.json; NULL if the caller can see no relation of it. */
 extern Value *catalog_entry(const Project *project, const ProjectNode *node);
 

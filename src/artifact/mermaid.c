@@ -53,7 +53,7 @@ artifact_mermaid(const Subject *subject)
 		if (!artifact_is_drawn(node))
 			continue;
 		appendStringInfo(&out, "    n%d%s\"", node->index, shape.open);
-		append_label(&out, artifact_label(node));
+		append_label(&out, node_search_name(node));
 		appendStringInfo(&out, "\"%s\n", shape.close);
 		foreach (parent, node->parents)
 			appendStringInfo(&out, "    n%d --> n%d\n",

@@ -96,7 +96,7 @@ describe_node(const Project *project, const Findings *findings, const ProjectNod
 	foreach (cell, node->parents)
 		value_append(parents, value_string(((const ProjectNode *) lfirst(cell))->unique_id));
 	dict_set_str(entry, "id", node->unique_id);
-	dict_set_str(entry, "label", artifact_label(node));
+	dict_set_str(entry, "label", node_search_name(node));
 	dict_set_str(entry, "type", resource_type_name(node->type));
 	dict_set(entry, "is_drawn", value_bool(artifact_is_drawn(node)));
 	dict_set_str(entry, "materialized", node_materialization(node));

@@ -40,11 +40,11 @@ typedef struct Selection
 	const char *selector;
 	const char *indirect_selection;
 	bool keep_empty; /* nodes whose file is blank, which dbt lists but does not run */
-	Past past;
 } Selection;
 
 /* Nodes of every type but hooks, with the tests that they select indirectly. */
-extern Bitmapset *graph_select(const Project *project, const Selection *selection);
+extern Bitmapset *graph_select(const Project *project, const Selection *selection,
+							   const Past *past);
 
 /* Fails if selectors.yml is not valid. */
 extern void graph_check_selectors(const Project *project);

@@ -176,13 +176,12 @@ is_blank(const ProjectNode *node)
 }
 
 Bitmapset *
-graph_select(const Project *project, const Selection *selection)
+graph_select(const Project *project, const Selection *selection, const Past *past)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "selection", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	const Bitmapset *nodes =
-		evaluate(project, &selection->past, choose_selector(project, selection))->nodes;
+	const Bitmapset *nodes = evaluate(project, past, choose_selector(project, selection))->nodes;
 	Bitmapset *result = NULL;
 
 	MemoryContextSwitchTo(caller);

@@ -175,6 +175,19 @@ node_is_relational(const ProjectNode *node)
 	return node_has_type(node, TYPES_BUILT) && !node_is_ephemeral(node);
 }
 
+const char *
+node_search_name(const ProjectNode *node)
+{
+	const char *source = dict_get_str(node->fields, "source_name");
+	const Value *version = dict_get(node->fields, "version");
+
+	if (source != NULL)
+		return psprintf("%s.%s", source, node->name);
+	if (node->type == RESOURCE_MODEL && !value_is_missing(version))
+		return psprintf("%s.v%s", node->name, value_str(version));
+	return node->name;
+}
+
 /* 0 for a node that has a file to itself. */
 int
 node_defining_line(const ProjectNode *node)

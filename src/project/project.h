@@ -121,6 +121,9 @@ extern const char *resource_type_name(ResourceType type);
 extern const char *node_materialization(const ProjectNode *node); /* or NULL */
 extern bool node_is_ephemeral(const ProjectNode *node);
 
+/* Its name, with what tells it from others of that name: "shop.orders", "orders.v2". */
+extern const char *node_search_name(const ProjectNode *node);
+
 /* Whether building it leaves a relation: a seed, a snapshot or a model that is not ephemeral. */
 extern bool node_is_relational(const ProjectNode *node);
 

@@ -6,20 +6,7 @@
 #include "compile/compile.h"
 #include "run/caller.h"
 #include "run/commands.h"
-#include "run/workspace.h"
-
-static const char *
-search_name(const ProjectNode *node)
-{
-	const char *source = dict_get_str(node->fields, "source_name");
-	const Value *version = dict_get(node->fields, "version");
-
-	if (source != NULL)
-		return psprintf("%s.%s", source, node->name);
-	if (node->type == RESOURCE_MODEL && !value_is_missing(version))
-		return psprintf("%s.v%s", node->name, value_str(version));
-	return node->name;
-}
+#include "run/state.h"
 
 static bool
 is_selected_by_fqn(ResourceType type)
@@ -40,7 +27,7 @@ node_selector(const ProjectNode *node)
 		return psprintf("unit_test:%s.%s_v%s", node->package, node->name, value_str(version));
 	if (!is_selected_by_fqn(node->type))
 		return psprintf("%s:%s.%s", resource_type_name(node->type), node->package,
-						search_name(node));
+						node_search_name(node));
 	initStringInfo(&text);
 	foreach (cell, node->fqn)
 		appendStringInfo(&text, "%s%s", text.len > 0 ? "." : "", (const char *) lfirst(cell));
@@ -71,7 +58,7 @@ node_row(const Project *project, const ProjectNode *node, bool compile)
 	Value *row = value_dict();
 
 	dict_set_str(row, "unique_id", node->unique_id);
-	dict_set_str(row, "name", search_name(node));
+	dict_set_str(row, "name", node_search_name(node));
 	dict_set_str(row, "resource_type", resource_type_name(node->type));
 	dict_set_str(row, "selector", node_selector(node));
 	dict_set_str(row, "file", node->file);
@@ -93,15 +80,16 @@ Value *
 command_nodes(const Value *arguments)
 {
 	bool compile = dict_get_bool(arguments, "compile", false);
-	const Project *project =
-		workspace_open(compile ? "compile" : "list", arguments, PROJECT_OWN)->project;
+	const Workspace *workspace =
+		workspace_open(compile ? "compile" : "list", arguments, PROJECT_OWN);
+	const Project *project = workspace->project;
 	Selection selection = command_selection(arguments);
 	Value *rows = value_list();
 	Bitmapset *selected;
 	CallerScope scope;
 
 	selection.keep_empty = !compile;
-	selected = graph_select(project, &selection);
+	selected = state_select(workspace, selection);
 	caller_enter(&scope);
 	for (int index = -1; (index = bms_next_member(selected, index)) >= 0;)
 	{

@@ -24,8 +24,7 @@ recall(const void *key, PastFact fact)
 Bitmapset *
 state_select(const Workspace *workspace, Selection selection)
 {
-	selection.past = (Past){recall, &workspace->build.target};
-	return graph_select(workspace->project, &selection);
+	return graph_select(workspace->project, &selection, &(Past){recall, &workspace->build.target});
 }
 
 static Bitmapset *
