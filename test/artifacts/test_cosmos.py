@@ -24,7 +24,9 @@ def test_the_tasks_and_edges_are_the_same(tmp_path):
     for writer in [dbt_artifacts, our_artifacts]:
         for project in PROJECTS:
             manifests.append(tmp_path / f"{writer.__name__}_{project.name}.json")
-            manifests[-1].write_text(json.dumps(writer(project, ["manifest.json"])["manifest.json"]))
+            manifests[-1].write_text(
+                json.dumps(writer(project, ["manifest.json"])["manifest.json"])
+            )
 
     (tmp_path / "profiles.yml").touch()
     output = tmp_path / "tasks.json"

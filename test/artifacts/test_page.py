@@ -130,7 +130,7 @@ def test_light_and_dark(show):
 
 
 def test_text_stays_text(show):
-    sql = f"select 1 as \"<b>id\" /* {HOSTILE} */"
+    sql = f'select 1 as "<b>id" /* {HOSTILE} */'
     description = HOSTILE.replace("\u2028", "\\u2028")
     properties = f'models: [{{name: "{HOSTILE_NAME}", description: "{description}"}}]'
     page = show({f"models/{HOSTILE_NAME}.sql": sql, "models/models.yml": properties})
