@@ -41,8 +41,8 @@ typedef enum OptionFlag
 typedef struct OptionRule
 {
 	const char *name;
-	Oid place;
 	const RemoteService *service;
+	Oid place;
 	int flags;
 
 	/* NULL for a good value, and else what it must be. Values are never shown. */
@@ -107,33 +107,33 @@ check_token_type(const char *value)
 }
 
 static const OptionRule rules[] = {
-	{"url", ON_SERVER, TRINO, IS_REQUIRED | IS_ADDRESS, check_url},
-	{"catalog", ON_SERVER, TRINO},
-	{"account", ON_SERVER, SNOWFLAKE, IS_REQUIRED | IS_ADDRESS, check_account},
-	{"url", ON_SERVER, SNOWFLAKE, IS_ADDRESS, check_url},
-	{"database", ON_SERVER, SNOWFLAKE},
-	{"warehouse", ON_SERVER, SNOWFLAKE},
-	{"role", ON_SERVER, SNOWFLAKE},
-	{"ca_file", ON_SERVER, BOTH, IS_PRIVILEGED},
-	{"timeout", ON_SERVER, BOTH, 0, check_seconds},
-	{"retries", ON_SERVER, BOTH, 0, check_count},
+	{"url", TRINO, ON_SERVER, IS_REQUIRED | IS_ADDRESS, check_url},
+	{"catalog", TRINO, ON_SERVER},
+	{"account", SNOWFLAKE, ON_SERVER, IS_REQUIRED | IS_ADDRESS, check_account},
+	{"url", SNOWFLAKE, ON_SERVER, IS_ADDRESS, check_url},
+	{"database", SNOWFLAKE, ON_SERVER},
+	{"warehouse", SNOWFLAKE, ON_SERVER},
+	{"role", SNOWFLAKE, ON_SERVER},
+	{"ca_file", BOTH, ON_SERVER, IS_PRIVILEGED},
+	{"timeout", BOTH, ON_SERVER, 0, check_seconds},
+	{"retries", BOTH, ON_SERVER, 0, check_count},
 
-	{"user", ON_MAPPING, TRINO, 0, check_trino_user},
-	{"password", ON_MAPPING, TRINO, IS_SECRET},
-	{"password_required", ON_MAPPING, TRINO, IS_PRIVILEGED, check_boolean},
-	{"user", ON_MAPPING, SNOWFLAKE},
-	{"private_key", ON_MAPPING, SNOWFLAKE, IS_SECRET},
-	{"private_key_file", ON_MAPPING, SNOWFLAKE, IS_SECRET | IS_PRIVILEGED},
-	{"private_key_passphrase", ON_MAPPING, SNOWFLAKE},
-	{"token", ON_MAPPING, BOTH, IS_SECRET},
-	{"token_type", ON_MAPPING, SNOWFLAKE, 0, check_token_type},
+	{"user", TRINO, ON_MAPPING, 0, check_trino_user},
+	{"password", TRINO, ON_MAPPING, IS_SECRET},
+	{"password_required", TRINO, ON_MAPPING, IS_PRIVILEGED, check_boolean},
+	{"user", SNOWFLAKE, ON_MAPPING},
+	{"private_key", SNOWFLAKE, ON_MAPPING, IS_SECRET},
+	{"private_key_file", SNOWFLAKE, ON_MAPPING, IS_SECRET | IS_PRIVILEGED},
+	{"private_key_passphrase", SNOWFLAKE, ON_MAPPING},
+	{"token", BOTH, ON_MAPPING, IS_SECRET},
+	{"token_type", SNOWFLAKE, ON_MAPPING, 0, check_token_type},
 
-	{"catalog", ON_TABLE, TRINO},
-	{"database", ON_TABLE, SNOWFLAKE},
-	{"schema_name", ON_TABLE, BOTH},
-	{"table_name", ON_TABLE, BOTH},
-	{"column_name", ON_COLUMN, BOTH},
-	{"as_text", ON_COLUMN, BOTH, 0, check_boolean},
+	{"catalog", TRINO, ON_TABLE},
+	{"database", SNOWFLAKE, ON_TABLE},
+	{"schema_name", BOTH, ON_TABLE},
+	{"table_name", BOTH, ON_TABLE},
+	{"column_name", BOTH, ON_COLUMN},
+	{"as_text", BOTH, ON_COLUMN, 0, check_boolean},
 };
 
 static bool
