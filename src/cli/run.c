@@ -114,7 +114,7 @@ perform_operation(const Options *options)
 		fail("run-operation needs the name of a macro");
 	server = server_deploy(options);
 	server_save_artifact(server, "manifest.json");
-	failure_exit_code = EXIT_NODE_FAILED;
+	server->is_calling_macro = true;
 	server_value(server, server_call(server, "operation", "macro", options->operand, "args",
 									 args != NULL ? document_json(args, false) : NULL, NULL));
 	return EXIT_SUCCESS;

@@ -138,6 +138,10 @@ server_query(Server *server, const char *sql)
 	if (PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY) == NULL)
 		fail("%s", PQerrorMessage(server->connection));
 	print_report("error", result);
+
+	/* An error from inside the macro has a context, and one about its name has none. */
+	if (server->is_calling_macro && PQresultErrorField(result, PG_DIAG_CONTEXT) != NULL)
+		exit(EXIT_NODE_FAILED);
 	exit(failure_exit_code);
 }
 

@@ -19,6 +19,7 @@ typedef struct Server
 	const char *version;
 	const char *env;	/* as JSON */
 	const char *run_id; /* once it has run something */
+	bool is_calling_macro;
 	FILE *notices;
 
 	/* Of the statement that is being put together. */

@@ -72,6 +72,8 @@ def test_listings_and_exit_codes_are_dbts(cli):
     cli.write({
         "seeds/prices.csv": "id\n1\n",
         "models/marts/items_v1.sql": "select missing from {{ ref('prices') }}",
+        "macros/m.sql": "{% macro refuse() %}{{ exceptions.raise_compiler_error('no') }}"
+        "{% endmacro %}",
         "tests/none.sql": "select 1 where false",
         "models/schema.yml": """#
             models: [{name: items, versions: [{v: 1}], columns: [{name: id, tests: [unique]}]}]
@@ -84,7 +86,8 @@ def test_listings_and_exit_codes_are_dbts(cli):
         assert cli.run("ls", "--output", output) == dbt(cli, "ls", "--output", output).stdout
     for arguments, code in [
         (["run"], 1),
-        (["run-operation", "absent"], 1),
+        (["run-operation", "absent"], 2),
+        (["run-operation", "refuse"], 1),
         (["show", "--inline", "select missing"], 2),
     ]:
         assert dbt(cli, *arguments).returncode == code

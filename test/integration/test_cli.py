@@ -174,7 +174,8 @@ def test_source_freshness(db, cli):
 def test_run_operation(cli):
     cli.write({"macros/m.sql": "{% macro greet(who) %}{{ print('hi ' ~ who[1]) }}{% endmacro %}"})
     assert cli.run("-q", "run-operation", "greet", "--args", "{who: [a, b]}") == "hi b\n"
-    cli.run("run-operation", "absent", code=1)
+    cli.run("run-operation", "greet", code=1)
+    assert 'no macro "absent"' in cli.run("run-operation", "absent", code=2)
 
 
 def test_vars_are_yaml(cli):
