@@ -5,8 +5,9 @@ from __future__ import annotations
 import uuid
 from typing import Any
 
-from database import Database
 from servers import remote
+
+from database import Database
 
 
 class Project:

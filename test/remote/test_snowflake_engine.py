@@ -1,7 +1,6 @@
 """Projects that run on the local Snowflake."""
 
 import pytest
-
 from projects import Project, model
 
 
@@ -34,7 +33,8 @@ def test_seeds_ephemerals_views_and_tests(project):
         "models/marked.sql": model(
             "ephemeral", "// it's; first\nselect *, 'a\\';' as mark from {{ ref('notes') }};"
         ),
-        "models/shown.sql": "// with\nwith m as (select * from {{ ref('marked') }}) select * from m",
+        "models/shown.sql": "// with\nwith m as (select * from {{ ref('marked') }})"
+        " select * from m",
         "models/shown.yml": "models: [{name: shown, columns: [{name: id, tests: [unique]},"
         " {name: note, tests: [not_null]}]}]",
     })  # fmt: skip

@@ -4,10 +4,10 @@ import os
 from decimal import Decimal
 
 import pytest
-
-from examples import EXAMPLES, read_project
 from projects import Project, model
 from servers import fails
+
+from examples import EXAMPLES, read_project
 
 
 @pytest.fixture

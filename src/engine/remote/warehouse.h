@@ -124,7 +124,7 @@ extern RelationName warehouse_scratch_name(Engine *engine, const RelationName *o
 										   const char *suffix);
 
 /* Relations: relations.c */
-extern void warehouse_create_schema(Engine *engine, const RelationName *schema);
+extern void warehouse_create_schema(Engine *engine, const RelationName *name);
 extern void warehouse_rename(Engine *engine, const RelationName *name, const char *identifier);
 extern void warehouse_drop(Engine *engine, const RelationName *name);
 extern void warehouse_create_view(Engine *engine, const TableSpec *view);
