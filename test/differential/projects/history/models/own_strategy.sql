@@ -1,0 +1,2 @@
+{{ config(incremental_strategy='only_new', unique_key='id') }}
+{{ items() }}

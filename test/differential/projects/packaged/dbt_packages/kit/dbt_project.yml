@@ -1,0 +1,2 @@
+name: kit
+vars: {everywhere: kit, scoped: kit, private: kit}

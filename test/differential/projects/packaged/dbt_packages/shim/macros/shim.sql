@@ -1,0 +1,1 @@
+{% macro default__first() %}shim{% endmacro %}

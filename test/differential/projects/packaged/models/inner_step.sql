@@ -1,0 +1,2 @@
+{{ config(materialized='ephemeral') }}
+select * from {{ var('chosen') }} where id > 1

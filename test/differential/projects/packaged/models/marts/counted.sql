@@ -1,0 +1,2 @@
+{{ config(materialized='counted', tags=['nightly']) }}
+select * from {{ ref('kit', 'kit_facts') }}

@@ -1,0 +1,1 @@
+packages: [{local: kit}, {local: shim}]

@@ -1,0 +1,1 @@
+select id, name, zip from {{ ref('people') }}

@@ -1,0 +1,1 @@
+select id, upper(trim(name)) as name, {{ var('bonus', 0) }} as bonus from {{ ref('members') }}
