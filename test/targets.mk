@@ -7,7 +7,7 @@ DEMO_DIR ?= /tmp/transformer-demo-$(shell id -u)
 VENV ?= .build/venv
 
 C_FILES = $(SOURCES) $(wildcard src/*/*.h src/*/*/*.h)
-SCRIPTS = $(shell grep -rlE --exclude-dir=__pycache__ '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci .packaging src test)
+SHELL_SCRIPTS = $(shell grep -rlE --exclude-dir=__pycache__ '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci .packaging src test)
 TIDY_STAMPS = $(SOURCES:%.c=.build/tidy/%.ok)
 
 .PHONY: demo demo-stop test test-dbt lint tidy
@@ -34,7 +34,7 @@ lint: $(VENV)/installed
 	@test/bin/packages build lint
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(MAKE) --no-print-directory -s -j$$(nproc) tidy
-	shellcheck $(SCRIPTS)
+	shellcheck $(SHELL_SCRIPTS)
 	cd test && $(abspath $(VENV))/bin/ruff check . && $(abspath $(VENV))/bin/ruff format --check .
 	cd test && $(abspath $(VENV))/bin/mypy --exclude '(^|/)(test_[^/]*|conftest)\.py$$' .
 

@@ -1,5 +1,4 @@
-EXTENSION_VERSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" transformer.control)
-DIST_NAME = $(EXTENSION)-$(EXTENSION_VERSION)
+DIST_NAME = $(EXTENSION)-$(EXTVERSION)
 
 .PHONY: dist deb test-package
 
@@ -12,7 +11,7 @@ dist:
 deb:
 	@test/bin/packages build deb >&2
 	@$(BUILD) >&2
-	@.packaging/deb $(EXTENSION_VERSION)
+	@.packaging/deb $(EXTVERSION)
 
 test-package:
 	@test/bin/packages build test deb

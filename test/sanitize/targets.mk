@@ -1,4 +1,4 @@
-SCRIPTS += test/sanitize/common.sh
+SHELL_SCRIPTS += test/sanitize/common.sh
 C_FILES += test/sanitize/contexts.c
 
 .PHONY: test-sanitize
