@@ -145,5 +145,17 @@ exposures: [{name: page, type: dashboard, owner: {name: Web}, depends_on: ["ref(
 select status from transformer_build('idioms', raise_on_failure => false);
 select name, status, rows_affected from transformer_results('idioms') order by name;
 
+-- A disabled model may pass a limit, and a file's last block scalar has no closing newline.
+select transformer_load_files('idioms', jsonb_build_object(
+'dbt_project.yml', $$
+name: idioms
+on-run-end: "{{ exceptions.warn([results[0].adapter_response.code, results[0].node.description]) if execute }}"
+$$,
+'models/huge.sql', $${{ config(enabled=var('on', false)) }} {{ 'x' * 100000000 }}$$,
+'models/small.sql', 'select 1 as id',
+'models/small.yml', E'models:\n- name: small\n  description: >\n    Last.\n'));
+select status from transformer_build('idioms');
+select status from transformer_build('idioms', vars => '{"on": true}');
+
 select transformer_drop('idioms');
 drop schema idioms cascade;

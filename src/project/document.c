@@ -46,10 +46,15 @@ Document *
 document_read(Parser *parser, const PackageFile *file)
 {
 	Document *document = palloc0(sizeof(Document));
+	size_t length = strlen(file->text);
 
 	document->parser = parser;
 	document->file = file;
-	document->root = yaml_read(file->text, file->path, &document->lines);
+
+	/* dbt strips the file, so a block scalar at its end has no closing newline. */
+	while (length > 0 && isspace((unsigned char) file->text[length - 1]))
+		length--;
+	document->root = yaml_read(pnstrdup(file->text, length), file->path, &document->lines);
 	if (value_is_missing(document->root))
 		document->root = value_dict();
 

@@ -186,6 +186,30 @@ render_code(FirstPass *pass)
 	end_rendering(pass);
 }
 
+/* dbt has no limits, so one must not fail the load for a node that has disabled itself. */
+static void
+render_code_within_limits(FirstPass *pass)
+{
+	PG_TRY();
+	{
+		render_code(pass);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		if (geterrcode() != ERRCODE_PROGRAM_LIMIT_EXCEEDED)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(pass->parser->kept);
+		error = CopyErrorData();
+		FlushErrorState();
+		end_rendering(pass);
+		if (dict_get_bool(config_merged(pass->parser, pass->draft), "enabled", true))
+			ReThrowError(error);
+	}
+	PG_END_TRY();
+}
+
 /* What a hook refers to must be built before its node too. */
 static void
 render_hooks(FirstPass *pass, const char *key)
@@ -234,7 +258,7 @@ first_pass_run(Parser *parser, Draft *draft)
 	CHECK_FOR_INTERRUPTS();
 	node_place_push(&place, node);
 	naming_assign_provisional(parser, node);
-	render_code(&pass);
+	render_code_within_limits(&pass);
 	settle_config(parser, draft);
 	if (node_has_type(node, TYPES_WITH_CODE))
 		naming_assign(parser, draft);

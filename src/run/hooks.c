@@ -72,13 +72,17 @@ adapter_response_of(const ProjectNode *node, const Value *row)
 	const char *message = dict_get_str(row, "message");
 	Value *response = value_dict();
 	Value *rows = dict_get(row, "rows_affected");
+	int length;
 
 	if (!node_is_relational(node) || message == NULL ||
 		node_status_from_name(dict_get_str(row, "status")) != NODE_SUCCESS)
 		return response;
 	dict_set_str(response, "_message", message);
+
+	/* The command's tag without its counts. */
+	length = (int) strcspn(message, "0123456789");
 	dict_set(response, "code",
-			 value_string_n(message, (int) strspn(message, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")));
+			 value_string_n(message, length - (length > 0 && message[length - 1] == ' ')));
 	dict_set(response, "rows_affected", value_is_missing(rows) ? value_int(-1) : rows);
 	return response;
 }
