@@ -90,9 +90,9 @@
 
 /* 18 reads grouped columns through a range table entry. */
 #if PG_VERSION_NUM >= 180000
-#define compat_group_expressions(entry) ((entry)->groupexprs)
+#define compat_group_expression(entry, index) list_nth((entry)->groupexprs, index)
 #else
-#define compat_group_expressions(entry) NIL
+#define compat_group_expression(entry, index) NULL
 #endif
 
 /* 18 has NOT NULL ... NOT VALID. */

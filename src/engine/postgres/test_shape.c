@@ -50,7 +50,7 @@ substitute_column(const Var *column, Level *level)
 	}
 
 	/* merge_source() has refused every other kind but the grouping step. */
-	return substitute(list_nth(compat_group_expressions(source), column->varattno - 1), level);
+	return substitute(compat_group_expression(source, column->varattno - 1), level);
 }
 
 /* COLLATE does not survive simplification in a form that an index's definition could show. */
