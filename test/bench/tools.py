@@ -16,6 +16,7 @@ PACKAGES = Path(__file__).resolve().parent / "dbt_packages"
 
 # dbt passes SQL on as it is, so its copy needs PostgreSQL's spellings.
 SPELLINGS = {
+    r"TPCH_SF1": "tpch_sf1",
     r"::number\(": "::numeric(",
     r"dateadd\(day, (.*), max\(etl_date\)\)": r"max(etl_date) + (\1)",
 }
