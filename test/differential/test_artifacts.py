@@ -22,7 +22,8 @@ CLASSES = {
 
 FILES = {
     EVERY_KIND: list(COMMANDS),
-    EXAMPLES / "shop": list(COMMANDS),
+    # Only parsed: dbt-postgres cannot read sources that name another database.
+    EXAMPLES / "shop": ["manifest.json"],
     EXAMPLES / "lakehouse": ["manifest.json"],
 }
 
@@ -46,7 +47,7 @@ DIFFERENT = [
     r"/results/seed\..*/relation_name",
     r"/results/source\..*\.missing",
     # dbt's manifest is from "parse", and so has none.
-    r"/nodes/.*/compiled(_code)?",
+    r"/nodes/.*/(compiled|compiled_code|extra_ctes|extra_ctes_injected)",
 ]
 IGNORED = re.compile("|".join(VARYING + DIFFERENT))
 

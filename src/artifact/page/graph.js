@@ -2,7 +2,7 @@
 
 const LONGEST_LABEL = 40;
 const MARGIN = 28;
-const ZOOM = { step: 1.3, least: 0.01, legible: 0.55, fitted: 1.1, most: 3 };
+const ZOOM = { step: 1.3, least: 0.01, distant: 0.3, legible: 0.55, fitted: 1.1, most: 3 };
 const DRAG_PIXELS = 4;
 
 function shortLabel(node) {
@@ -86,6 +86,7 @@ class Graph {
 
   moveTo(x, y, scale) {
     this.view = { x, y, scale };
+    this.scene.classList.toggle("distant", scale < ZOOM.distant);
     this.scene.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
   }
 

@@ -39,7 +39,7 @@ function start() {
   }
 
   function highlight() {
-    graph.highlight(selected?.isTest ? selected.parents[0] : selected, search.found ?? lineage);
+    graph.highlight(selected?.isTest ? selected.parents[0] : selected, lineage ?? search.found);
     search.highlight(selected);
     timeline.highlight(selected);
   }
