@@ -33,7 +33,7 @@ def describe(manifest: Path, options: dict[str, Any]) -> dict[str, Any]:
     return {
         task.task_id: {
             "operator": type(task).__name__,
-            "select": task.select,
+            "select": getattr(task, "select", None),
             "owner": task.owner,
             "upstream": sorted(task.upstream_task_ids),
         }

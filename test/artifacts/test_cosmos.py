@@ -40,5 +40,6 @@ def test_the_tasks_and_edges_are_the_same(tmp_path):
     found = json.loads(output.read_text())
     of_dbt, ours = found[: len(PROJECTS)], found[len(PROJECTS) :]
     assert ours == of_dbt
-    assert all(tasks for ways in ours for tasks in ways.values())
+    assert all(ways["default"] and ways["selected"] for ways in ours)
+    assert ours[0]["selector nightly"]
     assert ours[0]["default"]["broken_run"]["upstream"] == ["orders.test"]

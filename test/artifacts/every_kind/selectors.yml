@@ -1,7 +1,7 @@
 selectors:
   - name: upstream
     description: What the orders are made from.
-    definition: "2+orders"
+    definition: "+orders"
   - name: nightly
     definition:
       union:
