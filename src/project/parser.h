@@ -216,6 +216,7 @@ extern Value *properties_config(Document *document, ResourceType type, const Val
 								const char *older_keys);
 extern Value *properties_overlay(Document *document, const Value *entry, const Value *over);
 extern const char *properties_section(ResourceType type);
+extern void properties_check_relation(Document *document, const char *key, const Value *call);
 extern void draft_add_relation_expression(Draft *draft, Document *document, const char *key,
 										  const Value *call);
 

@@ -299,7 +299,7 @@ add_relation_snapshot(Document *document, const char *name, const Value *relatio
 {
 	Draft *draft = draft_create(document->parser, RESOURCE_SNAPSHOT, document->file, name);
 
-	draft_add_relation_expression(draft, document, "relation", relation);
+	properties_check_relation(document, "relation", relation);
 	dict_set_str(draft->node.fields, "path", psprintf("%s/%s.sql", document->file->relative, name));
 	draft_set_code(draft, psprintf("select * from {{ %s }}", value_str(relation)),
 				   document->place.line);

@@ -191,12 +191,18 @@ properties_overlay(Document *document, const Value *entry, const Value *over)
 
 /* Makes the node depend on the value of a key such as "model: ref('orders')". */
 void
-draft_add_relation_expression(Draft *draft, Document *document, const char *key, const Value *call)
+properties_check_relation(Document *document, const char *key, const Value *call)
 {
 	document_point(document, call);
 	if (!text_is_call_of(value_str(call), "ref, source, metric"))
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("\"%s\" must be a call of ref() or source()", key),
 				errdetail("Found %s.", value_repr(call)));
+}
+
+void
+draft_add_relation_expression(Draft *draft, Document *document, const char *key, const Value *call)
+{
+	properties_check_relation(document, key, call);
 	draft_add_expression(draft, value_str(call), document->file->path, document->place.line);
 }
