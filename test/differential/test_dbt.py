@@ -18,8 +18,14 @@ PROJECTS = Path(__file__).parent / "projects"
 
 class Pair:
     def __init__(self, stack, name):
+        self.stack = stack
         project = Project(PROJECTS / name)
         self.builders = [kind(stack, project, "template0") for kind in (Dbt, Transformer)]
+
+    def adopt(self):
+        """From now on the extension also builds on a copy of what dbt has built so far."""
+        dbt = self.builders[0]
+        self.builders.append(Transformer(self.stack, dbt.project, dbt.database))
 
     def execute(self, sql):
         for builder in self.builders:
@@ -27,8 +33,9 @@ class Pair:
 
     def agree(self, line):
         """Returns how many nodes had each status, so that a test can tell that they ran."""
-        dbt, ours = (builder.run(Command(line)) for builder in self.builders)
-        assert compare(dbt, ours).different == {}
+        dbt, *others = (builder.run(Command(line)) for builder in self.builders)
+        for ours in others:
+            assert compare(dbt, ours).different == {}
         return Counter(result.status for result in dbt.results.values())
 
 
@@ -49,6 +56,7 @@ def test_incremental_models_and_snapshots(pair):
         select id, current_date - 1 - id * interval '1 year' as happened_at, 0 as edits
         from generate_series(0, 3) id""")
     assert both.agree("build") == {"success": 14}
+    both.adopt()
 
     both.execute("""
         update items set label = 'a2', amount = 11, changed_at = '2024-02-01' where id = 1;
