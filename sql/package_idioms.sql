@@ -134,10 +134,10 @@ select transformer_load_files('idioms', jsonb_build_object(
 'models/unnamed.sql', 'select 1 as id'));
 select status, passed from transformer_build('idioms', threads => 1);
 
--- A blank line is the null of a one-column seed, and a failed test does not skip an exposure.
+-- A blank line in a one-column seed is no null, and a failed test does not skip an exposure.
 select transformer_load_files('idioms', jsonb_build_object(
 'dbt_project.yml', 'name: idioms',
-'seeds/words.csv', E'\nword\none\n\ntwo\n\n',
+'seeds/words.csv', E'\nword\none\n\nnull\ntwo\n\n',
 'models/shown.sql', $$select * from {{ ref('words') }}$$,
 'models/shown.yml', $$
 models: [{name: shown, columns: [{name: word, data_tests: [not_null]}]}]

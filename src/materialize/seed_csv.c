@@ -34,7 +34,7 @@ struct CsvFile
 	List *names;
 	const char **row;
 
-	int first_blank_line; /* of those that are rows */
+	int first_blank_line; /* of those between the rows of a single column */
 	int first_short_line;
 	int trailing_empty_line; /* the first of the rows at the end that have no value */
 };
@@ -142,10 +142,7 @@ copy_record(CsvFile *file, const char *at, bool *has_delimiter)
 	return at;
 }
 
-/*
- * Gives the lines one kind of line end, and leaves out blank ones. Between the
- * rows of a single column they stay, since that is how its nulls are written.
- */
+/* Gives the lines one kind of line end, and leaves out blank ones. */
 static void
 prepare_records(CsvFile *file, const char *at)
 {
@@ -162,13 +159,11 @@ prepare_records(CsvFile *file, const char *at)
 			at += strspn(at, padding);
 			continue;
 		}
-		for (; file->lines != NIL && !has_delimiter && next_line < file->place->line; next_line++)
-		{
-			file->lines = lappend_int(file->lines, next_line);
-			appendStringInfoString(&file->records, "\"\"\n");
-			if (file->first_blank_line == 0)
-				file->first_blank_line = next_line;
-		}
+
+		/* Some programs write a single column's null that way, so it gets a warning. */
+		if (file->lines != NIL && !has_delimiter && next_line < file->place->line &&
+			file->first_blank_line == 0)
+			file->first_blank_line = next_line;
 		at = copy_record(file, at, &has_delimiter);
 		next_line = file->place->line + 1;
 	}
@@ -423,8 +418,8 @@ csv_rewind(CsvFile *file)
 	file->place->line = file->first_blank_line;
 	if (file->first_blank_line > 0)
 		ereport(WARNING, errcode(ERRCODE_WARNING),
-				errmsg("a blank line between the rows of a single column becomes a null"),
-				errhint("Remove the line, or write null in it."));
+				errmsg("a blank line between the rows of a single column is skipped"),
+				errhint("If it stands for a null, write null in it."));
 	file->place->line = file->trailing_empty_line;
 	if (file->trailing_empty_line > 0)
 		ereport(WARNING, errcode(ERRCODE_WARNING),
