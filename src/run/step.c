@@ -362,7 +362,7 @@ step_perform(Workspace *workspace, const Value *description)
 		run_hooks(&step, workspace->project->end_hooks, step.run_id);
 		transaction_run(close_run, &step);
 	}
-	else
+	else if (step.nodes != NIL)
 		record(&step, run_task_with_retries(&workspace->build, step.nodes));
 	workspace->invocation.shared = NULL;
 	return outcome_of(&step);
@@ -373,7 +373,7 @@ step_abandon(Workspace *workspace, const Value *description, const char *reason)
 {
 	Step step = open_step(workspace, description);
 
-	if (!step_is(description, "task"))
+	if (!step_is(description, "task") || step.nodes == NIL)
 		return NULL;
 	record(&step, results_ending_as(list_make1(linitial(step.nodes)), NODE_ERROR, reason));
 	record(&step, results_ending_as(list_copy_tail(step.nodes, 1), NODE_SKIPPED, NULL));
