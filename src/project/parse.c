@@ -55,6 +55,37 @@ for_each_package(Parser *parser, void (*read)(Parser *parser, Package *package))
 		read(parser, lfirst(cell));
 }
 
+/* dbt would go through these; our adapter and unit tests do not. */
+static void
+warn_of_unused_overrides(const Parser *parser)
+{
+	static const char *const names[] = {
+		"check_schema_exists", "create_schema",
+		"drop_relation",	   "drop_schema",
+		"format_row",		   "get_columns_in_relation",
+		"get_expected_sql",	   "get_fixture_sql",
+		"get_unit_test_sql",   "list_relations_without_caching",
+		"list_schemas",		   "rename_relation",
+		"truncate_relation",
+	};
+	const Project *project = parser->project;
+	const char *prefixes[] = {"", "default__",
+							  psprintf("%s__", project->invocation->engine->methods->type)};
+
+	for (size_t name = 0; name < lengthof(names); name++)
+		for (size_t prefix = 0; prefix < lengthof(prefixes); prefix++)
+		{
+			const Macro *macro = macro_find_in(project->macros, project->name,
+											   psprintf("%s%s", prefixes[prefix], names[name]));
+
+			if (macro != NULL)
+				ereport(parser->warning_level, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("macro \"%s\" (%s) is used only where a template calls it",
+							   macro->name, macro->file),
+						errdetail("dbt would also call it in place of its own."));
+		}
+}
+
 static void
 read_macros(Parser *parser)
 {
@@ -69,6 +100,10 @@ read_macros(Parser *parser)
 	for_each_package(parser, code_files_read_macros);
 	packages_check_dependencies(parser);
 	macro_set_check(project->macros);
+	warn_of_unused_overrides(parser);
+	if (dict_get(dict_get(project->settings, "flags"), "warn_error_options") != NULL)
+		ereport(parser->warning_level, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("the flag \"warn_error_options\" is not supported, and has no effect"));
 	naming_find_macros(parser);
 }
 
