@@ -32,6 +32,8 @@ static volatile sig_atomic_t ticks;
 static void
 fuzz_jinja(void *text)
 {
+	if (strstr(text, "macro") != NULL)
+		(void) jinja_blocks(text, "input", (const char *const[]){"macro", "docs", NULL});
 	(void) compile_text(compiler_create(project, NULL), text, "input");
 }
 

@@ -8,6 +8,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 LONGEST_SEED = 1000
@@ -24,6 +25,11 @@ SYNTAX = {
     "dialect": "select from where over() partition order having window union with values join "
     "lateral within filter distinct limit case as by :: $$ $1 /* */ -- E' U&' (*) null",
 }
+
+# Each is tried with every method's name. The fuzzer keeps the inputs that reach new code.
+RECEIVERS = ["'a B'", "[2, 1]", "{'a': 1}", "set([1])", "run_started_at"] + [
+    f"modules.{module}" for module in ("re", "itertools", "pytz", "datetime", "datetime.datetime")
+]
 
 
 def texts(*patterns: str) -> Iterator[str]:
@@ -43,6 +49,9 @@ def jinja() -> Iterator[str]:
     for text in literals("sql/jinja_*", "sql/python_*", "sql/context_*", "sql/builtin_*"):
         template = text if re.search("{[{%]", text) else "{{ " + text + " }}"
         yield rows + template if "rows" in text else template
+    for name in re.findall(r'\{"(\w+)",', "".join(texts("src/jinja/python/*.c"))):
+        for receiver, arguments in product(RECEIVERS, ("", "'a'", "[1], 1")):
+            yield f"{{{{ {receiver}.{name}({arguments}) }}}}"
 
 
 def selectors() -> Iterator[str]:
