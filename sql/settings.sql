@@ -42,7 +42,7 @@ select transformer_load_files('st', jsonb_build_object(
         {% do run_query('update public.st_input set n = ' ~ n) %}{{ return('put ' ~ n) }}
         {% endmacro %}$$,
     'models/fine.sql', 'select 1 as id',
-    'models/left_out.sql', 'select 1 as id',
+    'models/left_out.sql', $$select * from {{ ref('fine') }}$$,
     'models/share.sql', $${{ config(materialized='table') }}
         select {{ var('total', 0) }} / n as share from public.st_input, {{ ref('fine') }}$$,
     'models/after.sql', $$select * from {{ ref('share') }}$$));

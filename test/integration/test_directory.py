@@ -76,7 +76,9 @@ def test_files_as_windows_saves_them_build_the_same(db, project):
     write(
         project,
         {
-            "dbt_project.yml": windows("\nname: p\n\nvars:\n  word: |\n    one\n    two\n"),
+            "dbt_project.yml": windows(
+                "\nname: p\n\nvars:\n  word: |\n    one\n    two\nmodels: {}\n"
+            ),
             "models/a.sql": windows("\n-- note\nselect '{{ var(\"word\") }}x\ny' as text\n\n"),
             "models/a.yml": windows("models:\n  - name: a\n    config: {alias: b}\n"),
         },
