@@ -34,7 +34,8 @@ class Project:
 
     def succeed(self, files: dict[str, str], **options: Any) -> None:
         results = self.build(files, **options).values()
-        assert [r.message for r in results if r.status not in ("success", "pass")] == []
+        failures = [(r.name, r.message) for r in results if r.status not in ("success", "pass")]
+        assert not failures, failures
 
     def rows(self, relation: str, columns: str = "*") -> list[Any]:
         """Through its foreign table."""

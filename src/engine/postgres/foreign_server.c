@@ -8,7 +8,6 @@
 #include "engine/postgres/postgres_engine.h"
 
 #include "engine/postgres/foreign_server.h"
-#include "engine/postgres/postgres_engine.h"
 
 char *
 foreign_server_find(const char *name)
