@@ -272,11 +272,12 @@ materialize_incremental(Job *job)
 	int64 rows;
 
 	job_warn_of_override(job, schema_change_macros);
-	if (backfill_of(job) != NULL)
-		job_require(job, job->engine->traits->is_transactional, "backfills");
+	if (backfill_of(job) != NULL && !job->engine->traits->is_transactional)
+		job_refuse(job, "backfills");
 	if (incremental_is_microbatch(job->node))
 	{
-		job_require(job, job->engine->traits->is_transactional, "microbatch models");
+		if (!job->engine->traits->is_transactional)
+			job_refuse(job, "microbatch models");
 		materialize_microbatch(job);
 		return;
 	}

@@ -48,12 +48,11 @@ job_warn_of_override(const Job *job, const char *const *names)
 }
 
 void
-job_require(const Job *job, bool is_supported, const char *things)
+job_refuse(const Job *job, const char *things)
 {
-	if (!is_supported)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("%s are not supported on %s server \"%s\"", things,
-					   job->engine->methods->type, job->engine->server));
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("%s are not supported on %s server \"%s\"", things, job->engine->methods->type,
+				   job->engine->server));
 }
 
 void
@@ -144,7 +143,8 @@ materialize_materialized_view(Job *job)
 	TableSpec *spec = job_table_spec(job, job->sql);
 
 	job_warn_of_override(job, materialized_view_macros);
-	job_require(job, methods->create_materialized_view != NULL, "materialized views");
+	if (methods->create_materialized_view == NULL)
+		job_refuse(job, "materialized views");
 	if (job->existing != RELATION_MATERIALIZED_VIEW || job->full_refresh)
 		report_rows(job, methods->create_materialized_view(job->engine, spec));
 	else if (methods->has_indexes(job->engine, &job->target, indexes) ||

@@ -29,8 +29,8 @@ extern TableSpec *job_table_spec(Job *job, const char *query);
 /* Takes the header out of the spec and runs it, if later statements would see its effects. */
 extern void job_run_header_early(Job *job, TableSpec *spec);
 
-/* Fails unless the engine has what the things named need. */
-extern void job_require(const Job *job, bool is_supported, const char *things);
+/* For an engine that lacks what the things named need. */
+extern void job_refuse(const Job *job, const char *things) __attribute__((noreturn));
 
 /* Builds the next version of the table into job->candidate. */
 extern void job_build_table(Job *job, const char *query);
