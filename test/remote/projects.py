@@ -13,11 +13,11 @@ from database import Database
 class Project:
     """Its name is p. In SQL, "@" stands for its schema, which is a new one."""
 
-    def __init__(self, db: Database, server: str) -> None:
+    def __init__(self, db: Database, server: str, threads: int = 2) -> None:
         self.db = db
         self.server = server
         self.schema = f"engine_{uuid.uuid4().hex[:8]}"
-        db.call("configure", "p", server=server, schema=self.schema, threads=2)
+        db.call("configure", "p", server=server, schema=self.schema, threads=threads)
 
     def remote(self, sql: str) -> list[tuple[Any, ...]]:
         rows = remote(self.db, self.server, sql.replace("@", self.schema))

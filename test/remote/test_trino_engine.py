@@ -12,7 +12,8 @@ from examples import EXAMPLES, read_project
 
 @pytest.fixture
 def project(lake):
-    made = Project(lake, "lake")
+    # One writer at a time: the catalog is the file metastore that Trino has for its own tests.
+    made = Project(lake, "lake", threads=1)
     yield made
     made.drop_schemas()
 
