@@ -9,6 +9,7 @@
 #include "parser/scansup.h"
 #include "utils/memutils.h"
 
+#include "base/compat.h"
 #include "compile/internal.h"
 #include "engine/postgres/foreign_server.h"
 #include "engine/transaction.h"
@@ -199,7 +200,8 @@ source_locate(const Project *project, const ProjectNode *source)
 	if (place.server != NULL)
 		return locate_foreign(&place);
 
-	if (names_other_database(&place))
+	/* For a run with workers, the one that began it has said so. */
+	if (names_other_database(&place) && !IsBackgroundWorker)
 		notice_other_database(place.name.database);
 	place.name.database = place.engine->database;
 	return match_case(place.engine, place.name);
@@ -246,6 +248,8 @@ refresh_source(const Project *project, const ProjectNode *source)
 	SourcePlace place = find_place(project, source);
 	const ErrorData *error = place.server != NULL ? transaction_try(refresh_place, &place) : NULL;
 
+	if (place.server == NULL && names_other_database(&place))
+		notice_other_database(place.name.database);
 	if (error != NULL)
 		ereport(WARNING, errcode(error->sqlerrcode),
 				errmsg("could not look up source \"%s.%s\": %s",

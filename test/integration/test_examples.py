@@ -24,6 +24,7 @@ def test_tpch_marts_equal_a_direct_query(db):
         group by 1 order by 1""")
     assert len(db.query(REVENUE)) == 5
     assert sum("/19 " in notice for notice in db.notices) == 19
+    assert sum("SNOWFLAKE_SAMPLE_DATA" in notice for notice in db.notices) == 1
 
 
 @pytest.mark.parametrize(
