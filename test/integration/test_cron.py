@@ -1,4 +1,4 @@
-"""Builds that pg_cron schedules. Its shortest interval is a minute, so one test has all the jobs."""
+"""Builds that pg_cron schedules. Its shortest interval is a minute, so one test has all jobs."""
 
 from database import Database
 from examples import load_example

@@ -32,7 +32,8 @@ def test_progress_is_visible_from_another_session(db):
     db.wait_for("select count(*) from transformer_catalog.progress where wait_event = 'advisory'")
 
     assert db.query(
-        "select unique_id, status, duration is not null from transformer_catalog.progress order by 1"
+        "select unique_id, status, duration is not null"
+        " from transformer_catalog.progress order by 1"
     ) == [
         ("model.p.first", "success", True),
         ("model.p.last", "waiting", False),
