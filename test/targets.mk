@@ -6,9 +6,9 @@ BUILD = $(MAKE) --no-print-directory -s -j$$(nproc) all
 DEMO_DIR ?= /tmp/transformer-demo-$(shell id -u)
 VENV ?= .build/venv
 
-C_FILES = $(SOURCES) $(wildcard src/*/*.h src/*/*/*.h)
+C_FILES = $(SOURCES) $(wildcard src/*/*.h src/*/*/*.h test/*/*.c)
 SHELL_SCRIPTS = $(shell grep -rlE --exclude-dir=__pycache__ '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci .packaging src test)
-TIDY_STAMPS = $(SOURCES:%.c=.build/tidy/%.ok)
+TIDY_STAMPS = $(patsubst %.c,.build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 .PHONY: demo demo-stop test test-dbt lint tidy
 

@@ -37,19 +37,27 @@ fuzz_jinja(void *text)
 	(void) compile_text(compiler_create(project, NULL), text, "input");
 }
 
+static Value *
+recall_nothing(const void *state, PastFact fact)
+{
+	return value_dict();
+}
+
 static void
 fuzz_selectors(void *text)
 {
+	const Past past = {recall_nothing};
+
 	if (strncmp(text, "- ", 2) == 0)
 	{
 		Project with_file = *project;
 
 		with_file.selectors = yaml_read(text, "input", NULL);
 		graph_check_selectors(&with_file);
-		(void) graph_select(&with_file, &(Selection){0});
+		(void) graph_select(&with_file, &(Selection){0}, &past);
 	}
 	else
-		(void) graph_select(project, &(Selection){.select = text});
+		(void) graph_select(project, &(Selection){.select = text}, &past);
 }
 
 static void

@@ -2,8 +2,6 @@
 FUZZ_SECONDS ?= 600
 FUZZ_PARSERS ?= jinja selectors dialect
 
-C_FILES += test/fuzz/harness.c
-
 .PHONY: fuzz
 
 fuzz:

@@ -1,5 +1,4 @@
 SHELL_SCRIPTS += test/sanitize/common.sh
-C_FILES += test/sanitize/contexts.c
 
 .PHONY: test-sanitize
 
