@@ -38,6 +38,8 @@ typedef struct ColumnInfo
 	int scale;
 } ColumnInfo;
 
+extern List *column_names(const List *columns);
+
 typedef struct QueryResult
 {
 	const char *command; /* "INSERT" */

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "base/report.h"
+#include "engine/shortcuts.h"
 #include "materialize/unique_key.h"
 
 ColumnInfo *
@@ -28,17 +29,6 @@ column_spelled(const Engine *engine, const List *columns, const char *sql)
 	if (list_length(names) == 1)
 		column = column_named(columns, linitial(names));
 	return column != NULL ? column : column_named(columns, sql);
-}
-
-List *
-column_names(const List *columns)
-{
-	List *names = NIL;
-	ListCell *cell;
-
-	foreach (cell, columns)
-		names = lappend(names, unconstify(char *, ((ColumnInfo *) lfirst(cell))->name));
-	return names;
 }
 
 void
@@ -125,6 +115,19 @@ unique_key_check(const List *key, const List *columns)
 	}
 }
 
+static bool
+is_proved_unique(Engine *engine, const char *table, const char *key)
+{
+	Inquiry inquiry = {
+		.query = psprintf("select 1 from %s group by %s having count(*) > 1", table, key),
+		.test_id = "the unique_key",
+	};
+
+	if (engine->methods->shortcuts != NULL)
+		engine->methods->shortcuts->prove_empty(engine, list_make1(&inquiry));
+	return inquiry.stand_in != NULL;
+}
+
 const char *
 unique_key_find_repeat(Engine *engine, const RelationName *table, const List *key)
 {
@@ -148,6 +151,8 @@ unique_key_find_repeat(Engine *engine, const RelationName *table, const List *ke
 		appendStringInfo(&texts, "%scoalesce(cast(%s as varchar), 'null')",
 						 is_first ? "" : " || ', ' || ", part->sql);
 	}
+	if (is_proved_unique(engine, engine_quote_relation(engine, table), parts.data))
+		return NULL;
 	row = engine->methods
 			  ->execute(engine,
 						psprintf("select min(key_text), sum(copies) from (select %s as key_text, "

@@ -8,8 +8,6 @@
 extern ColumnInfo *column_named(const List *columns, const char *name);
 extern ColumnInfo *column_spelled(const Engine *engine, const List *columns, const char *sql);
 
-extern List *column_names(const List *columns);
-
 /* Fails, saying that the config names no column. */
 extern void column_report_unknown(const List *columns, const char *config, const char *sql);
 

@@ -6,12 +6,16 @@
 #include "access/xact.h"
 #include "funcapi.h"
 #include "storage/bufmgr.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "engine/postgres/postgres_batch.h"
 
 #define PAGES_WORTH_TRUNCATING 32
+
+/* A batch is read whole, so a small sample tells the planner all that it needs. */
+#define BATCH_STATISTICS_TARGET "10"
 
 typedef struct RowLoader
 {
@@ -68,8 +72,14 @@ pages_of(const Batch *batch)
 static void
 analyze_batch(const Batch *batch)
 {
-	if (batch->rows >= ROWS_WORTH_ANALYZING)
-		postgres_run("ANALYZE pg_temp.%s", batch->name.identifier);
+	int settings;
+
+	if (batch->rows < ROWS_WORTH_ANALYZING)
+		return;
+	settings = NewGUCNestLevel();
+	postgres_set_nested("default_statistics_target", BATCH_STATISTICS_TARGET);
+	postgres_run("ANALYZE pg_temp.%s", batch->name.identifier);
+	AtEOXact_GUC(true, settings);
 }
 
 /*
