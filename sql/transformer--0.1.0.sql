@@ -176,6 +176,10 @@ WHERE r.is_orphan AND (c.oid IS NOT NULL OR t.server IS NOT NULL);
 
 GRANT SELECT ON ALL TABLES IN SCHEMA transformer_catalog TO PUBLIC;
 
+-- Equal to md5(text). The library calls it, and parallel workers need it in the catalog.
+CREATE FUNCTION transformer_catalog.quick_md5(text)
+RETURNS text AS 'MODULE_PATHNAME', 'transformer_quick_md5' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
 CREATE TYPE transformer_summary AS (
     run_id bigint, status text, passed integer, warned integer, errored integer, skipped integer,
     duration interval);

@@ -17,7 +17,6 @@
 #include "base/json.h"
 #include "catalog/query.h"
 
-#define CATALOG_SCHEMA "transformer_catalog"
 #define MAX_PARAMETERS 16
 
 void

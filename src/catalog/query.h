@@ -6,6 +6,8 @@
 
 #include "base/value.h"
 
+#define CATALOG_SCHEMA "transformer_catalog"
+
 /* Declared static, so that its plan is kept. */
 typedef struct CatalogQuery
 {

@@ -57,6 +57,7 @@ NOT_NULL = declare("t", "not_null", "k")
 PASS, ERROR = ("pass", 0), ("error", None)
 DEFINITION, SCAN = "the definition", "a shared scan"
 ALL = "select * from public.r"
+MD5 = "select md5(a) k from public.r"
 
 
 @pytest.mark.parametrize(
@@ -86,6 +87,8 @@ ALL = "select * from public.r"
             ("fail", 1),
             None,
         ),
+        ("create table r (a) as values ('x'), ('y'), (null)", MD5, UNIQUE, PASS, SCAN),
+        ("create table r (a) as values ('x'), ('y'), ('x')", MD5, UNIQUE, ("fail", 1), None),
         ("create table r (k) as values (1.0), (1.00), (null)", ALL, UNIQUE, ("fail", 1), None),
         (
             "create materialized view r as select 1 k with no data; create unique index on r (k)",
@@ -193,6 +196,18 @@ def test_only_what_is_certain_is_proved(db, setup, view, test, verdict, proof):
     db.call("run", "p")
     verdicts, proofs = both_ways(db)
     assert (verdicts["t"], proofs.get("t")) == (verdict, proof)
+
+
+def test_the_scan_has_the_same_md5_as_the_server(db):
+    db.execute("""create table r as
+        select repeat('é' || n, n * n) a, md5(repeat('é' || n, n * n)) stored
+        from generate_series(0, 150) n""")
+    view = "select md5(a) k, nullif(md5(a) = stored, false) is_equal from public.r"
+    load(db, {"v": view}, {"v": [UNIQUE, declare("u", "not_null", "is_equal")]})
+    db.call("run", "p")
+    db.execute("set track_functions = 'all'")
+    assert both_ways(db) == ({"t": PASS, "u": PASS}, {"t": SCAN, "u": SCAN})
+    db.wait_for("select calls > 150 from pg_stat_user_functions where funcname = 'quick_md5'")
 
 
 def test_an_overridden_test_is_judged_by_its_own_sql(db):

@@ -7,6 +7,7 @@
 #include "executor/spi.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "parser/analyze.h"
 #include "rewrite/rewriteHandler.h"
 #include "tcop/pquery.h"
@@ -19,6 +20,9 @@
 #include "base/compat.h"
 #include "dialect/dialect.h"
 #include "engine/postgres/postgres_shortcuts.h"
+
+/* At the default of 0.1, the planner computes nothing in parallel that gives many rows. */
+#define ROW_TRANSFER_COST 0.005
 
 /* One statement of a user's script, on its way to be run. */
 typedef struct ScriptStep
@@ -157,6 +161,8 @@ run_in_portal(const Statement *statement, Query *query, DestReceiver *receiver, 
 	PushActiveSnapshot(GetTransactionSnapshot());
 	query = copyObject(query);
 	queries = query->commandType == CMD_UTILITY ? list_make1(query) : QueryRewrite(query);
+	if (statement->adjust != NULL)
+		statement->adjust(linitial(queries));
 	plans = pg_plan_queries(queries, statement->sql, CURSOR_OPT_PARALLEL_OK, NULL);
 	PopActiveSnapshot();
 	MemoryContextSwitchTo(caller);
@@ -443,6 +449,13 @@ void
 postgres_set_nested(const char *setting, const char *value)
 {
 	set_config_option(setting, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
+void
+postgres_favour_parallel_plans(void)
+{
+	if (parallel_tuple_cost > ROW_TRANSFER_COST)
+		postgres_set_nested("parallel_tuple_cost", CppAsString2(ROW_TRANSFER_COST));
 }
 
 List *

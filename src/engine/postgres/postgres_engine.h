@@ -25,6 +25,7 @@ typedef struct Statement
 	const char *sql; /* translated; the tree's locations point into it */
 	Node *tree;
 	QueryEnvironment *environment; /* rows that it reads as relations, or NULL */
+	void (*adjust)(Query *query);  /* or NULL; sees the query with its views expanded */
 } Statement;
 
 /* Users' SQL: execute.c */
@@ -66,6 +67,9 @@ extern List *postgres_read_catalog(const char *query, Oid object);
 
 /* Until the end of the caller's NewGUCNestLevel(). */
 extern void postgres_set_nested(const char *setting, const char *value);
+
+/* Likewise. For a query that others wait for, so that their processors are free to help. */
+extern void postgres_favour_parallel_plans(void);
 
 /* Keeping a post-hook's statement from colliding with its earlier work: repeat.c */
 extern bool repeat_prepare(const Engine *engine,

@@ -36,6 +36,10 @@ extern void test_indexes_give_way(const Node *statement);
 /* test_scan.c. Reads the relation of these shapes once, and returns those that it finds empty. */
 extern List *test_scan(Oid relid, const List *shapes);
 
+/* quick_md5.c. The second makes a query call transformer_catalog.quick_md5() for md5(). */
+extern text *quick_md5(const text *input);
+extern void quick_md5_substitute(Query *query);
+
 /* test_survey.c */
 extern void postgres_prove_empty(Engine *engine, const List *inquiries);
 

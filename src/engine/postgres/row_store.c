@@ -17,6 +17,7 @@
 #include "storage/lock.h"
 #include "storage/sharedfileset.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
@@ -85,9 +86,12 @@ write_rows(const Fetch *fetch)
 		.file = BufFileCreateFileSet(fetch->files, fetch->name),
 		.scratch = AllocSetContextCreate(CurrentMemoryContext, "row", ALLOCSET_DEFAULT_SIZES),
 	};
+	int settings = NewGUCNestLevel();
 
 	writer.receiver.receiveSlot = write_row;
+	postgres_favour_parallel_plans();
 	statement_run_query(fetch->statement, fetch->query, &writer.receiver);
+	AtEOXact_GUC(true, settings);
 	BufFileWrite(writer.file, &(uint32){END_OF_ROWS}, sizeof(uint32));
 	BufFileClose(writer.file);
 	MemoryContextDelete(writer.scratch);

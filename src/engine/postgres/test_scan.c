@@ -14,9 +14,6 @@
 
 #include "engine/postgres/postgres_shortcuts.h"
 
-/* The default is a price for whole rows, at which keys would never be computed in parallel. */
-#define KEY_TRANSFER_COST "0.005"
-
 typedef struct KeyHasher
 {
 	FmgrInfo *function; /* NULL if the value is its own hash */
@@ -38,6 +35,7 @@ typedef struct SharedScan
 	DestReceiver receiver;
 	List *watches;
 	int undecided;
+	bool has_keys;
 	MemoryContext memory;
 	MemoryContext scratch;
 } SharedScan;
@@ -169,7 +167,7 @@ add_watch(SharedScan *scan, Query *query, const TestShape *shape)
 	if (shape->key != NIL)
 	{
 		watch->pile = hash_pile_create();
-		postgres_set_nested("parallel_tuple_cost", KEY_TRANSFER_COST);
+		scan->has_keys = true;
 	}
 	scan->watches = lappend(scan->watches, watch);
 	scan->undecided++;
@@ -206,6 +204,13 @@ test_scan(Oid relid, const List *shapes)
 		add_watch(&scan, query, lfirst(cell));
 	query->jointree->quals = any_conditions(scan.watches);
 	scan.receiver.receiveSlot = receive_row;
+
+	/* Without keys, the rows may be found by an index whose definition calls md5(). */
+	if (scan.has_keys)
+	{
+		postgres_favour_parallel_plans();
+		statement->adjust = quick_md5_substitute;
+	}
 	statement_run_query(statement, query, &scan.receiver);
 	AtEOXact_GUC(true, settings);
 
