@@ -8,8 +8,9 @@
 typedef struct Batch
 {
 	RelationName name;
-	List *columns; /* ColumnInfo */
-	int64 rows;	   /* -1 if they have not been counted */
+	List *columns;			 /* ColumnInfo */
+	int64 rows;				 /* -1 if they have not been counted */
+	List *watermark_columns; /* names of those in which its rows are the table's latest */
 } Batch;
 
 /* One part of a unique_key. */

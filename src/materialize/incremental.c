@@ -233,6 +233,7 @@ incremental_load(Job *job, const char *query)
 				errhint("Correct or delete the rows of the table that are dated in the future."));
 	source->query = marks->query;
 	batch = engine->methods->batch->stage(engine, source, NULL);
+	batch->watermark_columns = marks->columns;
 	rows = incremental_apply(job, batch, &job->target, false);
 	engine->methods->batch->discard(engine, batch);
 	index_watermarks(job, marks->columns);

@@ -8,28 +8,10 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "engine/postgres/postgres_batch.h"
-
-/* dbt's aliases, which users' predicates name. */
-#define DEST "dbt_internal_dest"
-#define SOURCE "dbt_internal_source"
-
-/* The value of delete_when. It is a column of the source, where its names mean only the batch's. */
-#define IS_DELETION "dbt_internal_deletion"
+#include "engine/postgres/batch_writer.h"
 
 /* A table this many times larger than the batch is probed, and keeps its statistics. */
 #define LARGE_TABLE_RATIO 10
-
-typedef struct Writer
-{
-	Engine *engine;
-	const Batch *batch;
-	const WriteSpec *spec;
-	Oid relid;
-	const char *table;
-	const char *select_list; /* the batch's columns, with the table's types */
-	const char *source;
-} Writer;
 
 char *
 postgres_column_list(const char *prefix, const List *columns)
@@ -46,7 +28,7 @@ postgres_column_list(const char *prefix, const List *columns)
 
 /* A cast to a string type would cut a value that is too long, where storing it fails. */
 static const char *
-cast_to_column(const Writer *writer, const ColumnInfo *column)
+cast_to_column(const BatchWriter *writer, const ColumnInfo *column)
 {
 	const char *name = quote_identifier(column->name);
 	AttrNumber number = get_attnum(writer->relid, column->name);
@@ -67,7 +49,7 @@ cast_to_column(const Writer *writer, const ColumnInfo *column)
 }
 
 static char *
-cast_columns(const Writer *writer)
+cast_columns(const BatchWriter *writer)
 {
 	StringInfoData columns;
 	ListCell *cell;
@@ -81,13 +63,13 @@ cast_columns(const Writer *writer)
 
 /* Keys and predicates are users' SQL, so these statements are run as theirs are. */
 static QueryResult *
-run(const Writer *writer, const char *statement)
+run(const BatchWriter *writer, const char *statement)
 {
 	return postgres_execute(writer->engine, statement, FETCH_ALL_ROWS);
 }
 
 static int64
-insert_all(const Writer *writer)
+insert_all(const BatchWriter *writer)
 {
 	const char *columns = postgres_column_list("", writer->spec->columns);
 	const char *insert = psprintf("INSERT INTO %s (%s) SELECT %s FROM %s", writer->table, columns,
@@ -104,7 +86,7 @@ insert_all(const Writer *writer)
  * gets a statement of its own, with = and IS NULL.
  */
 static Value *
-null_patterns(const Writer *writer)
+null_patterns(const BatchWriter *writer)
 {
 	StringInfoData tests;
 	ListCell *cell;
@@ -123,7 +105,7 @@ is_null_in(const Value *pattern, int part)
 }
 
 static char *
-source_with_pattern(const Writer *writer, const Value *pattern)
+source_with_pattern(const BatchWriter *writer, const Value *pattern)
 {
 	StringInfoData source;
 	ListCell *cell;
@@ -147,7 +129,7 @@ append_predicates(StringInfo sql, const WriteSpec *spec)
 }
 
 static void
-delete_matches(const Writer *writer, const Value *pattern)
+delete_matches(const BatchWriter *writer, const Value *pattern)
 {
 	StringInfoData sql;
 	StringInfoData compared;
@@ -172,30 +154,6 @@ delete_matches(const Writer *writer, const Value *pattern)
 	run(writer, sql.data);
 }
 
-/*
- * Deleting a row and inserting its like changes nothing, so a row that is alone
- * with its key on both sides, and the same on both, is taken out of the batch.
- */
-static void
-skip_unchanged_rows(const Writer *writer)
-{
-	const WriteSpec *spec = writer->spec;
-	const char *batch = writer->batch->name.identifier;
-	List *key = postgres_key_columns(spec->key);
-
-	if (key == NIL || spec->predicates != NIL ||
-		list_length(spec->columns) != list_length(postgres_describe(writer->engine, &spec->table)))
-		return;
-	postgres_run("DELETE FROM pg_temp.%s WHERE ctid IN (SELECT dbt_place FROM ("
-				 "SELECT %s, ctid AS dbt_place, count(*) OVER (PARTITION BY %s) AS dbt_copies "
-				 "FROM pg_temp.%s) AS " SOURCE " JOIN %s AS " DEST " USING (%s) "
-				 "WHERE dbt_copies = 1 GROUP BY dbt_place "
-				 "HAVING count(*) = 1 AND bool_and(pg_catalog.record_image_eq(ROW(%s), ROW(%s))))",
-				 batch, writer->select_list, postgres_column_list("", key), batch, writer->table,
-				 postgres_column_list("", key), postgres_column_list(DEST ".", spec->columns),
-				 postgres_column_list(SOURCE ".", spec->columns));
-}
-
 /* Comparing binary images works for types with no equality, and tells 1.0 from 1.00. */
 static void
 append_update(StringInfo sql, const List *columns)
@@ -210,7 +168,7 @@ append_update(StringInfo sql, const List *columns)
 
 /* In key order, so that successive probes of the index read the same pages. */
 static int64
-merge_matches(const Writer *writer, const Value *pattern)
+merge_matches(const BatchWriter *writer, const Value *pattern)
 {
 	const WriteSpec *spec = writer->spec;
 	List *order = postgres_key_columns(spec->key);
@@ -261,7 +219,7 @@ is_much_larger(Oid relid, int64 rows)
 
 /* Only where the index is sure to serve, since a nested loop without one is quadratic. */
 static bool
-should_probe(const Writer *writer)
+should_probe(const BatchWriter *writer)
 {
 	List *columns = postgres_key_columns(writer->spec->key);
 	Oid batch_relid = postgres_relation_oid(&writer->batch->name);
@@ -278,47 +236,60 @@ should_probe(const Writer *writer)
 	return is_much_larger(writer->relid, writer->batch->rows);
 }
 
+static void
+read_from(BatchWriter *writer, const Batch *batch)
+{
+	writer->batch = batch;
+	writer->select_list = cast_columns(writer);
+	writer->source = psprintf("(SELECT %s FROM pg_temp.%s) AS " SOURCE, writer->select_list,
+							  batch->name.identifier);
+}
+
 /*
  * The planner prices each probe as a random read, and would sooner scan the
  * table. But a batch's keys are new or recent, and their pages are few.
  */
 static int64
-write_by_key(const Writer *writer)
+write_by_key(BatchWriter *writer)
 {
 	const Value *patterns = null_patterns(writer);
+	bool is_merge = writer->spec->mode == WRITE_MERGE;
 	int settings = NewGUCNestLevel();
+	const Batch *changed = NULL;
 	int64 rows = 0;
 
 	postgres_set_nested("jit", "off");
 	if (should_probe(writer))
 	{
+		if (is_merge && (changed = batch_sift_changed(writer)) != NULL)
+			read_from(writer, changed);
 		postgres_set_nested("enable_hashjoin", "off");
 		postgres_set_nested("enable_mergejoin", "off");
 	}
-	if (writer->spec->mode == WRITE_DELETE_INSERT)
-		skip_unchanged_rows(writer);
+	if (!is_merge)
+		batch_drop_unchanged(writer);
 	for (int i = 0; i < patterns->list.count; i++)
 	{
-		if (writer->spec->mode == WRITE_MERGE)
+		if (is_merge)
 			rows += merge_matches(writer, patterns->list.items[i]);
 		else
 			delete_matches(writer, patterns->list.items[i]);
 	}
 	AtEOXact_GUC(true, settings);
-	return writer->spec->mode == WRITE_MERGE ? rows : insert_all(writer);
+	if (changed != NULL)
+		postgres_batch_methods.discard(writer->engine, changed);
+	return is_merge ? rows : insert_all(writer);
 }
 
 int64
 postgres_write(Engine *engine, const Batch *batch, const WriteSpec *spec)
 {
-	Writer writer = {.engine = engine, .batch = batch, .spec = spec};
+	BatchWriter writer = {.engine = engine, .spec = spec};
 	int64 rows;
 
 	writer.relid = postgres_relation_oid(&spec->table);
 	writer.table = postgres_relation_sql(writer.relid);
-	writer.select_list = cast_columns(&writer);
-	writer.source = psprintf("(SELECT %s FROM pg_temp.%s) AS " SOURCE, writer.select_list,
-							 batch->name.identifier);
+	read_from(&writer, batch);
 	rows = spec->mode == WRITE_APPEND ? insert_all(&writer) : write_by_key(&writer);
 	if (rows >= ROWS_WORTH_ANALYZING && !is_much_larger(writer.relid, rows))
 		postgres_run("ANALYZE (SKIP_LOCKED) %s", writer.table);

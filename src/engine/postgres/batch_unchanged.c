@@ -1,0 +1,167 @@
+/* Keeps the rows that a table has already out of a write. */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/guc.h"
+
+#include "engine/postgres/batch_writer.h"
+#include "engine/postgres/postgres_shortcuts.h"
+
+/* Fewer probes than this take less time than a second batch does. */
+#define ROWS_WORTH_SIFTING 1000
+
+/* A window with more rows for each of the batch's, or fewer, costs more than it can save. */
+#define WIDEST_WINDOW 2.0
+#define NARROWEST_WINDOW 0.25
+
+typedef struct Sieve
+{
+	const BatchWriter *writer;
+	const char *column; /* quoted */
+	Batch *changed;
+} Sieve;
+
+/* That is a row that is alone with its key on both sides, and the same on both. */
+void
+batch_drop_unchanged(const BatchWriter *writer)
+{
+	const WriteSpec *spec = writer->spec;
+	const char *batch = writer->batch->name.identifier;
+	List *key = postgres_key_columns(spec->key);
+
+	if (key == NIL || spec->predicates != NIL ||
+		list_length(spec->columns) != list_length(postgres_describe(writer->engine, &spec->table)))
+		return;
+	postgres_run("DELETE FROM pg_temp.%s WHERE ctid IN (SELECT dbt_place FROM ("
+				 "SELECT %s, ctid AS dbt_place, count(*) OVER (PARTITION BY %s) AS dbt_copies "
+				 "FROM pg_temp.%s) AS " SOURCE " JOIN %s AS " DEST " USING (%s) "
+				 "WHERE dbt_copies = 1 GROUP BY dbt_place "
+				 "HAVING count(*) = 1 AND bool_and(pg_catalog.record_image_eq(ROW(%s), ROW(%s))))",
+				 batch, writer->select_list, postgres_column_list("", key), batch, writer->table,
+				 postgres_column_list("", key), postgres_column_list(DEST ".", spec->columns),
+				 postgres_column_list(SOURCE ".", spec->columns));
+}
+
+/* Otherwise a row that has its like in the table may match another that is not. Nulls aside. */
+static bool
+has_unique_key(const BatchWriter *writer)
+{
+	const char *key = postgres_column_list("", postgres_key_columns(writer->spec->key));
+	TestShape *repeats = test_shape(statement_analyze(statement_parse(psprintf(
+		"SELECT FROM %s GROUP BY %s HAVING pg_catalog.count(*) > 1", writer->table, key))));
+
+	if (repeats == NULL)
+		return false;
+	repeats->skips_null_keys = true;
+	return constraints_prove_empty(repeats);
+}
+
+/* The table's rows in the batch's range of the column. Constants let the planner count them. */
+static char *
+window_of(const Sieve *sieve)
+{
+	const Value *bounds =
+		postgres_fetch("SELECT pg_catalog.format('%%L AND %%L', min(%s), max(%s)) FROM %s",
+					   sieve->column, sieve->column, sieve->writer->source)
+			->rows->list.items[0]
+			->list.items[0];
+
+	return psprintf("%s AS " DEST " WHERE " DEST ".%s BETWEEN %s", sieve->writer->table,
+					sieve->column, value_str(bounds));
+}
+
+/* In the index's order and with a limit, so that a wide window is not read to its end. */
+static bool
+is_worth_reading(const Sieve *sieve, const char *window)
+{
+	double batch_rows = (double) sieve->writer->batch->rows;
+	int64 limit = (int64) (batch_rows * WIDEST_WINDOW);
+	int64 rows = postgres_run("SELECT FROM %s ORDER BY " DEST ".%s LIMIT " INT64_FORMAT, window,
+							  sieve->column, limit);
+
+	return rows < limit && (double) rows >= batch_rows * NARROWEST_WINDOW;
+}
+
+static char *
+changed_rows_query(const BatchWriter *writer, const char *window)
+{
+	const WriteSpec *spec = writer->spec;
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql,
+					 "SELECT %s FROM (SELECT *, %s AS " IS_DELETION " FROM %s) AS " SOURCE
+					 " WHERE NOT EXISTS (SELECT FROM %s AND NOT " IS_DELETION,
+					 postgres_column_list("", column_names(writer->batch->columns)),
+					 spec->delete_when != NULL ? spec->delete_when : "false", writer->source,
+					 window);
+	foreach (cell, spec->key)
+	{
+		const char *part = ((const KeyPart *) lfirst(cell))->sql;
+
+		appendStringInfo(&sql, " AND " DEST ".%s = " SOURCE ".%s", part, part);
+	}
+	appendStringInfo(&sql, " AND pg_catalog.record_image_eq(ROW(%s), ROW(%s)))",
+					 postgres_column_list(DEST ".", spec->update_columns),
+					 postgres_column_list(SOURCE ".", spec->update_columns));
+	return sql.data;
+}
+
+/*
+ * The table's statistics may predate the whole window, which the planner then
+ * takes for tiny: it would join by a nested loop, and read without helpers.
+ */
+static void
+sift(void *arg)
+{
+	Sieve *sieve = arg;
+	const BatchWriter *writer = sieve->writer;
+	const char *window;
+	int settings;
+
+	if (!has_unique_key(writer) || !is_worth_reading(sieve, window = window_of(sieve)))
+		return;
+	settings = NewGUCNestLevel();
+	postgres_set_nested("enable_nestloop", "off");
+	postgres_set_nested("parallel_tuple_cost", "0");
+	postgres_set_nested("parallel_setup_cost", "0");
+	sieve->changed = postgres_batch_methods.stage(
+		writer->engine, &(TableSpec){.query = changed_rows_query(writer, window)}, NULL);
+	AtEOXact_GUC(true, settings);
+	elog(DEBUG1, INT64_FORMAT " of the batch's " INT64_FORMAT " rows are left to merge",
+		 sieve->changed->rows, writer->batch->rows);
+}
+
+static const char *
+indexed_watermark(const BatchWriter *writer)
+{
+	ListCell *cell;
+
+	foreach (cell, writer->batch->watermark_columns)
+	{
+		if (postgres_has_index(writer->relid, list_make1(lfirst(cell))))
+			return quote_identifier(lfirst(cell));
+	}
+	return NULL;
+}
+
+/*
+ * A model that reads its last days again mostly gives rows that are there. Those
+ * lie in the batch's range of the watermark, and one pass over that range, in the
+ * order of the table's pages, is cheaper than a probe of the key for each.
+ */
+Batch *
+batch_sift_changed(const BatchWriter *writer)
+{
+	Sieve sieve = {writer, indexed_watermark(writer)};
+	const ErrorData *error;
+
+	if (sieve.column == NULL || writer->spec->predicates != NIL ||
+		writer->batch->rows < ROWS_WORTH_SIFTING)
+		return NULL;
+	error = transaction_try(sift, &sieve);
+	if (error != NULL)
+		elog(DEBUG1, "could not sift the batch: %s", error->message);
+	return error == NULL ? sieve.changed : NULL;
+}
