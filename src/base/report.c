@@ -85,3 +85,14 @@ nearest_name(const char *name, const List *candidates)
 	}
 	return best;
 }
+
+int
+errhint_nearest(const char *name, List *candidates)
+{
+	const char *nearest = nearest_name(name, candidates);
+
+	list_free(candidates);
+	if (nearest == NULL || strcmp(nearest, name) == 0)
+		return 0;
+	return errhint("Perhaps you meant \"%s\".", nearest);
+}

@@ -24,4 +24,7 @@ extern char *error_text(const ErrorData *error);
 /* The candidate that name is most likely a typo of, or NULL. */
 extern const char *nearest_name(const char *name, const List *candidates);
 
+/* For ereport(): suggests that candidate, if there is one, in place of any earlier hint. */
+extern int errhint_nearest(const char *name, List *candidates); /* frees the list */
+
 #endif

@@ -260,7 +260,6 @@ report_missing_var(const TemplateContext *context, const char *name)
 {
 	List *scopes = var_scopes(context);
 	List *known = NIL;
-	const char *nearest;
 	ListCell *cell;
 
 	foreach (cell, scopes)
@@ -268,11 +267,10 @@ report_missing_var(const TemplateContext *context, const char *name)
 		for (int i = 0; i < dict_count(lfirst(cell)); i++)
 			known = lappend(known, pstrdup(value_str(dict_key_at(lfirst(cell), i))));
 	}
-	nearest = nearest_name(name, known);
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
 			errmsg("required var \"%s\" is not set", name),
-			nearest ? errhint("Perhaps you meant \"%s\".", nearest)
-					: errhint("Pass it in the vars argument, or give var() a default."));
+			errhint("Pass it in the vars argument, or give var() a default."),
+			errhint_nearest(name, known));
 }
 
 static Value *

@@ -464,7 +464,6 @@ const SelectorMethod *
 selector_method(const char *name)
 {
 	List *names = NIL;
-	const char *nearest;
 
 	for (size_t i = 0; i < lengthof(methods); i++)
 	{
@@ -472,10 +471,8 @@ selector_method(const char *name)
 			return &methods[i];
 		names = lappend(names, unconstify(char *, methods[i].name));
 	}
-	nearest = nearest_name(name, names);
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("unknown selector method \"%s\"", name),
-			nearest != NULL ? errhint("Did you mean \"%s\"?", nearest) : 0);
+			errmsg("unknown selector method \"%s\"", name), errhint_nearest(name, names));
 }
 
 const char *

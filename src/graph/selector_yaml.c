@@ -21,15 +21,13 @@ static Selector *
 find_selector(const SelectorFile *file, const char *name)
 {
 	Selector *selector = value_state(dict_get(file->named, name), &selector_class);
-	const char *nearest;
 
 	if (selector != NULL)
 		return selector;
 
-	nearest = nearest_name(name, value_strings(value_elements(file->named)));
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("selector \"%s\" is not defined", name),
-			nearest != NULL ? errhint("Did you mean \"%s\"?", nearest) : 0);
+			errhint_nearest(name, value_strings(value_elements(file->named))));
 }
 
 static const Value *

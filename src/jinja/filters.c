@@ -183,8 +183,8 @@ jinja_find_host_filter(const Environment *env, const char *name)
 	return NULL;
 }
 
-static const char *
-nearest_filter(const char *name)
+static List *
+filter_names(void)
 {
 	List *names = NIL;
 
@@ -193,7 +193,7 @@ nearest_filter(const char *name)
 		for (const BuiltinFilter *filter = families[i]; filter->name != NULL; filter++)
 			names = lappend(names, unconstify(char *, filter->name));
 	}
-	return nearest_name(name, names);
+	return names;
 }
 
 Value *
@@ -201,15 +201,12 @@ jinja_apply_filter(const Environment *env, const BuiltinFilter *filter, const ch
 				   Value *input, const CallArgs *args)
 {
 	const JinjaFilter *hosted;
-	const char *nearest;
 
 	if (filter != NULL)
 		return filter->apply(env, input, args);
 	if ((hosted = jinja_find_host_filter(env, name)) != NULL)
 		return hosted->apply(input, args);
 
-	nearest = nearest_filter(name);
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-			errmsg("there is no filter named \"%s\"", name),
-			nearest == NULL ? 0 : errhint("Perhaps you meant \"%s\".", nearest));
+			errmsg("there is no filter named \"%s\"", name), errhint_nearest(name, filter_names()));
 }

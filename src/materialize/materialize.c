@@ -69,7 +69,6 @@ require_builtin(const ProjectNode *node, const char *name)
 {
 	const Materialization *builtin = find_builtin(name);
 	List *names = list_make1("ephemeral");
-	const char *nearest;
 
 	if (builtin != NULL &&
 		((builtin->build == materialize_seed) != (node->type == RESOURCE_SEED) ||
@@ -82,10 +81,8 @@ require_builtin(const ProjectNode *node, const char *name)
 
 	for (size_t i = 0; i < lengthof(materializations); i++)
 		names = lappend(names, unconstify(char *, materializations[i].name));
-	nearest = nearest_name(name, names);
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-			errmsg("materialization \"%s\" does not exist", name),
-			nearest != NULL ? errhint("Perhaps you meant \"%s\".", nearest) : 0);
+			errmsg("materialization \"%s\" does not exist", name), errhint_nearest(name, names));
 }
 
 static void

@@ -74,11 +74,10 @@ read_columns(Seed *seed, const Engine *engine, const Value *config)
 	for (int i = 0; i < dict_count(unused_types); i++)
 	{
 		const char *name = value_str(dict_key_at(unused_types, i));
-		const char *likely = nearest_name(name, headings);
 
 		ereport(WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("column_types names \"%s\", which is not in the header", name),
-				likely != NULL ? errhint("Did you mean \"%s\"?", likely) : 0);
+				errhint_nearest(name, list_copy(headings)));
 	}
 }
 

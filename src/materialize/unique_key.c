@@ -34,11 +34,9 @@ column_spelled(const Engine *engine, const List *columns, const char *sql)
 void
 column_report_unknown(const List *columns, const char *config, const char *sql)
 {
-	const char *likely = nearest_name(sql, column_names(columns));
-
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("%s names \"%s\", which is not a column of the query", config, sql),
-			likely != NULL ? errhint("Did you mean \"%s\"?", likely) : 0);
+			errhint_nearest(sql, column_names(columns)));
 }
 
 static KeyPart *

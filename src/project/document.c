@@ -178,7 +178,7 @@ document_warn_if_misspelled(const Document *document, const char *key, const Lis
 	if (nearest != NULL && varstr_levenshtein_less_equal(key, length, nearest, strlen(nearest), 1,
 														 1, 1, most_edits, true) <= most_edits)
 		ereport(document->parser->warning_level, errmsg("unknown key \"%s\" has no effect", key),
-				errdetail_document(document), errhint("Did you mean \"%s\"?", nearest));
+				errdetail_document(document), errhint_nearest(key, list_copy(known)));
 }
 
 static void

@@ -3,7 +3,6 @@
 
 #include "parser/scansup.h"
 
-#include "base/report.h"
 #include "project/tools.h"
 
 static const ValueClass registry_entry_class = {.name = "registry entry"};
@@ -91,17 +90,6 @@ path_stem(const char *path)
 	const char *dot = strrchr(name, '.');
 
 	return dot != NULL ? pnstrdup(name, dot - name) : pstrdup(name);
-}
-
-int
-errhint_nearest(const char *name, List *candidates)
-{
-	const char *nearest = nearest_name(name, candidates);
-
-	list_free(candidates);
-	if (nearest == NULL || strcmp(nearest, name) == 0)
-		return 0;
-	return errhint("Did you mean \"%s\"?", nearest);
 }
 
 /* Whether word is in a list such as "a, b". */

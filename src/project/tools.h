@@ -21,7 +21,4 @@ extern bool words_contain(const char *list, const char *word);
 extern List *path_parts(const char *path);
 extern char *path_stem(const char *path);
 
-/* For ereport: suggests the candidate that name is a typo of, if any. Frees the list. */
-extern int errhint_nearest(const char *name, List *candidates);
-
 #endif

@@ -30,7 +30,6 @@ find_node(const Project *project, const char *name)
 {
 	const ProjectNode *found = project_node(project, name);
 	List *names = NIL;
-	const char *nearest;
 	ListCell *cell;
 
 	if (found != NULL)
@@ -50,10 +49,9 @@ find_node(const Project *project, const char *name)
 	if (found != NULL)
 		return found;
 
-	nearest = nearest_name(name, names);
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("project \"%s\" has no node \"%s\" to compile", project->name, name),
-			nearest != NULL ? errhint("Perhaps you meant \"%s\".", nearest) : 0);
+			errhint_nearest(name, names));
 }
 
 static const char *
@@ -136,7 +134,6 @@ find_macro(const Project *project, const char *name)
 							 ? macro_find_in(project->macros, pnstrdup(name, dot - name), dot + 1)
 							 : macro_find(project->macros, project->name, name);
 	List *names = NIL;
-	const char *nearest;
 	ListCell *cell;
 
 	if (found != NULL)
@@ -149,10 +146,9 @@ find_macro(const Project *project, const char *name)
 			return macro;
 		names = lappend(names, (char *) macro->name);
 	}
-	nearest = nearest_name(name, names);
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
 			errmsg("project \"%s\" has no macro \"%s\"", project->name, name),
-			nearest != NULL ? errhint("Perhaps you meant \"%s\".", nearest) : 0);
+			errhint_nearest(name, names));
 }
 
 static const char *

@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 
 #include "project/profile.h"
+#include "project/tools.h"
 #include "remote/client.h"
 #include "run/commands.h"
 #include "run/lock.h"
@@ -65,8 +66,6 @@ command_load_files(const Value *arguments)
 static void
 check_source_setting(const char *source, const Value *setting)
 {
-	List *keys = list_make3("server", "database", "schema");
-
 	if (!value_is(setting, VALUE_DICT))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the setting of source \"%s\" must be a JSON object", source),
@@ -74,9 +73,8 @@ check_source_setting(const char *source, const Value *setting)
 	for (int i = 0; i < dict_count(setting); i++)
 	{
 		const char *key = value_str(dict_key_at(setting, i));
-		const char *known = nearest_name(key, keys);
 
-		if (known == NULL || strcmp(known, key) != 0 ||
+		if (!words_contain("server, database, schema", key) ||
 			!value_is(dict_value_at(setting, i), VALUE_STRING))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("invalid entry \"%s\" in the setting of source \"%s\"", key, source),

@@ -54,7 +54,6 @@ TargetKey
 workspace_target(const StoredProject *stored, const Value *arguments)
 {
 	TargetKey key = {stored->id, dict_get_str(arguments, "target")};
-	const char *nearest;
 
 	if (key.target == NULL)
 		key.target = workspace_default_target(stored, arguments);
@@ -62,11 +61,10 @@ workspace_target(const StoredProject *stored, const Value *arguments)
 		strcmp(key.target, workspace_default_target(stored, arguments)) == 0)
 		return key;
 
-	nearest = nearest_name(key.target, profile_target_names(stored->profile));
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("project \"%s\" has no target \"%s\"", stored->name, key.target),
-			nearest != NULL ? errhint("Perhaps you meant \"%s\".", nearest)
-							: errhint("Add it with transformer_configure()."));
+			errhint("Add it with transformer_configure()."),
+			errhint_nearest(key.target, profile_target_names(stored->profile)));
 }
 
 static Value *
