@@ -1,16 +1,14 @@
 /* manifest.json: the nodes as templates see them, and what only the file has. */
 #include "postgres.h"
 
-#include "common/md5.h"
 #include "miscadmin.h"
 
 #include "artifact/internal.h"
+#include "base/digest.h"
 #include "base/json.h"
 #include "base/yaml_value.h"
 #include "graph/selector.h"
 #include "project/tools.h"
-
-#define MD5_HEX_LENGTH 32
 
 static void model_complete(Value *entry, const Project *project, const ProjectNode *node);
 static void seed_complete(Value *entry, const Project *project, const ProjectNode *node);
@@ -213,12 +211,8 @@ macro_entries(const Project *project)
 static void
 add_metadata(Value *metadata, const Project *project)
 {
-	char project_id[MD5_HEX_LENGTH + 1];
-	const char *failure;
-
 	dict_set_str(metadata, "project_name", project->name);
-	if (pg_md5_hash(project->name, strlen(project->name), project_id, &failure))
-		dict_set_str(metadata, "project_id", project_id);
+	dict_set_str(metadata, "project_id", md5_hex(project->name));
 	dict_set(metadata, "user_id", value_none());
 	dict_set(metadata, "send_anonymous_usage_stats", value_bool(false));
 	dict_set(metadata, "adapter_type", dict_get(project->invocation->target, "type"));

@@ -2,9 +2,9 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/builtins.h"
 
 #include "artifact/internal.h"
+#include "base/digest.h"
 #include "base/json.h"
 #include "context/embedded.h"
 #include "graph/graph.h"
@@ -183,11 +183,10 @@ joined_files(const char *extension)
 static void
 provide_inline(TemplateContext *context, const char *name, Value *code)
 {
-	Datum digest = DirectFunctionCall1(sha256_bytea, CStringGetTextDatum(value_str(code)));
-	Datum hash = DirectFunctionCall2(binary_encode, digest, CStringGetTextDatum("base64"));
+	const char *hash = sha256_encoded(value_str(code), "base64");
 
 	context_set(context, name, code);
-	context_set(context, psprintf("%s_hash", name), value_string(TextDatumGetCString(hash)));
+	context_set(context, psprintf("%s_hash", name), value_string(hash));
 }
 
 char *

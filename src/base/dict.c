@@ -216,6 +216,16 @@ dict_update(Value *dict, const Value *other)
 		dict_store(dict, dict_key_at(other, i), dict_value_at(other, i));
 }
 
+Value *
+dict_overlay(const Value *base, const Value *over)
+{
+	Value *dict = value_dict();
+
+	dict_update(dict, base);
+	dict_update(dict, over);
+	return dict;
+}
+
 static Value
 borrowed_string(const char *text)
 {

@@ -8,6 +8,8 @@
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 /* The code point at *cursor, which moves past it. */
 extern pg_wchar utf8_next(const char **cursor);
 

@@ -207,6 +207,7 @@ extern Value *dict_lookup(const Value *dict, const Value *key);
 extern void dict_store(Value *dict, Value *key, Value *item);
 extern bool dict_delete(Value *dict, const Value *key);
 extern void dict_update(Value *dict, const Value *other);
+extern Value *dict_overlay(const Value *base, const Value *over); /* new, but shares their items */
 extern void dict_clear(Value *dict);
 extern Value *dict_keys(const Value *dict, bool sorted); /* a new list */
 

@@ -1,9 +1,9 @@
 /* The functions and filters that every template has. */
 #include "postgres.h"
 
-#include "common/md5.h"
 #include "miscadmin.h"
 
+#include "base/digest.h"
 #include "base/errors.h"
 #include "base/json.h"
 #include "base/yaml_value.h"
@@ -284,15 +284,9 @@ static Value *
 call_local_md5(void *state, const CallArgs *args)
 {
 	Value *value;
-	const char *text;
-	const char *problem;
-	char digest[MD5_DIGEST_LENGTH * 2 + 1];
 
 	call_bind(args, "local_md5(value)", &value);
-	text = context_text_argument(value, "value");
-	if (!pg_md5_hash(text, value->string.length, digest, &problem))
-		elog(ERROR, "could not compute MD5 hash: %s", problem);
-	return value_string(digest);
+	return value_string(md5_hex(context_text_argument(value, "value")));
 }
 
 static Value *

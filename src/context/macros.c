@@ -225,6 +225,13 @@ report_no_variant(const MacroSet *macros, const char *name, const char *package)
 			strchr(name, '.') ? errhint("Pass the package as the second argument.") : 0);
 }
 
+List *
+macro_override_names(const MacroSet *macros, const char *name)
+{
+	return list_make3(pstrdup(name), psprintf("%s__%s", macros->adapter_type, name),
+					  psprintf("default__%s", name));
+}
+
 static const Macro *
 find_variant(MacroSet *macros, const char *node_package, const char *name, const char *package)
 {

@@ -53,6 +53,9 @@ extern const char *macro_missing_reason(MacroSet *macros, const char *package, c
 extern const Macro *macro_dispatch(MacroSet *macros, const char *node_package, const char *name,
 								   const char *package);
 
+/* The names under which a project can replace dbt's macro, the strongest first. */
+extern List *macro_override_names(const MacroSet *macros, const char *name);
+
 /* The macro that a call means, as far as its text says; or NULL. */
 extern const Macro *macro_find_callee(MacroSet *macros, const char *node_package,
 									  const JinjaCallSite *call);

@@ -10,7 +10,6 @@
 #include "jinja/lexer.h"
 #include "jinja/python.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define DECIMAL_DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 

@@ -19,14 +19,15 @@ const Macro *
 job_find_override(const Job *job, const char *const *names)
 {
 	MacroSet *macros = job->build->project->macros;
-	const char *prefixes[] = {"", psprintf("%s__", job->engine->methods->type), "default__"};
+	ListCell *cell;
 
 	for (; *names != NULL; names++)
 	{
-		for (size_t i = 0; i < lengthof(prefixes); i++)
+		List *spellings = macro_override_names(macros, *names);
+
+		foreach (cell, spellings)
 		{
-			const Macro *macro =
-				macro_find(macros, job->node->package, psprintf("%s%s", prefixes[i], *names));
+			const Macro *macro = macro_find(macros, job->node->package, lfirst(cell));
 
 			if (macro != NULL && !macro->is_builtin)
 				return macro;

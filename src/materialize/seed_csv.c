@@ -12,7 +12,6 @@
 #include "base/value.h"
 #include "materialize/seed_csv.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define USUAL_DELIMITERS ",;\t|"
 
@@ -173,8 +172,6 @@ prepare_records(CsvFile *file, const char *at)
 static const char *
 read_preamble(CsvFile *file, const char *text)
 {
-	if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		text += strlen(BYTE_ORDER_MARK);
 	if (pg_strncasecmp(text, "sep=", 4) != 0 || is_line_end(text[4]) || !is_line_end(text[5]))
 		return text;
 	file->delimiter = text[4];

@@ -7,11 +7,10 @@
 
 #include "base/bounds.h"
 #include "base/report.h"
+#include "base/utf8.h"
 #include "base/yaml_value.h"
 #include "project/files.h"
 #include "project/folders.h"
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 static const char *const top_files[] = {
 	PROJECT_FILE,		"packages.yml",	 "dependencies.yml",

@@ -1,11 +1,11 @@
 /* Generic tests: a node for each use of one, named exactly as dbt names it. */
 #include "postgres.h"
 
-#include "common/md5.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "base/digest.h"
 #include "project/parser.h"
 
 #define ARGUMENTS_NAME "_dbt_generic_test_kwargs"
@@ -15,7 +15,6 @@
 	"severity, tags, enabled, where, limit, warn_if, error_if, fail_calc, store_failures, "        \
 	"store_failures_as, meta, database, schema, alias"
 
-#define MD5_HEX_LENGTH 32
 #define ID_HASH_LENGTH 10
 #define LONGEST_ALIAS 63
 #define ALIAS_PREFIX_LENGTH (LONGEST_ALIAS - MD5_HEX_LENGTH - 1)
@@ -177,17 +176,6 @@ read_arguments(Document *document, TestUse *use, Value *written)
 
 	dict_set_str(use->arguments, "model",
 				 psprintf("{{ get_where_subquery(%s) }}", subject_call(&use->subject->reference)));
-}
-
-static char *
-md5_hex(const char *text)
-{
-	char *hex = palloc(MD5_HEX_LENGTH + 1);
-	const char *failure;
-
-	if (!pg_md5_hash(text, strlen(text), hex, &failure))
-		elog(ERROR, "could not compute MD5 hash: %s", failure);
-	return hex;
 }
 
 /* The values of a list or dict, or else the value itself. */

@@ -2,9 +2,9 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/builtins.h"
 
 #include "base/bounds.h"
+#include "base/digest.h"
 #include "project/parser.h"
 
 /* dbt identifies a larger seed by its path. */
@@ -95,15 +95,6 @@ add_references(Value *result, const Draft *draft)
 	dict_set(result, "metrics", metrics);
 }
 
-static char *
-sha256_hex(const char *content)
-{
-	Datum digest = DirectFunctionCall1(sha256_bytea, CStringGetTextDatum(content));
-
-	return TextDatumGetCString(
-		DirectFunctionCall2(binary_encode, digest, CStringGetTextDatum("hex")));
-}
-
 static Value *
 checksum(const Draft *draft)
 {
@@ -123,7 +114,7 @@ checksum(const Draft *draft)
 	else
 	{
 		dict_set_str(result, "name", "sha256");
-		dict_set_str(result, "checksum", sha256_hex(text_strip(text)));
+		dict_set_str(result, "checksum", sha256_encoded(text_strip(text), "hex"));
 	}
 	return result;
 }

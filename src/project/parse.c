@@ -69,14 +69,15 @@ warn_of_unused_overrides(const Parser *parser)
 		"truncate_relation",
 	};
 	const Project *project = parser->project;
-	const char *prefixes[] = {"", "default__",
-							  psprintf("%s__", project->invocation->engine->methods->type)};
+	ListCell *cell;
 
-	for (size_t name = 0; name < lengthof(names); name++)
-		for (size_t prefix = 0; prefix < lengthof(prefixes); prefix++)
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		List *spellings = macro_override_names(project->macros, names[i]);
+
+		foreach (cell, spellings)
 		{
-			const Macro *macro = macro_find_in(project->macros, project->name,
-											   psprintf("%s%s", prefixes[prefix], names[name]));
+			const Macro *macro = macro_find_in(project->macros, project->name, lfirst(cell));
 
 			if (macro != NULL)
 				ereport(parser->warning_level, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -84,6 +85,7 @@ warn_of_unused_overrides(const Parser *parser)
 							   macro->name, macro->file),
 						errdetail("dbt would also call it in place of its own."));
 		}
+	}
 }
 
 static void

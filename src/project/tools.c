@@ -46,17 +46,6 @@ sequence_items(const Value *sequence)
 	return items;
 }
 
-/* A new dict that shares its keys and values with the two. */
-Value *
-dict_overlay(const Value *base, const Value *over)
-{
-	Value *dict = value_dict();
-
-	dict_update(dict, base);
-	dict_update(dict, over);
-	return dict;
-}
-
 char *
 text_strip(const char *text)
 {

@@ -149,16 +149,11 @@ static Value *
 make_database_schemas(void *state)
 {
 	const Hook *hook = state;
+	Value *database = value_string(hook->project->invocation->engine->database);
 	Value *pairs = make_schemas(state);
 
 	for (int i = 0; i < pairs->list.count; i++)
-	{
-		Value *pair = value_tuple();
-
-		value_append(pair, value_string(hook->project->invocation->engine->database));
-		value_append(pair, pairs->list.items[i]);
-		pairs->list.items[i] = pair;
-	}
+		pairs->list.items[i] = value_pair(database, pairs->list.items[i]);
 	return pairs;
 }
 

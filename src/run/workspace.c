@@ -22,11 +22,7 @@
 static Value *
 merged_setting(const Value *settings, const Value *arguments, const char *key)
 {
-	Value *merged = value_dict();
-
-	dict_update(merged, dict_get(settings, key));
-	dict_update(merged, dict_get(arguments, key));
-	return merged;
+	return dict_overlay(dict_get(settings, key), dict_get(arguments, key));
 }
 
 /* What the templates of a profile can see. */
@@ -197,11 +193,7 @@ workspace_setup(const StoredProject *stored, const char *command, const Value *a
 static Value *
 relation_key(const RelationName *name)
 {
-	Value *key = value_tuple();
-
-	value_append(key, value_string_or_none(name->schema));
-	value_append(key, value_string_or_none(name->identifier));
-	return key;
+	return value_pair(value_string_or_none(name->schema), value_string_or_none(name->identifier));
 }
 
 const ProjectNode *

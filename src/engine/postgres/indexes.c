@@ -2,16 +2,14 @@
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "common/md5.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
+#include "base/digest.h"
 #include "base/report.h"
 #include "engine/postgres/publish.h"
-
-#define MD5_DIGITS 32
 
 /* Of the indexes that speed up merges, which are made again when they are needed. */
 #define EXPENDABLE_PREFIX "transformer_"
@@ -98,24 +96,13 @@ entry_sql(const Value *entry)
 	return sql.data;
 }
 
-static char *
-configured_name(const char *statement)
-{
-	char *digest = palloc(MD5_DIGITS + 1);
-	const char *problem;
-
-	if (!pg_md5_hash(statement, strlen(statement), digest, &problem))
-		elog(ERROR, "could not compute an MD5 hash: %s", problem);
-	return digest;
-}
-
 /* dbt too names them by an MD5, so this finds those that it made. */
 static bool
 is_configured(Oid index)
 {
 	const char *name = get_rel_name(index);
 
-	return strlen(name) == MD5_DIGITS && strspn(name, "0123456789abcdef") == MD5_DIGITS;
+	return strlen(name) == MD5_HEX_LENGTH && strspn(name, "0123456789abcdef") == MD5_HEX_LENGTH;
 }
 
 /* Takes the entry's index out of *indexes, or plans to create it. */
@@ -127,7 +114,7 @@ plan_entry(TableChanges *changes, const RelationName *name, const Value *entry, 
 	const char *rest = psprintf(
 		"ON %s %s", quote_qualified_identifier(name->schema, name->identifier), entry_sql(entry));
 	const char *unnamed = psprintf("%s %s", create, rest);
-	RelationName index = {NULL, name->schema, configured_name(unnamed)};
+	RelationName index = {NULL, name->schema, md5_hex(unnamed)};
 	Oid existing = postgres_relation_oid(&index);
 
 	if (list_member_oid(*indexes, existing))

@@ -21,6 +21,7 @@
 #include "utils/memutils.h"
 #include "utils/ruleutils.h"
 
+#include "base/digest.h"
 #include "engine/postgres/postgres_shortcuts.h"
 
 /* Advisory locks that users take have 1 or 2 here, and those of a run 3 or 4. */
@@ -157,9 +158,7 @@ attach(uint32 store)
 static char *
 name_for(Query *query)
 {
-	Datum definition = CStringGetTextDatum(pg_get_querydef(copyObject(query), false));
-
-	return TextDatumGetCString(DirectFunctionCall1(md5_text, definition));
+	return md5_hex(pg_get_querydef(copyObject(query), false));
 }
 
 bool
