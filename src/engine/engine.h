@@ -48,6 +48,9 @@ typedef struct QueryResult
 	Value *rows;		 /* a list of tuples */
 } QueryResult;
 
+/* Fails if there is none: a server may answer anything, and users' SQL may reshape ours. */
+extern Value *result_cell(const Value *rows, int row, int column);
+
 #define FETCH_NO_ROWS 0
 #define FETCH_ALL_ROWS PG_INT64_MAX
 

@@ -54,7 +54,7 @@ verdict_column(const QueryResult *verdict, const char *name)
 	foreach (cell, verdict->columns)
 	{
 		if (pg_strcasecmp(((ColumnInfo *) lfirst(cell))->name, name) == 0)
-			return verdict->rows->list.items[0]->list.items[foreach_current_index(cell)];
+			return result_cell(verdict->rows, 0, foreach_current_index(cell));
 	}
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("the verdict of a test has no column \"%s\"", name));

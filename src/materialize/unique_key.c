@@ -132,7 +132,7 @@ unique_key_find_repeat(Engine *engine, const RelationName *table, const List *ke
 	StringInfoData parts;
 	StringInfoData names;
 	StringInfoData texts;
-	const Value *row;
+	const Value *rows;
 	ListCell *cell;
 
 	initStringInfo(&parts);
@@ -151,15 +151,16 @@ unique_key_find_repeat(Engine *engine, const RelationName *table, const List *ke
 	}
 	if (is_proved_unique(engine, engine_quote_relation(engine, table), parts.data))
 		return NULL;
-	row = engine->methods
-			  ->execute(engine,
-						psprintf("select min(key_text), sum(copies) from (select %s as key_text, "
-								 "count(*) as copies from %s group by %s having count(*) > 1) r",
-								 texts.data, engine_quote_relation(engine, table), parts.data),
-						1)
-			  ->rows->list.items[0];
-	if (value_is_missing(row->list.items[0]))
+	rows = engine->methods
+			   ->execute(engine,
+						 psprintf("select min(key_text), sum(copies) from (select %s as key_text, "
+								  "count(*) as copies from %s group by %s having count(*) > 1) r",
+								  texts.data, engine_quote_relation(engine, table), parts.data),
+						 1)
+			   ->rows;
+	if (value_is_missing(result_cell(rows, 0, 0)))
 		return NULL;
 	return psprintf("Key (%s)=(%s) is repeated. In all, %s rows share their key with another.",
-					names.data, value_str(row->list.items[0]), value_str(row->list.items[1]));
+					names.data, value_str(result_cell(rows, 0, 0)),
+					value_str(result_cell(rows, 0, 1)));
 }

@@ -128,8 +128,9 @@ compare(Engine *engine, const List *columns, const char *expected_query, const c
 	for (int i = 0; i < rows->list.count; i++)
 	{
 		Value *row = rows->list.items[i];
-		bool is_expected = value_is_true(row->list.items[--row->list.count]);
+		bool is_expected = value_is_true(result_cell(rows, i, list_length(columns)));
 
+		row->list.count = list_length(columns);
 		if (is_expected)
 			expected = lappend(expected, row);
 		else

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 from local_server import LocalServer, Response, openssl
+from projects import Project, model
 from servers import create_mapping, create_server, fails, remote
 
 BIGINT = {"name": "n", "type": "bigint", "typeSignature": {"rawType": "bigint", "arguments": []}}
@@ -122,6 +123,16 @@ def test_a_fault_after_good_pages_leaves_no_table(db, trino, faults, message, sq
         db.execute("create table copied as select * from numbers")
     assert db.one("select to_regclass('copied')") is None
     assert trino.log().count("POST /v1/statement") == 1
+
+
+@pytest.mark.parametrize("rows", [[], [[1]]], ids=["no count", "no kind of relation"])
+def test_a_result_of_the_wrong_shape_fails_the_node(db, trino, rows):
+    finished = changed(columns=[BIGINT], data=rows, nextUri=None, stats={"state": "FINISHED"})
+    trino.faults = {0: [finished] * 20}
+
+    result = Project(db, "lake").build({"models/t.sql": model("table", "select 1")})["t"]
+    assert result.status == "error"
+    assert "fewer rows or columns than it must" in result.message
 
 
 def test_silence_times_out(db, trino):

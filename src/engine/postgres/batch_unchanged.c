@@ -60,14 +60,12 @@ has_unique_key(const BatchWriter *writer)
 static char *
 window_of(const Sieve *sieve)
 {
-	const Value *bounds =
+	const QueryResult *bounds =
 		postgres_fetch("SELECT pg_catalog.format('%%L AND %%L', min(%s), max(%s)) FROM %s",
-					   sieve->column, sieve->column, sieve->writer->source)
-			->rows->list.items[0]
-			->list.items[0];
+					   sieve->column, sieve->column, sieve->writer->source);
 
 	return psprintf("%s AS " DEST " WHERE " DEST ".%s BETWEEN %s", sieve->writer->table,
-					sieve->column, value_str(bounds));
+					sieve->column, value_str(result_cell(bounds->rows, 0, 0)));
 }
 
 /* In the index's order and with a limit, so that a wide window is not read to its end. */

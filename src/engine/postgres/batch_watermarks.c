@@ -168,7 +168,7 @@ check_for_future(void *arg)
 			->rows;
 
 	if (rows->list.count > 0)
-		bound->search->found->future_start = value_str(rows->list.items[0]->list.items[0]);
+		bound->search->found->future_start = value_str(result_cell(rows, 0, 0));
 }
 
 /* JSON's spelling of a time does not depend on DateStyle. */
@@ -183,7 +183,7 @@ evaluate_bound(void *arg)
 		return;
 	result = postgres_fetch("SELECT pg_catalog.to_json(b) #>> '{}', b FROM (SELECT %s AS b) s",
 							bound->subquery);
-	text = result->rows->list.items[0]->list.items[0];
+	text = result_cell(result->rows, 0, 0);
 	bound->constant = psprintf(
 		"CAST(%s AS %s)", value_is_missing(text) ? "NULL" : quote_literal_cstr(value_str(text)),
 		((const ColumnInfo *) lsecond(result->columns))->type);

@@ -101,7 +101,7 @@ null_patterns(const BatchWriter *writer)
 static bool
 is_null_in(const Value *pattern, int part)
 {
-	return value_is_true(pattern->list.items[part]);
+	return part < pattern->list.count && value_is_true(pattern->list.items[part]);
 }
 
 static char *

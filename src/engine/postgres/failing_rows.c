@@ -34,9 +34,8 @@ failing_rows_sample(Engine *engine, const char *query, int limit)
 		"  from sample\n"
 		") s where bytes <= %d",
 		query, limit, SAMPLE_BYTES);
-	const Value *row = engine->methods->execute(engine, sql, 1)->rows->list.items[0];
 
-	return value_str(row->list.items[0]);
+	return value_str(result_cell(engine->methods->execute(engine, sql, 1)->rows, 0, 0));
 }
 
 HeldRows *

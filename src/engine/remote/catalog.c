@@ -60,12 +60,11 @@ find_relations(Engine *engine, const RelationName *name)
 
 	for (int i = 0; i < rows->list.count; i++)
 	{
-		Value *const *row = rows->list.items[i]->list.items;
 		RelationEntry *entry = palloc(sizeof(RelationEntry));
 
 		entry->name = (RelationName){name->database != NULL ? name->database : engine->database,
-									 name->schema, value_str(row[0])};
-		entry->kind = kind_named(value_str(row[1]));
+									 name->schema, value_str(result_cell(rows, i, 0))};
+		entry->kind = kind_named(value_str(result_cell(rows, i, 1)));
 		entries = lappend(entries, entry);
 	}
 	return entries;
@@ -87,7 +86,7 @@ warehouse_list_schemas(Engine *engine, const char *database)
 	List *names = NIL;
 
 	for (int i = 0; i < rows->list.count; i++)
-		names = lappend(names, pstrdup(value_str(rows->list.items[i]->list.items[0])));
+		names = lappend(names, pstrdup(value_str(result_cell(rows, i, 0))));
 	return names;
 }
 

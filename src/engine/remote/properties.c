@@ -45,8 +45,8 @@ warehouse_limit_grants(Engine *engine, const RelationName *name, const Value *gr
 
 	for (int i = 0; i < held->list.count; i++)
 	{
-		const char *privilege = value_str(held->list.items[i]->list.items[0]);
-		const char *role = value_str(held->list.items[i]->list.items[1]);
+		const char *privilege = value_str(result_cell(held, i, 0));
+		const char *role = value_str(result_cell(held, i, 1));
 
 		if (!is_configured(engine, grants, privilege, role))
 			warehouse_run(engine, psprintf("REVOKE %s ON %s FROM %s", privilege, relation,

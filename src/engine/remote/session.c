@@ -292,10 +292,9 @@ warehouse_fetch(Engine *engine, const char *query)
 int64
 warehouse_count(Engine *engine, const char *rows)
 {
-	const Value *count =
-		warehouse_fetch(engine, psprintf("SELECT count(*) FROM %s", rows))->list.items[0];
+	const Value *count = warehouse_fetch(engine, psprintf("SELECT count(*) FROM %s", rows));
 
-	return pg_strtoint64(value_str(count->list.items[0]));
+	return pg_strtoint64(value_str(result_cell(count, 0, 0)));
 }
 
 static const char *

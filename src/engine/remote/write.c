@@ -118,8 +118,7 @@ key_conditions(const Write *write)
 		counts = lappend(counts, psprintf("count(%s) = count(*)", ((KeyPart *) lfirst(cell))->sql));
 	non_null =
 		warehouse_fetch(write->engine, psprintf("SELECT %s FROM %s", warehouse_join(counts, ", "),
-												write->batch_sql))
-			->list.items[0];
+												write->batch_sql));
 
 	foreach (cell, write->spec->key)
 	{
@@ -131,7 +130,7 @@ key_conditions(const Write *write)
 		conditions = lappend(
 			conditions,
 			psprintf("(%s%s) %s %s", part->column != NULL ? DEST "." : "", part->sql,
-					 value_is_true(non_null->list.items[index]) ? "=" : "IS NOT DISTINCT FROM",
+					 value_is_true(result_cell(non_null, 0, index)) ? "=" : "IS NOT DISTINCT FROM",
 					 part->column != NULL ? converted(write, part->column, offered) : offered));
 	}
 	return conditions;
