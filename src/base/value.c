@@ -174,6 +174,16 @@ value_string_list(const List *texts)
 	return list;
 }
 
+List *
+sequence_items(const Value *sequence)
+{
+	List *items = NIL;
+
+	for (int i = 0; value_is_sequence(sequence) && i < sequence->list.count; i++)
+		items = lappend(items, sequence->list.items[i]);
+	return items;
+}
+
 void
 value_append(Value *list, Value *item)
 {

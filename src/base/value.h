@@ -195,6 +195,7 @@ extern Value *value_elements(Value *value);
 
 /* One value or a sequence of them, as C strings. Missing gives NIL. */
 extern List *value_strings(const Value *value);
+extern List *sequence_items(const Value *sequence); /* NIL for any other value */
 
 /*
  * Dicts and sets keep insertion order. Reading accepts NULL, or a value of

@@ -138,7 +138,7 @@ tuple_of(Value *iterable)
 }
 
 static Value *
-sequence_items(void *state, const CallArgs *args)
+sequence_pairs(void *state, const CallArgs *args)
 {
 	return tuple_of(python_call_method(sequence_dict(state, args), "items", args));
 }
@@ -203,7 +203,7 @@ sequence_values_sorted(void *state, const CallArgs *args)
 static const ValueMethod sequence_methods[] = {
 	{"dict", sequence_dict},
 	{"get", sequence_get},
-	{"items", sequence_items},
+	{"items", sequence_pairs},
 	{"keys", sequence_keys},
 	{"values", sequence_values},
 	{"values_distinct", sequence_values_distinct},

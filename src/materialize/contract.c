@@ -128,12 +128,7 @@ constraint_sql(Job *job, const Value *constraint, const char *columns)
 static List *
 constraints_in(const Value *properties)
 {
-	const Value *constraints = dict_get(properties, "constraints");
-	List *list = NIL;
-
-	for (int i = 0; value_is_sequence(constraints) && i < constraints->list.count; i++)
-		list = lappend(list, constraints->list.items[i]);
-	return list;
+	return sequence_items(dict_get(properties, "constraints"));
 }
 
 static bool

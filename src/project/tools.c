@@ -36,16 +36,6 @@ registry_names(const Value *registry)
 	return names;
 }
 
-List *
-sequence_items(const Value *sequence)
-{
-	List *items = NIL;
-
-	for (int i = 0; value_is_sequence(sequence) && i < sequence->list.count; i++)
-		items = lappend(items, sequence->list.items[i]);
-	return items;
-}
-
 char *
 text_strip(const char *text)
 {

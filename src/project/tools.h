@@ -9,7 +9,6 @@ extern void registry_add(Value *registry, const char *name, const void *item);
 extern List *registry_get(const Value *registry, const char *name);
 extern List *registry_names(const Value *registry);
 
-extern List *sequence_items(const Value *sequence); /* NIL for any other value */
 extern Value *dict_with_defaults(const Value *dict, const Value *defaults);
 extern const char *text_or(const Value *dict, const char *key, const char *otherwise);
 

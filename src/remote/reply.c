@@ -96,17 +96,6 @@ reply_read_item(JsonLexContext *lexer)
 	return unconstify(char *, json_read(pnstrdup(start, length))->string.data);
 }
 
-List *
-reply_list(const Value *dict, const char *key)
-{
-	const Value *member = dict_get(dict, key);
-	List *items = NIL;
-
-	for (int i = 0; value_is_sequence(member) && i < member->list.count; i++)
-		items = lappend(items, member->list.items[i]);
-	return items;
-}
-
 int64
 reply_integer(const Value *dict, const char *key, int64 if_missing)
 {

@@ -18,8 +18,7 @@ extern bool reply_next_item(JsonLexContext *lexer);
 /* Moves to the end of the item. Gives a string's contents, NULL for null, and else its JSON. */
 extern char *reply_read_item(JsonLexContext *lexer);
 
-/* A member's items or number, or NIL or if_missing where it has another kind. */
-extern List *reply_list(const Value *dict, const char *key);
+/* A member that is a number, or else if_missing. */
 extern int64 reply_integer(const Value *dict, const char *key, int64 if_missing);
 
 #endif

@@ -180,7 +180,7 @@ note_result(Cursor *cursor, const Value *reply)
 {
 	Statement *statement = cursor->state;
 	const Value *metadata = dict_get(reply, "resultSetMetaData");
-	const List *columns = reply_list(metadata, "rowType");
+	const List *columns = sequence_items(dict_get(metadata, "rowType"));
 	MemoryContext caller;
 	ListCell *cell;
 
@@ -188,7 +188,8 @@ note_result(Cursor *cursor, const Value *reply)
 	cursor->rows_promised = reply_integer(metadata, "numRows", -1);
 	if (cursor->rows_promised < 0)
 		exchange_raise_violation(cursor, "It does not say how many rows the result has.");
-	statement->partitions = Max(1, list_length(reply_list(metadata, "partitionInfo")));
+	statement->partitions =
+		Max(1, list_length(sequence_items(dict_get(metadata, "partitionInfo"))));
 	cursor->query.update_count = count_changes(dict_get(reply, "stats"));
 
 	caller = MemoryContextSwitchTo(cursor->context);

@@ -146,7 +146,7 @@ note_description(Cursor *cursor, const Value *reply)
 {
 	RemoteQuery *query = &cursor->query;
 	const char *update_type = dict_get_str(reply, "updateType");
-	List *columns = query->columns == NIL ? reply_list(reply, "columns") : NIL;
+	List *columns = query->columns == NIL ? sequence_items(dict_get(reply, "columns")) : NIL;
 	MemoryContext caller = MemoryContextSwitchTo(cursor->context);
 	ListCell *cell;
 

@@ -228,7 +228,7 @@ static RemoteColumn *
 column_of(const Value *signature)
 {
 	const char *name = dict_get_str(signature, "rawType");
-	const List *arguments = reply_list(signature, "arguments");
+	const List *arguments = sequence_items(dict_get(signature, "arguments"));
 	RemoteColumn *column =
 		values_column(formats, name, number_argument(arguments, 0), number_argument(arguments, 1));
 	const RemoteColumn *element;
