@@ -4,7 +4,9 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "base/report.h"
 #include "graph/selector.h"
+#include "project/files.h"
 
 typedef struct Selected
 {
@@ -135,9 +137,16 @@ evaluate(const Project *project, const Past *past, Selector *selector)
 static IndirectSelection
 indirect_selection(const Project *project, const char *name)
 {
-	if (name == NULL)
-		name = dict_get_str(dict_get(project->settings, "flags"), "indirect_selection");
-	return name != NULL ? selector_parse_indirect(name) : INDIRECT_EAGER;
+	const char *flag = dict_get_str(dict_get(project->settings, "flags"), "indirect_selection");
+	IndirectSelection mode;
+	ErrorPlace place;
+
+	if (name != NULL)
+		return selector_parse_indirect(name);
+	error_place_push(&place, "flag", "indirect_selection", PROJECT_FILE, 0);
+	mode = flag != NULL ? selector_parse_indirect(flag) : INDIRECT_EAGER;
+	error_place_pop(&place);
+	return mode;
 }
 
 static Selector *

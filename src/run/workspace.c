@@ -134,18 +134,42 @@ session_properties(const StoredProject *stored, const char *target, const Value 
 
 /* dbt's target: whatever the profile connects to, models run here or on the server setting's. */
 static Value *
+positive_threads(Value *given)
+{
+	Value *threads = python_int(given, 10);
+
+	if (!value_is(threads, VALUE_INT) || threads->integer < 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("threads must be a positive integer, not %s", value_repr(given)));
+	return threads;
+}
+
+static Value *
+target_threads(const StoredProject *stored, const char *name, const Value *settings,
+			   const Value *arguments)
+{
+	Value *threads = target_setting(stored, name, settings, arguments, "threads");
+	ErrorPlace place;
+
+	if (threads == NULL)
+		return value_int(DEFAULT_THREADS);
+	if (threads == dict_get(arguments, "threads") || threads == dict_get(settings, "threads"))
+		return positive_threads(threads);
+	error_place_push(&place, "threads of target", name, PROFILES_FILE, 0);
+	threads = positive_threads(threads);
+	error_place_pop(&place);
+	return threads;
+}
+
+static Value *
 describe_target(const StoredProject *stored, const char *name, const Value *settings,
 				const Value *arguments)
 {
 	Value *schema = target_setting(stored, name, settings, arguments, "schema");
-	Value *given_threads = target_setting(stored, name, settings, arguments, "threads");
-	Value *threads = given_threads ? python_int(given_threads, 10) : value_int(DEFAULT_THREADS);
+	Value *threads = target_threads(stored, name, settings, arguments);
 	const char *server = dict_get_str(settings, "server");
 	Value *target = value_dict();
 
-	if (!value_is(threads, VALUE_INT) || threads->integer < 1)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("threads must be a positive integer, not %s", value_repr(given_threads)));
 	dict_set_str(target, "name", name);
 	dict_set_str(target, "type", server != NULL ? engine_server_type(server) : "postgres");
 	dict_set_str(target, "database", target_database(stored, name, settings, arguments));
