@@ -272,7 +272,6 @@ CREATE FUNCTION transformer_drop_orphans(
 RETURNS TABLE (relation text, unique_id text, materialized text)
 AS 'MODULE_PATHNAME' LANGUAGE C;
 
-
 CREATE FUNCTION transformer_xxhash64(VARIADIC "any")
 RETURNS bigint AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE PARALLEL SAFE;
 
