@@ -132,7 +132,6 @@ session_properties(const StoredProject *stored, const char *target, const Value 
 	return properties;
 }
 
-/* dbt's target: whatever the profile connects to, models run here or on the server setting's. */
 static Value *
 positive_threads(Value *given)
 {
@@ -161,6 +160,7 @@ target_threads(const StoredProject *stored, const char *name, const Value *setti
 	return threads;
 }
 
+/* dbt's target: whatever the profile connects to, models run here or on the server setting's. */
 static Value *
 describe_target(const StoredProject *stored, const char *name, const Value *settings,
 				const Value *arguments)
