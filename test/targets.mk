@@ -2,6 +2,8 @@
 # uses a throwaway cluster. They build in a second make, which then finds PGXS.
 
 export PG_CONFIG
+# With this, ccache serves one checkout with what another has compiled.
+export CCACHE_NOHASHDIR = 1
 BUILD = $(MAKE) --no-print-directory -s -j$$(nproc) all
 DEMO_DIR ?= /tmp/transformer-demo-$(shell id -u)
 VENV ?= .build/venv
