@@ -13,6 +13,7 @@
 #include "tcop/pquery.h"
 #include "utils/acl.h"
 #include "utils/guc_tables.h"
+#include "utils/timeout.h"
 
 /* 16 merged the access checks of most kinds of object. */
 #if PG_VERSION_NUM >= 160000
@@ -102,6 +103,20 @@
 #else
 #define compat_has_valid_not_null(columns, index) (TupleDescAttr(columns, index)->attnotnull)
 #endif
+
+/* 17 has transaction_timeout. This stops its timer, and returns when it would have fired. */
+static inline TimestampTz
+compat_take_transaction_deadline(void)
+{
+#if PG_VERSION_NUM >= 170000
+	if (get_timeout_active(TRANSACTION_TIMEOUT))
+	{
+		disable_timeout(TRANSACTION_TIMEOUT, false);
+		return get_timeout_finish_time(TRANSACTION_TIMEOUT);
+	}
+#endif
+	return DT_NOEND;
+}
 
 static inline struct config_generic **
 compat_guc_variables(int *count)

@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "base/time_limit.h"
 #include "context/internal.h"
 #include "context/package.h"
 #include "context/shared.h"
@@ -282,8 +283,9 @@ context_set_quoting(TemplateContext *context, const Value *quoting)
 char *
 context_render(TemplateContext *context, const JinjaTemplate *template)
 {
-	char *text = jinja_render(template, &context->template_host);
+	char *volatile text = NULL;
 
+	TIME_LIMITED(TIMED_TEMPLATE, text = jinja_render(template, &context->template_host));
 	shared_state_collect(context);
 	return text;
 }
@@ -307,7 +309,7 @@ Value *
 context_render_native(TemplateContext *context, const char *source, const char *file, int line)
 {
 	JinjaHost *host;
-	Value *value;
+	Value *volatile value = NULL;
 
 	if (!has_jinja(source))
 		return value_string(source);
@@ -315,15 +317,17 @@ context_render_native(TemplateContext *context, const char *source, const char *
 	host = palloc(sizeof(JinjaHost));
 	*host = context->template_host;
 	host->filters = native_filters;
-	value = jinja_render_native(jinja_parse(source, file, line), host);
+	TIME_LIMITED(TIMED_TEMPLATE,
+				 value = jinja_render_native(jinja_parse(source, file, line), host));
 	return value_is(value, VALUE_UNDEFINED) ? value_string("") : filter_convert(value);
 }
 
 Value *
 context_call_macro(TemplateContext *context, const Macro *macro, const CallArgs *args)
 {
-	Value *result = jinja_call(context_bind_macro(context, macro), args);
+	Value *volatile result = NULL;
 
+	TIME_LIMITED(TIMED_TEMPLATE, result = jinja_call(context_bind_macro(context, macro), args));
 	shared_state_collect(context);
 	return result;
 }

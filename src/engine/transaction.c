@@ -6,6 +6,7 @@
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
+#include "base/time_limit.h"
 #include "engine/transaction.h"
 
 typedef struct Unit
@@ -30,6 +31,7 @@ unit_begin(const Unit *unit)
 	{
 		SetCurrentStatementStartTimestamp();
 		StartTransactionCommand();
+		time_limit_enter_transaction();
 
 		/* Whatever the default, a statement must see what other workers have committed. */
 		XactIsoLevel = XACT_READ_COMMITTED;
@@ -65,7 +67,7 @@ unit_fail(const Unit *unit)
 	error = CopyErrorData();
 	FlushErrorState();
 	unit_end(unit, false);
-	if (error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+	if (error->sqlerrcode == ERRCODE_QUERY_CANCELED && !time_limit_was_passed(error))
 		ReThrowError(error);
 	return error;
 }

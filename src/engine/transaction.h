@@ -7,7 +7,8 @@ typedef void (*TransactionBody)(void *arg);
 /*
  * Runs body in a transaction of its own, or in a subtransaction if one is
  * open. It runs in the caller's memory context, with an active snapshot.
- * Returns NULL, or the error after rolling back. A cancel is thrown again.
+ * Returns NULL, or the error after rolling back. A cancel is thrown again,
+ * but a statement that passed statement_timeout is an error like any other.
  */
 extern ErrorData *transaction_try(TransactionBody body, void *arg);
 

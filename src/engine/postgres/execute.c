@@ -18,6 +18,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/time_limit.h"
 #include "dialect/dialect.h"
 #include "engine/postgres/postgres_shortcuts.h"
 
@@ -126,7 +127,7 @@ statement_analyze(const Statement *statement)
 {
 	RawStmt *raw = makeNode(RawStmt);
 	ErrorContextCallback callback;
-	Query *query;
+	Query *volatile query = NULL;
 
 	/* Analysis scribbles on the tree, and the statement may be tried again. */
 	raw->stmt = copyObject(statement->tree);
@@ -134,20 +135,21 @@ statement_analyze(const Statement *statement)
 	CommandCounterIncrement();
 	push_statement(&callback, statement);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	query = parse_analyze_fixedparams(raw, statement->sql, NULL, 0, statement->environment);
+	TIME_LIMITED(TIMED_STATEMENT, query = parse_analyze_fixedparams(raw, statement->sql, NULL, 0,
+																	statement->environment));
 	PopActiveSnapshot();
 	error_context_stack = callback.previous;
 	return query;
 }
 
 /* A portal, unlike SPI, takes a parse tree, and can run VACUUM at the top level. */
-static QueryCompletion
-run_in_portal(const Statement *statement, Query *query, DestReceiver *receiver, bool is_top_level)
+static void
+plan_and_run(const Statement *statement, Query *query, DestReceiver *receiver, bool is_top_level,
+			 QueryCompletion *completion)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	Portal portal = CreateNewPortal();
 	ErrorContextCallback callback;
-	QueryCompletion completion;
 	List *queries;
 	List *plans;
 
@@ -169,12 +171,21 @@ run_in_portal(const Statement *statement, Query *query, DestReceiver *receiver, 
 
 	PortalDefineQuery(portal, NULL, statement->sql, CreateCommandTag(statement->tree), plans, NULL);
 	PortalStart(portal, NULL, 0, InvalidSnapshot);
-	PortalRun(portal, FETCH_ALL, is_top_level, true, receiver, receiver, &completion);
+	PortalRun(portal, FETCH_ALL, is_top_level, true, receiver, receiver, completion);
 	PortalDrop(portal, false);
 	CommandCounterIncrement();
 
 	error_context_stack = callback.previous;
 	MemoryContextSwitchTo(caller);
+}
+
+static QueryCompletion
+run_in_portal(const Statement *statement, Query *query, DestReceiver *receiver, bool is_top_level)
+{
+	QueryCompletion completion;
+
+	TIME_LIMITED(TIMED_STATEMENT,
+				 plan_and_run(statement, query, receiver, is_top_level, &completion));
 	return completion;
 }
 
@@ -351,6 +362,7 @@ run_at_top_level(void *arg)
 
 	SetCurrentStatementStartTimestamp();
 	StartTransactionCommand();
+	time_limit_enter_transaction();
 	MemoryContextSwitchTo(caller);
 	run_in_portal(statement, statement_analyze(statement), None_Receiver, true);
 	CommitTransactionCommand();

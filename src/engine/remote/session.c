@@ -6,6 +6,7 @@
 #include "utils/builtins.h"
 #include "utils/formatting.h"
 
+#include "base/time_limit.h"
 #include "engine/postgres/postgres_engine.h"
 #include "engine/remote/warehouse.h"
 #include "remote/client.h"
@@ -203,6 +204,15 @@ submit(Engine *engine, const char *sql, int64 row_limit)
 	return result;
 }
 
+static QueryResult *
+submit_in_time(Engine *engine, const char *sql, int64 row_limit)
+{
+	QueryResult *volatile result = NULL;
+
+	TIME_LIMITED(TIMED_STATEMENT, result = submit(engine, sql, row_limit));
+	return result;
+}
+
 /* The lines of sql are numbered as those of shown, which is what the user wrote. */
 static QueryResult *
 submit_showing(Engine *engine, const char *sql, const char *shown, int64 row_limit)
@@ -212,7 +222,7 @@ submit_showing(Engine *engine, const char *sql, const char *shown, int64 row_lim
 
 	PG_TRY();
 	{
-		result = submit(engine, sql, row_limit);
+		result = submit_in_time(engine, sql, row_limit);
 	}
 	PG_CATCH();
 	{
@@ -234,7 +244,7 @@ submit_together(Engine *engine, const List *statements)
 	connection.session = value_copy(connection.session);
 	dict_set_str(connection.session, parameter, "0");
 	warehouse_of(engine)->known_relations = NIL;
-	remote_execute(&connection, script);
+	TIME_LIMITED(TIMED_STATEMENT, remote_execute(&connection, script));
 	*result = (QueryResult){.command = "SUCCESS", .rows_affected = -1, .rows = value_list()};
 	return result;
 }
