@@ -72,7 +72,10 @@ def server_folder():
 def cluster(server_folder):
     own = Cluster(server_folder / "cluster")
     yield own
-    own.run("stop")
+    try:
+        own.run("check")
+    finally:
+        own.run("stop")
 
 
 @pytest.fixture

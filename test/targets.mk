@@ -6,13 +6,18 @@ export PG_CONFIG
 export CCACHE_NOHASHDIR = 1
 BUILD = $(MAKE) --no-print-directory -s -j$$(nproc) all
 DEMO_DIR ?= /tmp/transformer-demo-$(shell id -u)
-VENV ?= .build/venv
+VENV = .build/venv
+ACCEPTANCE ?= ../shared/acceptance
+
+# The jobs of test-all, each a target test-JOB, the longest first.
+JOBS = sanitize trino dbt faults versions cosmos package snowflake page
 
 C_FILES = $(SOURCES) $(wildcard src/*/*.h src/*/*/*.h test/*/*.c)
-SHELL_SCRIPTS = $(shell grep -rlE --exclude-dir=__pycache__ '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci .packaging src test)
-TIDY_STAMPS = $(patsubst %.c,.build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+SHELL_SCRIPTS = $(shell grep -rlE --exclude-dir=__pycache__ '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci .packaging src test) \
+	$(wildcard test/*/*.sh)
+TIDY_TARGETS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: demo demo-stop test test-dbt lint tidy
+.PHONY: demo demo-stop test test-all test-acceptance test-dbt lint tidy $(TIDY_TARGETS)
 
 demo:
 	@test/bin/packages build
@@ -27,6 +32,20 @@ test:
 	@$(BUILD)
 	@test/bin/cluster run test/bin/suites
 
+test-all:
+	@test/bin/packages build test sanitize deb page
+	@test/bin/jobs $(JOBS:%=test-%)
+
+# Projects with dbt's answers, which are not part of the checkout.
+test-acceptance:
+ifeq ($(wildcard $(ACCEPTANCE)/run),)
+	@echo "skipped: there are no acceptance projects in $(ACCEPTANCE)"
+else
+	@test/bin/packages build
+	@$(BUILD)
+	@for project in tpch shop lakehouse; do test/bin/cluster run $(ACCEPTANCE)/run $$project || exit; done
+endif
+
 test-dbt: $(VENV)/installed
 	@test/bin/packages build
 	@$(BUILD)
@@ -34,20 +53,18 @@ test-dbt: $(VENV)/installed
 
 lint: $(VENV)/installed
 	@test/bin/packages build lint
+	@test/bin/layers
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(MAKE) --no-print-directory -s -j$$(nproc) tidy
 	shellcheck $(SHELL_SCRIPTS)
-	cd test && $(abspath $(VENV))/bin/ruff check . && $(abspath $(VENV))/bin/ruff format --check .
-	cd test && $(abspath $(VENV))/bin/mypy --exclude '(^|/)(test_[^/]*|conftest)\.py$$' .
+	cd test && $(abspath $(VENV))/bin/ruff check . bin/layers && $(abspath $(VENV))/bin/ruff format --check . bin/layers
+	cd test && $(abspath $(VENV))/bin/mypy --exclude '(^|/)(test_[^/]*|conftest)\.py$$' . bin/layers
 
-tidy: $(TIDY_STAMPS)
+tidy: $(TIDY_TARGETS)
 
-.build/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
-	clang-tidy --quiet $< -- -iquote src -isystem $(includedir_server) -D_GNU_SOURCE $(CLIENT_CPPFLAGS)
-	@mkdir -p $(@D) && touch $@
+$(TIDY_TARGETS): tidy/%:
+	@test/bin/tidy $* -iquote src -isystem $(includedir_server) -D_GNU_SOURCE $(CLIENT_CPPFLAGS)
 
 $(VENV)/installed: test/requirements.txt
-	@test/bin/packages python
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@test/bin/venv $(notdir $(@D)) $<
 	@touch $@

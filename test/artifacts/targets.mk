@@ -1,4 +1,4 @@
-COSMOS_VENV ?= .build/cosmos
+COSMOS_VENV = .build/cosmos
 
 .PHONY: test-page test-cosmos
 
@@ -15,7 +15,5 @@ test-cosmos: $(VENV)/installed $(COSMOS_VENV)/installed
 
 # Airflow and dbt want different versions of the same libraries.
 $(COSMOS_VENV)/installed: test/artifacts/requirements.txt
-	@test/bin/packages python
-	python3 -m venv $(COSMOS_VENV)
-	$(COSMOS_VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile --no-deps -r $<
+	@test/bin/venv $(notdir $(@D)) $< --no-compile --no-deps
 	@touch $@

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import subprocess
 from pathlib import Path
 
 import psycopg2
@@ -105,6 +106,14 @@ def outcomes(db, project):
     return found
 
 
+def sample_seed():
+    """Each commit draws its own sample, so that in time all mutations are tried."""
+    if "MUTATION_SEED" in os.environ:
+        return os.environ["MUTATION_SEED"]
+    command = ["git", "-C", Path(__file__).parent, "rev-parse", "HEAD"]
+    return subprocess.run(command, capture_output=True, text=True).stdout[:12] or "0"
+
+
 def test_the_project_builds_as_it_is(db):
     db.execute(RAW)
     found = outcomes(db, PROJECT)
@@ -112,10 +121,13 @@ def test_the_project_builds_as_it_is(db):
     assert {row.status for row in found[2]} == {"success", "pass", "warn", "no-op"}
 
 
-def test_no_value_of_another_kind_breaks_a_command(db):
+def test_no_value_of_another_kind_breaks_a_command(db, capsys):
+    seed = sample_seed()
+    with capsys.disabled():
+        print(f"(MUTATION_SEED={seed})", end=" ")
     mutations = [(path, value) for path in places(PROJECT) for value in VALUES]
     db.execute(RAW)
-    for path, value in random.Random(0).sample(mutations, min(SAMPLE, len(mutations))):
+    for path, value in random.Random(seed).sample(mutations, min(SAMPLE, len(mutations))):
         print(path, value)
         db.notices.clear()
         found = outcomes(db, replaced(PROJECT, path, value))
