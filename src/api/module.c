@@ -6,6 +6,7 @@
 
 #include "catalog/history.h"
 #include "engine/engine.h"
+#include "run/caller.h"
 #include "run/pool.h"
 
 PG_MODULE_MAGIC;
@@ -15,6 +16,7 @@ extern PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	caller_define_settings();
 	engine_define_settings();
 	history_define_settings();
 	pool_define_settings();

@@ -36,6 +36,8 @@ static const Flag flags[] = {
 	{"--full-tests", SWITCH, FIELD(full_tests), TAKES_RUN, NULL, "run every test's own query"},
 	{"--require-fresh", SWITCH, FIELD(require_fresh), TAKES_RUN, NULL,
 	 "skip what depends on a stale source"},
+	{"--adopt", SWITCH, FIELD(adopt), TAKES_RUN, NULL,
+	 "take over relations that the target did not build"},
 	{"--resource-type, --resource-types", SEVERAL, FIELD(resource_types), TAKES_TYPES,
 	 "RESOURCE_TYPES", "the types to list"},
 	{"--exclude-resource-type, --exclude-resource-types", SEVERAL, FIELD(excluded_types),

@@ -55,6 +55,7 @@ struct Options
 	const char *full_tests;
 	const char *fail_fast;
 	const char *require_fresh;
+	const char *adopt;
 
 	const char *resource_types;
 	const char *excluded_types;

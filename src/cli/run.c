@@ -67,13 +67,14 @@ run_nodes(Server *server, const char *function)
 		printf("Deployed as \"%s\" to database \"%s\".\n", server->target->stored_name,
 			   without_secrets(PQdb(server->connection)));
 	fflush(stdout);
+	server_set(server, "transformer.workers_in_block", "on");
 	summary = server_query(
-		server,
-		psprintf("SELECT * FROM %s",
-				 server_call(server, function, SELECTION_ARGUMENTS(options), "full_refresh",
-							 options->full_refresh, "full_tests", options->full_tests, "fail_fast",
-							 options->fail_fast, "require_fresh", options->require_fresh, "threads",
-							 options->threads, "raise_on_failure", "false", NULL)));
+		server, psprintf("SELECT * FROM %s",
+						 server_call(server, function, SELECTION_ARGUMENTS(options), "full_refresh",
+									 options->full_refresh, "full_tests", options->full_tests,
+									 "fail_fast", options->fail_fast, "require_fresh",
+									 options->require_fresh, "threads", options->threads, "adopt",
+									 options->adopt, "raise_on_failure", "false", NULL)));
 	server->run_id = row_value(summary, 0, "run_id");
 	report_results(server);
 	server_save_artifact(server, "manifest.json");
@@ -88,6 +89,7 @@ perform_run(const Options *options)
 	int code = run_nodes(server, options->command->name);
 
 	server_save_artifact(server, "run_results.json");
+	server_query(server, "COMMIT");
 	return code;
 }
 
@@ -101,6 +103,7 @@ perform_freshness(const Options *options)
 		file_write_text(options->output, server_artifact(server, "sources.json"));
 	else
 		server_save_artifact(server, "sources.json");
+	server_query(server, "COMMIT");
 	return code;
 }
 
@@ -117,5 +120,9 @@ perform_operation(const Options *options)
 	server->is_calling_macro = true;
 	server_value(server, server_call(server, "operation", "macro", options->operand, "args",
 									 args != NULL ? document_json(args, false) : NULL, NULL));
+
+	/* A pooler closes a connection that is left in a transaction, with the macro's session state.
+	 */
+	server_query(server, "COMMIT AND CHAIN");
 	return EXIT_SUCCESS;
 }

@@ -11,6 +11,7 @@
 
 #define PROGRESS_LINE "^[0-9]+/[0-9]+ [a-z]"
 #define SUMMARY_LINE "^done in [0-9.]+ s: "
+#define LIFT_STATEMENT_TIMEOUT "SET LOCAL statement_timeout = 0"
 
 static const struct
 {
@@ -97,6 +98,21 @@ add_argument(Server *server, StringInfo call, const char *name, const char *valu
 		appendStringInfo(call, ", %s => %s", name, server_parameter(server, value));
 }
 
+/*
+ * The server starts its timer before it evaluates arguments. So statement_timeout, put back by
+ * one of them, limits the project's statements and templates but not the call.
+ */
+static char *
+project_argument(Server *server)
+{
+	const char *timeout = server_parameter(server, server->statement_timeout);
+
+	server->restores_timeout = true;
+	return psprintf("CASE WHEN pg_catalog.set_config('statement_timeout', %s, true) IS NOT NULL"
+					" THEN %s END",
+					timeout, server_parameter(server, server->target->stored_name));
+}
+
 char *
 server_call(Server *server, const char *function, ...)
 {
@@ -107,7 +123,7 @@ server_call(Server *server, const char *function, ...)
 
 	initStringInfo(&call);
 	appendStringInfo(&call, "%s.transformer_%s(%s", server->schema, function,
-					 server_parameter(server, server->target->stored_name));
+					 project_argument(server));
 	add_argument(server, &call, "target", server->target->name);
 	add_argument(server, &call, "vars", vars != NULL ? document_json(vars, false) : NULL);
 	add_argument(server, &call, "env", server->env);
@@ -119,12 +135,14 @@ server_call(Server *server, const char *function, ...)
 	return call.data;
 }
 
-PGresult *
-server_query(Server *server, const char *sql)
+static PGresult *
+send_query(Server *server, const char *sql)
 {
 	PGresult *result = NULL;
 
-	if (!CancelRequested)
+	if (!CancelRequested && server->parameter_count == 0)
+		result = PQexec(server->connection, sql);
+	else if (!CancelRequested)
 		result = PQexecParams(server->connection, sql, server->parameter_count, NULL,
 							  server->parameters, NULL, NULL, 0);
 	server->parameter_count = 0;
@@ -143,6 +161,17 @@ server_query(Server *server, const char *sql)
 	if (server->is_calling_macro && PQresultErrorField(result, PG_DIAG_CONTEXT) != NULL)
 		exit(EXIT_NODE_FAILED);
 	exit(failure_exit_code);
+}
+
+PGresult *
+server_query(Server *server, const char *sql)
+{
+	PGresult *result = send_query(server, sql);
+
+	if (server->restores_timeout)
+		send_query(server, LIFT_STATEMENT_TIMEOUT);
+	server->restores_timeout = false;
+	return result;
 }
 
 char *
@@ -199,12 +228,25 @@ open_connection(const Target *target)
 	return connection;
 }
 
-static void
-set_setting(Server *server, const char *name, const char *value)
+void
+server_set(Server *server, const char *name, const char *value)
 {
 	if (value != NULL && value[0] != '\0')
-		server_value(server, psprintf("pg_catalog.set_config('%s', %s, false)", name,
+		server_value(server, psprintf("pg_catalog.set_config('%s', %s, true)", name,
 									  server_parameter(server, value)));
+}
+
+/* The time limits are for the project's statements, and this transaction spans all of them. */
+static void
+set_up_transaction(Server *server)
+{
+	server_query(server,
+				 LIFT_STATEMENT_TIMEOUT "; SET LOCAL idle_in_transaction_session_timeout = 0;"
+										" SET LOCAL client_min_messages = notice");
+	if (PQserverVersion(server->connection) >= 170000)
+		server_set(server, "transaction_timeout", "0");
+	server_set(server, "role", server->target->role);
+	server_set(server, "search_path", server->target->search_path);
 }
 
 void
@@ -214,11 +256,14 @@ server_connect(Server *server)
 
 	server->connection = open_connection(server->target);
 	PQsetNoticeReceiver(server->connection, receive_notice, server);
+	server->statement_timeout = row_value(
+		server_query(server, "BEGIN ISOLATION LEVEL READ COMMITTED; SHOW statement_timeout"), 0,
+		"statement_timeout");
+
+	/* Not sooner: a pooler cannot cancel the wait for one of its connections. */
 	SetCancelConn(server->connection);
 	setup_cancel_handler(NULL);
-	set_setting(server, "client_min_messages", "notice");
-	set_setting(server, "role", server->target->role);
-	set_setting(server, "search_path", server->target->search_path);
+	set_up_transaction(server);
 
 	extension =
 		server_query(server, "SELECT extnamespace::pg_catalog.regnamespace AS schema, extversion"
@@ -244,22 +289,49 @@ server_upload(Server *server)
 					NULL, 10);
 }
 
+static char *
+time_of_load(Server *server)
+{
+	return server_value(
+		server, psprintf("(SELECT loaded_at FROM transformer_catalog.projects WHERE project = %s)",
+						 server_parameter(server, server->target->stored_name)));
+}
+
+static void
+fail_for_other_client(const Server *server)
+{
+	fail("another client is running project \"%s\"", server->target->stored_name);
+}
+
+static void
+take_lock(Server *server, const char *sql)
+{
+	if (strcmp(PQgetvalue(server_query(server, sql), 0, 0), "t") != 0)
+		fail_for_other_client(server);
+}
+
 Server *
 server_deploy(const Options *options)
 {
 	Server *server = server_create(options);
-	const char *name = server->target->stored_name;
+	const char *name = psprintf("transformer %s", server->target->stored_name);
 	const char *lock;
+	const char *loaded_at;
 
 	server->notices = stdout;
 	server_connect(server);
-
-	/* The load commits before the run starts, and no other upload may come between the two. */
-	lock = psprintf("pg_catalog.pg_try_advisory_lock(pg_catalog.hashtextextended(%s, 0))",
-					server_parameter(server, psprintf("transformer %s", name)));
-	if (strcmp(server_value(server, lock), "t") != 0)
-		fail("another client is running project \"%s\"", name);
+	lock = psprintf("SELECT pg_catalog.pg_try_advisory_xact_lock(%s)",
+					server_value(server, psprintf("pg_catalog.hashtextextended(%s, 0)",
+												  server_parameter(server, name))));
+	take_lock(server, lock);
 	server_upload(server);
+	loaded_at = time_of_load(server);
+
+	/* Workers see only a committed load. The commit frees the lock, so another may come between. */
+	take_lock(server, psprintf("COMMIT AND CHAIN; %s", lock));
+	set_up_transaction(server);
+	if (strcmp(time_of_load(server), loaded_at) != 0)
+		fail_for_other_client(server);
 	return server;
 }
 
@@ -269,7 +341,6 @@ server_try_out(const Options *options)
 	Server *server = server_create(options);
 
 	server_connect(server);
-	server_query(server, "BEGIN");
 	server_upload(server);
 	return server;
 }

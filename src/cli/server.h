@@ -17,23 +17,28 @@ typedef struct Server
 	PGconn *connection;
 	const char *schema; /* the extension's, quoted */
 	const char *version;
-	const char *env;	/* as JSON */
-	const char *run_id; /* once it has run something */
+	const char *statement_timeout; /* the session's own */
+	const char *env;			   /* as JSON */
+	const char *run_id;			   /* once it has run something */
 	bool is_calling_macro;
 	FILE *notices;
 
 	/* Of the statement that is being put together. */
 	const char *parameters[MOST_PARAMETERS];
 	int parameter_count;
+	bool restores_timeout;
 } Server;
 
 extern Server *server_create(const Options *options);
-extern void server_connect(Server *server);
 
-/* Both connect and upload. The first stores the project for good. */
+/* Leaves a transaction open. Whatever the client sets or locks lasts only for that. */
+extern void server_connect(Server *server);
+extern void server_set(Server *server, const char *name, const char *value);
+
+/* Connects, stores the project for good, and keeps other clients from it until the commit. */
 extern Server *server_deploy(const Options *options);
 
-/* This one leaves a transaction open that is never committed. */
+/* Connects and uploads, for a command that does not commit. */
 extern Server *server_try_out(const Options *options);
 extern int server_upload(Server *server); /* returns the number of nodes */
 
@@ -50,7 +55,7 @@ extern char *server_parameter(Server *server, const char *value);
  */
 extern char *server_call(Server *server, const char *function, ...) __attribute__((sentinel));
 
-/* An error is printed, and ends the program. */
+/* An error is printed, and ends the program. Without parameters, sql may be several statements. */
 extern PGresult *server_query(Server *server, const char *sql);
 extern char *server_value(Server *server, const char *expression);
 

@@ -114,7 +114,6 @@ perform_debug(const Options *options)
 	print_fact("database", PQdb(connection));
 	print_fact("role", server_value(server, "current_user"));
 	print_fact("extension", server->version);
-	server_query(server, "BEGIN");
 	print_fact("nodes", psprintf("%d", server_upload(server)));
 	return EXIT_SUCCESS;
 }

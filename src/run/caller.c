@@ -35,6 +35,17 @@ static const struct
 	{"transaction_read_only", NULL},
 };
 
+static bool workers_in_block = false;
+
+void
+caller_define_settings(void)
+{
+	DefineCustomBoolVariable("transformer.workers_in_block",
+							 "Lets a run use workers inside a transaction block.",
+							 "Its nodes commit by themselves, and a rollback does not undo them.",
+							 &workers_in_block, workers_in_block, PGC_USERSET, 0, NULL, NULL, NULL);
+}
+
 static bool
 holds_lock_on_user_relation(void)
 {
@@ -57,7 +68,7 @@ caller_obstacle_to_workers(void)
 {
 	if (!IsUnderPostmaster)
 		return "the server is in single-user mode";
-	if (IsTransactionBlock() || IsSubTransaction())
+	if ((IsTransactionBlock() && !workers_in_block) || IsSubTransaction())
 		return "a transaction block is open";
 	if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		return "this transaction has already written";
@@ -107,6 +118,15 @@ is_passed_on(const struct config_generic *setting)
 	return true;
 }
 
+/* A block that waits for a whole run lifts transaction_timeout for itself, not for the nodes. */
+static const char *
+value_for_workers(const char *name)
+{
+	if (workers_in_block && strcmp(name, "transaction_timeout") == 0)
+		return GetConfigOptionResetString(name);
+	return GetConfigOption(name, false, false);
+}
+
 Value *
 caller_settings(void)
 {
@@ -122,7 +142,7 @@ caller_settings(void)
 			continue;
 		setting = value_dict();
 		dict_set_str(setting, "name", variables[i]->name);
-		dict_set_str(setting, "value", GetConfigOption(variables[i]->name, false, false));
+		dict_set_str(setting, "value", value_for_workers(variables[i]->name));
 		dict_set(setting, "context", value_int(variables[i]->scontext));
 		dict_set(setting, "role", value_int(variables[i]->srole));
 		value_append(settings, setting);

@@ -4,6 +4,9 @@
 
 #include "base/value.h"
 
+/* Defines transformer.workers_in_block; for _PG_init(). */
+extern void caller_define_settings(void);
+
 /* Why workers could not do the caller's work, as the end of a sentence; or NULL. */
 extern const char *caller_obstacle_to_workers(void);
 
