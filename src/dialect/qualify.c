@@ -73,7 +73,7 @@ item_span(const Translation *tr, const ResTarget *item)
 
 /* Columns are numbered from 1, and 0 is none. */
 static int
-column_named(const Select *select, const Node *name)
+column_named(const Select *select, Node *name)
 {
 	ListCell *cell;
 
