@@ -39,10 +39,28 @@ select sown.load('a,b');
 select sown.load(e'a,b,c,d\n3000000000,12345678901234567.89,99999999999999999999,0.30000000000000004');
 
 -- What dbt reads loosely, or leaves as text, gets its value and a warning.
-select sown.load(e'zip,rate,price,amount\n00420,15%,-$5,"1,5"');
+select sown.load(e'month,rate,price,amount,offset\n01,15%,-$5,"1,500",-0500\n12,0,7,"12,34,567.5",+0100');
+select sown.load(e'a,b,c\n"$1,234,567.50",1_000,00.5');
 select sown.load(e'a,b,c,d\n01/02/2020,2020-01-02,3 Jan 2020,2020-02-30\n,2020-01-02 03:04:05,,');
 select sown.load(e'a,b,c,d\n1,1 234.5,(12),10.0.0.1\nN/A,2,3,555-0100');
 select sown.load(e'id,amount\n1,10\n2,20\n3,30\nTotal,60');
+
+-- A code keeps its spelling, unless it is given a type. Loading again cannot lose it either.
+select sown.load(e'zip,phone,period\n10001,+4915112345678,2020_01\n00420,,2020_12');
+select sown.load(e'id\n007', '+column_types: {id: integer}');
+select sown.load(e'id\n7\n007', afresh => false);
+
+-- A comma that cannot be a thousands mark never vanishes.
+select sown.load(format(e'id,amount\n1,"1,500"\n2,"%s"', cell)) from unnest(array[
+    '1,5', '0,500', '1234,567', '1,5000', '1.234,567', '-12,50 €', '7,5%', ',5', '1,2,3', '1,5e3']) cell;
+select sown.load(e'id;amount\n1;1,5', '+delimiter: ";"');
+select sown.load(e'sep=;\nid;amount\n1;2\n2;1,25');
+select sown.load(e'amount\n"$1,500.25"\n"1,5"', '+column_types: {amount: money}');
+select sown.load(e'amount\n"1,5"', '+column_types: {amount: numeric}');
+select sown.load(e'amount\n"1,5"', '+column_types: {amount: text}');
+
+-- Nor does a sign that tells one cell's unit from another's.
+select sown.load(e'price\n' || cells) from unnest(array[e'$5\n6\n€5', e'0.2\n15%', e'5%\n$5']) cells;
 
 -- Loading again widens a column, but only a full refresh narrows one.
 select sown.load(e'rate,code\n2,x');
@@ -73,6 +91,20 @@ select sown.load(e'a\n12" pizza\n"x ""y"", z"\n"two\r\nlines"\n\\.\nlast');
 -- Odd headers and rows are loaded as dbt loads them, with a warning.
 select sown.load(e'a,a,, b\n1,2,3,4');
 select sown.load(e'a,b\n1\n2,3\n,\n,');
+
+-- In a single column, a blank line between rows is a null.
+select sown.load(e'\na\n\n1\r\n\r\n \r\n2\n\n');
+
+-- Values never slide into another column or row. A surplus delimiter in every row moves none.
+select sown.load(csv) from unnest(array[
+    e'id,amount,note\n1,10,a\n2,b',
+    e'id,amount,note\n1,a\n2,20,b',
+    e'id,note,amount\n1,a,10\n2,two\nlines,20',
+    e'day,amount\n2020-01-02,1\nSource: our shop',
+    e'id,amount,note\n1,1,5,\n2,3,x',
+    e'id,name,note\n1,Ann,\n2,Smith, Bob,',
+    e'id,name\n1,"open\n2,b\n3,"c"',
+    e'id,name\n1,a,\n2,b,']) csv;
 
 -- Errors name the cause, the file and the line.
 select sown.load(csv) from unnest(array[

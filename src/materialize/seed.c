@@ -3,6 +3,7 @@
 
 #include "parser/scansup.h"
 #include "utils/memutils.h"
+#include "utils/pg_locale.h"
 
 #include "materialize/job.h"
 #include "materialize/seed_csv.h"
@@ -93,8 +94,16 @@ infer_types(Seed *seed, const Engine *engine, const List *previous_columns)
 	{
 		for (int i = 0; i < seed->column_count; i++)
 		{
-			if (row[i] != NULL && seed->columns[i].inference != NULL)
-				inference_observe(seed->columns[i].inference, row[i], seed->place.line);
+			const SeedColumn *column = &seed->columns[i];
+
+			if (row[i] == NULL)
+				continue;
+			if (column->inference != NULL)
+				inference_observe(column->inference, row[i], seed->place.line,
+								  csv_row_is_short(seed->file));
+			else if (pg_strcasecmp(column->type, "money") == 0 &&
+					 PGLC_localeconv()->mon_decimal_point[0] != ',')
+				seed_check_commas(column->name, row[i]); /* its input skips every comma */
 		}
 		MemoryContextReset(row_context);
 	}

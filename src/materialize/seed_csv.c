@@ -33,8 +33,9 @@ struct CsvFile
 	List *names;
 	const char **row;
 
-	int first_blank_line; /* of those between the rows of a single column */
 	int first_short_line;
+	int first_long_line;	 /* of those whose surplus delimiters could be in a value */
+	bool has_plain_row;		 /* one without surplus delimiters */
 	int trailing_empty_line; /* the first of the rows at the end that have no value */
 };
 
@@ -80,21 +81,25 @@ skip_line_end(CsvFile *file, const char *at)
 	return at[0] == '\0' ? at : at + 1;
 }
 
+static void
+report_open_quote(const CsvFile *file, int line)
+{
+	file->place->line = line;
+	ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT), errmsg("a quoted value is never closed"),
+			errhint("Write a quote inside a quoted value as two quotes."));
+}
+
 /* From after an opening quote to after the closing one. */
 static const char *
 copy_quoted_text(CsvFile *file, const char *at)
 {
 	int first_line = file->place->line;
+	char next;
 
 	while (at[0] != '"' || at[1] == '"')
 	{
 		if (*at == '\0')
-		{
-			file->place->line = first_line;
-			ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-					errmsg("a quoted value is never closed"),
-					errhint("Write a quote inside a quoted value as two quotes."));
-		}
+			report_open_quote(file, first_line);
 		if (is_line_end(*at))
 		{
 			appendStringInfoCharMacro(&file->records, '\n');
@@ -105,7 +110,14 @@ copy_quoted_text(CsvFile *file, const char *at)
 			appendStringInfoCharMacro(&file->records, *at++);
 		appendStringInfoCharMacro(&file->records, *at++);
 	}
-	return at + 1;
+	at++;
+
+	/* A quote that opens a later value has been taken for the end of this one. */
+	next = at[strspn(at, " ")];
+	if (file->place->line > first_line && *at != file->delimiter && next != file->delimiter &&
+		!is_line_end(next))
+		report_open_quote(file, first_line);
+	return at;
 }
 
 /*
@@ -141,7 +153,7 @@ copy_record(CsvFile *file, const char *at, bool *has_delimiter)
 	return at;
 }
 
-/* Gives the lines one kind of line end, and leaves out blank ones. */
+/* Gives the lines one kind of line end, and leaves out the blank ones that are no rows. */
 static void
 prepare_records(CsvFile *file, const char *at)
 {
@@ -159,10 +171,12 @@ prepare_records(CsvFile *file, const char *at)
 			continue;
 		}
 
-		/* Some programs write a single column's null that way, so it gets a warning. */
-		if (file->lines != NIL && !has_delimiter && next_line < file->place->line &&
-			file->first_blank_line == 0)
-			file->first_blank_line = next_line;
+		/* Between the rows of a single column, a blank line is how COPY and others write a null. */
+		for (; file->lines != NIL && !has_delimiter && next_line < file->place->line; next_line++)
+		{
+			file->lines = lappend_int(file->lines, next_line);
+			appendStringInfoString(&file->records, "\"\"\n");
+		}
 		at = copy_record(file, at, &has_delimiter);
 		next_line = file->place->line + 1;
 	}
@@ -376,6 +390,36 @@ is_null(const char *cell)
 	return trimmed[0] == '\0' || pg_strcasecmp(trimmed, "null") == 0;
 }
 
+/*
+ * A delimiter in an unquoted value moves the later values to the right, which nothing else shows
+ * if the last of them is empty. So a surplus is harmless only if every row has one.
+ */
+static void
+check_surplus(CsvFile *file)
+{
+	int column_count = list_length(file->names);
+	int surplus = file->field_count - column_count;
+
+	file->has_plain_row |= surplus <= 0;
+	if (surplus > 0 && surplus < column_count && file->first_long_line == 0)
+		file->first_long_line = file->place->line;
+	if (!file->has_plain_row || file->first_long_line == 0)
+		return;
+	file->place->line = file->first_long_line;
+	ereport(
+		ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+		errmsg("the row goes on after its last column \"%s\", and other rows do not",
+			   (char *) llast(file->names)),
+		errhint(
+			"Quote the values that contain the delimiter, or remove the surplus one at the end."));
+}
+
+bool
+csv_row_is_short(const CsvFile *file)
+{
+	return file->field_count < list_length(file->names);
+}
+
 const char **
 csv_next_row(CsvFile *file)
 {
@@ -392,7 +436,9 @@ csv_next_row(CsvFile *file)
 			errhint(
 				"Quote the values that contain the delimiter, and remove any lines above the header."));
 
-	if (width > 0 && file->field_count < column_count && file->first_short_line == 0)
+	if (width > 0)
+		check_surplus(file);
+	if (width > 0 && csv_row_is_short(file) && file->first_short_line == 0)
 		file->first_short_line = file->place->line;
 	if (width > 0)
 		file->trailing_empty_line = 0;
@@ -412,11 +458,6 @@ csv_rewind(CsvFile *file)
 	if (file->first_short_line > 0)
 		ereport(WARNING, errcode(ERRCODE_WARNING),
 				errmsg("a row has fewer values than the header, and is filled up with nulls"));
-	file->place->line = file->first_blank_line;
-	if (file->first_blank_line > 0)
-		ereport(WARNING, errcode(ERRCODE_WARNING),
-				errmsg("a blank line between the rows of a single column is skipped"),
-				errhint("If it stands for a null, write null in it."));
 	file->place->line = file->trailing_empty_line;
 	if (file->trailing_empty_line > 0)
 		ereport(WARNING, errcode(ERRCODE_WARNING),

@@ -19,6 +19,9 @@ extern List *csv_column_names(const CsvFile *file);
 /* A cell for each column, NULL where it is null; valid until the next call. NULL at the end. */
 extern const char **csv_next_row(CsvFile *file);
 
+/* Whether the latest row had fewer values than the header. */
+extern bool csv_row_is_short(const CsvFile *file);
+
 /* After the last row: warns of rows that look out of place, and goes back to the first. */
 extern void csv_rewind(CsvFile *file);
 

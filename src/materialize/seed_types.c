@@ -1,4 +1,4 @@
-/* Infers the type of a seed's column as dbt does, but without losing digits. */
+/* Infers the type of a seed's column as dbt does, but without losing digits or their meaning. */
 #include "postgres.h"
 
 #include <float.h>
@@ -31,7 +31,6 @@ typedef enum SeedType
 } SeedType;
 
 #define TYPE_BIT(type) (1U << (type))
-#define NUMBER_BITS (TYPE_BIT(SEED_NUMERIC + 1) - 1)
 
 static const char *const type_names[SEED_TYPE_COUNT] = {
 	[SEED_INTEGER] = "integer",
@@ -55,6 +54,14 @@ static const char *const percent_sign[] = {"%", NULL};
 
 static const char decimal_pattern[] = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]{1,3})?$";
 static const char special_number_pattern[] = "^(nan|[-+]?inf(inity)?)$";
+
+/* With a comma or an underscore for each thousand, or as India groups lakhs and crores. */
+static const char grouped_pattern[] =
+	"^[^0-9,_.]*[1-9]([0-9]{0,2}|[0-9]?([,_][0-9]{2})+)([,_][0-9]{3})+([^0-9,_][^,_]*)?$";
+
+/* Like a postcode or a telephone number. Two digits are more often a month, a day or an hour. */
+static const char code_pattern[] = "^(0[0-9]{2,}|[+][0-9]{10,})$";
+
 static const char date_pattern[] = "^" ISO_DATE "$";
 static const char timestamp_pattern[] = "^" ISO_DATE " +([01]?[0-9]|2[0-3])(:[0-5]?[0-9]){2}$";
 static const char iso_timestamp_pattern[] =
@@ -78,7 +85,7 @@ static const struct
 
 static const char placeholder_pattern[] = "^(#?n/?a|none|-+|[–—?]|#[a-z/0]+[!?])$";
 
-/* A cell to quote in a warning. */
+/* A cell to quote in a message. */
 typedef struct Example
 {
 	int line; /* 0 if there is none */
@@ -100,8 +107,17 @@ struct Inference
 	SeedType type;
 	int scale; /* the most digits after a point */
 
+	uint32 types_of_full_rows; /* 0 until one has a value */
+	const char *unit;		   /* of the first number that has one */
+
 	Example loose_number;
-	Example first_text; /* the cell that left no other type */
+	Example code;
+	Example stray_comma;
+	Example with_unit;
+	Example with_other_unit;
+	Example without_unit; /* and not zero, which is the same in any */
+	Example in_short_row; /* one that is unlike those of the full rows */
+	Example first_text;	  /* the cell that left no other type */
 	Tally tallies[lengthof(likenesses)];
 };
 
@@ -249,6 +265,56 @@ keep_example(Inference *inference, Example *example, const char *cell, int line)
 		*example = (Example){line, MemoryContextStrdup(GetMemoryChunkContext(inference), cell)};
 }
 
+static bool
+has_stray(const char *cell, char separator)
+{
+	return strchr(cell, separator) != NULL && !matches(grouped_pattern, cell);
+}
+
+/* Whether a number's spelling says something that its value does not. */
+static bool
+is_code(const char *cell)
+{
+	return ((cell[0] == '0' || cell[0] == '+') && isdigit((unsigned char) cell[1]) &&
+			matches(code_pattern, cell)) ||
+		   has_stray(cell, '_');
+}
+
+static const char *
+unit_of(const char *cell)
+{
+	for (const char *const *symbol = currency_symbols; *symbol != NULL; symbol++)
+		if (strstr(cell, *symbol) != NULL)
+			return *symbol;
+	return strchr(cell, '%') != NULL ? percent_sign[0] : NULL;
+}
+
+/* Notes what reading the cell as a number would leave out. */
+static void
+observe_spelling(Inference *inference, const char *cell, const char *number, int line)
+{
+	const char *unit = NULL;
+
+	if (is_loose(cell, number))
+	{
+		unit = unit_of(cell);
+		keep_example(inference, &inference->loose_number, cell, line);
+		if (has_stray(cell, ','))
+			keep_example(inference, &inference->stray_comma, cell, line);
+	}
+	if (is_code(cell))
+		keep_example(inference, &inference->code, cell, line);
+
+	if (inference->unit == NULL)
+		inference->unit = unit;
+	if (unit != NULL)
+		keep_example(inference,
+					 unit == inference->unit ? &inference->with_unit : &inference->with_other_unit,
+					 cell, line);
+	else if (strpbrk(number, "123456789") != NULL)
+		keep_example(inference, &inference->without_unit, cell, line);
+}
+
 static void
 observe_likeness(Inference *inference, const char *cell)
 {
@@ -276,24 +342,92 @@ inference_create(const char *column)
 }
 
 void
-inference_observe(Inference *inference, const char *cell, int line)
+inference_observe(Inference *inference, const char *cell, int line, bool in_short_row)
 {
 	const char *number;
+	uint32 types;
 
 	cell = csv_trim(cell);
 	inference->has_values = true;
 	observe_likeness(inference, cell);
-	if (inference->possible_types == TYPE_BIT(SEED_TEXT))
+	if (inference->types_of_full_rows == TYPE_BIT(SEED_TEXT))
 		return;
 
-	number = inference->possible_types & NUMBER_BITS ? plain_number(cell) : NULL;
-	inference->possible_types &=
-		TYPE_BIT(SEED_TEXT) |
-		(number != NULL ? number_types(number, &inference->scale) : other_types(cell));
-	if (number != NULL && is_loose(cell, number))
-		keep_example(inference, &inference->loose_number, cell, line);
+	number = plain_number(cell);
+	types = TYPE_BIT(SEED_TEXT) |
+			(number != NULL ? number_types(number, &inference->scale) : other_types(cell));
+	inference->possible_types &= types;
+	if (number != NULL)
+		observe_spelling(inference, cell, number, line);
+
+	if (inference->types_of_full_rows != 0)
+		types &= inference->types_of_full_rows;
+	if (!in_short_row)
+		inference->types_of_full_rows = types;
+	else if (types == TYPE_BIT(SEED_TEXT))
+		keep_example(inference, &inference->in_short_row, cell, line);
 	if (inference->possible_types == TYPE_BIT(SEED_TEXT))
 		keep_example(inference, &inference->first_text, cell, line);
+}
+
+void
+seed_check_commas(const char *column, const char *cell)
+{
+	if (has_stray(cell, ','))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+			errmsg("\"%s\" in column \"%s\" has a comma that cannot be a thousands mark", cell,
+				   column),
+			errhint(
+				"Write decimals with a point, as in 1234.5, or make the column text in column_types."));
+}
+
+/* A sign that the whole column shares can go. But 15 is not 15%, as it may be $15. */
+static void
+check_units(const Inference *inference, ErrorPlace *place)
+{
+	const Example *odd = &inference->with_other_unit;
+
+	if (odd->line == 0 && inference->unit == percent_sign[0])
+		odd = &inference->without_unit;
+	if (odd->line == 0)
+		return;
+	place->line = odd->line;
+	ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+			errmsg("\"%s\" in column \"%s\" is not in the unit of \"%s\" on line %d", odd->cell,
+				   inference->column, inference->with_unit.cell, inference->with_unit.line),
+			errhint("Write the whole column in one unit, or make it text in column_types."));
+}
+
+/* A short row may just leave out its last values, but not if the others are in the wrong columns.
+ */
+static void
+check_short_rows(const Inference *inference, ErrorPlace *place)
+{
+	if (inference->in_short_row.line == 0 ||
+		(inference->types_of_full_rows & ~TYPE_BIT(SEED_TEXT)) == 0)
+		return;
+	place->line = inference->in_short_row.line;
+	ereport(
+		ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+		errmsg("the row has fewer values than the header, and \"%s\" does not fit column \"%s\"",
+			   inference->in_short_row.cell, inference->column),
+		errhint(
+			"Write a delimiter for each missing value, quote a value that has a line break, or remove the line."));
+}
+
+static void
+keep_codes(Inference *inference, ErrorPlace *place)
+{
+	if (inference->code.line == 0)
+		return;
+	inference->type = SEED_TEXT;
+	place->line = inference->code.line;
+	ereport(WARNING, errcode(ERRCODE_WARNING),
+			errmsg("column \"%s\" is loaded as text, to keep \"%s\" as it is written",
+				   inference->column, inference->code.cell),
+			errdetail("dbt would read it as a number."),
+			errhint("Give the column a type in column_types."));
 }
 
 static void
@@ -359,8 +493,17 @@ inference_decide(Inference *inference, const EngineTraits *engine, const char *p
 		if (previous_type != NULL && strcmp(previous_type, type_names[type]) == 0)
 			break;
 	}
+	check_short_rows(inference, place);
 	if (inference->type <= SEED_NUMERIC)
+		keep_codes(inference, place);
+	if (inference->type <= SEED_NUMERIC)
+	{
+		place->line = inference->stray_comma.line;
+		if (inference->stray_comma.line > 0)
+			seed_check_commas(inference->column, inference->stray_comma.cell);
+		check_units(inference, place);
 		warn_of_loose_number(inference, place);
+	}
 	else if (inference->type == SEED_TEXT)
 		warn_of_likeness(inference, place);
 	return type_name(inference, engine);

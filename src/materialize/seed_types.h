@@ -11,15 +11,18 @@ typedef struct Inference Inference;
 extern Inference *inference_create(const char *column);
 
 /* cell is not null. What is allocated here may be freed at once. */
-extern void inference_observe(Inference *inference, const char *cell, int line);
+extern void inference_observe(Inference *inference, const char *cell, int line, bool in_short_row);
 
 /*
- * After the last cell: the column's type, with a warning where cells are not
- * read as they look. previous_type is the one in the existing table, or NULL;
- * it is kept if it is only wider.
+ * After the last cell: the column's type. It fails if that would give a cell another
+ * meaning, and warns where cells are not read as they look. previous_type is the one
+ * in the existing table, or NULL; it is kept if it is only wider.
  */
 extern const char *inference_decide(Inference *inference, const EngineTraits *engine,
 									const char *previous_type, ErrorPlace *place);
+
+/* Fails if the cell has a comma that cannot be a thousands mark. */
+extern void seed_check_commas(const char *column, const char *cell);
 
 /* The cell as that type's input. */
 extern const char *inference_convert(const Inference *inference, const char *cell);
