@@ -1,7 +1,6 @@
 /* Creates the few functions that core SQL cannot stand in for, outside the extension. */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
 #include "catalog/pg_proc.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
@@ -10,6 +9,7 @@
 #include "utils/inval.h"
 #include "utils/syscache.h"
 
+#include "base/schema.h"
 #include "dialect/translation.h"
 
 typedef enum NameUse
@@ -78,13 +78,8 @@ execute(const char *sql)
 const char *
 helper_require(const Helper *helper, const char *schema)
 {
-	Oid namespace = get_namespace_oid(schema, true);
+	Oid namespace = schema_require(schema);
 
-	if (!OidIsValid(namespace))
-	{
-		execute(psprintf("CREATE SCHEMA %s", quote_identifier(schema)));
-		namespace = get_namespace_oid(schema, false);
-	}
 	for (int number = 1;; number++)
 	{
 		const char *name = psprintf("transformer_%s_%d", helper->purpose, number);

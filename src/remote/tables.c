@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/schema.h"
 #include "remote/fdw.h"
 #include "remote/names.h"
 #include "remote/tables.h"
@@ -330,8 +331,7 @@ remote_table_ensure(RemoteConnection *connection, const RemoteName *remote, cons
 	/* Whoever had the lock before may have done it all. */
 	LockDatabaseObject(ForeignServerRelationId, connection->serverid, TABLES_LOCK_SUBID,
 					   ExclusiveLock);
-	if (!OidIsValid(get_namespace_oid(schema, true)))
-		run(psprintf("CREATE SCHEMA %s", quote_identifier(schema)));
+	(void) schema_require(schema);
 	relid = find_table(connection, &whole, schema, name);
 	if (!OidIsValid(relid))
 	{

@@ -14,6 +14,7 @@
 #include "context/relation.h"
 #include "context/shared.h"
 #include "engine/transaction.h"
+#include "materialize/test_failures.h"
 #include "run/hooks.h"
 #include "run/orphans.h"
 #include "run/state.h"
@@ -175,30 +176,35 @@ results_ending_as(const List *nodes, NodeStatus status, const char *message)
 	return results;
 }
 
-/* All at once, so that workers do not race to make one. */
+/* All at once, and by name, so that two runs that make the same ones cannot deadlock. */
 static void
 create_schemas(const Workspace *workspace)
 {
 	Engine *engine = workspace->invocation.engine;
-	Value *seen = value_dict();
+	Value *first_nodes = value_dict(); /* the index of a node in each schema */
 	ListCell *cell;
 
 	foreach (cell, find_nodes(workspace->project, workspace->invocation.selected))
 	{
 		const ProjectNode *node = lfirst(cell);
-		RelationName schema = {node->relation.database, node->relation.schema};
-		const char *name = engine_quote_relation(engine, &schema);
-		ErrorPlace place;
+		const char *name = engine_quote_relation(
+			engine, &(RelationName){node->relation.database, node->relation.schema});
 
 		CHECK_FOR_INTERRUPTS();
-		if (!node_is_relational(node) &&
-			!(node->type == RESOURCE_TEST && dict_get_bool(node->config, "store_failures", false)))
-			continue;
-		if (dict_get(seen, name) != NULL)
-			continue;
-		dict_set(seen, name, value_none());
+		if ((node_is_relational(node) ||
+			 (node->type == RESOURCE_TEST && failures_are_stored(node))) &&
+			dict_get(first_nodes, name) == NULL)
+			dict_set(first_nodes, name, value_int(node->index));
+	}
+	foreach (cell, value_strings(dict_keys(first_nodes, true)))
+	{
+		const ProjectNode *node =
+			list_nth(workspace->project->nodes, (int) dict_get(first_nodes, lfirst(cell))->integer);
+		ErrorPlace place;
+
 		node_place_push(&place, node);
-		engine->methods->create_schema(engine, &schema);
+		engine->methods->create_schema(
+			engine, &(RelationName){node->relation.database, node->relation.schema});
 		error_place_pop(&place);
 	}
 }
