@@ -33,6 +33,7 @@ struct CsvFile
 	List *names;
 	const char **row;
 
+	int first_blank_line; /* of those between the rows of a single column */
 	int first_short_line;
 	int first_long_line;	 /* of those whose surplus delimiters could be in a value */
 	bool has_plain_row;		 /* one without surplus delimiters */
@@ -174,6 +175,8 @@ prepare_records(CsvFile *file, const char *at)
 		/* Between the rows of a single column, a blank line is how COPY and others write a null. */
 		for (; file->lines != NIL && !has_delimiter && next_line < file->place->line; next_line++)
 		{
+			if (file->first_blank_line == 0)
+				file->first_blank_line = next_line;
 			file->lines = lappend_int(file->lines, next_line);
 			appendStringInfoString(&file->records, "\"\"\n");
 		}
@@ -450,7 +453,7 @@ csv_next_row(CsvFile *file)
 	return file->row;
 }
 
-/* Projects do rely on both kinds of row, so they are loaded as dbt loads them. */
+/* Projects do rely on these kinds of row, so they are loaded as dbt loads them. */
 void
 csv_rewind(CsvFile *file)
 {
@@ -458,6 +461,11 @@ csv_rewind(CsvFile *file)
 	if (file->first_short_line > 0)
 		ereport(WARNING, errcode(ERRCODE_WARNING),
 				errmsg("a row has fewer values than the header, and is filled up with nulls"));
+	file->place->line = file->first_blank_line;
+	if (file->first_blank_line > 0)
+		ereport(WARNING, errcode(ERRCODE_WARNING),
+				errmsg("a blank line between the rows of a single column is loaded as a null"),
+				errhint("Remove the line, or write null in it."));
 	file->place->line = file->trailing_empty_line;
 	if (file->trailing_empty_line > 0)
 		ereport(WARNING, errcode(ERRCODE_WARNING),
