@@ -190,6 +190,38 @@ locate_beside_models(const SourcePlace *place, const ProjectNode *source)
 	return name;
 }
 
+/* One table of this database cannot stand in for those of two others. */
+static void
+check_stands_alone(const Project *project, const ProjectNode *source, const SourcePlace *place)
+{
+	ListCell *cell;
+
+	foreach (cell, project->nodes)
+	{
+		const ProjectNode *other = lfirst(cell);
+		SourcePlace twin;
+
+		CHECK_FOR_INTERRUPTS();
+		if (other->type != RESOURCE_SOURCE || other == source || other->children == NIL ||
+			pg_strcasecmp(other->relation.identifier, place->name.identifier) != 0)
+			continue;
+		twin = find_place(project, other);
+		if (twin.name.database == NULL)
+			twin.name.database = twin.engine->database;
+		if (twin.server == NULL && pg_strcasecmp(twin.name.schema, place->name.schema) == 0 &&
+			pg_strcasecmp(twin.name.database, place->name.database) != 0)
+			ereport(
+				ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
+				errmsg(
+					"sources \"%s\" and \"%s\" are in different databases, but both would read \"%s.%s\" of this one",
+					dict_get_str(source->fields, "source_name"),
+					dict_get_str(other->fields, "source_name"), place->name.schema,
+					place->name.identifier),
+				errhint(
+					"Give one of them its schema or server here, with the sources argument of transformer_configure()."));
+	}
+}
+
 RelationName
 source_locate(const Project *project, const ProjectNode *source)
 {
@@ -199,6 +231,9 @@ source_locate(const Project *project, const ProjectNode *source)
 		return locate_beside_models(&place, source);
 	if (place.server != NULL)
 		return locate_foreign(&place);
+
+	if (names_other_database(&place))
+		check_stands_alone(project, source, &place);
 
 	/* For a run with workers, the one that began it has said so. */
 	if (names_other_database(&place) && !IsBackgroundWorker)
