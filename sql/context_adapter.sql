@@ -14,6 +14,8 @@ select transformer_render('asked', $${% set r = api.Relation.create('d', 's', 't
 select transformer_render('asked', $${% set r = api.Relation.create('d', 's', 't').incorporate(path={'schema': none}, type='view') %}{{ r }} {{ r.is_view }} {{ r.is_table }} {{ r.replace_path(identifier='u').name }} {{ r.matches(identifier='t') }}$$);
 select transformer_render('asked', $${% set r = api.Relation.create(identifier='t') %}{{ r == api.Relation.create(identifier='t') }} {{ r == r.incorporate(type='table') }} {{ {r: 1}[api.Relation.create(identifier='t')] }} {{ api.Relation.add_ephemeral_prefix('t') }}$$);
 select transformer_render('asked', $${{ api.Relation.create(identifier='t', type='nonsense') }}$$);
+select transformer_render('asked', $${{ api.Relation.create(identifier='t').incorporate(limit=0) }}$$);
+select transformer_render('asked', $${{ api.Relation.create(identifier='t').incorporate(limit=none, event_time_filter=none) }}$$);
 
 select transformer_render('asked', $${% for c in adapter.get_columns_in_relation(api.Relation.create(target.database, 'asked', 'things')) %}
 {{ c.quoted }}: {{ c.dtype }}, {{ c.data_type }}, {{ [c.is_string(), c.is_number(), c.is_numeric(), c.is_float()] }} {{ c.string_size() if c.is_string() else '-' }}{% endfor %}$$);

@@ -114,6 +114,13 @@ set_fields(RelationState *relation, const Value *fields)
 		relation->type = checked_type(dict_get_str(fields, "type"));
 	if (dict_get(fields, "information_schema_view") != NULL)
 		relation->view = dict_get_str(fields, "information_schema_view");
+	if (!value_is_missing(dict_get(fields, "limit")) ||
+		!value_is_missing(dict_get(fields, "event_time_filter")))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot give a relation a limit or an event_time_filter"),
+				errhint("Write the LIMIT or WHERE clause in the query."));
+	if (dict_get(fields, "event_time_filter") != NULL)
+		relation->condition = NULL;
 }
 
 static char *
