@@ -7,6 +7,7 @@
 #include "utils/jsonfuncs.h"
 
 #include "base/bounds.h"
+#include "base/client.h"
 #include "base/compat.h"
 #include "base/errors.h"
 #include "base/json.h"
@@ -224,4 +225,39 @@ json_write(const Value *value, const JsonStyle *style)
 	initStringInfo(&out);
 	write_value(&out, value, style != NULL ? style : &plain, 0);
 	return out.data;
+}
+
+Value *
+json_restore_keys(Value *value)
+{
+	const Value *keys = dict_get(value, KEYS_KEY);
+	Value *restored = value;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	if (value_is(value, VALUE_LIST))
+	{
+		restored = value_list();
+		for (int i = 0; i < value->list.count; i++)
+			value_append(restored, json_restore_keys(value->list.items[i]));
+	}
+	else if (value_is(value, VALUE_DICT))
+	{
+		Value *rest = dict_overlay(value, NULL);
+
+		restored = value_dict();
+		dict_remove(rest, KEYS_KEY);
+		for (int i = 0; value_is(keys, VALUE_LIST) && i < keys->list.count; i++)
+		{
+			Value *key = keys->list.items[i];
+			const char *name = value_is(key, VALUE_STRING) ? value_str(key) : json_write(key, NULL);
+
+			if (dict_get(rest, name) != NULL)
+				dict_store(restored, key, json_restore_keys(dict_get(rest, name)));
+			dict_remove(rest, name);
+		}
+		for (int i = 0; i < dict_count(rest); i++)
+			dict_store(restored, dict_key_at(rest, i), json_restore_keys(dict_value_at(rest, i)));
+	}
+	return restored;
 }

@@ -271,6 +271,16 @@ option_is_on(const char *value, bool by_default)
 	return value != NULL ? strcmp(value, "true") == 0 : by_default;
 }
 
+static void
+add_secrets(const Node *node, bool is_secret)
+{
+	if (is_secret && node->text != NULL)
+		secret_add(node->text);
+	for (int i = 0; i < node->count; i++)
+		add_secrets(node->items[i], is_secret || (node->kind == NODE_MAP &&
+												  starts_with(node->keys[i], SECRET_PREFIX)));
+}
+
 Node *
 option_mapping(const char *yaml, const char *flag)
 {
@@ -280,5 +290,7 @@ option_mapping(const char *yaml, const char *flag)
 		fail("%s must be keys with values\n"
 			 "HINT: Write '{key: value}', with a space after the colon.",
 			 flag);
+	if (mapping != NULL)
+		add_secrets(mapping, false);
 	return mapping;
 }

@@ -3,12 +3,16 @@
 
 #include <sys/stat.h>
 
+#include "common/string.h"
+
 #include "base/bounds.h"
+#include "base/client.h"
 #include "cli/project.h"
 #include "cli/template.h"
 #include "cli/util.h"
 
 #define QUOTES "'\"\\"
+#define SPACE " \t\r\n"
 
 extern char **environ;
 
@@ -283,44 +287,77 @@ pass_on_quoted(Node *environment, const char *text)
 	}
 }
 
-static void
+/* Returns whether the text may also ask for a variable whose name it computes. */
+static bool
 pass_on_named(Node *environment, const char *text)
 {
+	bool has_bare_name = false;
 	bool has_computed_name = false;
 
 	for (const char *c = text; c != NULL && (c = strstr(c, "env_var")) != NULL;)
 	{
+		size_t length;
+
 		c += strlen("env_var");
+		if (isalnum((unsigned char) *c) || *c == '_')
+			continue;
 		c += strspn(c, " ");
 		if (*c != '(')
+		{
+			has_computed_name = true;
 			continue;
-		c += strspn(c, "( \t\r\n");
-		has_computed_name |= strspn(c, QUOTES) == 0;
-		if (strspn(c, QUOTES) > 0)
-			pass_on(environment,
-					pnstrdup(c + strspn(c, QUOTES), strcspn(c + strspn(c, QUOTES), QUOTES)));
+		}
+		c += strspn(c, "(" SPACE);
+		if (strspn(c, QUOTES) == 0)
+		{
+			has_bare_name = true;
+			continue;
+		}
+		c += strspn(c, QUOTES);
+		length = strcspn(c, QUOTES);
+		pass_on(environment, pnstrdup(c, length));
+		c += length + strspn(c + length, QUOTES SPACE);
+		has_computed_name |= *c != ',' && *c != ')';
 	}
-	if (has_computed_name)
+	if (has_bare_name)
 		pass_on_quoted(environment, text);
+	return has_bare_name || has_computed_name;
 }
 
 Node *
 project_environment(const Node *files, const Options *options)
 {
 	Node *environment = node_create(NODE_MAP);
+	Node *withheld = node_create(NODE_LIST);
 	char *more = pstrdup(options->env != NULL ? options->env : "");
+	bool has_computed_name = false;
 
 	/* The server has no use for the variables of packages' addresses, which are often tokens. */
 	for (int i = 0; i < files->count; i++)
 		if (!matches(files->keys[i], "(^|/)(packages|dependencies|package-lock)\\.yml$"))
-			pass_on_named(environment, files->items[i]->text);
-	pass_on_named(environment, options->template);
-	pass_on_named(environment, options->vars);
+			has_computed_name |= pass_on_named(environment, files->items[i]->text);
+	has_computed_name |= pass_on_named(environment, options->template);
+	has_computed_name |= pass_on_named(environment, options->vars);
 	for (const char *name = strtok(more, " "); name != NULL; name = strtok(NULL, " "))
 	{
 		if (starts_with(name, SECRET_PREFIX))
 			fail("cannot pass on secret environment variable \"%s\"", name);
 		pass_on(environment, name);
 	}
+
+	for (char **variable = environ; *variable != NULL; variable++)
+	{
+		const char *name = pnstrdup(*variable, strcspn(*variable, "="));
+
+		if (starts_with(name, METADATA_PREFIX))
+			pass_on(environment, name);
+		else if (node_get(environment, name) == NULL && !starts_with(name, SECRET_PREFIX) &&
+				 pg_is_ascii(name))
+			node_append(withheld, NULL, node_string(name));
+	}
+
+	/* So that env_var() does not take its default for a variable that is set. */
+	if (has_computed_name)
+		node_set(environment, WITHHELD_KEY, withheld);
 	return environment;
 }

@@ -104,7 +104,8 @@ perform_debug(const Options *options)
 	print_fact("stored as", server->target->stored_name);
 	environment = project_environment(project_files(server->project), options);
 	for (int i = 0; i < environment->count; i++)
-		print_fact("passes on", environment->keys[i]);
+		if (environment->items[i]->kind == NODE_STRING)
+			print_fact("passes on", environment->keys[i]);
 
 	server_connect(server);
 	connection = server->connection;

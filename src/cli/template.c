@@ -83,17 +83,16 @@ read_arguments(Template *template, const char **arguments)
 static const char *
 look_up(const Template *template, bool is_environment, const char *name, const char *fallback)
 {
+	const char *kind = is_environment ? "environment variable" : "var";
 	const char *value = is_environment ? getenv(name) : node_text(node_get(template->vars, name));
 
-	if (is_environment && starts_with(name, SECRET_PREFIX) && template->secrets == SECRETS_REFUSED)
+	if (starts_with(name, SECRET_PREFIX) && template->secrets == SECRETS_REFUSED)
 		node_fail(template->source,
-				  psprintf("cannot read secret environment variable \"%s\" here\n"
+				  psprintf("cannot read secret %s \"%s\" here\n"
 						   "DETAIL: Secrets are for connections and for the addresses of packages.",
-						   name));
+						   kind, name));
 	if (value == NULL && fallback == NULL)
-		node_fail(template->source,
-				  psprintf("required %s \"%s\" is not set",
-						   is_environment ? "environment variable" : "var", name));
+		node_fail(template->source, psprintf("required %s \"%s\" is not set", kind, name));
 	return value != NULL ? value : fallback;
 }
 

@@ -18,6 +18,8 @@ extern char **environ;
 
 int failure_exit_code = EXIT_NOT_RUN;
 
+static SimpleStringList added_secrets;
+
 void
 fail(const char *format, ...)
 {
@@ -76,9 +78,18 @@ replace_all(const char *text, const char *old, const char *new)
 	return result.data;
 }
 
+void
+secret_add(const char *text)
+{
+	simple_string_list_append(&added_secrets, text);
+}
+
 char *
 without_secrets(const char *text)
 {
+	for (const SimpleStringListCell *secret = added_secrets.head; secret != NULL;
+		 secret = secret->next)
+		text = replace_all(text, secret->val, "*****");
 	for (char **variable = environ; *variable != NULL; variable++)
 		if (starts_with(*variable, SECRET_PREFIX) && strchr(*variable, '=') != NULL)
 			text = replace_all(text, strchr(*variable, '=') + 1, "*****");

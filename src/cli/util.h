@@ -9,7 +9,7 @@
 #define EXIT_NODE_FAILED 1
 #define EXIT_NOT_RUN 2
 
-#define SECRET_PREFIX "DBT_ENV_SECRET_"
+#define SECRET_PREFIX "DBT_ENV_SECRET"
 
 extern int failure_exit_code;
 
@@ -20,7 +20,10 @@ extern bool starts_with(const char *text, const char *prefix);
 extern bool is_one_of(const char *word, const char *const *words); /* these end in NULL */
 extern bool matches(const char *text, const char *extended_regex);
 extern char *replace_all(const char *text, const char *old, const char *new);
+
+/* Masks the secret environment variables, and what was added. The server masks its own output. */
 extern char *without_secrets(const char *text);
+extern void secret_add(const char *text);
 
 extern char *path_join(const char *folder, const char *path);
 extern char *path_resolve(const char *path);

@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "base/client.h"
 #include "base/digest.h"
 #include "base/errors.h"
 #include "base/json.h"
@@ -85,6 +86,7 @@ call_env_var(void *state, const CallArgs *args)
 	const TemplateContext *context = state;
 	Value *variable;
 	Value *fallback;
+	Value *withheld;
 	const char *name;
 	const char *value;
 
@@ -98,6 +100,13 @@ call_env_var(void *state, const CallArgs *args)
 	value = dict_get_str(context->invocation->env, name);
 	if (value != NULL)
 		return value_string(value);
+	withheld = dict_get(context->invocation->env, WITHHELD_KEY);
+	if (value_is(withheld, VALUE_LIST) && python_contains(withheld, variable))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
+			errmsg("environment variable \"%s\" is set, but the client did not send it", name),
+			errdetail("It sends only the variables whose names are written out in the project."),
+			errhint("Add --env %s to the command, or unset the variable.", name));
 	if (value_is_missing(fallback))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
 				errmsg("required environment variable \"%s\" is not set", name),

@@ -5,14 +5,13 @@
 #include "postmaster/postmaster.h"
 #include "utils/formatting.h"
 
+#include "base/client.h"
 #include "base/dbt_version.h"
 #include "base/compat.h"
 #include "base/report.h"
 #include "context/internal.h"
 #include "context/record.h"
 #include "jinja/python.h"
-
-#define METADATA_PREFIX "DBT_ENV_CUSTOM_ENV_"
 
 /* dbt's flags that have no counterpart here, with their defaults. */
 static const struct

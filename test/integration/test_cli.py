@@ -253,6 +253,41 @@ def test_only_named_variables_and_no_credentials_are_sent(db, cli):
     assert "cannot read secret" in cli.run("run", code=2, DBT_ENV_SECRET_PASSWORD="x")
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "{{ env_var('MASK_' ~ 'PROD', 'false') }}",
+        "{{ env_var('%s_PROD' % 'MASK', 'false') }}",
+        "{{ env_var(var('switch'), 'false') }}",
+        "{% set read = env_var %}{{ read('MASK_PROD', 'false') }}",
+    ],
+)
+def test_a_variable_that_is_set_never_gives_way_to_the_default(db, cli, call):
+    cli.write({
+        "dbt_project.yml": "name: shop\nvars: {switch: MASK_PROD}",
+        "models/a.sql": f"select {call} as is_masked",
+    })  # fmt: skip
+    assert "--env MASK_PROD" in cli.run("run", code=2, MASK_PROD="true")
+    cli.run("run", "--env", "MASK_PROD", MASK_PROD="true")
+    assert db.one("table shop.a") is True
+    cli.run("run")
+    assert db.one("table shop.a") is False
+
+
+def test_variables_for_metadata_are_sent(cli):
+    query = "select '{{ dbt_metadata_envs.JOB }}' job"
+    assert shown(cli, query, DBT_ENV_CUSTOM_ENV_JOB="nightly") == [{"job": "nightly"}]
+
+
+def test_a_secret_var_is_not_in_the_clients_own_messages(cli):
+    secret = "{{ var('DBT_ENV_SECRET_x') }}"
+    for key in ("dbname", "role", "schema"):
+        cli.write(profiles(dev={"schema": "s", key: secret}))
+        errors = cli.run("run", "--vars", "{DBT_ENV_SECRET_x: hunter2}", code=2)
+        assert "hunter2" not in errors
+        assert ("cannot read secret var" if key == "schema" else '"*****" does not exist') in errors
+
+
 def test_the_profile_connects(db, cli, new_role):
     role = new_role("analyst", "nologin")
     profile = f"""

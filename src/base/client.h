@@ -1,0 +1,14 @@
+/* Names on which the command-line client and the server agree. */
+#ifndef TRANSFORMER_BASE_CLIENT_H
+#define TRANSFORMER_BASE_CLIENT_H
+
+/* Templates get the environment variables that begin so as dbt_metadata_envs. */
+#define METADATA_PREFIX "DBT_ENV_CUSTOM_ENV_"
+
+/* In env: a list of the variables that the client has, but whose values it did not send. */
+#define WITHHELD_KEY "!withheld"
+
+/* In an object of vars or args: its keys in their own order and types, which jsonb would lose. */
+#define KEYS_KEY "!keys"
+
+#endif
