@@ -4,6 +4,7 @@ import itertools
 import os
 import subprocess
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -36,11 +37,22 @@ def new_database():
     server.close()
 
 
+@pytest.fixture(scope="session")
+def template():
+    """The name of a database with the extension, which is quicker to copy than to make."""
+    name = f"transformer_template_{os.getpid()}"
+    with closing(Database("postgres")) as server:
+        server.execute(f"create database {name}")
+    with closing(Database(name)) as database:
+        database.execute("create extension transformer")
+    yield name
+    with closing(Database("postgres")) as server:
+        server.execute(f"drop database {name}")
+
+
 @pytest.fixture
-def db(new_database):
-    database = new_database()
-    database.execute("create extension transformer")
-    return database
+def db(new_database, template):
+    return new_database(f"template {template}")
 
 
 @pytest.fixture

@@ -6,5 +6,5 @@ UNSANITIZED = test_each_limit_gives_its_error or test_memory_grows or do_not_gro
 
 test-sanitize:
 	@test/bin/packages build test sanitize
-	@PYTEST_ADDOPTS="-k 'not ($(UNSANITIZED))'" \
+	@PYTEST_ADDOPTS="$$PYTEST_ADDOPTS -k 'not ($(UNSANITIZED))'" \
 		test/bin/trino run test/sanitize/run test/bin/suites regress pgtap test/integration test/remote
