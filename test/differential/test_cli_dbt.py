@@ -92,3 +92,29 @@ def test_listings_and_exit_codes_are_dbts(cli):
     ]:
         assert dbt(cli, *arguments).returncode == code
         cli.run(*arguments, code=code)
+
+
+def test_seeds_that_dbt_reads_sensibly_have_its_types_and_values(db, cli):
+    seeds = {
+        "grouped": 'a,b,c\n"1,500","12,34,567.5",1_000\n7,"-2,000.25",2\n',
+        "signed": 'price,rate,shift\n"$1,234.50",15%,-0500\n-$5,7.5%,+0100\n6,0,0\n',
+        "padded": "month,amount\n01,00.5\n12,10.25\n",
+        "worded": 'a,b\n"1,5",007\nx,y\n',
+        "short": "id,name,note\n1,a\n2,b,c\n3\n",
+        "single": "n\n1\n\n2\n",
+        "quoted": 'id,note\n1,"two\nlines"\n2,12" pizza\n,\n',
+    }
+    cli.write({f"seeds/{name}.csv": text for name, text in seeds.items()})
+
+    def tables():
+        columns = """select table_name::text, column_name::text, data_type::text
+            from information_schema.columns where table_schema = 's' order by 1, 2"""
+        rows = {name: db.query(f"select t::text from s.{name} t order by 1") for name in seeds}
+        return db.query(columns), rows
+
+    result = dbt(cli, "seed")
+    assert result.returncode == 0, result.stdout
+    theirs = tables()
+    db.execute("drop schema s cascade")
+    cli.run("seed")
+    assert tables() == theirs
