@@ -22,7 +22,7 @@ insert into gone.src values (1, 'a', 'I'), (2, 'b', null), (3, 'c', 'D'), (null,
 select gone.build();
 select * from gone.m order by id;
 
--- Matches are deleted, a null key too; a deletion without a match inserts nothing.
+-- Matches are deleted, and a null key has none; a deletion without a match inserts nothing.
 update gone.src set _op = 'D' where id = 1 or id is null;
 update gone.src set v = 'B' where id = 2;
 insert into gone.src values (5, 'e', 'D'), (6, 'f', 'I');

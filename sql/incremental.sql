@@ -76,7 +76,7 @@ select inc.build(:'merge' || ', incremental_predicates=["DBT_INTERNAL_DEST.part 
 select * from inc.m order by 2;
 drop table inc.m;
 
--- Null keys match each other, and only each other.
+-- Partly null keys match each other. A row whose key is wholly null replaces none.
 \set pair 'unique_key=["id", "part"], incremental_strategy='
 select inc.source($$(1, null, 1), (null, 'a', 1), (null, null, 1), (1, 'a', 1)$$),
        inc.build(:'pair' || '"merge"');

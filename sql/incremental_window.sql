@@ -48,7 +48,7 @@ select win.build($$sql_header='set local datestyle = dmy;'$$, $$select * from wi
     where day >= (select max(day) - (date '02/01/2020' - date '2020-01-01') from {{ this }})
       and id = 'outside'$$);
 
--- One row from the future stops all others.
+-- One row from the future does not stop the others.
 insert into win.src values ('typo', '2205-01-01');
 select win.build();
 insert into win.src values ('b', '2020-01-11');

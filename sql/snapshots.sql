@@ -47,7 +47,7 @@ drop table snap.s;
 select snap.build('2024-03-15', $$(1, 'x', '2024-03-01'), (1, 'y', '2024-03-01')$$, :'by_time');
 select to_regclass('snap.s');
 
--- A null key is a key, and a time that was null may arrive.
+-- A row with a null key ends no other, and a time that was null may arrive.
 select snap.build('2024-01-15', $$(null, 'a', '2024-01-01'), (1, 'b', null)$$, :'by_time');
 select snap.build('2024-01-16', $$(null, 'a', '2024-01-01'), (1, 'b', null)$$, :'by_time');
 select snap.build('2024-02-15', $$(null, 'A', '2024-02-01'), (1, 'B', '2024-02-01')$$, :'by_time');

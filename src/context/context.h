@@ -77,6 +77,11 @@ extern Value *context_render_native(TemplateContext *context, const char *source
 extern Value *context_call_macro(TemplateContext *context, const Macro *macro,
 								 const CallArgs *args);
 
+/* The template's statements run as the filter rewrites them, until it is set to NULL. */
+typedef const char *(*StatementFilter)(void *state, const char *sql);
+extern void context_filter_statements(TemplateContext *context, StatementFilter filter,
+									  void *state);
+
 /* What statement(name) last stored, or NULL. */
 extern const QueryResult *context_stored_result(TemplateContext *context, const char *name);
 

@@ -21,6 +21,8 @@ struct TemplateContext
 	const List *var_scopes;
 	const Value *quoting;
 	bool has_open_packages;
+	StatementFilter statement_filter; /* or NULL */
+	void *filter_state;
 
 	/* For shared.c, once a template has asked for the graph. */
 	Value *graph;

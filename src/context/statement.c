@@ -18,11 +18,20 @@ response_value(Value *message, Value *code, Value *rows_affected)
 	return record_value(fields);
 }
 
+void
+context_filter_statements(TemplateContext *context, StatementFilter filter, void *state)
+{
+	context->statement_filter = filter;
+	context->filter_state = state;
+}
+
 Value *
 statement_execute(TemplateContext *context, const char *sql, int64 row_limit)
 {
 	Engine *engine = context->invocation->engine;
-	const QueryResult *result = engine->methods->execute(engine, sql, row_limit);
+	StatementFilter filter = context->statement_filter;
+	const QueryResult *result = engine->methods->execute(
+		engine, filter != NULL ? filter(context->filter_state, sql) : sql, row_limit);
 	const char *command = result->command ? result->command : "";
 	const char *message = command;
 

@@ -3,14 +3,16 @@
 #define TRANSFORMER_ENGINE_BATCH_H
 
 #include "engine/engine.h"
+#include "engine/transaction.h"
 
 /* Rows set aside in a relation of their own. */
 typedef struct Batch
 {
 	RelationName name;
-	List *columns;			 /* ColumnInfo */
-	int64 rows;				 /* -1 if they have not been counted */
-	List *watermark_columns; /* names of those in which its rows are the table's latest */
+	List *columns;				 /* ColumnInfo */
+	int64 rows;					 /* -1 if they have not been counted */
+	List *watermark_columns;	 /* names of those in which its rows are the table's latest */
+	const struct Strays *strays; /* those of the table, which it may have again; or NULL */
 } Batch;
 
 /* One part of a unique_key. */
@@ -27,7 +29,13 @@ typedef enum WriteMode
 	WRITE_MERGE /* the batch must not repeat a key */
 } WriteMode;
 
-/* How a batch goes into a table. NULL keys match each other. */
+/*
+ * How a batch goes into a table. Keys are compared in the table's types.
+ *
+ * A row whose key is wholly null matches none, and is added unless the table has
+ * as many identical ones as the batch. In other keys nulls match each other, but
+ * a merge fails if such a key matches several rows.
+ */
 typedef struct WriteSpec
 {
 	WriteMode mode;
@@ -42,7 +50,16 @@ typedef struct WriteSpec
 	 * which it is true is not written, and in a merge deletes the row that it matches.
 	 */
 	const char *delete_when;
+
+	bool only_updates; /* a merge adds no row */
 } WriteSpec;
+
+typedef struct TypeFacts
+{
+	bool is_string;
+	bool is_custom;		 /* a domain, an enum, an extension's type, or an array of such */
+	bool lacks_equality; /* = is missing, or holds between different values */
+} TypeFacts;
 
 /* Lists of ColumnInfo, of which the name and the type count. */
 typedef struct ColumnChanges
@@ -52,13 +69,24 @@ typedef struct ColumnChanges
 	List *retyped;
 } ColumnChanges;
 
-/* Where an incremental model's query resumes: its uses of max(column) from its own table. */
+/* Where an incremental model's query resumes: it asks its own table for a column's latest value. */
 typedef struct Watermarks
 {
-	const char *query;		  /* gives the same rows as the original, perhaps sooner */
-	List *columns;			  /* names */
-	const char *future_start; /* a bound that is a time still to come, or NULL */
+	const char *query; /* gives the same rows as the original, perhaps sooner */
+
+	/* All are names, and need not be those of the table's columns. */
+	List *columns;
+	List *inputs;  /* the same, and those in an expression whose latest value is asked for */
+	List *bounded; /* those that have a lower bound anywhere in the query */
 } Watermarks;
+
+/* The rows of a table that are dated far in the future. */
+typedef struct Strays
+{
+	const char *condition; /* SQL */
+	List *columns;		   /* the names in it */
+	bool are_all_rows;
+} Strays;
 
 /* How a table's rows are looked up when a batch goes into it. */
 typedef struct AccessPaths
@@ -91,13 +119,22 @@ typedef struct BatchMethods
 	/* May use up the batch's rows. Returns the number of rows written or merged away. */
 	int64 (*write)(Engine *engine, const Batch *batch, const WriteSpec *spec);
 
+	/* An item of FROM that has the batch's rows, in the types and collations of the table. */
+	const char *(*as_stored)(Engine *engine, const Batch *batch, const RelationName *table);
+
+	/* SQL for "equal, or both null" between values of one type, by which a join can hash. */
+	const char *(*null_safe_equality)(const char *one, const char *other);
+
+	/* Optional. SQL for a text that rows share only if they are identical in the named columns. */
+	const char *(*row_text)(const List *columns);
+
 	/* Whether every value in a column of the batch would be the same after a cast to the type. */
 	bool (*values_fit)(Engine *engine, const Batch *batch, const ColumnInfo *column,
 					   const char *type);
 
 	/* A type that holds the values of both, spelled as in ColumnInfo; or NULL. */
 	const char *(*common_type)(Engine *engine, const char *type, const char *other);
-	bool (*is_string_type)(Engine *engine, const char *type);
+	TypeFacts (*describe_type)(Engine *engine, const char *type);
 
 	/* In place: the table keeps its rows, and what depends on it. */
 	void (*change_columns)(Engine *engine, const RelationName *table, const ColumnChanges *changes);
@@ -106,10 +143,26 @@ typedef struct BatchMethods
 	Watermarks *(*find_watermarks)(Engine *engine, const char *query, const RelationName *table,
 								   bool should_evaluate);
 
+	/* An engine that finds no watermarks lacks the next four. */
+
+	/* The last days, up to that many, on which a column of times has rows: DateADT, latest first.
+	 */
+	List *(*latest_days)(Engine *engine, const RelationName *table, const char *column, int count);
+
+	/* The query as it would be if the strays did not count for its watermarks. */
+	const char *(*hide_strays)(Engine *engine, const char *query, const RelationName *table,
+							   const Strays *strays);
+
+	/*
+	 * Takes out of the batch the strays that a write would add a second time. Of the
+	 * spec it reads the table, the columns, and the key, which may be NIL.
+	 */
+	void (*drop_stored_strays)(Engine *engine, const Batch *batch, const WriteSpec *spec,
+							   const Strays *strays);
+
 	/*
 	 * The query as it would be if the table's max(column) were at most limit, which
-	 * is SQL; NULL unless that is the one maximum that it asks for. An engine may
-	 * lack this method.
+	 * is SQL; NULL unless that is the one maximum that it asks for.
 	 */
 	const char *(*rewind)(Engine *engine, const char *query, const RelationName *table,
 						  const char *column, const char *limit);
@@ -126,5 +179,21 @@ typedef struct BatchMethods
 } BatchMethods;
 
 extern const BatchMethods postgres_batch_methods;
+
+/* SQL: whether all the parts of a key are null; and their values, each read after the prefix. */
+extern char *key_is_wholly_null(const List *key);
+extern char *key_as_text(const List *key, const char *prefix);
+
+/* "(a, b)=(1, 2)", given a value of key_as_text(). */
+extern char *key_describe(const List *key, const char *text);
+
+/* Fails if there is a row. It has a key_as_text() that is partly null, and a count of matches. */
+extern void key_refuse_ambiguous(const List *key, const Value *matches);
+
+/*
+ * Runs a question that may fail for the values or types that it is about, and
+ * returns false if it did. Other errors, such as a timeout, are thrown.
+ */
+extern bool batch_ask(TransactionBody question, void *arg);
 
 #endif

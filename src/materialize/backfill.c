@@ -7,13 +7,22 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
+#include "nodes/value.h"
 #include "utils/builtins.h"
-#include "utils/json.h"
+#include "utils/datetime.h"
 
 #include "materialize/backfill.h"
 #include "materialize/incremental.h"
 #include "materialize/unique_key.h"
+#include "materialize/watermarks.h"
+
+/* The days that a column's values fall on: a monthly table has one for each month. */
+typedef struct Grid
+{
+	int months; /* between two of them; or else */
+	int days;
+	int shift; /* the days from one of them to a month's first, or to a multiple of days */
+} Grid;
 
 static DateADT
 day_argument(const Value *arguments, const char *name)
@@ -36,14 +45,6 @@ backfill_of(const Job *job)
 	backfill->last_day = day_argument(arguments, "last_day");
 	backfill->date_column = column != NULL ? column : "etl_date";
 	return backfill;
-}
-
-/* JSON's spelling does not depend on DateStyle. */
-static const char *
-day_literal(DateADT day)
-{
-	return psprintf("cast('%s' as date)",
-					JsonEncodeDateTime(NULL, DateADTGetDatum(day), DATEOID, NULL));
 }
 
 /* NULL if the table has no such column. */
@@ -76,10 +77,12 @@ append_no_newer_row(StringInfo sql, const Job *job, const List *key, const char 
 		appendStringInfo(sql, " %sdbt_internal_dest.%s is null",
 						 foreach_current_index(cell) == 0 ? "and (" : "or ",
 						 ((const KeyPart *) lfirst(cell))->sql);
-	appendStringInfoString(sql, has_null ? "))" : ")");
+	if (has_null)
+		appendStringInfo(sql, ") and not %s", key_is_wholly_null(key));
+	appendStringInfoChar(sql, ')');
 }
 
-/* Null keys are matched apart, since IS NOT DISTINCT FROM can use no index or hash. */
+/* Partly null keys are matched apart, since IS NOT DISTINCT FROM can use no index or hash. */
 const char *
 backfill_sparing_newer(const Job *job, const char *query, const char *version_column)
 {
@@ -96,8 +99,11 @@ backfill_sparing_newer(const Job *job, const char *query, const char *version_co
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "select * from (%s\n) as dbt_internal_source where ", query);
 	append_no_newer_row(&sql, job, key, version, false);
-	appendStringInfoString(&sql, " and ");
-	append_no_newer_row(&sql, job, key, version, true);
+	if (list_length(key) > 1)
+	{
+		appendStringInfoString(&sql, " and ");
+		append_no_newer_row(&sql, job, key, version, true);
+	}
 	return sql.data;
 }
 
@@ -113,23 +119,65 @@ within_range(const Job *job, const char *query, const char *column, const Backfi
 					engine_quote_relation(job->engine, &job->target));
 }
 
-/* Without a key, a day is the unit that is replaced. One that the query no longer gives stays. */
-static int64
-replace_days(Job *job, const char *query, const char *column)
+static bool
+is_on_grid(Grid grid, DateADT day)
 {
-	Engine *engine = job->engine;
-	const Batch *batch = incremental_stage(job, query, NULL);
-	int64 rows;
+	int year;
+	int month;
+	int day_of_month;
 
-	engine->methods->execute(
-		engine,
-		psprintf("delete from %s where cast(%s as date) in (select cast(%s as date) from %s)",
-				 engine_quote_relation(engine, &job->target), column, column,
-				 engine_quote_relation(engine, &batch->name)),
-		FETCH_NO_ROWS);
-	rows = incremental_apply(job, batch, &job->target, false);
-	engine->methods->batch->discard(engine, batch);
-	return rows;
+	if (grid.months == 0)
+		return (day + grid.shift) % grid.days == 0;
+	j2date(day + grid.shift + POSTGRES_EPOCH_JDATE, &year, &month, &day_of_month);
+	return day_of_month == 1 && (month - 1) % grid.months == 0;
+}
+
+static bool
+all_are_on_grid(Grid grid, const List *days)
+{
+	ListCell *cell;
+
+	foreach (cell, days)
+	{
+		if (!is_on_grid(grid, lfirst_int(cell)))
+			return false;
+	}
+	return true;
+}
+
+/* The coarsest that fits the table. One that is too coarse only widens the range. */
+static Grid
+grid_of(const Job *job, const char *column, const Backfill *backfill)
+{
+	static const Grid periods[] = {{12}, {12, .shift = 1}, {3}, {3, .shift = 1},
+								   {1},	 {1, .shift = 1}};
+	List *days = job->engine->methods->batch->latest_days(job->engine, &job->target, column,
+														  DAYS_THAT_SHOW_A_PATTERN);
+	Grid weeks = {.days = 7};
+
+	if (days == NIL)
+		return (Grid){.days = 1};
+	for (int i = 0; i < lengthof(periods); i++)
+	{
+		if (all_are_on_grid(periods[i], days))
+			return periods[i];
+	}
+
+	/* Any one day could name a week, which matters if that is the week of the range. */
+	weeks.shift = -linitial_int(days);
+	if (list_length(days) > 1 ? all_are_on_grid(weeks, days)
+							  : linitial_int(days) <= backfill->first_day)
+		return weeks;
+	return (Grid){.days = 1};
+}
+
+/* The nearest day of the grid in that direction, which is 1 or -1. */
+static DateADT
+snap(Grid grid, DateADT day, int direction)
+{
+	while (!is_on_grid(grid, day))
+		day += direction;
+	return day;
 }
 
 static void
@@ -141,56 +189,128 @@ refuse_backfill(const char *reason)
 			errhint("Exclude it, or build it with full_refresh."));
 }
 
-/* A day earlier, for a window that starts after the maximum. NULL if there is no such window. */
 static const char *
-rewound_query(const Job *job, const ColumnInfo *column, const Backfill *backfill)
+full_query(const Job *job)
 {
-	const BatchMethods *methods = job->engine->methods->batch;
+	return compile_node(incremental_form(job->build->project, job->node, false));
+}
 
-	if (methods->rewind == NULL)
-		return NULL;
-	return methods->rewind(job->engine, job->sql, &job->target, column->name,
-						   day_literal(backfill->first_day - 1));
+static List *
+bounded_columns(const Job *job, const char *query)
+{
+	Engine *engine = job->engine;
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell,
+			 engine->methods->batch->find_watermarks(engine, query, &job->target, false)->bounded)
+		names = lappend(names, makeString(lfirst(cell)));
+	return names;
+}
+
+/* A window that starts by the clock shows as a lower bound that the full query lacks. */
+static List *
+window_columns(const Job *job)
+{
+	List *columns = watermarks_of_time(job, job->sql);
+	List *bounded;
+	ListCell *cell;
+
+	if (columns != NIL)
+		return columns;
+	bounded = bounded_columns(job, job->sql);
+	foreach (cell, bounded != NIL ? bounded_columns(job, full_query(job)) : NIL)
+		bounded = list_delete(bounded, lfirst(cell));
+	foreach (cell, bounded)
+		columns = lappend(columns, strVal(lfirst(cell)));
+	return time_columns_among(job, columns);
+}
+
+/* The columns of the model's own window, and the one that the call names. */
+static List *
+range_columns(const Job *job, const Backfill *backfill)
+{
+	const ColumnInfo *named = table_column(job, backfill->date_column);
+	List *columns = window_columns(job);
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		if (named != NULL && strcmp(lfirst(cell), named->name) == 0)
+			return columns;
+	}
+	return named != NULL ? lappend(columns, pstrdup(named->name)) : columns;
+}
+
+/* Without a key, a day is the unit that is replaced. One that the query no longer gives stays. */
+static Strategy
+replacing_days(const char *column)
+{
+	KeyPart *day = palloc0(sizeof(KeyPart));
+
+	day->sql = psprintf("cast(%s as date)", column);
+	return (Strategy){.mode = WRITE_DELETE_INSERT, .key = list_make1(day)};
+}
+
+/* The range grows to whole periods, so that no week or month is summed from a part of its rows. */
+static int64
+load_range(Job *job, Strategy strategy, const char *name, const Backfill *backfill,
+		   bool *is_caught_up)
+{
+	Engine *engine = job->engine;
+	Grid grid = grid_of(job, name, backfill);
+	Backfill range = {snap(grid, backfill->first_day, -1), snap(grid, backfill->last_day, 1)};
+	const char *column = engine_quote_identifier(engine, name);
+	int64 rows = 0;
+
+	/* A period earlier, for a window that starts after the maximum. */
+	const char *query = engine->methods->batch->rewind(
+		engine, job->sql, &job->target, name, day_literal(snap(grid, range.first_day - 1, -1)));
+
+	/* Whatever else the model resumes from must be caught up before old days can move it. */
+	if (query == NULL)
+	{
+		if (!*is_caught_up)
+			rows = incremental_load(job, strategy, job->sql);
+		*is_caught_up = true;
+		query = full_query(job);
+	}
+
+	/* A key of delete+insert may span days, and must come back with all its rows. */
+	if (strategy.mode == WRITE_DELETE_INSERT)
+		return rows + incremental_load(job, strategy, query);
+
+	query = within_range(job, query, column, &range);
+	if (strategy.mode == WRITE_APPEND)
+		return rows + incremental_load(job, replacing_days(column), query);
+	query = backfill_sparing_newer(job, query,
+								   table_column(job, "etl_time") != NULL ? "etl_time" : column);
+	return rows + incremental_load(job, strategy, query);
 }
 
 int64
 backfill_load(Job *job, const Backfill *backfill)
 {
-	const ColumnInfo *date = table_column(job, backfill->date_column);
 	Strategy strategy = strategy_choose(job);
-	const char *column;
-	const char *query;
+	List *columns = range_columns(job, backfill);
+	bool is_caught_up = false;
 	int64 rows = 0;
+	ListCell *cell;
 
-	if (date == NULL)
-	{
-		ereport(WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("model \"%s\" has no column \"%s\", and gets only its usual increment",
-					   job->node->name, backfill->date_column));
-		return incremental_load(job, job->sql);
-	}
+	if (columns == NIL && strcmp(job->sql, full_query(job)) == 0)
+		return incremental_load(job, strategy, job->sql);
+	if (columns == NIL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("cannot tell by which column to backfill model \"%s\"", job->node->name),
+				errdetail("It has no column \"%s\", and no window on a date or a timestamp.",
+						  backfill->date_column),
+				errhint("Name a column in date_column, exclude the model, or build it with "
+						"full_refresh."));
 	if (strategy.macro != NULL)
 		refuse_backfill("a strategy of the project's own");
 	if (!value_is_missing(strategy_predicates(job->node->config)))
 		refuse_backfill("incremental_predicates");
-
-	/* Whatever else the model resumes from must be caught up before old days can move it. */
-	query = rewound_query(job, date, backfill);
-	if (query == NULL)
-	{
-		rows = incremental_load(job, job->sql);
-		query = compile_node(incremental_form(job->build->project, job->node, false));
-	}
-
-	/* A key of delete+insert may span days, and must come back with all its rows. */
-	if (strategy.mode == WRITE_DELETE_INSERT)
-		return rows + incremental_load(job, query);
-
-	column = engine_quote_identifier(job->engine, date->name);
-	query = within_range(job, query, column, backfill);
-	if (strategy.mode == WRITE_APPEND)
-		return rows + replace_days(job, query, column);
-	query = backfill_sparing_newer(
-		job, query, table_column(job, "etl_time") != NULL ? "etl_time" : backfill->date_column);
-	return rows + incremental_load(job, query);
+	foreach (cell, columns)
+		rows += load_range(job, strategy, lfirst(cell), backfill, &is_caught_up);
+	return rows;
 }

@@ -7,7 +7,9 @@
 #include "materialize/backfill.h"
 #include "materialize/incremental.h"
 #include "materialize/schema_change.h"
+#include "materialize/strays.h"
 #include "materialize/unique_key.h"
+#include "materialize/watermarks.h"
 
 /* The search for the columns that later runs will resume from. */
 typedef struct Forecast
@@ -78,10 +80,8 @@ key_paths(const Job *job, Strategy strategy, const List *columns)
 {
 	const Value *config = job->node->config;
 
-	if (strategy.macro == NULL && strategy.mode == WRITE_APPEND)
-		return (AccessPaths){0};
 	return (AccessPaths){
-		.key = unique_key_parse(job->engine, dict_get(config, "unique_key"), columns),
+		.key = strategy_key(job, strategy, columns),
 		.key_is_unique =
 			strategy.mode == WRITE_MERGE && value_is_missing(strategy_predicates(config)),
 	};
@@ -119,7 +119,8 @@ incremental_create(Job *job, const char *query)
 		engine->methods->batch->add_indexes(engine, table, &paths))
 		return;
 	if (strategy.mode == WRITE_MERGE &&
-		(repeat = unique_key_find_repeat(engine, table, paths.key)) != NULL)
+		(repeat = unique_key_find_repeat(engine, engine_quote_relation(engine, table),
+										 paths.key)) != NULL)
 		warn_of_repeat(repeat);
 }
 
@@ -130,22 +131,43 @@ incremental_stage(Job *job, const char *query, const Batch *spare)
 }
 
 static const char *
-find_repeat_to_merge(Job *job, Strategy strategy, const Batch *batch, const List *key)
+find_repeat_to_merge(Job *job, Strategy strategy, const Batch *batch, const RelationName *table,
+					 const List *key)
 {
+	Engine *engine = job->engine;
+
 	if (strategy.mode != WRITE_MERGE)
 		return NULL;
 	unique_key_check(key, batch->columns);
-	return unique_key_find_repeat(job->engine, &batch->name, key);
+	return unique_key_find_repeat(engine, engine->methods->batch->as_stored(engine, batch, table),
+								  key);
 }
 
-int64
-incremental_apply(Job *job, const Batch *batch, const RelationName *table, bool is_first_load)
+/* A window that ends at the present reads the rows beyond it again in every run. */
+static void
+drop_stored_strays(Job *job, const Batch *batch, const List *columns, const AccessPaths *paths)
+{
+	WriteSpec spec = {.table = job->target, .columns = column_names(columns), .key = paths->key};
+	ListCell *cell;
+
+	if (batch->strays == NULL || paths->key_is_unique)
+		return;
+	foreach (cell, batch->strays->columns)
+	{
+		if (column_named(batch->columns, lfirst(cell)) == NULL)
+			return;
+	}
+	job->engine->methods->batch->drop_stored_strays(job->engine, batch, &spec, batch->strays);
+}
+
+static int64
+apply_batch(Job *job, Strategy strategy, const Batch *batch, const RelationName *table,
+			bool is_first_load)
 {
 	Engine *engine = job->engine;
-	Strategy strategy = strategy_choose(job);
 	AccessPaths paths = key_paths(job, strategy, batch->columns);
-	const char *repeat = find_repeat_to_merge(job, strategy, batch, paths.key);
-	List *columns;
+	List *columns = schema_change_apply(engine, table, batch, schema_policy(job->node->config));
+	const char *repeat = find_repeat_to_merge(job, strategy, batch, table, paths.key);
 	int64 rows;
 
 	if (repeat != NULL && !is_first_load)
@@ -163,11 +185,17 @@ incremental_apply(Job *job, const Batch *batch, const RelationName *table, bool 
 	if (is_first_load)
 		strategy = (Strategy){.mode = WRITE_APPEND};
 
-	columns = schema_change_apply(engine, table, batch, schema_policy(job->node->config));
+	drop_stored_strays(job, batch, columns, &paths);
 	engine->methods->batch->retire_indexes(engine, table, &paths, batch);
 	rows = strategy_write(job, strategy, batch, table, columns);
 	engine->methods->batch->add_indexes(engine, table, &paths);
 	return rows;
+}
+
+int64
+incremental_apply(Job *job, const Batch *batch, const RelationName *table, bool is_first_load)
+{
+	return apply_batch(job, strategy_choose(job), batch, table, is_first_load);
 }
 
 static void
@@ -213,30 +241,56 @@ index_for_next_run(Job *job)
 	index_watermarks(job, forecast.watermark_columns);
 }
 
-int64
-incremental_load(Job *job, const char *query)
+static Batch *
+stage_window(Job *job, TableSpec *source, const Strays *strays)
 {
-	Engine *engine = job->engine;
-	TableSpec *source = job_table_spec(job, query);
+	const BatchMethods *methods = job->engine->methods->batch;
 	const Watermarks *marks;
 	Batch *batch;
+
+	if (strays != NULL)
+		source->query = methods->hide_strays(job->engine, source->query, &job->target, strays);
+	marks = methods->find_watermarks(job->engine, source->query, &job->target, true);
+	source->query = marks->query;
+	batch = methods->stage(job->engine, source, NULL);
+	batch->watermark_columns = marks->columns;
+	return batch;
+}
+
+/* Without its strays the table is empty, and so gets a first load. NULL if that has no rows. */
+static Batch *
+stage_first_form(Job *job)
+{
+	const char *query = compile_node(incremental_form(job->build->project, job->node, false));
+	Batch *batch = incremental_stage(job, query, NULL);
+
+	if (batch->rows != 0)
+		return batch;
+	job->engine->methods->batch->discard(job->engine, batch);
+	return NULL;
+}
+
+int64
+incremental_load(Job *job, Strategy strategy, const char *query)
+{
+	TableSpec *source = job_table_spec(job, query);
+	const Strays *strays;
+	Batch *batch = NULL;
 	int64 rows;
 
 	/* The window's bound may depend on it. */
 	job_run_header_early(job, source);
-	marks = engine->methods->batch->find_watermarks(engine, query, &job->target, true);
-	if (marks->future_start != NULL)
-		ereport(WARNING, errcode(ERRCODE_WARNING),
-				errmsg("the window of model \"%s\" starts in the future, at %s", job->node->name,
-					   marks->future_start),
-				errdetail("Rows dated before then are never loaded."),
-				errhint("Correct or delete the rows of the table that are dated in the future."));
-	source->query = marks->query;
-	batch = engine->methods->batch->stage(engine, source, NULL);
-	batch->watermark_columns = marks->columns;
-	rows = incremental_apply(job, batch, &job->target, false);
-	engine->methods->batch->discard(engine, batch);
-	index_watermarks(job, marks->columns);
+	strays = strays_find(job, watermarks_of_time(job, query));
+	if (strays != NULL && query == job->sql)
+		strays_report(job, strays);
+	if (strays != NULL && strays->are_all_rows)
+		batch = stage_first_form(job);
+	if (batch == NULL)
+		batch = stage_window(job, source, strays);
+	batch->strays = strays;
+	rows = apply_batch(job, strategy, batch, &job->target, false);
+	job->engine->methods->batch->discard(job->engine, batch);
+	index_watermarks(job, batch->watermark_columns);
 	return rows;
 }
 
@@ -263,7 +317,7 @@ load_empty_table(Job *job)
 		return rows;
 	}
 	job->result->compiled_sql = compile_node(incremental_compiler(job));
-	return incremental_load(job, job->result->compiled_sql);
+	return incremental_load(job, strategy_choose(job), job->result->compiled_sql);
 }
 
 void
@@ -296,7 +350,7 @@ materialize_incremental(Job *job)
 	else if (backfill_of(job) != NULL)
 		rows = backfill_load(job, backfill_of(job));
 	else
-		rows = incremental_load(job, job->sql);
+		rows = incremental_load(job, strategy_choose(job), job->sql);
 	job->result->rows_affected = rows;
 	job->result->message = psprintf("%s " INT64_FORMAT, command, rows);
 }

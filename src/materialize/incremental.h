@@ -10,10 +10,14 @@ typedef struct Strategy
 {
 	WriteMode mode;
 	const char *macro; /* if not NULL, the macro that gives the SQL instead */
+	List *key;		   /* KeyPart; if not NIL, in place of the unique_key */
 } Strategy;
 
 /* Fails if the model's incremental_strategy is not to be had. */
 extern Strategy strategy_choose(const Job *job);
+
+/* The key by which the strategy writes those columns: KeyPart, or NIL. */
+extern List *strategy_key(const Job *job, Strategy strategy, const List *columns);
 
 /* The model's incremental_predicates, or None. */
 extern Value *strategy_predicates(const Value *config);
@@ -41,8 +45,8 @@ extern Batch *incremental_stage(Job *job, const char *query, const Batch *spare)
 extern int64 incremental_apply(Job *job, const Batch *batch, const RelationName *table,
 							   bool is_first_load);
 
-/* Stages the query and applies it to the job's table. Returns the number of rows written. */
-extern int64 incremental_load(Job *job, const char *query);
+/* Stages the query and writes it into the job's table. Returns the number of rows written. */
+extern int64 incremental_load(Job *job, Strategy strategy, const char *query);
 
 extern void materialize_microbatch(Job *job);
 

@@ -100,6 +100,14 @@ strategy_choose(const Job *job)
 	return strategy;
 }
 
+List *
+strategy_key(const Job *job, Strategy strategy, const List *columns)
+{
+	if (strategy.key != NIL || (strategy.macro == NULL && strategy.mode == WRITE_APPEND))
+		return strategy.key;
+	return unique_key_parse(job->engine, dict_get(job->node->config, "unique_key"), columns);
+}
+
 Value *
 strategy_predicates(const Value *config)
 {
@@ -204,7 +212,7 @@ strategy_write(Job *job, Strategy strategy, const Batch *batch, const RelationNa
 	spec.delete_when = strategy_delete_when(config);
 	if (strategy.mode != WRITE_APPEND)
 	{
-		spec.key = unique_key_parse(job->engine, dict_get(config, "unique_key"), columns);
+		spec.key = strategy_key(job, strategy, columns);
 		spec.predicates = value_strings(strategy_predicates(config));
 		unique_key_check(spec.key, columns);
 	}

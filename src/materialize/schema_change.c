@@ -60,11 +60,16 @@ list_names(const List *columns)
 	return names.data;
 }
 
+static TypeFacts
+facts_of(Engine *engine, const ColumnInfo *column)
+{
+	return engine->methods->batch->describe_type(engine, column->type);
+}
+
 static bool
 are_both_strings(Engine *engine, const ColumnInfo *stored, const ColumnInfo *offered)
 {
-	return engine->methods->batch->is_string_type(engine, stored->type) &&
-		   engine->methods->batch->is_string_type(engine, offered->type);
+	return facts_of(engine, stored).is_string && facts_of(engine, offered).is_string;
 }
 
 static bool
@@ -111,7 +116,8 @@ refuse_any_change(Engine *engine, const List *existing, const Batch *batch,
 
 /*
  * Widening may rewrite the table and changes what its readers see, so unless
- * dbt would change the type too it waits for a value that needs it.
+ * dbt would change the type too it waits for a value that needs it. A custom
+ * type always waits, since it and its modifiers say more than a size does.
  */
 static const char *
 choose_type(Engine *engine, const Batch *batch, const ColumnInfo *stored, const ColumnInfo *offered,
@@ -120,19 +126,22 @@ choose_type(Engine *engine, const Batch *batch, const ColumnInfo *stored, const 
 	const BatchMethods *methods = engine->methods->batch;
 	bool is_syncing = policy.mode == SCHEMA_SYNC_ALL_COLUMNS;
 	const char *common;
+	bool are_strings;
 
 	if (is_same_type(engine, stored, offered, policy))
 		return stored->type;
 
 	common = methods->common_type(engine, stored->type, offered->type);
-	if (common != NULL &&
-		(strcmp(common, stored->type) == 0 || are_both_strings(engine, stored, offered) ||
-		 (is_syncing && strcmp(common, offered->type) == 0)))
+	are_strings = are_both_strings(engine, stored, offered);
+	if (common != NULL && strcmp(common, stored->type) == 0)
+		return common;
+	if (common != NULL && !facts_of(engine, stored).is_custom &&
+		(are_strings || (is_syncing && strcmp(common, offered->type) == 0)))
 		return common;
 	if (methods->values_fit(engine, batch, offered, stored->type))
 		return stored->type;
 
-	if (common == NULL || (methods->is_string_type(engine, offered->type) && !is_syncing))
+	if (common == NULL || (facts_of(engine, offered).is_string && !are_strings && !is_syncing))
 		ereport(
 			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 			errmsg("column \"%s\" is %s in the table, and cannot hold the new values of type %s",

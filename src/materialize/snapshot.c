@@ -67,6 +67,38 @@ find_strategy_macro(const Job *job)
 	return macro;
 }
 
+static const char *
+meta_column_name(const Job *job, MetaColumn column)
+{
+	const char *name = dict_get_str(dict_get(job->node->config, "snapshot_meta_column_names"),
+									meta_column_names[column]);
+
+	return name != NULL ? name : meta_column_names[column];
+}
+
+/* What the built-in strategies need to know of the table's types. */
+static void
+describe_table_to_strategy(Job *job)
+{
+	Engine *engine = job->engine;
+	List *columns =
+		job->existing == RELATION_TABLE ? engine->methods->describe(engine, &job->target) : NIL;
+	const ColumnInfo *time =
+		column_spelled(engine, columns, meta_column_name(job, META_UPDATED_AT));
+	Value *names = value_list();
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		const ColumnInfo *column = lfirst(cell);
+
+		if (engine->methods->batch->describe_type(engine, column->type).lacks_equality)
+			value_append(names, value_string(engine_quote_identifier(engine, column->name)));
+	}
+	context_set(job->compiler->context, "_columns_without_equality", names);
+	context_set(job->compiler->context, "_versions_are_dated", value_bool(column_is_time(time)));
+}
+
 static Value *
 call_strategy(Job *job)
 {
@@ -77,6 +109,7 @@ call_strategy(Job *job)
 
 	dict_set_str(node, "compiled_code", job->sql);
 	dict_set_str(node, "compiled_sql", job->sql);
+	describe_table_to_strategy(job);
 	strategy = context_call_macro(job->compiler->context, macro,
 								  call_args(5, node, value_string(SNAPSHOT_STORED),
 											value_string(SNAPSHOT_SOURCE), dict_get(node, "config"),
@@ -117,7 +150,6 @@ static SnapshotPlan
 plan_snapshot(const Job *job, const Value *strategy)
 {
 	const Value *config = job->node->config;
-	const Value *renamed = dict_get(config, "snapshot_meta_column_names");
 	const Value *valid_to_current = dict_get(config, "dbt_valid_to_current");
 	SnapshotPlan plan = {
 		.table = engine_quote_relation(job->engine, &job->target),
@@ -129,25 +161,20 @@ plan_snapshot(const Job *job, const Value *strategy)
 	};
 
 	for (int i = 0; i < META_COLUMN_COUNT; i++)
-	{
-		const char *name = dict_get_str(renamed, meta_column_names[i]);
-
-		plan.meta[i] = name != NULL ? name : meta_column_names[i];
-	}
+		plan.meta[i] = meta_column_name(job, i);
 	return plan;
 }
 
 static bool
-has_null(Engine *engine, const RelationName *table, const char *expression)
+has_row(Engine *engine, const char *rows, const char *condition)
 {
-	char *query = psprintf("select 1 from %s where (%s) is null limit 1",
-						   engine_quote_relation(engine, table), expression);
+	char *query = psprintf("select 1 from %s where %s limit 1", rows, condition);
 
 	return engine->methods->execute(engine, query, 1)->rows->list.count > 0;
 }
 
 static void
-check_source_rows(Engine *engine, const SnapshotPlan *plan, const RelationName *rows)
+check_source_rows(Engine *engine, const SnapshotPlan *plan, const char *rows)
 {
 	const char *repeat = unique_key_find_repeat(engine, rows, plan->key);
 
@@ -155,7 +182,7 @@ check_source_rows(Engine *engine, const SnapshotPlan *plan, const RelationName *
 		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
 				errmsg("the snapshot's query repeats values of the unique_key"),
 				errdetail("%s", repeat), errhint("Make the query give one row for each key."));
-	if (has_null(engine, rows, plan->updated_at))
+	if (has_row(engine, rows, psprintf("(%s) is null", plan->updated_at)))
 		ereport(
 			WARNING, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 			errmsg("updated_at (%s) is null in some rows", plan->updated_at),
@@ -170,7 +197,7 @@ create_snapshot(Job *job, SnapshotPlan *plan, const Value *key)
 	job_build_table(job, snapshot_first_versions(plan, job->sql));
 	plan->key =
 		unique_key_parse(engine, key, engine->methods->describe(engine, &job->candidate->name));
-	check_source_rows(engine, plan, &job->candidate->name);
+	check_source_rows(engine, plan, engine_quote_relation(engine, &job->candidate->name));
 	return job->candidate->rows;
 }
 
@@ -196,18 +223,19 @@ static void
 plan_time(Job *job, SnapshotPlan *plan)
 {
 	List *columns = job->engine->methods->describe(job->engine, &job->target);
-	const char *type = check_meta_columns(job->engine, plan, columns)->type;
+	const ColumnInfo *start = check_meta_columns(job->engine, plan, columns);
 	const char *now = call_for_sql(job, "snapshot_get_time", call_args(0));
 
-	plan->is_dated = pg_strcasecmp(type, "date") == 0 || pg_strncasecmp(type, "timestamp", 9) == 0;
-	plan->now = psprintf("cast(%s as %s)", now, type);
+	plan->is_dated = column_is_time(start);
+	plan->now = psprintf("cast(%s as %s)", now, start->type);
 	plan->deletion_id = hash_sql(job, plan->meta[META_SCD_ID], now);
 	plan->distinct_id = hash_sql(job, plan->meta[META_SCD_ID], SNAPSHOT_VERSIONS);
 }
 
 static void
-plan_source(Engine *engine, SnapshotPlan *plan, const Batch *source, const Value *key)
+plan_source(Job *job, SnapshotPlan *plan, const Batch *source, const Value *key)
 {
+	Engine *engine = job->engine;
 	StringInfoData columns;
 	ListCell *cell;
 
@@ -216,11 +244,97 @@ plan_source(Engine *engine, SnapshotPlan *plan, const Batch *source, const Value
 		appendStringInfo(&columns, "%s%s", columns.len > 0 ? ", " : "",
 						 engine_quote_identifier(engine, ((ColumnInfo *) lfirst(cell))->name));
 	plan->columns = columns.data;
-	plan->source = engine_quote_relation(engine, &source->name);
+	plan->source = engine->methods->batch->as_stored(engine, source, &job->target);
 	plan->key = unique_key_parse(engine, key, source->columns);
 	unique_key_check(plan->key, source->columns);
+}
+
+static const char *
+plain_equality(const char *one, const char *other)
+{
+	return psprintf("%s = %s", one, other);
+}
+
+static const char *
+unhashed_equality(const char *one, const char *other)
+{
+	return psprintf("%s is not distinct from %s", one, other);
+}
+
+/* The table's rows count only if one that the query lacks has to be found again. */
+static bool
+is_ever_true(Engine *engine, const SnapshotPlan *plan, const char *condition)
+{
+	return has_row(engine, plan->source, condition) ||
+		   (plan->hard_deletes != HARD_DELETES_IGNORE && has_row(engine, plan->table, condition));
+}
+
+static void
+add_key_part(SnapshotPlan *plan, const char *sql, Equality equality)
+{
+	KeyPart *part = palloc0(sizeof(KeyPart));
+
+	part->sql = sql;
+	plan->equalities[list_length(plan->key)] = equality;
+	plan->key = lappend(plan->key, part);
+}
+
+/* A row whose key is wholly null is known by all its values instead. */
+static void
+plan_matching(Engine *engine, SnapshotPlan *plan, const List *columns)
+{
+	const BatchMethods *methods = engine->methods->batch;
+	const char *is_keyless = key_is_wholly_null(plan->key);
+	bool all_have_nulls = true;
+	ListCell *cell;
+
+	plan->equalities = palloc(sizeof(Equality) * (list_length(plan->key) + list_length(columns)));
 	foreach (cell, plan->key)
-		plan->has_null_keys |= has_null(engine, &source->name, ((KeyPart *) lfirst(cell))->sql);
+	{
+		bool has_nulls = is_ever_true(engine, plan, key_is_wholly_null(list_make1(lfirst(cell))));
+
+		plan->equalities[foreach_current_index(cell)] =
+			has_nulls ? methods->null_safe_equality : plain_equality;
+		all_have_nulls &= has_nulls;
+	}
+	if (!all_have_nulls)
+		return;
+	if (methods->row_text != NULL)
+	{
+		add_key_part(
+			plan,
+			psprintf("case when %s then %s else '' end", is_keyless, methods->row_text(columns)),
+			plain_equality);
+		return;
+	}
+	foreach (cell, columns)
+		add_key_part(plan,
+					 psprintf("case when %s then %s end", is_keyless,
+							  engine_quote_identifier(engine, lfirst(cell))),
+					 unhashed_equality);
+}
+
+static void
+end_versions(Job *job, const SnapshotPlan *plan, const Batch *successors)
+{
+	Engine *engine = job->engine;
+	const char *query =
+		snapshot_ended_versions(plan, engine_quote_relation(engine, &successors->name));
+	Batch *ended = engine->methods->batch->stage(engine, &(TableSpec){job->target, query}, NULL);
+	List *columns = list_copy_tail(column_names(ended->columns), list_length(plan->key));
+	KeyPart id = {engine_quote_identifier(engine, linitial(columns)), linitial(columns)};
+	WriteSpec update = {
+		.mode = WRITE_MERGE,
+		.table = job->target,
+		.columns = columns,
+		.key = list_make1(&id),
+		.update_columns = list_make1(lsecond(columns)),
+		.predicates = snapshot_ending_predicates(plan),
+		.only_updates = true,
+	};
+
+	engine->methods->batch->write(engine, ended, &update);
+	engine->methods->batch->discard(engine, ended);
 }
 
 /* Ends the current versions of the query's keys, and returns the number of rows added. */
@@ -230,7 +344,6 @@ supersede(Job *job, const SnapshotPlan *plan, const char *query, bool should_add
 	Engine *engine = job->engine;
 	Batch *batch = engine->methods->batch->stage(engine, &(TableSpec){job->target, query}, NULL);
 	WriteSpec append = {.mode = WRITE_APPEND, .table = job->target};
-	const char *close = snapshot_close_versions(plan, engine_quote_relation(engine, &batch->name));
 	int64 rows = 0;
 
 	batch->columns = list_copy_tail(batch->columns, list_length(plan->key));
@@ -238,7 +351,7 @@ supersede(Job *job, const SnapshotPlan *plan, const char *query, bool should_add
 		append.columns =
 			column_names(schema_change_apply(engine, &job->target, batch, growing_columns));
 	if (batch->rows > 0)
-		engine->methods->execute(engine, close, FETCH_NO_ROWS);
+		end_versions(job, plan, batch);
 	if (append.columns != NIL)
 		rows = engine->methods->batch->write(engine, batch, &append);
 	engine->methods->batch->discard(engine, batch);
@@ -254,9 +367,10 @@ update_snapshot(Job *job, SnapshotPlan *plan, const Value *key)
 
 	plan_time(job, plan);
 	source = incremental_stage(job, job->sql, NULL);
-	plan_source(engine, plan, source, key);
-	check_source_rows(engine, plan, &source->name);
 	schema_change_apply(engine, &job->target, source, growing_columns);
+	plan_source(job, plan, source, key);
+	check_source_rows(engine, plan, plan->source);
+	plan_matching(engine, plan, column_names(source->columns));
 
 	if (plan->hard_deletes != HARD_DELETES_IGNORE)
 		rows += supersede(job, plan, snapshot_deletions(plan),

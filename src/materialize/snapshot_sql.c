@@ -30,7 +30,6 @@ key_columns(const SnapshotPlan *plan, const char *relation)
 	return sql.data;
 }
 
-/* Nulls match, and by equalities alone, so that the join can be hashed. */
 static char *
 keys_match(const SnapshotPlan *plan, const char *one, const char *other)
 {
@@ -38,30 +37,24 @@ keys_match(const SnapshotPlan *plan, const char *one, const char *other)
 
 	initStringInfo(&sql);
 	for (int part = 1; part <= list_length(plan->key); part++)
-	{
-		char *left = psprintf("%s." KEY_COLUMN, one, part);
-		char *right = psprintf("%s." KEY_COLUMN, other, part);
-
-		appendStringInfoString(&sql, part > 1 ? " and " : "");
-		if (plan->has_null_keys)
-			appendStringInfo(&sql,
-							 "coalesce('=' || cast(%s as varchar), '') = "
-							 "coalesce('=' || cast(%s as varchar), '')",
-							 left, right);
-		else
-			appendStringInfo(&sql, "%s = %s", left, right);
-	}
+		appendStringInfo(&sql, "%s%s", part > 1 ? " and " : "",
+						 plan->equalities[part - 1](psprintf("%s." KEY_COLUMN, one, part),
+													psprintf("%s." KEY_COLUMN, other, part)));
 	return sql.data;
+}
+
+static char *
+is_open_end(const SnapshotPlan *plan, const char *valid_to)
+{
+	if (plan->valid_to_current == NULL)
+		return psprintf("%s is null", valid_to);
+	return psprintf("(%s is null or %s = %s)", valid_to, valid_to, plan->valid_to_current);
 }
 
 static char *
 is_current(const SnapshotPlan *plan)
 {
-	const char *valid_to = plan->meta[META_VALID_TO];
-
-	if (plan->valid_to_current == NULL)
-		return psprintf("%s is null", valid_to);
-	return psprintf("(%s is null or %s = %s)", valid_to, valid_to, plan->valid_to_current);
+	return is_open_end(plan, plan->meta[META_VALID_TO]);
 }
 
 static const char *
@@ -175,33 +168,35 @@ snapshot_deletions(const SnapshotPlan *plan)
 					is_deletion_record(plan), keys_match(plan, SNAPSHOT_STORED, SNAPSHOT_SOURCE));
 }
 
-/* An id is not enough: null and '' hash alike, and so do ('a|', 'b') and ('a', '|b'). */
-static char *
-has_closing_key(const SnapshotPlan *plan)
-{
-	StringInfoData sql;
-	ListCell *cell;
-
-	initStringInfo(&sql);
-	foreach (cell, plan->key)
-		appendStringInfo(&sql, " and (%s) is not distinct from closing." KEY_COLUMN,
-						 ((const KeyPart *) lfirst(cell))->sql, foreach_current_index(cell) + 1);
-	return sql.data;
-}
-
 /* DISTINCT, since a table that dbt kept may have one version several times. */
 char *
-snapshot_close_versions(const SnapshotPlan *plan, const char *successors)
+snapshot_ended_versions(const SnapshotPlan *plan, const char *successors)
 {
 	const char *const *meta = plan->meta;
 
-	return psprintf(
-		"merge into %s as kept using (\n"
-		"select distinct %s, closed.%s as dbt_closed_id, successor.%s as dbt_closed_at\n"
-		"from %s as closed join %s as successor on %s) as closing\n"
-		"on kept.%s = closing.dbt_closed_id and %s%s\n"
-		"when matched then update set %s = closing.dbt_closed_at",
-		plan->table, key_columns(plan, "closed"), meta[META_SCD_ID], meta[META_VALID_FROM],
-		current_rows(plan), successors, keys_match(plan, "closed", "successor"), meta[META_SCD_ID],
-		is_current(plan), has_closing_key(plan), meta[META_VALID_TO]);
+	return psprintf("select distinct %s, closed.%s, successor.%s as %s\n"
+					"from %s as closed join %s as successor on %s",
+					key_columns(plan, "closed"), meta[META_SCD_ID], meta[META_VALID_FROM],
+					meta[META_VALID_TO], current_rows(plan), successors,
+					keys_match(plan, "closed", "successor"));
+}
+
+/* An id is not enough: null and '' hash alike, and so do ('a|', 'b') and ('a', '|b'). */
+List *
+snapshot_ending_predicates(const SnapshotPlan *plan)
+{
+	List *predicates =
+		list_make1(is_open_end(plan, psprintf("dbt_internal_dest.%s", plan->meta[META_VALID_TO])));
+	ListCell *cell;
+
+	foreach (cell, plan->key)
+	{
+		int index = foreach_current_index(cell);
+		const char *match =
+			plan->equalities[index](psprintf("(%s)", ((const KeyPart *) lfirst(cell))->sql),
+									psprintf("dbt_internal_source." KEY_COLUMN, index + 1));
+
+		predicates = lappend(predicates, unconstify(char *, match));
+	}
+	return predicates;
 }

@@ -25,6 +25,9 @@ typedef enum MetaColumn
 	META_COLUMN_COUNT
 } MetaColumn;
 
+/* How two values of a part of the key are found equal. */
+typedef const char *(*Equality)(const char *one, const char *other);
+
 /* All the text is SQL. */
 typedef struct SnapshotPlan
 {
@@ -39,10 +42,10 @@ typedef struct SnapshotPlan
 	const char *row_changed;
 
 	/* The rest is needed only once the table exists. */
-	List *key; /* KeyPart */
-	bool has_null_keys;
-	const char *source;	 /* the query's rows, staged */
-	const char *columns; /* the query's */
+	List *key;			  /* KeyPart: the unique_key, then what tells apart rows that have none */
+	Equality *equalities; /* for each part */
+	const char *source;	  /* the query's rows, staged, as an item of FROM */
+	const char *columns;  /* the query's */
 	const char *now;
 	bool is_dated;			 /* whether versions have times, rather than serial numbers */
 	const char *deletion_id; /* the id of a row that records a deletion */
@@ -57,7 +60,13 @@ extern char *snapshot_first_versions(const SnapshotPlan *plan, const char *query
 extern char *snapshot_new_versions(const SnapshotPlan *plan);
 extern char *snapshot_deletions(const SnapshotPlan *plan);
 
-/* Ends the current versions where the rows of such a relation start. */
-extern char *snapshot_close_versions(const SnapshotPlan *plan, const char *successors);
+/*
+ * The current versions that the rows of such a relation end: a column for each
+ * part of the key, then the id, and the new value of valid_to.
+ */
+extern char *snapshot_ended_versions(const SnapshotPlan *plan, const char *successors);
+
+/* The predicates with which a merge of those by their id finds them in the table. */
+extern List *snapshot_ending_predicates(const SnapshotPlan *plan);
 
 #endif

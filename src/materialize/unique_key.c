@@ -31,6 +31,14 @@ column_spelled(const Engine *engine, const List *columns, const char *sql)
 	return column != NULL ? column : column_named(columns, sql);
 }
 
+bool
+column_is_time(const ColumnInfo *column)
+{
+	return column != NULL &&
+		   (pg_strcasecmp(column->category, "date") == 0 ||
+			pg_strncasecmp(column->category, "timestamp", strlen("timestamp")) == 0);
+}
+
 void
 column_report_unknown(const List *columns, const char *config, const char *sql)
 {
@@ -127,40 +135,29 @@ is_proved_unique(Engine *engine, const char *table, const char *key)
 }
 
 const char *
-unique_key_find_repeat(Engine *engine, const RelationName *table, const List *key)
+unique_key_find_repeat(Engine *engine, const char *rows, const List *key)
 {
 	StringInfoData parts;
-	StringInfoData names;
-	StringInfoData texts;
-	const Value *rows;
+	const Value *found;
 	ListCell *cell;
 
 	initStringInfo(&parts);
-	initStringInfo(&names);
-	initStringInfo(&texts);
 	foreach (cell, key)
-	{
-		const KeyPart *part = lfirst(cell);
-		bool is_first = foreach_current_index(cell) == 0;
-
-		appendStringInfo(&parts, "%s%s", is_first ? "" : ", ", part->sql);
-		appendStringInfo(&names, "%s%s", is_first ? "" : ", ",
-						 part->column != NULL ? part->column : part->sql);
-		appendStringInfo(&texts, "%scoalesce(cast(%s as varchar), 'null')",
-						 is_first ? "" : " || ', ' || ", part->sql);
-	}
-	if (is_proved_unique(engine, engine_quote_relation(engine, table), parts.data))
+		appendStringInfo(&parts, "%s%s", parts.len > 0 ? ", " : "",
+						 ((const KeyPart *) lfirst(cell))->sql);
+	if (is_proved_unique(engine, rows, parts.data))
 		return NULL;
-	rows = engine->methods
-			   ->execute(engine,
-						 psprintf("select min(key_text), sum(copies) from (select %s as key_text, "
-								  "count(*) as copies from %s group by %s having count(*) > 1) r",
-								  texts.data, engine_quote_relation(engine, table), parts.data),
-						 1)
-			   ->rows;
-	if (value_is_missing(result_cell(rows, 0, 0)))
+	found = engine->methods
+				->execute(engine,
+						  psprintf("select min(key_text), sum(copies) from (select %s as key_text, "
+								   "count(*) as copies from %s where not %s "
+								   "group by %s having count(*) > 1) r",
+								   key_as_text(key, ""), rows, key_is_wholly_null(key), parts.data),
+						  1)
+				->rows;
+	if (value_is_missing(result_cell(found, 0, 0)))
 		return NULL;
-	return psprintf("Key (%s)=(%s) is repeated. In all, %s rows share their key with another.",
-					names.data, value_str(result_cell(rows, 0, 0)),
-					value_str(result_cell(rows, 0, 1)));
+	return psprintf("Key %s is repeated. In all, %s rows share their key with another.",
+					key_describe(key, value_str(result_cell(found, 0, 0))),
+					value_str(result_cell(found, 0, 1)));
 }

@@ -8,6 +8,9 @@
 extern ColumnInfo *column_named(const List *columns, const char *name);
 extern ColumnInfo *column_spelled(const Engine *engine, const List *columns, const char *sql);
 
+/* Whether it is a date or a timestamp. It may be NULL. */
+extern bool column_is_time(const ColumnInfo *column);
+
 /* Fails, saying that the config names no column. */
 extern void column_report_unknown(const List *columns, const char *config, const char *sql);
 
@@ -20,8 +23,10 @@ extern bool unique_key_is_plain(const List *key);
 /* Fails if a part is a mere name, but not that of a column. */
 extern void unique_key_check(const List *key, const List *columns);
 
-/* A sentence on a key that several rows of the table have, or NULL. */
-extern const char *unique_key_find_repeat(Engine *engine, const RelationName *table,
-										  const List *key);
+/*
+ * A sentence on a key that several rows of an item of FROM have, or NULL. Rows
+ * whose key is wholly null share it with none.
+ */
+extern const char *unique_key_find_repeat(Engine *engine, const char *rows, const List *key);
 
 #endif

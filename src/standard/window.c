@@ -106,7 +106,7 @@ string_constant(const Node *node)
 	const A_Const *constant = (const A_Const *) node;
 
 	return IsA(node, A_Const) && !constant->isnull && IsA(&constant->val, String)
-			   ? strVal(&constant->val)
+			   ? constant->val.sval.sval
 			   : NULL;
 }
 
@@ -130,7 +130,8 @@ amount(const Node *node)
 
 	check_stack_depth();
 	if (IsA(node, A_Const))
-		return !constant->isnull && IsA(&constant->val, Integer) ? intVal(&constant->val) : UNKNOWN;
+		return !constant->isnull && IsA(&constant->val, Integer) ? constant->val.ival.ival
+																 : UNKNOWN;
 	if (strcmp(operator_of(node), "*") == 0 && expression->lexpr != NULL)
 		return amount(expression->lexpr) * amount(expression->rexpr);
 	if (strcmp(operator_of(node), "-") == 0)

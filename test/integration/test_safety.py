@@ -10,8 +10,6 @@ from builder import TABLE, incremental
 from database import in_background
 
 INDEXES = "select indexdef from pg_indexes where schemaname = 'p' and tablename = 't'"
-WINDOW = """select * from public.raw
-    {% if is_incremental() %} where day >= (select max(day) - 2 from {{ this }}) {% endif %}"""
 
 
 def snapshot(**config):
@@ -190,18 +188,6 @@ def test_a_rebuild_that_would_orphan_rows_fails(db, build):
     assert build.rows("table p.t") == [(1,), (2,)]
 
 
-@pytest.mark.parametrize("strategy", ["merge", "delete+insert", "append"])
-def test_a_window_is_not_stuck_on_an_empty_table_and_warns_of_the_future(db, build, strategy):
-    db.execute("create table raw (id int, day date)")
-    build({"models/t.sql": incremental(strategy, unique_key="id") + WINDOW})
-    db.execute("insert into raw values (1, '2205-01-01')")
-    build()
-    db.execute("truncate raw; insert into raw values (2, current_date)")
-    build()
-    assert build.rows("select id from p.t") == [(1,)]
-    assert "starts in the future" in build.warnings
-
-
 @pytest.mark.parametrize("strategy", ["merge", "delete+insert"])
 def test_null_keys_match_and_unchanged_rows_are_not_written(db, build, strategy):
     query = "select * from (values (null, null), (1, null), (null, 1), (1, 1)) v (a, b)"
@@ -213,7 +199,7 @@ def test_null_keys_match_and_unchanged_rows_are_not_written(db, build, strategy)
     assert build.rows("select ctid, * from p.t where a = b") == places
 
 
-@pytest.mark.parametrize(("key", "shown"), [("2", "2"), ("null", "null"), ("1", "1")])
+@pytest.mark.parametrize(("key", "shown"), [("2", "2"), ("1", "1")])
 def test_a_merge_refuses_a_repeated_key(db, build, key, shown):
     db.execute("create table raw as select 1 as id, 10 as qty")
     build(KINDS["merge"])

@@ -1,5 +1,6 @@
 """Projects that run on the local Snowflake."""
 
+import null_keys
 import pytest
 from projects import Project, model
 
@@ -108,6 +109,15 @@ def test_incremental_strategies(project):
     assert project.rows("flagged") == [(1, "a", None), (11, "b", 7)]
     assert project.rows("swapped") == [(2, "b", 7), (11, "b", 7)]
     assert project.relations() == "APPENDED FLAGGED MERGED SWAPPED"
+
+
+@pytest.mark.parametrize("key", [["a"], ["a", "b"]], ids=str)
+def test_a_null_key_replaces_no_row(project, key):
+    null_keys.check_incremental_models(project, key)
+
+
+def test_a_snapshot_knows_a_row_without_a_key_by_its_values(project):
+    null_keys.check_snapshot(project)
 
 
 def test_contracts_grants_and_comments(project, snowflake):

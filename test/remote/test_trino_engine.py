@@ -3,6 +3,7 @@
 import os
 from decimal import Decimal
 
+import null_keys
 import pytest
 from projects import Project, model
 from servers import fails
@@ -147,17 +148,26 @@ def test_incremental_strategies(project):
             ),
         }
 
-    project.succeed(models("(1, 'a'), (2, 'a'), (null, 'a')"))
-    project.succeed(models("(2, 'b'), (3, 'b'), (null, 'b')"))
-    merged = [(1, "a"), (2, "b"), (3, "b"), (None, "b")]
+    project.succeed(models("(1, 'a'), (2, 'a')"))
+    project.succeed(models("(2, 'b'), (3, 'b')"))
+    merged = [(1, "a"), (2, "b"), (3, "b")]
     assert project.rows("merged") == project.rows("swapped") == merged
-    assert len(project.rows("appended")) == 6
+    assert len(project.rows("appended")) == 4
 
     results = project.build(models("(3, 'c'), (3, 'd')"), exclude="appended")
     assert "Key (id)=(3) is repeated" in results["merged"].message
     assert project.rows("merged") == merged
-    assert project.rows("swapped") == [(1, "a"), (2, "b"), (3, "c"), (3, "d"), (None, "b")]
+    assert project.rows("swapped") == [(1, "a"), (2, "b"), (3, "c"), (3, "d")]
     assert project.relations() == "appended merged swapped"
+
+
+@pytest.mark.parametrize("key", [["a"], ["a", "b"]], ids=str)
+def test_a_null_key_replaces_no_row(project, key):
+    null_keys.check_incremental_models(project, key)
+
+
+def test_a_snapshot_knows_a_row_without_a_key_by_its_values(project):
+    null_keys.check_snapshot(project)
 
 
 def test_columns_are_added_dropped_and_widened(project):

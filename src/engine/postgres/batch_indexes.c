@@ -2,8 +2,11 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "access/relation.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -80,6 +83,22 @@ postgres_has_index(Oid relid, const List *columns)
 	return is_found;
 }
 
+bool
+postgres_has_heirs(Oid relid)
+{
+	return get_rel_relkind(relid) == RELKIND_RELATION &&
+		   (find_inheritance_children(relid, NoLock) != NIL ||
+			postgres_hypertable_dimensions(relid) != NIL);
+}
+
+/* A parent's index says nothing of its heirs, and a unique one slows writes to compressed chunks.
+ */
+static bool
+wants_unique_index(Oid relid, const AccessPaths *paths)
+{
+	return paths->key_is_unique && !postgres_has_heirs(relid);
+}
+
 static void
 run_statement(void *sql)
 {
@@ -109,7 +128,7 @@ postgres_add_indexes(Engine *engine, const RelationName *table, const AccessPath
 	List *key = postgres_key_columns(paths->key);
 	bool needs_key = key != NIL && !postgres_has_index(relid, key);
 	bool made_unique =
-		needs_key && paths->key_is_unique && try_index(relid, UNIQUE_KEY_PREFIX, key);
+		needs_key && wants_unique_index(relid, paths) && try_index(relid, UNIQUE_KEY_PREFIX, key);
 	ListCell *cell;
 
 	if (needs_key && !made_unique)
@@ -150,7 +169,7 @@ should_retire(Relation table, Relation index, const AccessPaths *paths, const Ba
 
 	if (!has_prefix(index, UNIQUE_KEY_PREFIX) && !has_prefix(index, KEY_PREFIX))
 		return false;
-	return (index->rd_index->indisunique && !paths->key_is_unique) ||
+	return (index->rd_index->indisunique && !wants_unique_index(RelationGetRelid(table), paths)) ||
 		   index->rd_att->natts != list_length(key) || !index_starts_with(table, index, key) ||
 		   has_oversized_key(index, batch, key);
 }
@@ -179,4 +198,80 @@ postgres_retire_indexes(Engine *engine, const RelationName *name, const AccessPa
 		postgres_lock(relid, AccessExclusiveLock);
 	foreach (cell, retired)
 		postgres_run("DROP INDEX %s", postgres_relation_sql(lfirst_oid(cell)));
+}
+
+/* Our unique index on a table. */
+typedef struct UniqueIndex
+{
+	const RelationName *table;
+	Oid oid; /* InvalidOid if there is none */
+	List *columns;
+} UniqueIndex;
+
+static void
+find_unique_index(void *arg)
+{
+	UniqueIndex *found = arg;
+	Oid relid = postgres_relation_oid(found->table);
+	Relation table = OidIsValid(relid) ? try_relation_open(relid, AccessShareLock) : NULL;
+	ListCell *cell;
+
+	if (table == NULL)
+		return;
+	foreach (cell, RelationGetIndexList(table))
+	{
+		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+
+		if (!OidIsValid(found->oid) && has_prefix(index, UNIQUE_KEY_PREFIX) &&
+			RelationGetIndexExpressions(index) == NIL)
+		{
+			found->oid = lfirst_oid(cell);
+			for (int i = 0; i < index->rd_index->indnkeyatts; i++)
+				found->columns = lappend(
+					found->columns, get_attname(relid, index->rd_index->indkey.values[i], false));
+		}
+		index_close(index, AccessShareLock);
+	}
+	relation_close(table, AccessShareLock);
+}
+
+static void
+make_ordinary(void *arg)
+{
+	const UniqueIndex *index = arg;
+	Oid relid = postgres_relation_oid(index->table);
+
+	try_index(relid, KEY_PREFIX, index->columns);
+	postgres_lock(relid, AccessExclusiveLock);
+	postgres_run("DROP INDEX %s", postgres_relation_sql(index->oid));
+}
+
+/* TimescaleDB, partitioning and a repeated key have three codes, but one word. */
+static bool
+blames_unique_index(const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
+		   strstr(error->message, "unique") != NULL;
+}
+
+void
+postgres_despite_unique_index(const RelationName *table, TransactionBody statement, void *arg)
+{
+	UniqueIndex index = {table};
+
+	if (table != NULL && IsTransactionState())
+		find_unique_index(&index);
+	else if (table != NULL)
+		transaction_run(find_unique_index, &index);
+	if (OidIsValid(index.oid))
+	{
+		ErrorData *error = transaction_try_outside(statement, arg);
+
+		if (error == NULL)
+			return;
+		if (!blames_unique_index(error))
+			ReThrowError(error);
+		transaction_run(make_ordinary, &index);
+	}
+	statement(arg);
 }

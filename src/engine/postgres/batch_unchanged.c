@@ -21,25 +21,114 @@ typedef struct Sieve
 	Batch *changed;
 } Sieve;
 
+/* Unlike the values, their text can be sorted and hashed whatever the types. */
+const char *
+postgres_row_text(const List *columns)
+{
+	return psprintf("(CAST(ROW(%s) AS pg_catalog.text) COLLATE pg_catalog.\"C\")",
+					postgres_column_list("", columns));
+}
+
+/*
+ * A query for the places of the batch's rows that meet the condition and that
+ * the table has. Each stored row stands for one of them. It sorts, since a join
+ * that was planned for the few rows that statistics promise could be quadratic.
+ */
+static char *
+places_of_stored_rows(const BatchWriter *writer, const char *condition)
+{
+	const char *text = postgres_row_text(writer->spec->columns);
+
+	return psprintf("SELECT place FROM (SELECT place, count(place) OVER (alike ORDER BY place) AS "
+					"offered, count(*) OVER alike - count(place) OVER alike AS stored "
+					"FROM (SELECT " PLACE ", %s FROM %s WHERE %s "
+					"UNION ALL SELECT NULL, %s FROM %s WHERE %s) AS sides (place, image) "
+					"WINDOW alike AS (PARTITION BY image)) AS counted "
+					"WHERE place IS NOT NULL AND offered <= stored",
+					text, writer->placed_source, condition, text, writer->table, condition);
+}
+
+static void
+drop_places(const BatchWriter *writer, const char *places)
+{
+	int settings = NewGUCNestLevel();
+
+	/* With fewer digits, floats that differ can have one text. */
+	postgres_set_nested("extra_float_digits", "1");
+	batch_run(writer, psprintf("DELETE FROM pg_temp.%s WHERE ctid = ANY (ARRAY(%s))",
+							   writer->batch->name.identifier, places));
+	AtEOXact_GUC(true, settings);
+}
+
+void
+batch_drop_stored_keyless(const BatchWriter *writer)
+{
+	drop_places(writer, places_of_stored_rows(writer, key_is_wholly_null(writer->spec->key)));
+}
+
+/*
+ * A stored row that the batch lacks may be there with another value of now(), say.
+ * Without a key that cannot be told, so no row of the same time is added.
+ */
+static char *
+places_of_altered_strays(const BatchWriter *writer, const Strays *strays)
+{
+	const char *time = postgres_row_text(strays->columns);
+	const char *text = postgres_row_text(writer->spec->columns);
+
+	return psprintf("SELECT " PLACE " FROM %s WHERE %s AND %s IN (SELECT dbt_time FROM ("
+					"SELECT %s AS dbt_time, %s FROM %s WHERE %s "
+					"EXCEPT SELECT %s, %s FROM %s WHERE %s) AS altered)",
+					writer->placed_source, strays->condition, time, time, text, writer->table,
+					strays->condition, time, text, writer->source, strays->condition);
+}
+
+/* A key's rows stay together, since delete+insert would delete one that was left out. */
+static char *
+places_of_whole_keys(const BatchWriter *writer, const char *places)
+{
+	StringInfoData key;
+	ListCell *cell;
+
+	initStringInfo(&key);
+	foreach (cell, writer->spec->key)
+		appendStringInfo(&key, "%s%s", key.len > 0 ? ", " : "",
+						 ((const KeyPart *) lfirst(cell))->sql);
+	return psprintf(
+		"SELECT place FROM (SELECT " PLACE " AS place, bool_and(" PLACE " IN (%s)) "
+		"OVER (PARTITION BY %s) AS is_whole FROM %s WHERE NOT %s) AS keys WHERE is_whole",
+		places, key.data, writer->placed_source, key_is_wholly_null(writer->spec->key));
+}
+
+void
+postgres_drop_stored_strays(Engine *engine, const Batch *batch, const WriteSpec *spec,
+							const Strays *strays)
+{
+	BatchWriter writer = batch_writer(engine, batch, spec);
+	const char *stored = places_of_stored_rows(&writer, strays->condition);
+
+	drop_places(&writer, spec->key != NIL ? places_of_whole_keys(&writer, stored)
+										  : psprintf("%s UNION ALL %s", stored,
+													 places_of_altered_strays(&writer, strays)));
+}
+
 /* That is a row that is alone with its key on both sides, and the same on both. */
 void
 batch_drop_unchanged(const BatchWriter *writer)
 {
 	const WriteSpec *spec = writer->spec;
-	const char *batch = writer->batch->name.identifier;
 	List *key = postgres_key_columns(spec->key);
 
 	if (key == NIL || spec->predicates != NIL ||
 		list_length(spec->columns) != list_length(postgres_describe(writer->engine, &spec->table)))
 		return;
-	postgres_run("DELETE FROM pg_temp.%s WHERE ctid IN (SELECT dbt_place FROM ("
-				 "SELECT %s, ctid AS dbt_place, count(*) OVER (PARTITION BY %s) AS dbt_copies "
-				 "FROM pg_temp.%s) AS " SOURCE " JOIN %s AS " DEST " USING (%s) "
-				 "WHERE dbt_copies = 1 GROUP BY dbt_place "
-				 "HAVING count(*) = 1 AND bool_and(pg_catalog.record_image_eq(ROW(%s), ROW(%s))))",
-				 batch, writer->select_list, postgres_column_list("", key), batch, writer->table,
-				 postgres_column_list("", key), postgres_column_list(DEST ".", spec->columns),
-				 postgres_column_list(SOURCE ".", spec->columns));
+	postgres_run("DELETE FROM pg_temp.%s WHERE ctid IN (SELECT " PLACE " FROM ("
+				 "SELECT *, count(*) OVER (PARTITION BY %s) AS dbt_copies FROM %s) AS " SOURCE
+				 " JOIN %s AS " DEST " USING (%s) WHERE dbt_copies = 1 GROUP BY " PLACE
+				 " HAVING count(*) = 1 AND NOT bool_or(%s))",
+				 writer->batch->name.identifier, postgres_column_list("", key),
+				 writer->placed_source, writer->table, postgres_column_list("", key),
+				 batch_differs(spec->columns));
 }
 
 /* Otherwise a row that has its like in the table may match another that is not. Nulls aside. */

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
@@ -16,24 +17,39 @@
 #include "dialect/tokens.h"
 #include "engine/postgres/postgres_batch.h"
 
+/* One place where the query asks its table for the latest value of a column. */
+typedef struct Mark
+{
+	const char *column;
+	const RangeVar *table;
+	int call; /* where max() is called on just that column, or -1 */
+} Mark;
+
 typedef struct Search
 {
-	Engine *engine;
 	const RelationName *table;
 	const char *sql;
 	Watermarks *found;
-	List *bounds; /* SubLink */
-	List *maxima; /* where max() is called, for each of the found columns */
+	List *marks;
+	List *bounds;	  /* SubLink */
+	List *long_names; /* ColumnRef, with the table's schema and name */
 
 	/* Where the walk is. */
-	bool reads_table;
+	List *ctes;			   /* the innermost last */
+	const RangeVar *input; /* the table, if it is all that this SELECT reads */
 	bool is_in_comparison;
-	int maxima_seen;
 } Search;
+
+/* Text that takes the place of part of the query. */
+typedef struct Edit
+{
+	int start;
+	int length;
+	const char *text;
+} Edit;
 
 typedef struct Bound
 {
-	Search *search;
 	const char *subquery;
 	const char *constant; /* NULL if it cannot be replaced */
 } Bound;
@@ -45,40 +61,138 @@ is_name(const List *qualified_name, const char *name)
 }
 
 static bool
-reads_only_table(const SelectStmt *select, const RelationName *table)
+is_table(const char *schema, const char *name, const RelationName *table)
 {
+	return schema != NULL && strcmp(schema, table->schema) == 0 &&
+		   strcmp(name, table->identifier) == 0;
+}
+
+static List *
+with_ctes_of(const List *ctes, const SelectStmt *select)
+{
+	return list_concat_copy(ctes, select->withClause != NULL ? select->withClause->ctes : NIL);
+}
+
+/* The table, if it is all that the query reads, perhaps through subqueries and CTEs; or NULL. */
+static const RangeVar *
+sole_input(const Node *query, const List *ctes, const RelationName *table)
+{
+	const SelectStmt *select = (const SelectStmt *) query;
 	const RangeVar *from;
 
-	if (list_length(select->fromClause) != 1 || !IsA(linitial(select->fromClause), RangeVar))
-		return false;
+	check_stack_depth();
+	if (!IsA(query, SelectStmt) || list_length(select->fromClause) != 1)
+		return NULL;
+	ctes = with_ctes_of(ctes, select);
 	from = linitial(select->fromClause);
-	return from->schemaname != NULL && strcmp(from->schemaname, table->schema) == 0 &&
-		   strcmp(from->relname, table->identifier) == 0;
+	if (IsA(from, RangeSubselect))
+		return sole_input(((const RangeSubselect *) from)->subquery, ctes, table);
+	if (!IsA(from, RangeVar))
+		return NULL;
+	for (int i = list_length(ctes) - 1; i >= 0 && from->schemaname == NULL; i--)
+	{
+		const CommonTableExpr *cte = list_nth(ctes, i);
+
+		if (strcmp(cte->ctename, from->relname) == 0)
+			return sole_input(cte->ctequery, list_truncate(list_copy(ctes), i), table);
+	}
+	return is_table(from->schemaname, from->relname, table) ? from : NULL;
 }
 
 static bool
-is_range_comparison(const A_Expr *expression)
+names_other_relation(Node *node, void *table)
 {
-	return expression->kind == AEXPR_BETWEEN ||
-		   (expression->kind == AEXPR_OP &&
-			(is_name(expression->name, ">") || is_name(expression->name, ">=")));
+	const RangeVar *relation = (const RangeVar *) node;
+
+	if (node != NULL && IsA(node, RangeVar))
+		return !is_table(relation->schemaname, relation->relname, table);
+	return raw_expression_tree_walker(node, names_other_relation, table);
+}
+
+/* NULL if the node is not a column. */
+static char *
+column_name(const Node *node)
+{
+	const List *fields = node != NULL && IsA(node, ColumnRef) ? ((ColumnRef *) node)->fields : NIL;
+
+	return fields != NIL && IsA(llast(fields), String) ? strVal(llast(fields)) : NULL;
+}
+
+static bool
+collect_columns(Node *node, void *context)
+{
+	List **names = context;
+
+	if (column_name(node) != NULL)
+		*names = lappend(*names, column_name(node));
+	return node != NULL && !IsA(node, SelectStmt) &&
+		   raw_expression_tree_walker(node, collect_columns, context);
 }
 
 static void
-note_maximum(Search *search, const FuncCall *call)
+note_latest(Search *search, Node *expression, int call)
 {
-	const ColumnRef *argument;
+	List *names = NIL;
+	ListCell *cell;
 
-	if (!search->reads_table || !is_name(call->funcname, "max") || list_length(call->args) != 1 ||
-		call->over != NULL)
-		return;
-	search->maxima_seen++;
-	argument = linitial(call->args);
-	if (IsA(argument, ColumnRef) && IsA(llast(argument->fields), String))
+	if (column_name(expression) != NULL)
+		search->found->columns = lappend(search->found->columns, column_name(expression));
+	collect_columns(expression, &names);
+	foreach (cell, names)
 	{
-		search->found->columns = lappend(search->found->columns, strVal(llast(argument->fields)));
-		search->maxima = lappend_int(search->maxima, call->location);
+		Mark *mark = palloc(sizeof(Mark));
+
+		*mark = (Mark){lfirst(cell), search->input, column_name(expression) != NULL ? call : -1};
+		search->marks = lappend(search->marks, mark);
+		search->found->inputs = lappend(search->found->inputs, lfirst(cell));
 	}
+}
+
+static void
+enter_select(Search *search, const SelectStmt *select)
+{
+	const SortBy *order = select->sortClause != NIL ? linitial(select->sortClause) : NULL;
+
+	search->input = sole_input((const Node *) select, search->ctes, search->table);
+	search->ctes = with_ctes_of(search->ctes, select);
+	search->is_in_comparison = false;
+	if (search->input != NULL && select->limitCount != NULL && order != NULL &&
+		order->sortby_dir == SORTBY_DESC)
+		note_latest(search, order->node, -1);
+}
+
+static void
+enter_operator(Search *search, const A_Expr *expression)
+{
+	const List *name = expression->name;
+	bool is_plain = expression->kind == AEXPR_OP;
+
+	if (expression->kind == AEXPR_BETWEEN ||
+		(is_plain && (is_name(name, ">") || is_name(name, ">="))))
+	{
+		search->is_in_comparison = true;
+		collect_columns(expression->lexpr, &search->found->bounded);
+	}
+	else if (is_plain && (is_name(name, "<") || is_name(name, "<=")))
+		collect_columns(expression->rexpr, &search->found->bounded);
+}
+
+static void
+enter_call(Search *search, const FuncCall *call)
+{
+	if (search->input != NULL && is_name(call->funcname, "max") && list_length(call->args) == 1 &&
+		call->over == NULL)
+		note_latest(search, linitial(call->args), call->location);
+}
+
+static void
+enter_column(Search *search, ColumnRef *column)
+{
+	int table = list_length(column->fields) - 2;
+
+	if (table > 0 && is_table(strVal(list_nth(column->fields, table - 1)),
+							  strVal(list_nth(column->fields, table)), search->table))
+		search->long_names = lappend(search->long_names, column);
 }
 
 static bool
@@ -86,28 +200,93 @@ walk(Node *node, void *context)
 {
 	Search *search = context;
 	Search before = *search;
+	int marks_before = list_length(search->marks);
 
 	if (node == NULL)
 		return false;
 	if (IsA(node, SelectStmt))
-	{
-		search->reads_table = reads_only_table((SelectStmt *) node, search->table);
-		search->is_in_comparison = false;
-	}
+		enter_select(search, (SelectStmt *) node);
 	else if (IsA(node, A_Expr))
-		search->is_in_comparison |= is_range_comparison((A_Expr *) node);
+		enter_operator(search, (A_Expr *) node);
 	else if (IsA(node, FuncCall))
-		note_maximum(search, (FuncCall *) node);
+		enter_call(search, (FuncCall *) node);
+	else if (IsA(node, ColumnRef))
+		enter_column(search, (ColumnRef *) node);
 
 	raw_expression_tree_walker(node, walk, search);
 
+	/* Another name could mean one of the outer query's CTEs. */
 	if (IsA(node, SubLink) && ((SubLink *) node)->subLinkType == EXPR_SUBLINK &&
-		before.is_in_comparison && search->maxima_seen > before.maxima_seen &&
-		reads_only_table((SelectStmt *) ((SubLink *) node)->subselect, search->table))
-		search->bounds = lappend(before.bounds, node);
-	search->reads_table = before.reads_table;
+		before.is_in_comparison && list_length(search->marks) > marks_before &&
+		!names_other_relation(((SubLink *) node)->subselect,
+							  unconstify(RelationName *, search->table)))
+		search->bounds = lappend(search->bounds, node);
+	search->ctes = before.ctes;
+	search->input = before.input;
 	search->is_in_comparison = before.is_in_comparison;
 	return false;
+}
+
+static Search
+search_query(Engine *engine, const char *query, const RelationName *table)
+{
+	const Statement *statement = postgres_parse_query(engine, query);
+	Search search = {.table = table, .sql = statement->sql, .found = palloc0(sizeof(Watermarks))};
+
+	walk(statement->tree, &search);
+	return search;
+}
+
+static List *
+add_edit(List *edits, int start, int length, const char *text)
+{
+	Edit *edit = palloc(sizeof(Edit));
+
+	*edit = (Edit){start, length, text};
+	return lappend(edits, edit);
+}
+
+static int
+compare_starts(const ListCell *left, const ListCell *right)
+{
+	return ((const Edit *) lfirst(left))->start - ((const Edit *) lfirst(right))->start;
+}
+
+/* Of two edits that overlap, the first is made. Every line keeps its number. */
+static char *
+apply_edits(const char *sql, List *edits)
+{
+	StringInfoData edited;
+	int copied = 0;
+	ListCell *cell;
+
+	initStringInfo(&edited);
+	list_sort(edits, compare_starts);
+	foreach (cell, edits)
+	{
+		const Edit *edit = lfirst(cell);
+		int lost_lines = sql_count_newlines(sql + edit->start, edit->length) -
+						 sql_count_newlines(edit->text, (int) strlen(edit->text));
+
+		if (edit->start < copied)
+			continue;
+		appendStringInfo(&edited, "%.*s%s", edit->start - copied, sql + copied, edit->text);
+		for (; lost_lines > 0; lost_lines--)
+			appendStringInfoChar(&edited, '\n');
+		copied = edit->start + edit->length;
+	}
+	appendStringInfoString(&edited, sql + copied);
+	return edited.data;
+}
+
+/* Where a part of the dotted name that sql starts with lies; the first is part 0. */
+static SqlToken
+name_part(const char *sql, int part)
+{
+	int count;
+	const SqlToken *tokens = sql_tokenize(sql, &count);
+
+	return tokens[Min(part * 2, count)];
 }
 
 /* The length of the parenthesized text that sql starts with. */
@@ -138,9 +317,8 @@ call_length(const char *sql)
 
 /*
  * A subquery that passes analysis by itself refers to nothing around it. It
- * then has one value for the whole statement, unless it is volatile. Further
- * subqueries could mean the outer query's CTEs. Only types whose text is exact
- * and needs no collation become constants.
+ * then has one value for the whole statement, unless it is volatile. Only types
+ * whose text is exact and needs no collation become constants.
  */
 static bool
 is_constant(const Query *query)
@@ -154,21 +332,6 @@ is_constant(const Query *query)
 		   query->cteList == NIL && !contain_volatile_functions((Node *) query) &&
 		   (type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == INT2OID ||
 			type == INT4OID || type == INT8OID || type == NUMERICOID);
-}
-
-/* A day's grace, since a time without a zone may be local to anywhere. */
-static void
-check_for_future(void *arg)
-{
-	const Bound *bound = arg;
-	const Value *rows =
-		postgres_fetch("SELECT pg_catalog.to_json(b) #>> '{}' FROM (SELECT %s AS b) s "
-					   "WHERE b > pg_catalog.now() + interval '1 day'",
-					   bound->constant != NULL ? bound->constant : bound->subquery)
-			->rows;
-
-	if (rows->list.count > 0)
-		bound->search->found->future_start = value_str(result_cell(rows, 0, 0));
 }
 
 /* JSON's spelling of a time does not depend on DateStyle. */
@@ -189,106 +352,121 @@ evaluate_bound(void *arg)
 		((const ColumnInfo *) lsecond(result->columns))->type);
 }
 
-static int
-compare_locations(const ListCell *left, const ListCell *right)
-{
-	return ((const SubLink *) lfirst(left))->location - ((const SubLink *) lfirst(right))->location;
-}
-
 /* What cannot be evaluated stays as it is, for the model itself to fail on or not. */
-static char *
-replace_bounds(Search *search)
+static List *
+evaluate_bounds(const Search *search)
 {
-	StringInfoData query;
-	int copied = 0;
+	List *edits = NIL;
 	ListCell *cell;
 
-	initStringInfo(&query);
-	list_sort(search->bounds, compare_locations);
 	foreach (cell, search->bounds)
 	{
 		int start = lfirst_node(SubLink, cell)->location;
 		int length = parenthesized_length(search->sql + start);
-		Bound bound = {.search = search, .subquery = pnstrdup(search->sql + start, length)};
+		Bound bound = {.subquery = pnstrdup(search->sql + start, length)};
 
-		if (start < copied || transaction_try(evaluate_bound, &bound) != NULL ||
-			bound.constant == NULL)
-			continue;
-		transaction_try(check_for_future, &bound);
-		appendBinaryStringInfo(&query, search->sql + copied, start - copied);
-		appendStringInfo(&query, "(%s", bound.constant);
-		for (const char *at = bound.subquery; (at = strchr(at, '\n')) != NULL; at++)
-			appendStringInfoChar(&query, '\n');
-		appendStringInfoChar(&query, ')');
-		copied = start + length;
+		if (batch_ask(evaluate_bound, &bound) && bound.constant != NULL)
+			edits = add_edit(edits, start, length, psprintf("(%s)", bound.constant));
 	}
-	appendStringInfoString(&query, search->sql + copied);
-	return copied > 0 ? query.data : NULL;
-}
-
-/* Where the bound is worked out in another way, the maximum itself stands for it. */
-static void
-check_maxima_for_future(Search *search)
-{
-	const char *table = engine_quote_relation(search->engine, search->table);
-	ListCell *cell;
-
-	foreach (cell, search->found->columns)
-	{
-		Bound bound = {.search = search};
-
-		bound.subquery =
-			psprintf("(SELECT pg_catalog.max(%s) FROM %s)", quote_identifier(lfirst(cell)), table);
-		transaction_try(check_for_future, &bound);
-	}
+	return edits;
 }
 
 Watermarks *
 postgres_find_watermarks(Engine *engine, const char *query, const RelationName *table,
 						 bool should_evaluate)
 {
-	const Statement *statement = postgres_parse_query(engine, query);
-	Watermarks *found = palloc0(sizeof(Watermarks));
-	Search search = {.engine = engine, .table = table, .sql = statement->sql, .found = found};
+	Search search = search_query(engine, query, table);
+	List *edits = should_evaluate ? evaluate_bounds(&search) : NIL;
 
-	walk(statement->tree, &search);
-	if (should_evaluate)
-		found->query = replace_bounds(&search);
-	if (should_evaluate && found->query == NULL)
-		check_maxima_for_future(&search);
-	if (found->query == NULL)
-		found->query = query;
-	return found;
+	search.found->query = edits != NIL ? apply_edits(search.sql, edits) : query;
+	return search.found;
+}
+
+/*
+ * With an index, one probe for each day. Days are kept to the years 1 to 9999, so
+ * that infinity is a day like any other.
+ */
+List *
+postgres_latest_days(Engine *engine, const RelationName *table, const char *column, int count)
+{
+	Oid relid = postgres_relation_oid(table);
+	const char *from = postgres_relation_sql(relid);
+	const char *name = quote_identifier(column);
+	const char *latest = psprintf("SELECT CAST(max(t.%s) AS date) FROM %s AS t", name, from);
+	const char *query =
+		count == 1 || postgres_has_index(relid, list_make1(unconstify(char *, column)))
+			? psprintf(
+				  "WITH RECURSIVE days (day) AS (%s UNION ALL SELECT (%s WHERE t.%s < days.day) "
+				  "FROM days WHERE day IS NOT NULL) TABLE days",
+				  latest, latest, name)
+			: psprintf(
+				  "SELECT DISTINCT CAST(%s AS date) FROM %s WHERE %s IS NOT NULL ORDER BY 1 DESC",
+				  name, from, name);
+	const Value *rows =
+		postgres_fetch("SELECT DISTINCT least(greatest(day, '0001-01-01'), '9999-12-31') - "
+					   "date '2000-01-01' FROM (%s LIMIT %d) AS latest (day) "
+					   "WHERE day IS NOT NULL ORDER BY 1 DESC",
+					   query, count)
+			->rows;
+	List *days = NIL;
+
+	for (int i = 0; i < rows->list.count; i++)
+		days = lappend_int(days, (DateADT) result_cell(rows, i, 0)->integer);
+	return days;
+}
+
+/* By a subquery, as max() with a FILTER could not use the index. */
+const char *
+postgres_hide_strays(Engine *engine, const char *query, const RelationName *table,
+					 const Strays *strays)
+{
+	Search search = search_query(engine, query, table);
+	List *edits = NIL;
+	ListCell *cell;
+
+	foreach (cell, search.marks)
+	{
+		const RangeVar *from = ((const Mark *) lfirst(cell))->table;
+		const char *name = search.sql + from->location;
+		int length = name_part(name, from->catalogname != NULL ? 2 : 1).end;
+		char *rest =
+			psprintf("(SELECT * FROM %.*s WHERE %s IS NOT TRUE)", length, name, strays->condition);
+
+		if (from->alias == NULL)
+			rest = psprintf("%s AS %s", rest, quote_identifier(from->relname));
+		if (from->inh)
+			edits = add_edit(edits, from->location, length, rest);
+	}
+
+	/* schema.table.column cannot refer to a subquery, but table.column can. */
+	foreach (cell, search.long_names)
+	{
+		const ColumnRef *column = lfirst(cell);
+		SqlToken kept = name_part(search.sql + column->location, list_length(column->fields) - 2);
+
+		edits = add_edit(edits, column->location, kept.start, "");
+	}
+	return apply_edits(search.sql, edits);
 }
 
 const char *
 postgres_rewind(Engine *engine, const char *query, const RelationName *table, const char *column,
 				const char *limit)
 {
-	const Statement *statement = postgres_parse_query(engine, query);
-	Search search = {.engine = engine, .table = table, .found = palloc0(sizeof(Watermarks))};
-	const char *sql = statement->sql;
-	Bitmapset *starts = NULL;
-	StringInfoData rewound;
-	int copied = 0;
-	ListCell *name;
-	ListCell *location;
+	Search search = search_query(engine, query, table);
+	List *edits = NIL;
+	ListCell *cell;
 
-	walk(statement->tree, &search);
-	forboth (name, search.found->columns, location, search.maxima)
+	foreach (cell, search.marks)
 	{
-		if (strcmp(lfirst(name), column) != 0)
+		const Mark *mark = lfirst(cell);
+		int length;
+
+		if (mark->call < 0 || strcmp(mark->column, column) != 0)
 			return NULL;
-		starts = bms_add_member(starts, lfirst_int(location));
+		length = call_length(search.sql + mark->call);
+		edits = add_edit(edits, mark->call, length,
+						 psprintf("least(%.*s, %s)", length, search.sql + mark->call, limit));
 	}
-	initStringInfo(&rewound);
-	for (int start = -1; (start = bms_next_member(starts, start)) >= 0;)
-	{
-		int length = call_length(sql + start);
-
-		appendStringInfo(&rewound, "%.*sleast(%.*s, %s)", start - copied, sql + copied, length,
-						 sql + start, limit);
-		copied = start + length;
-	}
-	return copied > 0 ? psprintf("%s%s", rewound.data, sql + copied) : NULL;
+	return edits != NIL ? apply_edits(search.sql, edits) : NULL;
 }

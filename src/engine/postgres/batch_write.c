@@ -3,9 +3,9 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "engine/postgres/batch_writer.h"
@@ -26,58 +26,126 @@ postgres_column_list(const char *prefix, const List *columns)
 	return list.data;
 }
 
-/* A cast to a string type would cut a value that is too long, where storing it fails. */
-static const char *
-cast_to_column(const BatchWriter *writer, const ColumnInfo *column)
+/* The batch's columns, under their own names, as the table would store them. */
+static char *
+stored_values(const Batch *batch, Oid relid)
 {
-	const char *name = quote_identifier(column->name);
-	AttrNumber number = get_attnum(writer->relid, column->name);
-	Oid type;
-	int32 typmod;
-	Oid collation;
-	const char *type_name;
+	Oid batch_relid = postgres_relation_oid(&batch->name);
+	StringInfoData list;
+	ListCell *cell;
 
-	if (number <= InvalidAttrNumber)
-		return name;
-	get_atttypetypmodcoll(writer->relid, number, &type, &typmod, &collation);
-	type_name = format_type_with_typemod(type, typmod);
-	if (strcmp(type_name, column->type) == 0)
-		return name;
-	if (postgres_is_string_type(writer->engine, type_name))
-		type_name = format_type_with_typemod(getBaseType(type), -1);
-	return psprintf("CAST(%s AS %s) AS %s", name, type_name, name);
+	initStringInfo(&list);
+	foreach (cell, column_names(batch->columns))
+		appendStringInfo(&list, "%s%s AS %s", list.len > 0 ? ", " : "",
+						 postgres_stored_value(batch_relid, relid, lfirst(cell)),
+						 quote_identifier(lfirst(cell)));
+	return list.data;
 }
 
 static char *
-cast_columns(const BatchWriter *writer)
+select_from_batch(const Batch *batch, const char *values)
 {
-	StringInfoData columns;
-	ListCell *cell;
-
-	initStringInfo(&columns);
-	foreach (cell, writer->batch->columns)
-		appendStringInfo(&columns, "%s%s", columns.len > 0 ? ", " : "",
-						 cast_to_column(writer, lfirst(cell)));
-	return columns.data;
+	return psprintf("(SELECT %s FROM pg_temp.%s) AS " SOURCE, values, batch->name.identifier);
 }
 
-/* Keys and predicates are users' SQL, so these statements are run as theirs are. */
-static QueryResult *
-run(const BatchWriter *writer, const char *statement)
+const char *
+postgres_as_stored(Engine *engine, const Batch *batch, const RelationName *table)
+{
+	return select_from_batch(batch, stored_values(batch, postgres_relation_oid(table)));
+}
+
+/* Arrays take nulls for equal. A value that is itself an array would hide its null, though. */
+const char *
+postgres_null_safe_equality(const char *one, const char *other)
+{
+	return psprintf("(ARRAY[%s] = ARRAY[%s] AND ((%s) IS NULL) = ((%s) IS NULL))", one, other, one,
+					other);
+}
+
+static void
+read_from(BatchWriter *writer, const Batch *batch)
+{
+	const char *values = stored_values(batch, writer->relid);
+
+	writer->batch = batch;
+	writer->source = select_from_batch(batch, values);
+	writer->placed_source = select_from_batch(batch, psprintf("%s, ctid AS " PLACE, values));
+}
+
+BatchWriter
+batch_writer(Engine *engine, const Batch *batch, const WriteSpec *spec)
+{
+	BatchWriter writer = {.engine = engine, .spec = spec};
+
+	writer.relid = postgres_relation_oid(&spec->table);
+	writer.table = postgres_relation_sql(writer.relid);
+	writer.dimensions = postgres_hypertable_dimensions(writer.relid);
+	read_from(&writer, batch);
+	return writer;
+}
+
+QueryResult *
+batch_run(const BatchWriter *writer, const char *statement)
 {
 	return postgres_execute(writer->engine, statement, FETCH_ALL_ROWS);
 }
 
+static const char *
+deletion(const WriteSpec *spec)
+{
+	return spec->delete_when != NULL ? spec->delete_when : "false";
+}
+
+static bool
+is_referenced(Oid relid)
+{
+	return postgres_read_catalog(
+			   "SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid IN "
+			   "(SELECT $1 UNION SELECT relid FROM pg_partition_tree($1)) LIMIT 1",
+			   relid) != NIL;
+}
+
+/*
+ * Foreign keys are checked after each statement, so a referenced key has to be
+ * back by the end of the one that deleted it. Rules refuse such a statement,
+ * which is why other tables do without.
+ */
+int64
+batch_replace(const BatchWriter *writer, const List *deletions, const char *insertion,
+			  const char *condition)
+{
+	bool is_one_statement = deletions != NIL && is_referenced(writer->relid);
+	StringInfoData with;
+	ListCell *cell;
+
+	initStringInfo(&with);
+	foreach (cell, deletions)
+	{
+		int number = foreach_current_index(cell);
+
+		if (!is_one_statement)
+		{
+			batch_run(writer, lfirst(cell));
+			continue;
+		}
+		appendStringInfo(&with, "%s dbt_deleted_%d AS (%s RETURNING 1)\n",
+						 number > 0 ? "," : "WITH", number, (const char *) lfirst(cell));
+		condition =
+			psprintf("%s AND (SELECT count(*) FROM dbt_deleted_%d) >= 0", condition, number);
+	}
+	return batch_run(writer, psprintf("%s%s WHERE %s", with.data, insertion, condition))
+		->rows_affected;
+}
+
 static int64
-insert_all(const BatchWriter *writer)
+insert_after(const BatchWriter *writer, const List *deletions, const char *condition)
 {
 	const char *columns = postgres_column_list("", writer->spec->columns);
-	const char *insert = psprintf("INSERT INTO %s (%s) SELECT %s FROM %s", writer->table, columns,
-								  columns, writer->source);
 
-	if (writer->spec->delete_when != NULL)
-		insert = psprintf("%s WHERE NOT %s", insert, writer->spec->delete_when);
-	return run(writer, insert)->rows_affected;
+	return batch_replace(writer, deletions,
+						 psprintf("INSERT INTO %s (%s) SELECT %s FROM %s", writer->table, columns,
+								  columns, writer->source),
+						 psprintf("%s AND NOT %s", condition, deletion(writer->spec)));
 }
 
 /*
@@ -95,13 +163,24 @@ null_patterns(const BatchWriter *writer)
 	foreach (cell, writer->spec->key)
 		appendStringInfo(&tests, "%s(%s) IS NULL", tests.len > 0 ? ", " : "",
 						 ((const KeyPart *) lfirst(cell))->sql);
-	return run(writer, psprintf("SELECT DISTINCT %s FROM %s", tests.data, writer->source))->rows;
+	return batch_run(writer, psprintf("SELECT DISTINCT %s FROM %s", tests.data, writer->source))
+		->rows;
 }
 
 static bool
 is_null_in(const Value *pattern, int part)
 {
 	return part < pattern->list.count && value_is_true(pattern->list.items[part]);
+}
+
+static int
+count_nulls(const Value *pattern)
+{
+	int nulls = 0;
+
+	for (int part = 0; part < pattern->list.count; part++)
+		nulls += is_null_in(pattern, part);
+	return nulls;
 }
 
 static char *
@@ -128,92 +207,157 @@ append_predicates(StringInfo sql, const WriteSpec *spec)
 		appendStringInfo(sql, "\nAND (%s\n)", (const char *) lfirst(cell));
 }
 
-static void
-delete_matches(const BatchWriter *writer, const Value *pattern)
+/* The statement that deletes the rows that match; NULL if there are known to be none. */
+static char *
+deletion_of_matches(const BatchWriter *writer, const Value *pattern)
 {
-	StringInfoData sql;
+	StringInfoData match;
 	StringInfoData compared;
+	const char *condition;
 	ListCell *cell;
 
-	initStringInfo(&sql);
+	initStringInfo(&match);
 	initStringInfo(&compared);
-	appendStringInfo(&sql, "DELETE FROM %s AS " DEST " WHERE true", writer->table);
 	foreach (cell, writer->spec->key)
 	{
 		const KeyPart *part = lfirst(cell);
 
 		if (is_null_in(pattern, foreach_current_index(cell)))
-			appendStringInfo(&sql, " AND (%s) IS NULL", part->sql);
+			appendStringInfo(&match, "(%s) IS NULL AND ", part->sql);
 		else
 			appendStringInfo(&compared, "%s%s", compared.len > 0 ? ", " : "", part->sql);
 	}
-	if (compared.len > 0)
-		appendStringInfo(&sql, " AND (%s) IN (SELECT %s FROM %s)", compared.data, compared.data,
-						 source_with_pattern(writer, pattern));
-	append_predicates(&sql, writer->spec);
-	run(writer, sql.data);
+	Assert(compared.len > 0);
+	appendStringInfo(&match, "(%s) IN (SELECT %s FROM %s)", compared.data, compared.data,
+					 source_with_pattern(writer, pattern));
+	append_predicates(&match, writer->spec);
+	condition =
+		writer->dimensions != NIL ? hypertable_confine(writer, NULL, match.data) : match.data;
+	if (condition == NULL)
+		return NULL;
+	return psprintf("DELETE FROM %s AS " DEST " WHERE %s", writer->table, condition);
+}
+
+static int64
+delete_and_insert(const BatchWriter *writer, const List *patterns)
+{
+	List *deletions = NIL;
+	ListCell *cell;
+
+	batch_drop_unchanged(writer);
+	foreach (cell, patterns)
+	{
+		char *statement = deletion_of_matches(writer, lfirst(cell));
+
+		if (statement != NULL)
+			deletions = lappend(deletions, statement);
+	}
+	return insert_after(writer, deletions, "true");
 }
 
 /* Comparing binary images works for types with no equality, and tells 1.0 from 1.00. */
-static void
-append_update(StringInfo sql, const List *columns)
+char *
+batch_differs(const List *columns)
 {
-	const char *new_values = postgres_column_list(SOURCE ".", columns);
-
-	appendStringInfo(sql, "\nWHEN MATCHED AND pg_catalog.record_image_ne(ROW(%s), ROW(%s))",
-					 postgres_column_list(DEST ".", columns), new_values);
-	appendStringInfo(sql, "\nTHEN UPDATE SET (%s) = ROW(%s)", postgres_column_list("", columns),
-					 new_values);
+	return psprintf("pg_catalog.record_image_ne(ROW(%s), ROW(%s))",
+					postgres_column_list(DEST ".", columns),
+					postgres_column_list(SOURCE ".", columns));
 }
 
 /* In key order, so that successive probes of the index read the same pages. */
-static int64
-merge_matches(const BatchWriter *writer, const Value *pattern)
+static char *
+merge_source(const BatchWriter *writer, const Value *pattern)
 {
-	const WriteSpec *spec = writer->spec;
-	List *order = postgres_key_columns(spec->key);
+	List *order = postgres_key_columns(writer->spec->key);
+	char *rows = psprintf("SELECT *, %s AS " IS_DELETION " FROM %s", deletion(writer->spec),
+						  source_with_pattern(writer, pattern));
+
+	if (order != NIL && postgres_has_index(writer->relid, order))
+		rows = psprintf("%s ORDER BY %s", rows, postgres_column_list("", order));
+	return psprintf("(%s) AS " SOURCE, rows);
+}
+
+static char *
+merge_condition(const WriteSpec *spec, const Value *pattern)
+{
 	StringInfoData sql;
 	ListCell *cell;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "MERGE INTO %s AS " DEST "\nUSING (SELECT *", writer->table);
-	if (spec->delete_when != NULL)
-		appendStringInfo(&sql, ", %s AS " IS_DELETION, spec->delete_when);
-	appendStringInfo(&sql, " FROM %s", source_with_pattern(writer, pattern));
-	if (order != NIL && postgres_has_index(writer->relid, order))
-		appendStringInfo(&sql, " ORDER BY %s", postgres_column_list("", order));
-	appendStringInfoString(&sql, ") AS " SOURCE "\nON true");
 	foreach (cell, spec->key)
 	{
 		const char *part = ((const KeyPart *) lfirst(cell))->sql;
 
+		appendStringInfoString(&sql, sql.len > 0 ? " AND " : "");
 		if (is_null_in(pattern, foreach_current_index(cell)))
-			appendStringInfo(&sql, " AND (" DEST ".%s) IS NULL", part);
+			appendStringInfo(&sql, "(" DEST ".%s) IS NULL", part);
 		else
-			appendStringInfo(&sql, " AND (" DEST ".%s) = (" SOURCE ".%s)", part, part);
+			appendStringInfo(&sql, "(" DEST ".%s) = (" SOURCE ".%s)", part, part);
 	}
 	append_predicates(&sql, spec);
+	return sql.data;
+}
+
+static void
+refuse_several_matches(const BatchWriter *writer, const char *source, const char *match)
+{
+	const List *key = writer->spec->key;
+	const char *query = psprintf("SELECT %s, count(*) FROM %s JOIN %s AS " DEST " ON %s "
+								 "GROUP BY 1 HAVING count(*) > 1 ORDER BY 1 LIMIT 1",
+								 key_as_text(key, SOURCE "."), source, writer->table, match);
+
+	key_refuse_ambiguous(key, batch_run(writer, query)->rows);
+}
+
+static int64
+merge_matches(const BatchWriter *writer, const Value *pattern)
+{
+	const WriteSpec *spec = writer->spec;
+	const char *source = merge_source(writer, pattern);
+	const char *match = merge_condition(spec, pattern);
+	StringInfoData sql;
+
+	if (count_nulls(pattern) > 0)
+		refuse_several_matches(writer, source, match);
+	if (writer->dimensions != NIL)
+		return hypertable_merge(writer, source, match);
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "MERGE INTO %s AS " DEST "\nUSING %s\nON %s", writer->table, source,
+					 match);
 	if (spec->delete_when != NULL)
 		appendStringInfoString(&sql, "\nWHEN MATCHED AND " IS_DELETION " THEN DELETE"
 									 "\nWHEN NOT MATCHED AND " IS_DELETION " THEN DO NOTHING");
 	if (spec->update_columns != NIL)
-		append_update(&sql, spec->update_columns);
-	appendStringInfo(&sql, "\nWHEN NOT MATCHED THEN INSERT (%s) VALUES (%s)",
-					 postgres_column_list("", spec->columns),
-					 postgres_column_list(SOURCE ".", spec->columns));
-	return run(writer, sql.data)->rows_affected;
+		appendStringInfo(&sql, "\nWHEN MATCHED AND %s\nTHEN UPDATE SET (%s) = ROW(%s)",
+						 batch_differs(spec->update_columns),
+						 postgres_column_list("", spec->update_columns),
+						 postgres_column_list(SOURCE ".", spec->update_columns));
+	if (!spec->only_updates)
+		appendStringInfo(&sql, "\nWHEN NOT MATCHED THEN INSERT (%s) VALUES (%s)",
+						 postgres_column_list("", spec->columns),
+						 postgres_column_list(SOURCE ".", spec->columns));
+	return batch_run(writer, sql.data)->rows_affected;
 }
 
+/* A partitioned table's estimate includes its partitions, but a parent's leaves out its heirs. */
 static bool
 is_much_larger(Oid relid, int64 rows)
 {
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	double estimate;
+	List *tables = postgres_has_heirs(relid) ? find_all_inheritors(relid, NoLock, NULL)
+											 : list_make1_oid(relid);
+	double estimate = 0;
+	ListCell *cell;
 
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for relation %u", relid);
-	estimate = ((Form_pg_class) GETSTRUCT(tuple))->reltuples;
-	ReleaseSysCache(tuple);
+	foreach (cell, tables)
+	{
+		HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(lfirst_oid(cell)));
+
+		if (!HeapTupleIsValid(tuple))
+			continue;
+		estimate += Max(((Form_pg_class) GETSTRUCT(tuple))->reltuples, 0);
+		ReleaseSysCache(tuple);
+	}
 	return estimate > (double) rows * LARGE_TABLE_RATIO;
 }
 
@@ -222,27 +366,9 @@ static bool
 should_probe(const BatchWriter *writer)
 {
 	List *columns = postgres_key_columns(writer->spec->key);
-	Oid batch_relid = postgres_relation_oid(&writer->batch->name);
-	ListCell *cell;
 
-	if (columns == NIL || !postgres_has_index(writer->relid, columns))
-		return false;
-	foreach (cell, columns)
-	{
-		if (postgres_column_collation(writer->relid, lfirst(cell)) !=
-			postgres_column_collation(batch_relid, lfirst(cell)))
-			return false;
-	}
-	return is_much_larger(writer->relid, writer->batch->rows);
-}
-
-static void
-read_from(BatchWriter *writer, const Batch *batch)
-{
-	writer->batch = batch;
-	writer->select_list = cast_columns(writer);
-	writer->source = psprintf("(SELECT %s FROM pg_temp.%s) AS " SOURCE, writer->select_list,
-							  batch->name.identifier);
+	return columns != NIL && postgres_has_index(writer->relid, columns) &&
+		   !postgres_has_heirs(writer->relid) && is_much_larger(writer->relid, writer->batch->rows);
 }
 
 /*
@@ -250,47 +376,64 @@ read_from(BatchWriter *writer, const Batch *batch)
  * table. But a batch's keys are new or recent, and their pages are few.
  */
 static int64
-write_by_key(BatchWriter *writer)
+write_matches(BatchWriter writer, const List *patterns)
 {
-	const Value *patterns = null_patterns(writer);
-	bool is_merge = writer->spec->mode == WRITE_MERGE;
+	bool is_merge = writer.spec->mode == WRITE_MERGE;
 	int settings = NewGUCNestLevel();
 	const Batch *changed = NULL;
 	int64 rows = 0;
+	ListCell *cell;
 
 	postgres_set_nested("jit", "off");
-	if (should_probe(writer))
+	if (should_probe(&writer))
 	{
-		if (is_merge && (changed = batch_sift_changed(writer)) != NULL)
-			read_from(writer, changed);
+		if (is_merge && (changed = batch_sift_changed(&writer)) != NULL)
+			read_from(&writer, changed);
 		postgres_set_nested("enable_hashjoin", "off");
 		postgres_set_nested("enable_mergejoin", "off");
 	}
 	if (!is_merge)
-		batch_drop_unchanged(writer);
-	for (int i = 0; i < patterns->list.count; i++)
-	{
-		if (is_merge)
-			rows += merge_matches(writer, patterns->list.items[i]);
-		else
-			delete_matches(writer, patterns->list.items[i]);
-	}
+		rows = delete_and_insert(&writer, patterns);
+	foreach (cell, is_merge ? patterns : NIL)
+		rows += merge_matches(&writer, lfirst(cell));
 	AtEOXact_GUC(true, settings);
 	if (changed != NULL)
-		postgres_batch_methods.discard(writer->engine, changed);
-	return is_merge ? rows : insert_all(writer);
+		postgres_batch_methods.discard(writer.engine, changed);
+	return rows;
+}
+
+static int64
+write_by_key(const BatchWriter *writer)
+{
+	const WriteSpec *spec = writer->spec;
+	const Value *patterns = null_patterns(writer);
+	List *keyed_patterns = NIL;
+	bool adds_keyless;
+	int64 rows;
+
+	for (int i = 0; i < patterns->list.count; i++)
+	{
+		if (count_nulls(patterns->list.items[i]) < patterns->list.items[i]->list.count)
+			keyed_patterns = lappend(keyed_patterns, patterns->list.items[i]);
+	}
+	adds_keyless = list_length(keyed_patterns) < patterns->list.count && !spec->only_updates;
+	if (adds_keyless)
+		batch_drop_stored_keyless(writer);
+	rows = write_matches(*writer, keyed_patterns);
+	if (adds_keyless && spec->mode == WRITE_MERGE)
+		rows += insert_after(writer, NIL, key_is_wholly_null(spec->key));
+	return rows;
 }
 
 int64
 postgres_write(Engine *engine, const Batch *batch, const WriteSpec *spec)
 {
-	BatchWriter writer = {.engine = engine, .spec = spec};
+	BatchWriter writer = batch_writer(engine, batch, spec);
 	int64 rows;
 
-	writer.relid = postgres_relation_oid(&spec->table);
-	writer.table = postgres_relation_sql(writer.relid);
-	read_from(&writer, batch);
-	rows = spec->mode == WRITE_APPEND ? insert_all(&writer) : write_by_key(&writer);
+	Assert(spec->mode == WRITE_APPEND || spec->key != NIL);
+	Assert(!spec->only_updates || (spec->mode == WRITE_MERGE && spec->update_columns != NIL));
+	rows = spec->mode == WRITE_APPEND ? insert_after(&writer, NIL, "true") : write_by_key(&writer);
 	if (rows >= ROWS_WORTH_ANALYZING && !is_much_larger(writer.relid, rows))
 		postgres_run("ANALYZE (SKIP_LOCKED) %s", writer.table);
 	return rows;

@@ -10,19 +10,37 @@
 
 /* batch_write.c */
 extern int64 postgres_write(Engine *engine, const Batch *batch, const WriteSpec *spec);
+extern const char *postgres_as_stored(Engine *engine, const Batch *batch,
+									  const RelationName *table);
+extern const char *postgres_null_safe_equality(const char *one, const char *other);
+
+/* batch_unchanged.c */
+extern const char *postgres_row_text(const List *columns);
+extern void postgres_drop_stored_strays(Engine *engine, const Batch *batch, const WriteSpec *spec,
+										const Strays *strays);
+
+/* batch_hypertable.c: the names of the columns that choose a row's chunk; NIL for other tables. */
+extern List *postgres_hypertable_dimensions(Oid relid);
 
 /* batch_columns.c */
 extern bool postgres_values_fit(Engine *engine, const Batch *batch, const ColumnInfo *column,
 								const char *type);
 extern const char *postgres_common_type(Engine *engine, const char *type, const char *other);
-extern bool postgres_is_string_type(Engine *engine, const char *type);
+extern TypeFacts postgres_describe_type(Engine *engine, const char *type);
 extern void postgres_change_columns(Engine *engine, const RelationName *table,
 									const ColumnChanges *changes);
 extern Oid postgres_column_collation(Oid relid, const char *column);
 
+/* SQL for a batch's column as the table's column of that name would store it. */
+extern const char *postgres_stored_value(Oid batch, Oid table, const char *column);
+
 /* batch_watermarks.c */
 extern Watermarks *postgres_find_watermarks(Engine *engine, const char *query,
 											const RelationName *table, bool should_evaluate);
+extern List *postgres_latest_days(Engine *engine, const RelationName *table, const char *column,
+								  int count);
+extern const char *postgres_hide_strays(Engine *engine, const char *query,
+										const RelationName *table, const Strays *strays);
 extern const char *postgres_rewind(Engine *engine, const char *query, const RelationName *table,
 								   const char *column, const char *limit);
 
@@ -31,6 +49,17 @@ extern bool postgres_add_indexes(Engine *engine, const RelationName *table,
 								 const AccessPaths *paths);
 extern void postgres_retire_indexes(Engine *engine, const RelationName *name,
 									const AccessPaths *paths, const Batch *batch);
+
+/*
+ * Runs a post-hook's statement. If it fails over a unique index and the table has
+ * one of ours, that becomes an ordinary index and the statement runs again.
+ * table may be NULL. If no transaction is open, the statement gets none.
+ */
+extern void postgres_despite_unique_index(const RelationName *table, TransactionBody statement,
+										  void *arg);
+
+/* Whether the table is a hypertable or has children by inheritance. Partitions do not count. */
+extern bool postgres_has_heirs(Oid relid);
 
 /* Whether rows can be looked up by these columns, in any order. */
 extern bool postgres_has_index(Oid relid, const List *columns);

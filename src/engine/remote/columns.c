@@ -4,7 +4,6 @@
 #include <float.h>
 
 #include "engine/remote/warehouse.h"
-#include "engine/transaction.h"
 
 typedef enum Family
 {
@@ -123,6 +122,12 @@ warehouse_is_string_type(Engine *engine, const char *type)
 	return shape_of(type).family == FAMILY_STRING;
 }
 
+TypeFacts
+warehouse_describe_type(Engine *engine, const char *type)
+{
+	return (TypeFacts){.is_string = warehouse_is_string_type(engine, type)};
+}
+
 bool
 warehouse_types_agree(Engine *engine, const char *type, const char *other)
 {
@@ -191,7 +196,7 @@ warehouse_values_fit(Engine *engine, const Batch *batch, const ColumnInfo *colum
 									 engine_quote_relation(engine, &batch->name), name, type,
 									 column->type, name)};
 
-	return transaction_try(look_for_misfits, &question) == NULL && question.fits;
+	return batch_ask(look_for_misfits, &question) && question.fits;
 }
 
 /* What Snowflake and Iceberg can do without writing the rows again. */

@@ -142,6 +142,7 @@ extern void warehouse_comment(Engine *engine, const RelationName *name, const ch
 
 /* Types: columns.c */
 extern ColumnInfo *warehouse_column_info(const char *name, const char *type);
+extern TypeFacts warehouse_describe_type(Engine *engine, const char *type);
 extern bool warehouse_is_string_type(Engine *engine, const char *type);
 extern const char *warehouse_common_type(Engine *engine, const char *type, const char *other);
 extern bool warehouse_values_fit(Engine *engine, const Batch *batch, const ColumnInfo *column,
@@ -158,6 +159,9 @@ extern char *warehouse_column_list(Engine *engine, const List *columns);
 extern Batch *warehouse_stage(Engine *engine, const TableSpec *source, const Batch *spare);
 extern Batch *warehouse_stage_rows(Engine *engine, const TableSpec *table, const RowReader *reader);
 extern void warehouse_discard(Engine *engine, const Batch *batch);
+extern const char *warehouse_as_stored(Engine *engine, const Batch *batch,
+									   const RelationName *table);
+extern const char *warehouse_null_safe_equality(const char *one, const char *other);
 extern int64 warehouse_write(Engine *engine, const Batch *batch, const WriteSpec *spec);
 
 static inline Warehouse *

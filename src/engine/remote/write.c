@@ -1,6 +1,9 @@
 /* Writes a batch into a warehouse's table, always by one statement: all of it, or none. */
 #include "postgres.h"
 
+#include "nodes/bitmapset.h"
+#include "nodes/value.h"
+
 #include "engine/remote/warehouse.h"
 
 #define DEST "DBT_INTERNAL_DEST"
@@ -11,28 +14,59 @@ typedef struct Write
 {
 	Engine *engine;
 	const WriteSpec *spec;
-	const Batch *batch;
 	const char *table_sql;
-	const char *batch_sql;
-	List *table_columns;
+	const char *rows; /* a relation or a subquery: what is to be written, in the table's types */
 
 	/*
 	 * Whether the batch's columns get other names. Those in a key's expression,
 	 * or in the predicates of a delete, then mean the table's.
 	 */
 	bool hides_names;
+
+	/* The parts of the key that are null in a row that has a key, and whether any row has none. */
+	Bitmapset *nullable_parts;
+	bool has_keyless;
 } Write;
 
-/* SQL for a value of the batch, as the table's column takes it. */
-static char *
-converted(const Write *write, const char *column, char *value)
+static const char *
+converted_rows(Engine *engine, const Batch *batch, const RelationName *table)
 {
-	const char *type = warehouse_type_of(write->table_columns, column);
+	const List *table_columns = warehouse_describe(engine, table);
+	const char *relation = engine_quote_relation(engine, &batch->name);
+	List *values = NIL;
+	bool has_casts = false;
+	ListCell *cell;
 
-	if (warehouse_types_agree(write->engine, type,
-							  warehouse_type_of(write->batch->columns, column)))
-		return value;
-	return psprintf("CAST(%s AS %s)", value, type);
+	foreach (cell, batch->columns)
+	{
+		const ColumnInfo *column = lfirst(cell);
+		const char *type = warehouse_type_of(table_columns, column->name);
+		char *value = engine_quote_identifier(engine, column->name);
+
+		if (type != NULL && !warehouse_types_agree(engine, type, column->type))
+		{
+			value = psprintf("CAST(%s AS %s) AS %s", value, type, value);
+			has_casts = true;
+		}
+		values = lappend(values, value);
+	}
+	return has_casts ? psprintf("(SELECT %s FROM %s)", warehouse_join(values, ", "), relation)
+					 : relation;
+}
+
+const char *
+warehouse_as_stored(Engine *engine, const Batch *batch, const RelationName *table)
+{
+	return psprintf("%s AS " SOURCE, converted_rows(engine, batch, table));
+}
+
+/* Trino hashes only by =. The text of a value may lack digits, so it does not decide alone. */
+const char *
+warehouse_null_safe_equality(const char *one, const char *other)
+{
+	return psprintf("(coalesce(CAST(%s AS varchar), '') = coalesce(CAST(%s AS varchar), '') "
+					"AND %s IS NOT DISTINCT FROM %s)",
+					one, other, one, other);
 }
 
 static char *
@@ -45,7 +79,7 @@ source_name(const Write *write, const char *column)
 static char *
 source_value(const Write *write, const char *column)
 {
-	return converted(write, column, psprintf(SOURCE ".%s", source_name(write, column)));
+	return psprintf(SOURCE ".%s", source_name(write, column));
 }
 
 static char *
@@ -85,13 +119,13 @@ hidden_source(const Write *write)
 								  source_name(write, lfirst(cell))));
 		nulls = lappend(nulls, "NULL");
 	}
-	rows = psprintf("SELECT %s AS dbt_deletes, %s, %s FROM %s", deletion(write),
-					warehouse_join(keys, ", "), warehouse_join(values, ", "), write->batch_sql);
+	rows = psprintf("SELECT %s AS dbt_deletes, %s, %s FROM %s AS b", deletion(write),
+					warehouse_join(keys, ", "), warehouse_join(values, ", "), write->rows);
 	if (write->spec->mode == WRITE_MERGE)
 		return psprintf("(%s)", rows);
-	return psprintf("(%s\nUNION ALL SELECT true, k.*, %s FROM (SELECT DISTINCT %s FROM %s) AS k)",
-					rows, warehouse_join(nulls, ", "), warehouse_join(keys, ", "),
-					write->batch_sql);
+	return psprintf(
+		"(%s\nUNION ALL SELECT true, k.*, %s FROM (SELECT DISTINCT %s FROM %s AS b) AS k)", rows,
+		warehouse_join(nulls, ", "), warehouse_join(keys, ", "), write->rows);
 }
 
 static const char *
@@ -100,40 +134,136 @@ merge_source(const Write *write)
 	if (write->hides_names)
 		return hidden_source(write);
 	if (write->spec->delete_when == NULL)
-		return write->batch_sql;
+		return write->rows;
 	return psprintf("(SELECT b.*, %s AS dbt_deletes FROM %s AS b)", write->spec->delete_when,
-					write->batch_sql);
+					write->rows);
 }
 
-/* Trino joins on IS NOT DISTINCT FROM by nested loops, so it is only for parts that need it. */
-static List *
-key_conditions(const Write *write)
+static void
+find_null_keys(Write *write)
 {
-	List *counts = NIL;
-	List *conditions = NIL;
-	const Value *non_null;
+	const List *key = write->spec->key;
+	const char *is_keyless = key_is_wholly_null(key);
+	List *tests = list_make1(psprintf("count(CASE WHEN %s THEN 1 END) > 0", is_keyless));
+	const Value *found;
+	ListCell *cell;
+
+	foreach (cell, key)
+		tests = lappend(tests, psprintf("count(CASE WHEN (%s) IS NULL AND NOT %s THEN 1 END) > 0",
+										((KeyPart *) lfirst(cell))->sql, is_keyless));
+	found = warehouse_fetch(write->engine, psprintf("SELECT %s FROM %s AS b",
+													warehouse_join(tests, ", "), write->rows));
+	write->has_keyless = value_is_true(result_cell(found, 0, 0));
+	for (int part = 0; part < list_length(key); part++)
+	{
+		if (value_is_true(result_cell(found, 0, part + 1)))
+			write->nullable_parts = bms_add_member(write->nullable_parts, part);
+	}
+}
+
+/* Numbering the copies of a row makes EXCEPT count them: Snowflake has no EXCEPT ALL. */
+static char *
+numbered_keyless(const Write *write, const char *columns, const char *rows)
+{
+	return psprintf("SELECT %s, row_number() OVER (PARTITION BY %s ORDER BY %s) AS dbt_copy "
+					"FROM %s AS b WHERE %s",
+					columns, columns, ((KeyPart *) linitial(write->spec->key))->sql, rows,
+					key_is_wholly_null(write->spec->key));
+}
+
+/* Predicates and delete_when may name columns that are not written, so those stay. */
+static char *
+without_stored_keyless(const Write *write, const Batch *batch)
+{
+	const char *columns = warehouse_column_list(write->engine, write->spec->columns);
+	List *written = NIL;
+	List *values = NIL;
+	ListCell *cell;
+
+	foreach (cell, write->spec->columns)
+		written = lappend(written, makeString(lfirst(cell)));
+	foreach (cell, column_names(batch->columns))
+		values = lappend(values, list_member(written, makeString(lfirst(cell)))
+									 ? engine_quote_identifier(write->engine, lfirst(cell))
+									 : "NULL");
+	return psprintf(
+		"(SELECT * FROM %s AS b WHERE NOT %s\nUNION ALL SELECT %s FROM (%s\nEXCEPT %s) AS n)",
+		write->rows, key_is_wholly_null(write->spec->key), warehouse_join(values, ", "),
+		numbered_keyless(
+			write, columns,
+			psprintf("(SELECT * FROM %s AS b WHERE NOT %s)", write->rows, deletion(write))),
+		numbered_keyless(write, columns, write->table_sql));
+}
+
+/* The key as the merge's source has it. */
+static List *
+offered_key(const Write *write)
+{
+	List *key = NIL;
 	ListCell *cell;
 
 	foreach (cell, write->spec->key)
-		counts = lappend(counts, psprintf("count(%s) = count(*)", ((KeyPart *) lfirst(cell))->sql));
-	non_null =
-		warehouse_fetch(write->engine, psprintf("SELECT %s FROM %s", warehouse_join(counts, ", "),
-												write->batch_sql));
+	{
+		KeyPart *part = palloc0(sizeof(KeyPart));
 
-	foreach (cell, write->spec->key)
+		part->sql = write->hides_names ? psprintf(SOURCE ".dbt_key_%d", foreach_current_index(cell))
+									   : psprintf(SOURCE ".%s", ((KeyPart *) lfirst(cell))->sql);
+		key = lappend(key, part);
+	}
+	return key;
+}
+
+/* Trino joins on IS NOT DISTINCT FROM by nested loops, so it is only for parts that need it. */
+static char *
+match_condition(const Write *write)
+{
+	const WriteSpec *spec = write->spec;
+	List *offered = offered_key(write);
+	List *conditions = NIL;
+	ListCell *cell;
+
+	foreach (cell, spec->key)
 	{
 		const KeyPart *part = lfirst(cell);
 		int index = foreach_current_index(cell);
-		char *offered = write->hides_names ? psprintf(SOURCE ".dbt_key_%d", index)
-										   : psprintf(SOURCE ".%s", part->sql);
 
 		conditions = lappend(
 			conditions,
 			psprintf("(%s%s) %s %s", part->column != NULL ? DEST "." : "", part->sql,
-					 value_is_true(result_cell(non_null, 0, index)) ? "=" : "IS NOT DISTINCT FROM",
-					 part->column != NULL ? converted(write, part->column, offered) : offered));
+					 bms_is_member(index, write->nullable_parts) ? "IS NOT DISTINCT FROM" : "=",
+					 ((KeyPart *) list_nth(offered, index))->sql));
 	}
-	return conditions;
+	if (bms_num_members(write->nullable_parts) == list_length(spec->key))
+		conditions = lappend(conditions, psprintf("NOT %s", key_is_wholly_null(offered)));
+	if (spec->mode == WRITE_DELETE_INSERT)
+		conditions = lappend(conditions, DELETES);
+	foreach (cell, spec->predicates)
+		conditions = lappend(conditions, psprintf("(%s\n)", (const char *) lfirst(cell)));
+	return warehouse_join(conditions, " AND ");
+}
+
+static void
+refuse_several_matches(const Write *write)
+{
+	List *offered = offered_key(write);
+	List *parts = NIL;
+	List *nulls = NIL;
+	ListCell *cell;
+
+	foreach (cell, offered)
+	{
+		parts = lappend(parts, pstrdup(((KeyPart *) lfirst(cell))->sql));
+		nulls = lappend(nulls, key_is_wholly_null(list_make1(lfirst(cell))));
+	}
+	key_refuse_ambiguous(
+		write->spec->key,
+		warehouse_fetch(
+			write->engine,
+			psprintf("SELECT %s, count(*) FROM %s AS " SOURCE " JOIN %s AS " DEST
+					 " ON %s WHERE %s GROUP BY %s HAVING count(*) > 1 ORDER BY 1 LIMIT 1",
+					 key_as_text(offered, ""), merge_source(write), write->table_sql,
+					 match_condition(write), warehouse_join(nulls, " OR "),
+					 warehouse_join(parts, ", "))));
 }
 
 static char *
@@ -151,13 +281,23 @@ update_clause(const Write *write)
 	return psprintf("WHEN MATCHED THEN UPDATE SET %s\n", warehouse_join(assignments, ", "));
 }
 
+static char *
+insert_clause(const Write *write, bool has_flag)
+{
+	if (write->spec->only_updates)
+		return "";
+	return psprintf(
+		"WHEN NOT MATCHED%s THEN INSERT (%s) VALUES (%s)", has_flag ? " AND NOT " DELETES : "",
+		warehouse_column_list(write->engine, write->spec->columns), source_values(write));
+}
+
 static int64
-merge(Write *write)
+merge(Write *write, const Batch *batch)
 {
 	const WriteSpec *spec = write->spec;
 	bool deletes = spec->mode == WRITE_DELETE_INSERT;
 	bool has_flag = deletes || spec->delete_when != NULL;
-	List *conditions;
+	int64 inserted = batch->rows;
 	int64 rows;
 	ListCell *cell;
 
@@ -165,21 +305,21 @@ merge(Write *write)
 	foreach (cell, spec->key)
 		write->hides_names |= ((KeyPart *) lfirst(cell))->column == NULL;
 
-	conditions = key_conditions(write);
-	if (deletes)
-		conditions = lappend(conditions, DELETES);
-	foreach (cell, spec->predicates)
-		conditions = lappend(conditions, psprintf("(%s\n)", (const char *) lfirst(cell)));
-
+	find_null_keys(write);
+	if (!deletes && write->nullable_parts != NULL)
+		refuse_several_matches(write);
+	if (write->has_keyless && !spec->only_updates)
+	{
+		write->rows = without_stored_keyless(write, batch);
+		if (deletes)
+			inserted = warehouse_count(write->engine, psprintf("%s AS b", write->rows));
+	}
 	rows = warehouse_run(
-		write->engine,
-		psprintf("MERGE INTO %s AS " DEST "\nUSING %s AS " SOURCE
-				 "\nON %s\n%s%sWHEN NOT MATCHED%s THEN INSERT (%s) VALUES (%s)",
-				 write->table_sql, merge_source(write), warehouse_join(conditions, " AND "),
-				 has_flag ? "WHEN MATCHED AND " DELETES " THEN DELETE\n" : "", update_clause(write),
-				 has_flag ? " AND NOT " DELETES : "",
-				 warehouse_column_list(write->engine, spec->columns), source_values(write)));
-	return deletes ? write->batch->rows : rows;
+		write->engine, psprintf("MERGE INTO %s AS " DEST "\nUSING %s AS " SOURCE "\nON %s\n%s%s%s",
+								write->table_sql, merge_source(write), match_condition(write),
+								has_flag ? "WHEN MATCHED AND " DELETES " THEN DELETE\n" : "",
+								update_clause(write), insert_clause(write, has_flag)));
+	return deletes ? inserted : rows;
 }
 
 static int64
@@ -189,7 +329,7 @@ append(const Write *write)
 		write->engine,
 		psprintf("INSERT INTO %s (%s) SELECT %s FROM %s AS " SOURCE " WHERE NOT %s",
 				 write->table_sql, warehouse_column_list(write->engine, write->spec->columns),
-				 source_values(write), write->batch_sql, deletion(write)));
+				 source_values(write), write->rows, deletion(write)));
 }
 
 int64
@@ -198,16 +338,14 @@ warehouse_write(Engine *engine, const Batch *batch, const WriteSpec *spec)
 	Write write = {
 		.engine = engine,
 		.spec = spec,
-		.batch = batch,
 		.table_sql = engine_quote_relation(engine, &spec->table),
-		.batch_sql = engine_quote_relation(engine, &batch->name),
 	};
 	int64 rows;
 
 	if (batch->rows == 0)
 		return 0;
-	write.table_columns = warehouse_describe(engine, &spec->table);
-	rows = spec->mode == WRITE_APPEND ? append(&write) : merge(&write);
+	write.rows = converted_rows(engine, batch, &spec->table);
+	rows = spec->mode == WRITE_APPEND ? append(&write) : merge(&write, batch);
 	engine->has_lasting_effects = true;
 	return rows;
 }

@@ -3,7 +3,10 @@
     over two relations: the snapshot's current rows, and the query's.
 #}
 
-{# dbt_valid_from will not do, since it is later than updated_at for a row that came back. #}
+{#
+    dbt_valid_from will not do, since it is later than updated_at for a row that came back.
+    A stored time that is still to come is wrong, and must not hide the row's next change.
+#}
 {% macro snapshot_timestamp_strategy(node, snapshotted_rel, current_rel, model_config, target_exists) %}
     {% set updated_at = config.get('updated_at') %}
     {% if not updated_at %}
@@ -14,7 +17,10 @@
     {% set stored = snapshotted_rel ~ '.' ~ column %}
     {% set offered = current_rel ~ '.' ~ column %}
     {% set changed -%}
-        ({{ stored }} < {{ offered }} or ({{ stored }} is null and {{ offered }} is not null))
+        ({{ stored }} < {{ offered }} or ({{ stored }} is null and {{ offered }} is not null)
+        {%- if _versions_are_dated %}
+         or ({{ stored }} > {{ offered }} and {{ stored }} > {{ snapshot_get_time() }})
+        {%- endif %})
     {%- endset %}
     {% do return(dbt._snapshot_strategy(updated_at, changed)) %}
 {% endmacro %}
@@ -22,11 +28,9 @@
 {% macro snapshot_check_strategy(node, snapshotted_rel, current_rel, model_config, target_exists) %}
     {% set has_new_column, checked = snapshot_check_all_get_existing_columns(
         node, target_exists, config.get('check_cols')) %}
-    {% set without_equality = adapter.get_columns_in_relation(this)
-        | selectattr('dtype', 'in', ['json', 'xml', 'point']) | map(attribute='quoted') | list %}
     {% set differences = ['true' if has_new_column else 'false'] %}
     {% for column in checked %}
-        {% set operand = 'cast({}.{} as text)' if column in without_equality else '{}.{}' %}
+        {% set operand = 'cast({}.{} as text)' if column in _columns_without_equality else '{}.{}' %}
         {% do differences.append(operand.format(snapshotted_rel, column) ~ ' is distinct from '
             ~ operand.format(current_rel, column)) %}
     {% endfor %}

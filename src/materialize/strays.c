@@ -1,0 +1,100 @@
+/*
+ * Tells rows that are dated in the future by mistake from a table that runs
+ * there, as a calendar does: a wide gap sets them apart from the rest.
+ *
+ * To take a right date for a wrong one only makes the model read some rows
+ * again, so doubt falls on that side.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+
+#include "materialize/strays.h"
+#include "materialize/watermarks.h"
+
+/* A time without a zone may be local to anywhere. */
+#define DAYS_OF_GRACE 1
+
+/* A weekend is a gap of three steps, and no calendar takes longer steps than years. */
+#define STEPS_IN_A_GAP 3
+#define LONGEST_STEP_DAYS 366
+
+/* The widest gap between days, latest first, that is in keeping with the others. */
+static int
+widest_usual_gap(const List *days)
+{
+	List *gaps = NIL;
+
+	for (int i = 1; i < list_length(days); i++)
+		gaps = lappend_int(gaps, list_nth_int(days, i - 1) - list_nth_int(days, i));
+	if (list_length(gaps) < 2)
+		return STEPS_IN_A_GAP;
+	list_sort(gaps, list_int_cmp);
+	return Min(list_nth_int(gaps, list_length(gaps) / 2 - 1) * STEPS_IN_A_GAP, LONGEST_STEP_DAYS);
+}
+
+/*
+ * How many of the days, latest first, are wrong. They go from the top in groups,
+ * each of which is shorter than the gap below it.
+ */
+static int
+count_stray_days(const List *days, DateADT today)
+{
+	int usual = widest_usual_gap(days);
+	int strays = 0;
+
+	for (int i = 0; i < list_length(days) && list_nth_int(days, i) > today + DAYS_OF_GRACE; i++)
+	{
+		DateADT day = list_nth_int(days, i);
+		int span = list_nth_int(days, strays) - day;
+		bool is_earliest = i + 1 == list_length(days);
+		int gap = day - (is_earliest ? today : list_nth_int(days, i + 1));
+
+		/* Several days in step, with none before them, are a table that starts in the future. */
+		if (gap > usual && gap > span && (!is_earliest || span == 0))
+			strays = i + 1;
+	}
+	return strays;
+}
+
+const Strays *
+strays_find(const Job *job, const List *columns)
+{
+	Engine *engine = job->engine;
+	DateADT today = (DateADT) (GetCurrentTransactionStartTimestamp() / USECS_PER_DAY);
+	Strays *strays = palloc0(sizeof(Strays));
+	StringInfoData condition;
+	ListCell *cell;
+
+	initStringInfo(&condition);
+	foreach (cell, columns)
+	{
+		List *days = engine->methods->batch->latest_days(engine, &job->target, lfirst(cell), 1);
+		int count;
+
+		if (days == NIL || linitial_int(days) <= today + DAYS_OF_GRACE)
+			continue;
+		days = engine->methods->batch->latest_days(engine, &job->target, lfirst(cell),
+												   DAYS_THAT_SHOW_A_PATTERN);
+		count = count_stray_days(days, today);
+		if (count == 0)
+			continue;
+		appendStringInfo(&condition, "%s%s >= %s", condition.len > 0 ? " or " : "",
+						 engine_quote_identifier(engine, lfirst(cell)),
+						 day_literal(list_nth_int(days, count - 1)));
+		strays->columns = lappend(strays->columns, lfirst(cell));
+		strays->are_all_rows |= count == list_length(days) && count < DAYS_THAT_SHOW_A_PATTERN;
+	}
+	strays->condition = psprintf("(%s)", condition.data);
+	return strays->columns != NIL ? strays : NULL;
+}
+
+void
+strays_report(const Job *job, const Strays *strays)
+{
+	ereport(WARNING, errcode(ERRCODE_WARNING),
+			errmsg("model \"%s\" has rows that are dated far in the future", job->node->name),
+			errdetail("They stay, and its window is found without them."),
+			errhint("To see them: select * from %s where %s",
+					engine_quote_relation(job->engine, &job->target), strays->condition));
+}

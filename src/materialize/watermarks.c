@@ -1,0 +1,100 @@
+/* Finds the columns of time from which a model resumes, in its query or in its template's. */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "utils/json.h"
+
+#include "materialize/strays.h"
+#include "materialize/unique_key.h"
+#include "materialize/watermarks.h"
+
+/* The name in a model's context for the columns that its template's queries resumed from. */
+#define TEMPLATE_WATERMARKS "_watermarks"
+
+typedef struct TemplateQuery
+{
+	const Job *job;
+	const char *sql;
+	List *columns;
+} TemplateQuery;
+
+/* JSON's spelling does not depend on DateStyle. */
+const char *
+day_literal(DateADT day)
+{
+	return psprintf("cast('%s' as date)",
+					JsonEncodeDateTime(NULL, DateADTGetDatum(day), DATEOID, NULL));
+}
+
+List *
+time_columns_among(const Job *job, const List *names)
+{
+	List *columns = names != NIL ? job->engine->methods->describe(job->engine, &job->target) : NIL;
+	List *times = NIL;
+	ListCell *cell;
+
+	foreach (cell, names)
+	{
+		ColumnInfo *column = column_named(columns, lfirst(cell));
+
+		if (column_is_time(column))
+			times = list_append_unique_ptr(times, column);
+	}
+	return column_names(times);
+}
+
+static List *
+columns_resumed_from(const Job *job, const char *query)
+{
+	Engine *engine = job->engine;
+
+	return engine->methods->batch->find_watermarks(engine, query, &job->target, false)->inputs;
+}
+
+List *
+watermarks_of_time(const Job *job, const char *query)
+{
+	List *asked = value_strings(context_get(job->compiler->context, TEMPLATE_WATERMARKS));
+
+	return time_columns_among(job, list_concat(columns_resumed_from(job, query), asked));
+}
+
+static void
+find_template_watermarks(void *arg)
+{
+	TemplateQuery *query = arg;
+
+	query->columns = time_columns_among(query->job, columns_resumed_from(query->job, query->sql));
+}
+
+/* What is not a single query has no watermarks, and runs as it is. */
+static const char *
+hide_strays_from(void *state, const char *sql)
+{
+	const Job *job = state;
+	Value *asked = context_get(job->compiler->context, TEMPLATE_WATERMARKS);
+	TemplateQuery query = {job, sql};
+	const Strays *strays;
+
+	if (!batch_ask(find_template_watermarks, &query))
+		return sql;
+	context_set(job->compiler->context, TEMPLATE_WATERMARKS,
+				value_string_list(list_concat(value_strings(asked), query.columns)));
+	strays = strays_find(job, query.columns);
+	if (strays == NULL || strays->are_all_rows)
+		return sql;
+	return job->engine->methods->batch->hide_strays(job->engine, sql, &job->target, strays);
+}
+
+char *
+incremental_compile(Job *job)
+{
+	TemplateContext *context = job->compiler->context;
+	char *sql;
+
+	if (job->existing == RELATION_TABLE && job->engine->methods->batch->hide_strays != NULL)
+		context_filter_statements(context, hide_strays_from, job);
+	sql = compile_node(job->compiler);
+	context_filter_statements(context, NULL, NULL);
+	return sql;
+}

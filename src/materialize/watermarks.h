@@ -1,0 +1,21 @@
+/* The columns of time from which an incremental model resumes. */
+#ifndef TRANSFORMER_MATERIALIZE_WATERMARKS_H
+#define TRANSFORMER_MATERIALIZE_WATERMARKS_H
+
+#include "materialize/job.h"
+
+/* How many of a table's latest days are read, to see what steps it takes. */
+#define DAYS_THAT_SHOW_A_PATTERN 400
+
+/* Those of the names that are dates or timestamps in the job's table, each once. */
+extern List *time_columns_among(const Job *job, const List *names);
+
+/* Those whose latest value the query asks for, or its template did while it was compiled. */
+extern List *watermarks_of_time(const Job *job, const char *query);
+
+/* compile_node() for an incremental model, whose template may query for the start of its window. */
+extern char *incremental_compile(Job *job);
+
+extern const char *day_literal(DateADT day);
+
+#endif

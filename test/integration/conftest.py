@@ -1,0 +1,63 @@
+"""Fixtures for tests that need another extension."""
+
+import itertools
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from cluster import Cluster
+from database import Database
+
+database_numbers = itertools.count()
+
+
+def skip_without(db, extension):
+    if not db.query("select name from pg_available_extensions where name = %s", extension):
+        pytest.skip(f"the server does not have {extension}")
+
+
+@pytest.fixture
+def postgis(db):
+    skip_without(db, "postgis")
+    db.execute("create extension postgis")
+
+
+@pytest.fixture(scope="session")
+def timescale_cluster():
+    """A cluster of its own, since TimescaleDB has to be preloaded."""
+    server = Database("postgres")
+    try:
+        skip_without(server, "timescaledb")
+    finally:
+        server.close()
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o755)
+        own = Cluster(Path(name) / "cluster")
+        try:
+            with open(own.data / "postgresql.conf", "a") as settings:
+                settings.write(
+                    "shared_preload_libraries = 'timescaledb'\n"
+                    "timescaledb.max_background_workers = 0\n"
+                    "timescaledb.telemetry_level = off\n"
+                )
+            own.run("ctl", "restart")
+            yield own
+            own.run("check")
+        finally:
+            own.run("stop")
+
+
+@pytest.fixture
+def timescale(timescale_cluster):
+    """A new database that has TimescaleDB and the extension."""
+    server = timescale_cluster.connect()
+    name = f"timescale_{next(database_numbers)}"
+    server.execute(f"create database {name}")
+    database = Database(name, **server.options)
+    server.close()
+    database.execute("create extension timescaledb")
+    database.execute("create extension transformer")
+    yield database
+    database.close()
