@@ -38,7 +38,7 @@ def new_database():
 
 
 @pytest.fixture(scope="session")
-def template():
+def template_database():
     """The name of a database with the extension, which is quicker to copy than to make."""
     name = f"transformer_template_{os.getpid()}"
     with closing(Database("postgres")) as server:
@@ -51,8 +51,8 @@ def template():
 
 
 @pytest.fixture
-def db(new_database, template):
-    return new_database(f"template {template}")
+def db(new_database, template_database):
+    return new_database(f"template {template_database}")
 
 
 @pytest.fixture

@@ -55,7 +55,7 @@ lint: $(VENV)/installed
 	@test/bin/packages build lint
 	@test/bin/layers
 	@clang-format --dry-run --Werror $(C_FILES)
-	@$(MAKE) --no-print-directory -s -j$$(nproc) tidy
+	@$(MAKE) --no-print-directory -s -k -j$$(nproc) tidy
 	shellcheck $(SHELL_SCRIPTS)
 	cd test && $(abspath $(VENV))/bin/ruff check . bin/layers && $(abspath $(VENV))/bin/ruff format --check . bin/layers
 	cd test && $(abspath $(VENV))/bin/mypy --exclude '(^|/)(test_[^/]*|conftest)\.py$$' . bin/layers

@@ -29,6 +29,7 @@ preload_runtime() {
     # inside newlocale(), and the server hangs on the C library's locale lock.
     clang -shared -fPIC -fsanitize=address -Wl,-z,initfirst -x c /dev/null -o "$preload_dir/first.so"
     chmod -R a+rX "$preload_dir"
+    export SERVER_SETTINGS=jit=off
     export SERVER_VARIABLES="UBSAN_OPTIONS=print_stacktrace=1 \
         LD_PRELOAD=$runtime_dir/libclang_rt.asan-$machine.so:$preload_dir/first.so \
         ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:malloc_context_size=8:handle_abort=1"
