@@ -1,5 +1,21 @@
 \echo Use "ALTER EXTENSION transformer UPDATE" to load this file. \quit
 
+-- Ordinary roles may have functions in the extension's schema, and this runs as a superuser.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- Tables. Dumps of 0.1.0 name them and their columns, so none may be renamed.
+
+-- pg_restore -j fills an extension's tables in any order. The library deletes what these did.
+ALTER TABLE transformer_catalog.file DROP CONSTRAINT file_project_id_fkey;
+ALTER TABLE transformer_catalog.target DROP CONSTRAINT target_project_id_fkey;
+ALTER TABLE transformer_catalog.relation DROP CONSTRAINT relation_project_id_fkey;
+ALTER TABLE transformer_catalog.run DROP CONSTRAINT run_project_id_fkey;
+ALTER TABLE transformer_catalog.result DROP CONSTRAINT result_run_id_fkey;
+ALTER TABLE transformer_catalog.state DROP CONSTRAINT state_project_id_fkey;
+
+ALTER TABLE transformer_catalog.project
+    ADD COLUMN readers regrole[] NOT NULL DEFAULT '{}'; -- of its history
+
 ALTER TABLE transformer_catalog.relation
     ADD COLUMN database text NOT NULL DEFAULT '',
     ADD COLUMN identity text, -- NULL in the rows that 0.1.0 wrote, as objects is
@@ -8,40 +24,338 @@ ALTER TABLE transformer_catalog.relation
     ADD PRIMARY KEY (project_id, target, schema, name, database);
 CREATE INDEX ON transformer_catalog.relation (schema, name);
 
-DO $$
+ALTER TABLE transformer_catalog.run
+    ADD COLUMN warnings text[] NOT NULL DEFAULT '{}', -- those that belong to no node
+    ADD COLUMN refusal text, -- the error that kept it from starting
+    ADD COLUMN masked_vars text[]; -- NULL in a run of 0.1.0, until revise_history() has seen it
+
+-- A text that shows the values of rows has a second form without them, which later replaces it.
+ALTER TABLE transformer_catalog.result
+    ADD COLUMN warnings text[] NOT NULL DEFAULT '{}',
+    ADD COLUMN redacted_message text,
+    ADD COLUMN redacted_warnings text[];
+CREATE INDEX result_with_row_values ON transformer_catalog.result (run_id)
+    WHERE failing_rows IS NOT NULL OR redacted_message IS NOT NULL OR redacted_warnings IS NOT NULL;
+
+-- For source_status:fresher (src/run/fresher.c). These do not go with the history either.
+CREATE TABLE transformer_catalog.source_check (
+    project_id integer,
+    target text,
+    unique_id text COLLATE "C",
+    loaded_at timestamptz NOT NULL, -- of the source's newest row
+    found_in bigint NOT NULL, -- the run whose check first saw that row
+    PRIMARY KEY (project_id, target, unique_id)
+);
+
+CREATE TABLE transformer_catalog.source_intake (
+    project_id integer,
+    target text,
+    unique_id text COLLATE "C",
+    sources jsonb NOT NULL, -- for each source upstream, the found_in whose rows the node has
+    PRIMARY KEY (project_id, target, unique_id)
+);
+
+ALTER TABLE transformer_catalog.source_check ENABLE ROW LEVEL SECURITY;
+ALTER TABLE transformer_catalog.source_intake ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON transformer_catalog.source_check FOR SELECT
+    USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
+CREATE POLICY own ON transformer_catalog.source_intake FOR SELECT
+    USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
+GRANT SELECT ON transformer_catalog.source_check, transformer_catalog.source_intake TO PUBLIC;
+
+-- Who may see a history, and how much of it. The tables stay closed to a project's readers.
+
+CREATE FUNCTION transformer_catalog.may_read(role name, owner regrole)
+RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
+RETURN pg_has_role(role, owner::oid, 'USAGE')
+    OR pg_has_role(role, 'pg_read_all_data'::name, 'USAGE');
+
+CREATE FUNCTION transformer_catalog.may_watch(role name, owner regrole, readers regrole[])
+RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
+RETURN transformer_catalog.may_read(role, owner) OR EXISTS (
+    SELECT FROM unnest(readers) reader
+    WHERE pg_has_role(role, reader::oid, 'USAGE'));
+
+-- An error's context quotes the SQL that failed, and so whatever env_var() put there.
+CREATE FUNCTION transformer_catalog.without_context(message text)
+RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN split_part(message, E'\nCONTEXT: ', 1);
+
+CREATE FUNCTION transformer_catalog.workers()
+RETURNS TABLE (run_id bigint, unique_id text, pid integer, wait_event text, started_at timestamptz)
+AS 'MODULE_PATHNAME', 'transformer_workers' LANGUAGE C ROWS 10;
+
+ALTER POLICY own ON transformer_catalog.project
+    USING (transformer_catalog.may_read(current_user, owner));
+
+CREATE OR REPLACE VIEW transformer_catalog.projects WITH (security_barrier) AS
+SELECT name AS project, owner, node_count AS nodes, loaded_at, readers
+FROM transformer_catalog.project
+WHERE transformer_catalog.may_watch(current_user, owner, readers);
+
+-- A run that was cut short cannot say so, but it no longer holds its lock (src/run/lock.c).
+CREATE OR REPLACE VIEW transformer_catalog.runs WITH (security_barrier) AS
+SELECT r.run_id, p.name AS project, r.target, r.command,
+       CASE WHEN r.status = 'running' AND NOT EXISTS (
+                SELECT FROM pg_locks l
+                WHERE l.locktype = 'advisory' AND l.objsubid = 3 AND l.pid = r.leader_pid
+                  AND l.classid = r.project_id::oid AND l.granted)
+            THEN 'interrupted' ELSE r.status END AS status,
+       n.passed, n.warned + cardinality(r.warnings) AS warned, n.errored, n.skipped,
+       r.started_at, r.ended_at - r.started_at AS duration, r.arguments, r.warnings,
+       CASE WHEN transformer_catalog.may_read(current_user, p.owner) THEN r.refusal
+            ELSE transformer_catalog.without_context(r.refusal) END AS refusal
+FROM transformer_catalog.run r
+JOIN transformer_catalog.project p USING (project_id)
+LEFT JOIN LATERAL (
+    SELECT count(*) FILTER (WHERE status IN ('success', 'pass')) AS passed,
+           count(*) FILTER (WHERE status = 'warn')
+               + coalesce(sum(cardinality(warnings)), 0) AS warned,
+           count(*) FILTER (WHERE status IN ('error', 'fail', 'runtime error', 'partial success'))
+               AS errored,
+           count(*) FILTER (WHERE status = 'skipped') AS skipped
+    FROM transformer_catalog.result WHERE run_id = r.run_id) n ON true
+WHERE transformer_catalog.may_watch(current_user, p.owner, p.readers);
+
+CREATE OR REPLACE VIEW transformer_catalog.node_history WITH (security_barrier) AS
+SELECT r.run_id, p.name AS project, r.target, n.unique_id, n.name, n.resource_type, n.status,
+       n.rows_affected, n.failures, n.started_at, n.ended_at - n.started_at AS duration,
+       CASE WHEN transformer_catalog.may_read(current_user, p.owner) THEN n.message
+            ELSE transformer_catalog.without_context(coalesce(n.redacted_message, n.message))
+       END AS message,
+       CASE WHEN transformer_catalog.may_read(current_user, p.owner) THEN n.warnings
+            ELSE coalesce(n.redacted_warnings, n.warnings) END AS warnings
+FROM transformer_catalog.result n
+JOIN transformer_catalog.run r USING (run_id)
+JOIN transformer_catalog.project p USING (project_id)
+WHERE transformer_catalog.may_watch(current_user, p.owner, p.readers);
+
+CREATE OR REPLACE VIEW transformer_catalog.progress WITH (security_barrier) AS
+SELECT r.run_id, r.project, r.target, planned.unique_id,
+       coalesce(n.status, CASE WHEN w.pid IS NULL THEN 'waiting' ELSE 'running' END) AS status,
+       coalesce(n.ended_at - n.started_at, clock_timestamp() - w.started_at)
+           AS duration,
+       w.pid, w.wait_event
+FROM transformer_catalog.runs r
+JOIN transformer_catalog.run USING (run_id)
+CROSS JOIN jsonb_array_elements_text(run.planned) AS planned (unique_id)
+LEFT JOIN transformer_catalog.result n ON n.run_id = r.run_id AND n.unique_id = planned.unique_id
+LEFT JOIN transformer_catalog.workers() w
+       ON w.run_id = r.run_id AND w.unique_id = planned.unique_id
+WHERE r.status = 'running';
+
+-- What the history must not keep. Only this script and the library can make these write.
+
+-- The values of rows go when their node has run again, or is not among the current unique ids.
+CREATE FUNCTION transformer_catalog.forget_row_values(project_id integer, target text, current jsonb)
+RETURNS void LANGUAGE sql AS $$
+    UPDATE transformer_catalog.result old
+    SET failing_rows = NULL, redacted_message = NULL, redacted_warnings = NULL,
+        message = coalesce(redacted_message, message),
+        warnings = coalesce(redacted_warnings, old.warnings)
+    FROM transformer_catalog.run r
+    WHERE r.run_id = old.run_id AND r.project_id = $1 AND r.target = $2
+      AND (failing_rows IS NOT NULL OR redacted_message IS NOT NULL OR redacted_warnings IS NOT NULL)
+      AND (NOT current ? unique_id OR EXISTS (
+          SELECT FROM transformer_catalog.run later JOIN transformer_catalog.result n USING (run_id)
+          WHERE later.project_id = $1 AND later.target = $2 AND later.run_id > old.run_id
+            AND n.unique_id = old.unique_id AND n.status <> 'skipped'))
+$$;
+
+-- Brings a target's runs of 0.1.0 up to date. Those from a dump arrive after this script.
+CREATE FUNCTION transformer_catalog.revise_history(project_id integer, target text)
+RETURNS void LANGUAGE plpgsql AS $$
+#variable_conflict use_column
 DECLARE
-    command text;
+    runs bigint[] := ARRAY(SELECT run_id FROM transformer_catalog.run
+                           WHERE project_id = $1 AND target = $2 AND masked_vars IS NULL);
+    secret text;
 BEGIN
-    FOREACH command IN ARRAY ARRAY['build', 'run', 'test', 'seed', 'snapshot', 'freshness', 'retry']
+    UPDATE transformer_catalog.run SET masked_vars = '{}' WHERE run_id = ANY (runs);
+    FOR secret IN
+        SELECT value #>> '{}'
+        FROM (SELECT arguments FROM transformer_catalog.run WHERE run_id = ANY (runs)
+              UNION ALL
+              SELECT jsonb_build_array(vars, env) FROM transformer_catalog.target
+              WHERE project_id = $1 AND target = $2) AS holders (holder),
+             jsonb_path_query(holder, 'strict $.** ? (@.type() == "object").keyvalue()
+                 ? (@.key starts with "DBT_ENV_SECRET").value.**
+                 ? (@.type() == "string" || @.type() == "number")') AS value
+        WHERE value #>> '{}' ~ '\S' GROUP BY 1 ORDER BY length(value #>> '{}') DESC
     LOOP
-        EXECUTE pg_catalog.format('DROP FUNCTION %I', 'transformer_' || command);
-        EXECUTE pg_catalog.format($f$
-            CREATE FUNCTION %I(
-                project text, selection text DEFAULT NULL, exclude text DEFAULT NULL,
-                selector text DEFAULT NULL, target text DEFAULT NULL,
-                full_refresh boolean DEFAULT false, full_tests boolean DEFAULT false,
-                vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL, threads integer DEFAULT NULL,
-                fail_fast boolean DEFAULT false, raise_on_failure boolean DEFAULT true,
-                indirect_selection text DEFAULT NULL, require_fresh boolean DEFAULT false,
-                adopt boolean DEFAULT false)
-            RETURNS transformer_summary AS 'MODULE_PATHNAME' LANGUAGE C$f$,
-            'transformer_' || command);
+        UPDATE transformer_catalog.run r
+        SET arguments = jsonb_set(arguments, '{vars}', (arguments -> 'vars') || masks),
+            masked_vars = masked_vars || ARRAY(SELECT jsonb_object_keys(masks))
+        FROM (SELECT run_id, jsonb_object_agg(key, '*****'::text) AS masks
+              FROM transformer_catalog.run, jsonb_each(arguments -> 'vars')
+              WHERE run_id = ANY (runs) AND EXISTS (
+                  SELECT FROM jsonb_path_query(value, 'strict $.**') part
+                  WHERE strpos(part #>> '{}', secret) > 0)
+              GROUP BY run_id) found
+        WHERE r.run_id = found.run_id;
+
+        UPDATE transformer_catalog.result
+        SET message = replace(message, secret, '*****'),
+            compiled_sql = replace(compiled_sql, secret, '*****'),
+            failing_rows = CASE WHEN strpos(failing_rows::text, secret) = 0 THEN failing_rows END
+        WHERE run_id = ANY (runs) AND strpos(concat(message, compiled_sql, failing_rows), secret) > 0;
+    END LOOP;
+
+    -- 0.1.0 kept no SQLSTATE, so an error that shows values is known by its wording.
+    UPDATE transformer_catalog.result
+    SET redacted_message = regexp_replace(split_part(message, E'\n', 1), ': ".*', ': ...')
+    WHERE run_id = ANY (runs)
+      AND message ~ '^[^\n]*(: "|repeats values|\nDETAIL: (Key|Failing row|Partition key) )';
+    PERFORM transformer_catalog.forget_row_values($1, $2, NULL);
+
+    INSERT INTO transformer_catalog.source_check
+    SELECT DISTINCT ON (unique_id)
+           $1, $2, unique_id, (details ->> 'max_loaded_at')::timestamptz, run_id
+    FROM transformer_catalog.result
+    WHERE run_id = ANY (runs) AND details ->> 'max_loaded_at' IS NOT NULL
+    ORDER BY unique_id, run_id DESC
+    ON CONFLICT DO NOTHING;
+END $$;
+
+SELECT transformer_catalog.revise_history(project_id, target)
+FROM (SELECT DISTINCT project_id, target FROM transformer_catalog.run) targets;
+
+-- Dumps. pg_dump refuses a table with row security to all but superusers, so it is given an empty
+-- table instead, and a condition that adds the rows of the others. A restore puts them back.
+
+CREATE TABLE transformer_catalog.backup (
+    relation text,
+    content jsonb,
+    -- Any role can read this table, so a row must fail rather than stay.
+    CONSTRAINT restore_with_triggers_enabled CHECK (false)
+);
+
+CREATE FUNCTION transformer_catalog.count_projects()
+RETURNS bigint LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN (SELECT count(*) FROM transformer_catalog.project);
+
+CREATE FUNCTION transformer_catalog.dump()
+RETURNS SETOF transformer_catalog.backup LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp SET row_security = on AS $$
+DECLARE
+    relation name;
+BEGIN
+    IF (SELECT count(*) FROM transformer_catalog.project) < transformer_catalog.count_projects() THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = 'permission denied to dump the projects of other roles',
+            HINT = 'Dump as a member of their owners or of pg_read_all_data, or leave out all'
+                   ' projects with --exclude-schema=transformer_catalog.';
+    END IF;
+    FOR relation IN
+        SELECT relname FROM pg_class
+        WHERE relnamespace = 'transformer_catalog'::regnamespace AND relrowsecurity ORDER BY oid
+    LOOP
+        RETURN QUERY EXECUTE format(
+            'SELECT %1$L::text, to_jsonb(r.*) FROM transformer_catalog.%1$I r', relation);
     END LOOP;
 END $$;
 
-DROP FUNCTION transformer_backfill;
-CREATE FUNCTION transformer_backfill(
-    project text, first_day date, last_day date, selection text DEFAULT NULL,
-    exclude text DEFAULT NULL, selector text DEFAULT NULL, target text DEFAULT NULL,
-    date_column text DEFAULT NULL, full_tests boolean DEFAULT false, vars jsonb DEFAULT NULL,
-    env jsonb DEFAULT NULL, threads integer DEFAULT NULL, fail_fast boolean DEFAULT false,
-    raise_on_failure boolean DEFAULT true, indirect_selection text DEFAULT NULL,
-    adopt boolean DEFAULT false)
-RETURNS transformer_summary AS 'MODULE_PATHNAME' LANGUAGE C;
+-- A project's roles may be missing on this server. One that was dropped is dumped as a number.
+CREATE FUNCTION transformer_catalog.with_known_roles(project jsonb)
+RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    role text;
+BEGIN
+    FOR role IN SELECT jsonb_array_elements_text(project -> 'readers' || (project -> 'owner')) LOOP
+        CONTINUE WHEN role !~ '^\d' AND to_regrole(role) IS NOT NULL;
+        RAISE WARNING 'role % of project "%" does not exist', role, project ->> 'name';
+        project := jsonb_set(project, '{readers}', (project -> 'readers') - role);
+        IF role = project ->> 'owner' THEN
+            project := jsonb_set(project, '{owner}', to_jsonb(quote_ident(current_user)));
+        END IF;
+    END LOOP;
+    RETURN project;
+END $$;
 
-DROP FUNCTION transformer_drop_orphans;
-CREATE FUNCTION transformer_drop_orphans(
-    project text, target text DEFAULT NULL, vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL,
-    force boolean DEFAULT false)
-RETURNS TABLE (relation text, unique_id text, materialized text)
-AS 'MODULE_PATHNAME' LANGUAGE C;
+-- Columns that the dump lacks get their defaults.
+CREATE FUNCTION transformer_catalog.restore()
+RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NEW.relation = 'project' THEN
+        NEW.content := transformer_catalog.with_known_roles(NEW.content);
+    END IF;
+    EXECUTE format(
+        'INSERT INTO transformer_catalog.%1$I (%2$s)'
+        ' SELECT %2$s FROM jsonb_populate_record(NULL::transformer_catalog.%1$I, $1)',
+        NEW.relation, (SELECT string_agg(quote_ident(key), ', ') FROM jsonb_object_keys(NEW.content) key))
+    USING NEW.content;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER restore BEFORE INSERT ON transformer_catalog.backup
+    FOR EACH ROW EXECUTE FUNCTION transformer_catalog.restore();
+ALTER TABLE transformer_catalog.backup ENABLE ALWAYS TRIGGER restore;
+
+-- No command takes the mark off a table, short of taking the table out of the extension.
+UPDATE pg_extension SET extconfig = NULL, extcondition = NULL WHERE extname = 'transformer';
+SELECT pg_extension_config_dump('transformer_catalog.project_project_id_seq', '');
+SELECT pg_extension_config_dump('transformer_catalog.run_run_id_seq', '');
+SELECT pg_extension_config_dump(
+    'transformer_catalog.backup', 'WHERE false UNION ALL SELECT * FROM transformer_catalog.dump()');
+
+GRANT SELECT ON transformer_catalog.backup TO PUBLIC;
+GRANT SELECT ON ALL SEQUENCES IN SCHEMA transformer_catalog TO PUBLIC;
+GRANT USAGE ON SCHEMA transformer_catalog TO pg_database_owner;
+
+-- That GRANT has recorded users' own grants on the schema as the extension's, which dumps omit.
+UPDATE pg_init_privs
+SET initprivs = acldefault('n', nspowner)
+    || makeaclitem('pg_database_owner'::regrole, nspowner, 'USAGE', false)
+FROM pg_namespace s
+WHERE classoid = s.tableoid AND objoid = s.oid AND nspname = 'transformer_catalog';
+DELETE FROM pg_shdepend d USING pg_namespace s, pg_database b
+WHERE deptype = 'i' AND classid = s.tableoid AND objid = s.oid AND nspname = 'transformer_catalog'
+  AND refobjid <> nspowner AND dbid = b.oid AND datname = current_database();
+
+-- Functions
+
+CREATE FUNCTION @extschema@.transformer_grant(project text, role regrole)
+RETURNS void AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION @extschema@.transformer_revoke(project text, role regrole)
+RETURNS void AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Appends optional arguments or result columns, all of built-in types, to a function. Dropping it
+-- would take users' grants and views along, so its row in pg_proc gets the signature of a stand-in.
+CREATE PROCEDURE transformer_catalog.extend(name text, arguments text DEFAULT '', columns text DEFAULT '')
+LANGUAGE plpgsql AS $$
+DECLARE
+    function regproc := (
+        SELECT p.oid FROM pg_proc p JOIN pg_depend ON classid = p.tableoid AND objid = p.oid
+        WHERE proname = name AND deptype = 'e'
+          AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'transformer'));
+BEGIN
+    EXECUTE format(
+        'CREATE FUNCTION transformer_catalog.stand_in(%s) RETURNS %s AS %L, %L LANGUAGE C',
+        concat_ws(', ', pg_get_function_arguments(function), nullif(arguments, '')),
+        regexp_replace(pg_get_function_result(function), '\)$',
+                       concat(', ' || nullif(columns, ''), ')')),
+        'MODULE_PATHNAME', name);
+    UPDATE pg_proc
+    SET (pronargs, pronargdefaults, proargtypes, proallargtypes, proargmodes, proargnames,
+         proargdefaults)
+      = (SELECT pronargs, pronargdefaults, proargtypes, proallargtypes, proargmodes, proargnames,
+                proargdefaults
+         FROM pg_proc WHERE pronamespace = 'transformer_catalog'::regnamespace
+                        AND proname = 'stand_in')
+    WHERE oid = function;
+    DROP FUNCTION transformer_catalog.stand_in;
+END $$;
+
+CALL transformer_catalog.extend('transformer_build', 'adopt boolean DEFAULT false');
+CALL transformer_catalog.extend('transformer_run', 'adopt boolean DEFAULT false');
+CALL transformer_catalog.extend('transformer_test', 'adopt boolean DEFAULT false');
+CALL transformer_catalog.extend('transformer_seed', 'adopt boolean DEFAULT false');
+CALL transformer_catalog.extend('transformer_snapshot', 'adopt boolean DEFAULT false');
+CALL transformer_catalog.extend('transformer_freshness', 'adopt boolean DEFAULT false');
+CALL transformer_catalog.extend('transformer_retry', 'adopt boolean DEFAULT false');
+CALL transformer_catalog.extend('transformer_backfill', 'adopt boolean DEFAULT false');
+CALL transformer_catalog.extend('transformer_drop_orphans', 'force boolean DEFAULT false');
+CALL transformer_catalog.extend('transformer_results', columns => 'warnings text[]');
+
+DROP PROCEDURE transformer_catalog.extend;

@@ -8,11 +8,14 @@
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "api/call.h"
+#include "base/messages.h"
+#include "base/secrets.h"
 #include "catalog/query.h"
 
 static Value *
@@ -106,6 +109,46 @@ return_rows(FunctionCallInfo fcinfo, const Value *rows)
 	}
 }
 
+/* A command that a model or a hook calls is a part of the one that runs them. */
+static Value *
+perform(Value *(*command)(const Value *arguments), const Value *arguments)
+{
+	MemoryContext context = CurrentMemoryContext;
+	Value *volatile result = NULL;
+	int nest_level;
+
+	if (messages_are_heard())
+	{
+		secrets_collect(arguments);
+		return command(arguments);
+	}
+
+	nest_level = NewGUCNestLevel();
+	messages_start_listening();
+	PG_TRY();
+	{
+		secrets_collect(arguments);
+		result = command(arguments);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		messages_stop_listening();
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		messages_filter(error);
+		secrets_forget();
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+	messages_stop_listening();
+	secrets_forget();
+	AtEOXact_GUC(true, nest_level);
+	return result;
+}
+
 Datum
 api_call(FunctionCallInfo fcinfo, Value *(*command)(const Value *arguments))
 {
@@ -118,7 +161,7 @@ api_call(FunctionCallInfo fcinfo, Value *(*command)(const Value *arguments))
 	Oid type;
 
 	catalog_check_usage();
-	result = command(read_arguments(fcinfo));
+	result = perform(command, read_arguments(fcinfo));
 
 	MemoryContextSwitchTo(caller_context);
 	if (fcinfo->flinfo->fn_retset)

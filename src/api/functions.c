@@ -8,6 +8,8 @@ SQL_FUNCTION(load);
 SQL_FUNCTION(load_files);
 SQL_FUNCTION(configure);
 SQL_FUNCTION(drop);
+SQL_FUNCTION(grant);
+SQL_FUNCTION(revoke);
 SQL_FUNCTION(build);
 SQL_FUNCTION(run);
 SQL_FUNCTION(test);

@@ -1,9 +1,13 @@
-/* The functions in transformer_catalog, which only the library's own queries call. */
+/* The functions in transformer_catalog, which only its views and the library's own queries call. */
 #include "postgres.h"
 
 #include "fmgr.h"
 
+#include "api/call.h"
 #include "engine/postgres/postgres_shortcuts.h"
+#include "run/commands.h"
+
+SQL_FUNCTION(workers);
 
 PG_FUNCTION_INFO_V1(transformer_quick_md5);
 

@@ -1,11 +1,15 @@
 /* Finding an artifact by its name, and what several of them have in common. */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/timestamp.h"
 
 #include "artifact/artifact.h"
 #include "artifact/internal.h"
+#include "base/json.h"
+#include "base/secrets.h"
 #include "base/temporal.h"
+#include "project/tools.h"
 #include "run/workspace.h"
 
 typedef struct Artifact
@@ -63,6 +67,48 @@ command_artifact(const Value *arguments)
 				errmsg("target \"%s\" of project \"%s\" has no run %s in its history",
 					   subject.key.target, subject.name, value_str(subject.run_id)));
 	return long_string(artifact->write(&subject));
+}
+
+/* A short secret may happen to occur in what ties an artifact together, or fits it to its schema.
+ */
+#define STRUCTURAL_KEYS                                                                            \
+	"unique_id, id, resource_type, status, depends_on, parents, parent_map, child_map, "           \
+	"attached_node, dbt_schema_version, dbt_version, invocation_id, invocation_started_at, "       \
+	"generated_at, started_at, timing, max_loaded_at, snapshotted_at"
+
+static Value *
+without_secrets(Value *value)
+{
+	Value *masked;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	if (value_is_sequence(value))
+	{
+		masked = value_list();
+		for (int i = 0; i < value->list.count; i++)
+			value_append(masked, without_secrets(value->list.items[i]));
+		return masked;
+	}
+	if (!value_is(value, VALUE_DICT))
+		return value_is(value, VALUE_STRING) ? secrets_mask_value(value) : value;
+
+	masked = value_dict();
+	for (int i = 0; i < dict_count(value); i++)
+	{
+		Value *key = dict_key_at(value, i);
+		Value *item = dict_value_at(value, i);
+
+		dict_store(masked, key,
+				   words_contain(STRUCTURAL_KEYS, value_str(key)) ? item : without_secrets(item));
+	}
+	return masked;
+}
+
+char *
+artifact_json(Value *artifact)
+{
+	return json_write(secrets_exist() ? without_secrets(artifact) : artifact, NULL);
 }
 
 Value *

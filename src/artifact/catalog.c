@@ -5,7 +5,6 @@
 #include "utils/builtins.h"
 
 #include "artifact/internal.h"
-#include "base/json.h"
 #include "base/yaml_value.h"
 #include "compile/compile.h"
 #include "engine/postgres/postgres_engine.h"
@@ -141,5 +140,5 @@ artifact_catalog(const Subject *subject)
 	dict_set(catalog, "nodes", nodes);
 	dict_set(catalog, "sources", sources);
 	dict_set(catalog, "errors", value_none());
-	return json_write(catalog, NULL);
+	return artifact_json(catalog);
 }

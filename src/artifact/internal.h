@@ -28,6 +28,9 @@ extern char *artifact_mermaid(const Subject *subject);
 extern Value *artifact_create(const Subject *subject, const char *schema, const Value *run);
 extern Value *artifact_time(const Value *instant);
 
+/* Its text, with secrets masked. */
+extern char *artifact_json(Value *artifact);
+
 /* Whether the page and the diagram draw it. */
 extern bool artifact_is_drawn(const ProjectNode *node);
 

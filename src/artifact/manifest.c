@@ -5,7 +5,6 @@
 
 #include "artifact/internal.h"
 #include "base/digest.h"
-#include "base/json.h"
 #include "base/yaml_value.h"
 #include "graph/selector.h"
 #include "project/tools.h"
@@ -237,5 +236,5 @@ artifact_manifest(const Subject *subject)
 	for (size_t i = 0; i < lengthof(other_sections); i++)
 		dict_set(manifest, other_sections[i], value_dict());
 	add_nodes(manifest, subject);
-	return json_write(manifest, NULL);
+	return artifact_json(manifest);
 }

@@ -5,7 +5,6 @@
 
 #include "artifact/internal.h"
 #include "base/digest.h"
-#include "base/json.h"
 #include "context/embedded.h"
 #include "graph/graph.h"
 #include "project/tools.h"
@@ -152,12 +151,12 @@ describe_subject(const Subject *subject)
 
 /* Without a "<", nothing in the JSON can end its script element or start a comment. */
 static Value *
-inert_json(const Value *data)
+inert_json(Value *data)
 {
 	StringInfoData out;
 
 	initStringInfo(&out);
-	for (const char *at = json_write(data, NULL); *at != '\0'; at++)
+	for (const char *at = artifact_json(data); *at != '\0'; at++)
 	{
 		if (*at == '<')
 			appendStringInfoString(&out, "\\u003c");

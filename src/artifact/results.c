@@ -156,6 +156,7 @@ flags(const Subject *subject, const Value *run)
 
 	dict_set(result, "vars", value_dict());
 	dict_update(result, arguments);
+	dict_set(result, "vars", json_restore_keys(dict_get(result, "vars")));
 	dict_remove(result, "selection");
 	dict_set(result, "select", value_string_list(value_strings(dict_get(arguments, "selection"))));
 	dict_set(result, "exclude", value_string_list(value_strings(dict_get(arguments, "exclude"))));
@@ -171,12 +172,11 @@ artifact_run_results(const Subject *subject)
 	Value *artifact = report(subject, "run-results/v6", run, false);
 
 	dict_set(artifact, "args", flags(subject, run));
-	return json_write(artifact, NULL);
+	return artifact_json(artifact);
 }
 
 char *
 artifact_sources(const Subject *subject)
 {
-	return json_write(report(subject, "sources/v3", require_run(subject, RUN_OF_SOURCES), true),
-					  NULL);
+	return artifact_json(report(subject, "sources/v3", require_run(subject, RUN_OF_SOURCES), true));
 }

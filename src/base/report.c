@@ -43,6 +43,16 @@ error_place_pop(ErrorPlace *place)
 	error_context_stack = place->callback.previous;
 }
 
+const void *
+error_place_subject(const List *subjects)
+{
+	for (ErrorContextCallback *entry = error_context_stack; entry != NULL; entry = entry->previous)
+		if (entry->callback == describe_place &&
+			list_member_ptr(subjects, ((const ErrorPlace *) entry->arg)->subject))
+			return ((const ErrorPlace *) entry->arg)->subject;
+	return NULL;
+}
+
 char *
 error_text(const ErrorData *error)
 {
@@ -57,6 +67,39 @@ error_text(const ErrorData *error)
 	if (error->context != NULL)
 		appendStringInfo(&text, "\nCONTEXT: %s", error->context);
 	return text.data;
+}
+
+bool
+error_may_show_rows(const ErrorData *error)
+{
+	int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+
+	/* An invalid parameter is a data exception too, but it is how bad configs are reported. */
+	return category == ERRCODE_CARDINALITY_VIOLATION ||
+		   category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION ||
+		   category == ERRCODE_WITH_CHECK_OPTION_VIOLATION ||
+		   (category == ERRCODE_DATA_EXCEPTION &&
+			error->sqlerrcode != ERRCODE_INVALID_PARAMETER_VALUE);
+}
+
+/* A violation has the values in its detail. A data exception also has one in its message. */
+char *
+error_text_redacted(const ErrorData *error)
+{
+	ErrorData redacted = {.message = error->message, .hint = error->hint};
+	const char *message = error->message;
+	const char *colon = strstr(message, ": ");
+	const char *open = strchr(message, '"');
+	const char *close = strrchr(message, '"');
+
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION)
+		return error_text(&redacted);
+	if (colon != NULL && (open == NULL || colon < open))
+		redacted.message = psprintf("%.*s: ...", (int) (colon - message), message);
+	else if (open != NULL)
+		redacted.message =
+			psprintf("%.*s...%s", (int) (open - message), message, close > open ? close + 1 : "");
+	return error_text(&redacted);
 }
 
 const char *

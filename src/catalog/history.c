@@ -4,12 +4,17 @@
 #include <limits.h>
 
 #include "access/xact.h"
+#include "commands/async.h"
+#include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "base/json.h"
+#include "base/secrets.h"
 #include "catalog/history.h"
 #include "catalog/query.h"
 
 #define THAT_TARGET "project_id = $1::int AND target = $2"
+#define NOTIFY_CHANNEL "transformer"
 
 static int history_runs = 100;
 
@@ -21,13 +26,37 @@ history_define_settings(void)
 		NULL, &history_runs, history_runs, 1, INT_MAX, PGC_USERSET, 0, NULL, NULL, NULL);
 }
 
+int
+history_length(void)
+{
+	return history_runs;
+}
+
+void
+history_set_arguments(Value *run, const Value *arguments)
+{
+	Value *vars = dict_get(arguments, "vars");
+	Value *masked = secrets_mask_value(vars);
+	Value *stored = dict_overlay(arguments, NULL);
+	Value *names = value_list();
+
+	for (int i = 0; i < dict_count(vars); i++)
+		if (!value_equals(dict_value_at(vars, i), dict_value_at(masked, i)))
+			value_append(names, dict_key_at(vars, i));
+	if (vars != NULL)
+		dict_set(stored, "vars", masked);
+	dict_set(run, "arguments", stored);
+	dict_set(run, "masked_vars", names);
+}
+
 /* A snapshot that misses another run's rows would load them a second time. */
 static void
 check_snapshot_is_current(Value *id, Value *target)
 {
 #define LAST_RUN                                                                                       \
 	"SELECT run_id, status, (SELECT count(*) FROM transformer_catalog.result WHERE run_id = r.run_id)" \
-	" FROM transformer_catalog.run AS r WHERE " THAT_TARGET " ORDER BY run_id DESC LIMIT 1"
+	" FROM transformer_catalog.run AS r WHERE " THAT_TARGET " AND refusal IS NULL"                     \
+	" ORDER BY run_id DESC LIMIT 1"
 	static CatalogQuery seen = {2, LAST_RUN};
 	static CatalogQuery latest = {2, LAST_RUN, .sees_latest = true};
 
@@ -38,27 +67,94 @@ check_snapshot_is_current(Value *id, Value *target)
 				errhint("Begin a new transaction, and try again."));
 }
 
+/* Forgets all but the latest so many runs that started, or that were refused. */
+static void
+prune(const TargetKey *key, int length, bool of_refusals)
+{
+	/* Refusals go with the runs around them. Others may be pruning, and must not be waited for. */
+	static CatalogQuery forget = {
+		4, "WITH old AS (DELETE FROM transformer_catalog.run WHERE run_id IN ("
+		   "SELECT run_id FROM transformer_catalog.run WHERE " THAT_TARGET
+		   " AND (refusal IS NOT NULL OR NOT $4::boolean) AND run_id <= ("
+		   "SELECT run_id FROM transformer_catalog.run WHERE " THAT_TARGET
+		   " AND (refusal IS NOT NULL) = $4::boolean ORDER BY run_id DESC OFFSET $3::int LIMIT 1)"
+		   " FOR UPDATE SKIP LOCKED) RETURNING run_id)"
+		   " DELETE FROM transformer_catalog.result WHERE run_id = ANY (ARRAY(TABLE old))"};
+
+	catalog_query(&forget, value_int(key->project_id), value_string(key->target), value_int(length),
+				  value_bool(of_refusals));
+}
+
+static Value *
+insert_run(const TargetKey *key, const Value *run)
+{
+	static CatalogQuery insert = {
+		3, "INSERT INTO transformer_catalog.run (project_id, target, invocation_id, command,"
+		   " arguments, masked_vars, planned, leader_pid, status, started_at, warnings, refusal)"
+		   " SELECT $1::int, $2, invocation_id, command, arguments, masked_vars, planned,"
+		   " leader_pid, 'running', started_at, warnings, refusal"
+		   " FROM json_populate_record(NULL::transformer_catalog.run, $3::json) RETURNING run_id"};
+	Value *rows =
+		catalog_query(&insert, value_int(key->project_id), value_string(key->target), run);
+
+	return dict_get(catalog_first_row(rows), "run_id");
+}
+
+/* Any role can listen, so the news has neither names of nodes nor messages. */
+static void
+end_and_notify(Value *run_id, const char *status)
+{
+	static CatalogQuery end = {2, "UPDATE transformer_catalog.run SET status = $2,"
+								  " ended_at = clock_timestamp() WHERE run_id = $1::bigint"};
+	static CatalogQuery news = {
+		1, "SELECT run_id, project, target, command, status, passed, warned, errored, skipped"
+		   " FROM transformer_catalog.runs WHERE run_id = $1::bigint"};
+
+	catalog_query(&end, run_id, value_string(status));
+	Async_Notify(NOTIFY_CHANNEL, json_write(catalog_first_row(catalog_query(&news, run_id)), NULL));
+}
+
+void
+history_revise(const TargetKey *key)
+{
+	static CatalogQuery revise = {
+		2, "SELECT transformer_catalog.revise_history($1::int, target) FROM ("
+		   "SELECT DISTINCT target FROM transformer_catalog.run WHERE project_id = $1::int"
+		   " AND target = coalesce($2, target) AND masked_vars IS NULL) unrevised"};
+
+	catalog_query(&revise, value_int(key->project_id), value_string_or_none(key->target));
+}
+
 int64
 history_start_run(const TargetKey *key, const Value *run)
 {
 	static CatalogQuery interrupt = {2, "UPDATE transformer_catalog.run SET status = 'interrupted'"
 										" WHERE " THAT_TARGET " AND status = 'running'"};
-	static CatalogQuery prune = {3, "DELETE FROM transformer_catalog.run WHERE run_id IN ("
-									"SELECT run_id FROM transformer_catalog.run WHERE " THAT_TARGET
-									" ORDER BY run_id DESC OFFSET $3::int)"};
-	static CatalogQuery start = {
-		3, "INSERT INTO transformer_catalog.run (project_id, target, invocation_id, command,"
-		   " arguments, planned, leader_pid, status, started_at)"
-		   " SELECT $1::int, $2, invocation_id, command, arguments, planned, leader_pid, 'running',"
-		   " started_at FROM json_populate_record(NULL::transformer_catalog.run, $3::json)"
-		   " RETURNING run_id"};
 	Value *id = value_int(key->project_id);
 	Value *target = value_string(key->target);
 
 	check_snapshot_is_current(id, target);
+	history_revise(key);
 	catalog_query(&interrupt, id, target);
-	catalog_query(&prune, id, target, value_int(history_runs - 1));
-	return dict_get(catalog_first_row(catalog_query(&start, id, target, run)), "run_id")->integer;
+	prune(key, history_runs - 1, false);
+	return insert_run(key, run)->integer;
+}
+
+void
+history_refuse_run(const TargetKey *key, const Value *run, int length)
+{
+	/* The caller may not have committed the project, or may be dropping it. */
+	static CatalogQuery hold_project = {
+		3, "SELECT FROM transformer_catalog.project WHERE project_id = $1::int AND NOT EXISTS ("
+		   "SELECT FROM transformer_catalog.run WHERE " THAT_TARGET " AND invocation_id = $3)"
+		   " FOR KEY SHARE SKIP LOCKED"};
+
+	if (catalog_first_row(catalog_query(&hold_project, value_int(key->project_id),
+										value_string(key->target),
+										dict_get(run, "invocation_id"))) == NULL)
+		return;
+	prune(key, length - 1, true);
+	end_and_notify(insert_run(key, run), "error");
 }
 
 void
@@ -67,26 +163,38 @@ history_add_results(int64 run_id, const Value *results)
 	static CatalogQuery add = {
 		2, "INSERT INTO transformer_catalog.result"
 		   " SELECT $1::bigint, unique_id, name, resource_type, status, rows_affected, failures,"
-		   " started_at, ended_at, message, compiled_sql, (failing_rows #>> '{}')::jsonb, details"
+		   " started_at, ended_at, message, compiled_sql, (failing_rows #>> '{}')::jsonb, details,"
+		   " warnings, redacted_message, redacted_warnings"
 		   " FROM json_populate_recordset(NULL::transformer_catalog.result, $2::json)"};
 
 	catalog_query(&add, value_int(run_id), results);
 }
 
 void
-history_end_run(int64 run_id, const char *status)
+history_add_warnings(int64 run_id, const Value *warnings)
 {
-	static CatalogQuery end = {2, "UPDATE transformer_catalog.run SET status = $2,"
-								  " ended_at = clock_timestamp() WHERE run_id = $1::bigint"};
+	static CatalogQuery add = {
+		2, "UPDATE transformer_catalog.run SET warnings = warnings"
+		   " || ARRAY(SELECT json_array_elements_text($2::json)) WHERE run_id = $1::bigint"};
 
-	catalog_query(&end, value_int(run_id), value_string(status));
+	catalog_query(&add, value_int(run_id), warnings);
+}
+
+void
+history_end_run(const TargetKey *key, int64 run_id, const char *status, const Value *current)
+{
+	static CatalogQuery forget = {
+		3, "SELECT transformer_catalog.forget_row_values($1::int, $2, $3::jsonb)"};
+
+	catalog_query(&forget, value_int(key->project_id), value_string(key->target), current);
+	end_and_notify(value_int(run_id), status);
 }
 
 Value *
 history_latest_run(const TargetKey *key)
 {
 	static CatalogQuery latest = {2, "SELECT * FROM transformer_catalog.run WHERE " THAT_TARGET
-									 " ORDER BY run_id DESC LIMIT 1"};
+									 " AND refusal IS NULL ORDER BY run_id DESC LIMIT 1"};
 
 	return catalog_first_row(
 		catalog_query(&latest, value_int(key->project_id), value_string(key->target)));
@@ -113,6 +221,32 @@ history_results(int64 run_id)
 		   " ORDER BY ended_at, unique_id"};
 
 	return catalog_query(&results, value_int(run_id));
+}
+
+Value *
+history_visible_results(int64 run_id)
+{
+	static CatalogQuery results = {1,
+								   "SELECT * FROM transformer_catalog.node_history"
+								   " WHERE run_id = $1::bigint"
+								   " ORDER BY started_at + duration, unique_id",
+								   .is_as_caller = true};
+
+	return catalog_query(&results, value_int(run_id));
+}
+
+/* Workers show their run as their application, and their node as their query. */
+Value *
+history_workers(void)
+{
+	static CatalogQuery workers = {
+		1, "SELECT run_id, w.query AS unique_id, w.pid, w.wait_event, w.query_start AS started_at"
+		   " FROM transformer_catalog.run JOIN transformer_catalog.project USING (project_id)"
+		   " JOIN pg_stat_activity w ON w.application_name = 'transformer run ' || run_id"
+		   " WHERE w.backend_type = 'transformer worker' AND w.datname = current_database()"
+		   " AND w.state = 'active' AND transformer_catalog.may_watch($1::name, owner, readers)"};
+
+	return catalog_query(&workers, value_string(GetUserNameFromId(GetUserId(), false)));
 }
 
 Value *

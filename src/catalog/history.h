@@ -7,20 +7,48 @@
 
 extern void history_define_settings(void);
 
+/* The value of transformer.history_runs. */
+extern int history_length(void);
+
+/* Gives a run its "arguments" without secrets, and as "masked_vars" the vars that had any. */
+extern void history_set_arguments(Value *run, const Value *arguments);
+
 /*
  * Under the target's run lock. Marks unfinished runs as interrupted, forgets
  * the oldest, and returns the new run's id.
  */
 extern int64 history_start_run(const TargetKey *key, const Value *run);
 extern void history_add_results(int64 run_id, const Value *results);
-extern void history_end_run(int64 run_id, const char *status);
+extern void history_add_warnings(int64 run_id, const Value *warnings);
 
-/* The target's latest run, or NULL. */
+/*
+ * Notifies, and forgets the values of rows that earlier runs kept for the nodes
+ * that have run since, or that are not in the list of current unique ids.
+ */
+extern void history_end_run(const TargetKey *key, int64 run_id, const char *status,
+							const Value *current);
+
+/*
+ * Adds a run that has a "refusal" and notifies, unless that invocation has been
+ * recorded already. It needs no lock, and pushes out only other refused runs.
+ */
+extern void history_refuse_run(const TargetKey *key, const Value *run, int length);
+
+/* Masks the secrets in the runs that 0.1.0 wrote. The target may be NULL for all. */
+extern void history_revise(const TargetKey *key);
+
+/* The target's latest run that was not refused, or NULL. */
 extern Value *history_latest_run(const TargetKey *key);
 extern bool history_has_run(int32 project_id, int64 run_id);
 
 /* In the order in which they ended, with a duration and without the failing rows. */
 extern Value *history_results(int64 run_id);
+
+/* The same rows as the view node_history shows them to the caller. */
+extern Value *history_visible_results(int64 run_id);
+
+/* What the workers are doing for the runs that the caller may watch. */
+extern Value *history_workers(void);
 
 /* From the latest run of the test of that name or unique id, as JSON text; NULL if it never ran. */
 extern Value *history_failing_rows(const TargetKey *key, const char *test);

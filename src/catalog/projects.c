@@ -5,15 +5,23 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 
+#include "base/secrets.h"
 #include "catalog/projects.h"
 #include "catalog/query.h"
 
 static void
-check_access(const char *name, Oid owner, ProjectAccess access)
+check_access(const char *name, const Value *row, ProjectAccess access)
 {
+	static CatalogQuery watch = {2, "SELECT FROM transformer_catalog.project WHERE name = $1"
+									" AND transformer_catalog.may_watch($2::name, owner, readers)"};
+	Oid owner = (Oid) dict_get(row, "owner")->integer;
 	const char *owner_name;
 
 	if (owner == GetUserId())
+		return;
+	if (access == PROJECT_WATCH &&
+		catalog_first_row(catalog_query(&watch, value_string(name),
+										value_string(GetUserNameFromId(GetUserId(), false)))))
 		return;
 	if (!has_privs_of_role(GetUserId(), owner))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -50,7 +58,7 @@ report_missing_project(const char *name)
 StoredProject *
 catalog_open_project(const char *name, ProjectAccess access)
 {
-#define PROJECT_COLUMNS "project_id, owner::oid::bigint AS owner, profile"
+#define PROJECT_COLUMNS "project_id, owner, profile"
 	static CatalogQuery find = {1, "SELECT " PROJECT_COLUMNS
 								   " FROM transformer_catalog.project WHERE name = $1"};
 	static CatalogQuery claim = {
@@ -64,12 +72,12 @@ catalog_open_project(const char *name, ProjectAccess access)
 		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("a project's name cannot be empty"));
 	row = catalog_first_row(catalog_query(&find, value_string(name)));
 	if (row != NULL)
-		check_access(name, (Oid) dict_get(row, "owner")->integer, access);
+		check_access(name, row, access);
 	if (access == PROJECT_CREATE)
 	{
 		/* Another role may have made it in the meantime. */
 		row = catalog_first_row(catalog_query(&claim, value_string(name), value_int(GetUserId())));
-		check_access(name, (Oid) dict_get(row, "owner")->integer, access);
+		check_access(name, row, access);
 	}
 	if (row == NULL)
 		report_missing_project(name);
@@ -124,13 +132,35 @@ catalog_write_files(const StoredProject *project, int node_count)
 	catalog_query(&mark, id, project->profile, value_int(node_count));
 }
 
+/* There are no foreign keys to do it, since pg_restore -j may fill the tables in any order. */
 void
 catalog_drop_project(const StoredProject *project)
 {
-	static CatalogQuery drop = {
-		1, "DELETE FROM transformer_catalog.project WHERE project_id = $1::int"};
+#define DELETE_FROM(table) "DELETE FROM transformer_catalog." table " WHERE project_id = $1::int;"
+	static CatalogQuery drop = {1, DELETE_FROM("project")};
+	static CatalogQuery drop_rest = {
+		1,
+		"DELETE FROM transformer_catalog.result WHERE run_id IN"
+		" (SELECT run_id FROM transformer_catalog.run WHERE project_id = $1::int);" DELETE_FROM(
+			"run") DELETE_FROM("file") DELETE_FROM("target") DELETE_FROM("relation")
+			DELETE_FROM("state") DELETE_FROM("source_check") DELETE_FROM("source_intake"),
+		.sees_latest = true};
 
+	/* The first waits for whoever is adding to the others. */
 	catalog_query(&drop, value_int(project->id));
+	catalog_query(&drop_rest, value_int(project->id));
+}
+
+void
+catalog_set_reader(const StoredProject *project, Oid role, bool may_watch)
+{
+	/* Roles that have been dropped leave the list as well. */
+	static CatalogQuery set = {
+		3, "UPDATE transformer_catalog.project SET readers = ARRAY("
+		   "SELECT oid::regrole FROM pg_roles WHERE CASE WHEN oid = $2::oid THEN $3::boolean"
+		   " ELSE oid = ANY (readers::oid[]) END ORDER BY rolname) WHERE project_id = $1::int"};
+
+	catalog_query(&set, value_int(project->id), value_int(role), value_bool(may_watch));
 }
 
 Value *
@@ -139,9 +169,11 @@ catalog_read_settings(const TargetKey *key)
 	static CatalogQuery read = {
 		2, "SELECT schema, threads, vars, env, sources, server FROM transformer_catalog.target"
 		   " WHERE project_id = $1::int AND target = $2"};
-
-	return catalog_first_row(
+	Value *settings = catalog_first_row(
 		catalog_query(&read, value_int(key->project_id), value_string(key->target)));
+
+	secrets_collect(settings);
+	return settings;
 }
 
 void

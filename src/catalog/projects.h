@@ -7,6 +7,7 @@
 
 typedef enum ProjectAccess
 {
+	PROJECT_WATCH, /* its history alone: also for the roles that were granted that */
 	PROJECT_READ,  /* for roles with the owner's privileges */
 	PROJECT_OWN,   /* for the owner alone, since its code may run or be replaced */
 	PROJECT_CREATE /* the same, and the caller becomes the owner of a new one */
@@ -28,7 +29,13 @@ extern void catalog_read_files(StoredProject *project);
 extern void catalog_write_files(const StoredProject *project, int node_count);
 extern void catalog_drop_project(const StoredProject *project);
 
-/* schema, threads, vars, env, sources and server; NULL if the target has none. */
+/* Gives a role PROJECT_WATCH, or takes that away. */
+extern void catalog_set_reader(const StoredProject *project, Oid role, bool may_watch);
+
+/*
+ * schema, threads, vars, env, sources and server; NULL if the target has none.
+ * The secrets among them are masked for the rest of the command.
+ */
 extern Value *catalog_read_settings(const TargetKey *key);
 
 /* Changes the settings that are given. An empty one is removed. */

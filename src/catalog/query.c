@@ -1,14 +1,20 @@
 /* Fixed statements on the extension's own tables. */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/table.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_extension.h"
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
@@ -19,11 +25,52 @@
 
 #define MAX_PARAMETERS 16
 
+/* The default_version of transformer.control. */
+#define CATALOG_VERSION "0.2.0"
+
+/* NULL if the extension is not in this database. */
+static const char *
+installed_version(void)
+{
+	Relation extensions = table_open(ExtensionRelationId, AccessShareLock);
+	const char *version = NULL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+	bool is_null;
+
+	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
+				CStringGetDatum("transformer"));
+	scan = systable_beginscan(extensions, ExtensionNameIndexId, true, NULL, 1, &key);
+	tuple = systable_getnext(scan);
+	if (HeapTupleIsValid(tuple))
+		version = TextDatumGetCString(heap_getattr(tuple, Anum_pg_extension_extversion,
+												   RelationGetDescr(extensions), &is_null));
+	systable_endscan(scan);
+	table_close(extensions, AccessShareLock);
+	return version;
+}
+
+void
+catalog_check_version(void)
+{
+	const char *version = installed_version();
+
+	if (version != NULL && strcmp(version, CATALOG_VERSION) != 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("extension \"transformer\" has version %s, but its library has version %s",
+				   version, CATALOG_VERSION),
+			errhint(
+				"Run ALTER EXTENSION transformer UPDATE as a superuser. If that has been done, connect again."));
+}
+
 void
 catalog_check_usage(void)
 {
 	Oid schema = get_namespace_oid(CATALOG_SCHEMA, false);
 
+	catalog_check_version();
 	if (pg_namespace_aclcheck(schema, GetUserId(), ACL_USAGE) != ACLCHECK_OK)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to use transformer"),
@@ -55,6 +102,19 @@ catalog_owner(void)
 	return owner;
 }
 
+static Value *
+text_list(Datum array)
+{
+	ArrayIterator items = array_create_iterator(DatumGetArrayTypeP(array), 0, NULL);
+	Value *list = value_list();
+	Datum item;
+	bool is_null;
+
+	while (array_iterate(items, &item, &is_null))
+		value_append(list, is_null ? value_none() : catalog_value(item, TEXTOID));
+	return list;
+}
+
 Value *
 catalog_value(Datum datum, Oid type)
 {
@@ -73,7 +133,10 @@ catalog_value(Datum datum, Oid type)
 		case FLOAT8OID:
 			return value_float(DatumGetFloat8(datum));
 		case REGCLASSOID:
+		case REGROLEOID:
 			return value_int(DatumGetObjectId(datum));
+		case TEXTARRAYOID:
+			return text_list(datum);
 		case DATEOID:
 			return value_date(DatumGetDateADT(datum));
 		case TIMESTAMPTZOID:
@@ -157,7 +220,7 @@ catalog_query(CatalogQuery *query, ...)
 
 	/* An abort restores the role and the settings. */
 	GetUserIdAndSecContext(&caller, &security);
-	SetUserIdAndSecContext(catalog_owner(),
+	SetUserIdAndSecContext(query->is_as_caller ? caller : catalog_owner(),
 						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
 	nest_level = NewGUCNestLevel();
 	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,

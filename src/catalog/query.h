@@ -13,7 +13,8 @@ typedef struct CatalogQuery
 {
 	int parameter_count;
 	const char *sql;
-	bool sees_latest; /* whatever the transaction's snapshot */
+	bool sees_latest;  /* whatever the transaction's snapshot */
+	bool is_as_caller; /* for the views, which show each role what it may see */
 	SPIPlanPtr plan;
 } CatalogQuery;
 
@@ -27,7 +28,10 @@ extern Value *catalog_query(CatalogQuery *query, ...);
 /* The first row of a result, or NULL. */
 extern Value *catalog_first_row(const Value *rows);
 
-/* Fails unless the caller may use the extension in this database. */
+/* Fails unless the tables and functions are those that this library was written for. */
+extern void catalog_check_version(void);
+
+/* The same, and unless the caller may use the extension in this database. */
 extern void catalog_check_usage(void);
 
 /* Whether it is one of the extension's tables, views or indexes. */

@@ -1,6 +1,7 @@
 /* What earlier runs of a target found. */
 #include "postgres.h"
 
+#include "base/secrets.h"
 #include "catalog/history.h"
 #include "catalog/query.h"
 #include "catalog/recall.h"
@@ -10,7 +11,7 @@
 	"transformer_catalog.result JOIN transformer_catalog.run USING (run_id) WHERE " THAT_TARGET
 
 #define LATEST_RUN(condition)                                                                      \
-	"SELECT run_id, invocation_id, command, arguments, status, started_at,"                        \
+	"SELECT run_id, invocation_id, command, arguments, masked_vars, status, started_at,"           \
 	" date_part('epoch', coalesce(ended_at, (SELECT max(n.ended_at)"                               \
 	" FROM transformer_catalog.result n WHERE n.run_id = r.run_id), started_at) - started_at)"     \
 	" AS seconds FROM transformer_catalog.run r WHERE " THAT_TARGET " AND " condition              \
@@ -36,13 +37,17 @@ recall_run(const TargetKey *key, RunKind kind, const Value *run_id)
 {
 	static CatalogQuery latest[] = {
 		[RUN_ANY] = {3, LATEST_RUN("true")},
-		[RUN_OF_NODES] = {3, LATEST_RUN("command <> 'freshness'")},
-		[RUN_OF_SOURCES] = {3, LATEST_RUN("(command = 'freshness'"
+		[RUN_OF_NODES] = {3, LATEST_RUN("refusal IS NULL AND command <> 'freshness'")},
+		[RUN_OF_SOURCES] = {3, LATEST_RUN("refusal IS NULL AND (command = 'freshness'"
 										  " OR arguments @> '{\"require_fresh\": true}')")},
 	};
+	Value *run = catalog_first_row(catalog_query(&latest[kind], value_int(key->project_id),
+												 value_string(key->target), run_id));
 
-	return catalog_first_row(catalog_query(&latest[kind], value_int(key->project_id),
-										   value_string(key->target), run_id));
+	/* A run that 0.1.0 stored may still have its secrets. */
+	if (value_is_missing(dict_get(run, "masked_vars")))
+		secrets_collect(dict_get(run, "arguments"));
+	return run;
 }
 
 Value *
@@ -64,23 +69,4 @@ recall_compiled_sql(const TargetKey *key, const Value *run_id)
 	return by_unique_id(
 		catalog_query(&latest, value_int(key->project_id), value_string(key->target), run_id),
 		"compiled_sql");
-}
-
-Value *
-recall_fresher_sources(const TargetKey *key)
-{
-	static CatalogQuery fresher = {
-		2, "WITH checks AS (SELECT unique_id, run_id,"
-		   " (details ->> 'max_loaded_at')::timestamptz AS loaded_at,"
-		   " run_id = max(run_id) OVER (PARTITION BY unique_id) AS is_latest"
-		   " FROM " TARGET_RESULTS " AND resource_type = 'source'),"
-		   " built AS (SELECT max(run_id) AS run_id FROM transformer_catalog.run"
-		   " WHERE " THAT_TARGET " AND command IN ('build', 'run') AND status = 'success')"
-		   " SELECT unique_id FROM checks, built GROUP BY unique_id"
-		   " HAVING max(loaded_at) FILTER (WHERE is_latest) > coalesce("
-		   "(array_agg(loaded_at ORDER BY checks.run_id DESC)"
-		   " FILTER (WHERE NOT is_latest AND checks.run_id <= built.run_id))[1], '-infinity')"};
-
-	return by_unique_id(
-		catalog_query(&fresher, value_int(key->project_id), value_string(key->target)), NULL);
 }

@@ -8,7 +8,7 @@
 typedef enum RunKind
 {
 	RUN_ANY,
-	RUN_OF_NODES,  /* any but a check of freshness */
+	RUN_OF_NODES,  /* any that started, but for a check of freshness */
 	RUN_OF_SOURCES /* one that checked freshness, by itself or before a build */
 } RunKind;
 
@@ -20,11 +20,5 @@ extern Value *recall_results(const Value *run);
 
 /* A dict of the SQL that each node ran last, by unique id; up to run_id, unless that is NULL. */
 extern Value *recall_compiled_sql(const TargetKey *key, const Value *run_id);
-
-/*
- * A dict whose keys are the sources that have newer rows in their latest check
- * than in an earlier one: the last that a successful build has followed.
- */
-extern Value *recall_fresher_sources(const TargetKey *key);
 
 #endif

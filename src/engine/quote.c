@@ -7,6 +7,7 @@
 #include "utils/formatting.h"
 #include "utils/varlena.h"
 
+#include "base/secrets.h"
 #include "engine/engine.h"
 
 #define SHOWN_LINE_BYTES 200
@@ -113,6 +114,9 @@ engine_describe_line(const char *script, int number)
 	for (int i = 1; i < number && strchr(line, '\n') != NULL; i++)
 		line = strchr(line, '\n') + 1;
 	line += strspn(line, " \t");
+
+	/* Clipping first could leave the start of a secret, which no mask would recognise. */
+	line = secrets_mask(pnstrdup(line, strcspn(line, "\r\n")));
 	return psprintf("line %d of the compiled SQL: %.*s", number,
-					pg_mbcliplen(line, (int) strcspn(line, "\r\n"), SHOWN_LINE_BYTES), line);
+					pg_mbcliplen(line, (int) strlen(line), SHOWN_LINE_BYTES), line);
 }

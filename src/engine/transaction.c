@@ -6,6 +6,7 @@
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
+#include "base/messages.h"
 #include "base/time_limit.h"
 #include "engine/transaction.h"
 
@@ -112,8 +113,12 @@ transaction_run(TransactionBody body, void *arg)
 void
 transaction_rehearse(TransactionBody body, void *arg)
 {
-	ErrorData *error = unit_try(body, arg, false);
+	Silence silence;
+	ErrorData *error;
 
+	silence_push(&silence, false);
+	error = unit_try(body, arg, false);
+	silence_pop(&silence);
 	if (error != NULL)
 		ReThrowError(error);
 }

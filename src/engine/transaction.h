@@ -15,7 +15,7 @@ extern ErrorData *transaction_try(TransactionBody body, void *arg);
 /* The same, but every error is thrown. */
 extern void transaction_run(TransactionBody body, void *arg);
 
-/* The same, but what body did is rolled back even if it succeeds. */
+/* The same, but what body did is rolled back even if it succeeds, and it says nothing. */
 extern void transaction_rehearse(TransactionBody body, void *arg);
 
 /*

@@ -21,9 +21,9 @@ extern bool graph_is_test(const ProjectNode *node);
 /* What some selectors need to know of earlier runs. Each is a dict by unique id. */
 typedef enum PastFact
 {
-	PAST_FINGERPRINTS,	 /* as of each node's last successful build */
-	PAST_RESULTS,		 /* of the latest run: dicts with a status */
-	PAST_FRESHER_SOURCES /* only the keys count */
+	PAST_FINGERPRINTS, /* as of each node's last successful build */
+	PAST_RESULTS,	   /* of the latest run: dicts with a status */
+	PAST_FRESHER /* sources with new rows, and the nodes that lack them; only the keys count */
 } PastFact;
 
 typedef struct Past

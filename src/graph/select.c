@@ -23,13 +23,17 @@ graph_is_test(const ProjectNode *node)
 }
 
 static Bitmapset *
-apply_graph_operators(const Project *project, const Criterion *criterion, const Bitmapset *matched)
+match_with_graph_operators(const Project *project, const Past *past, const Criterion *criterion)
 {
+	const Bitmapset *matched = selector_match(project, past, criterion);
+
 	if (criterion->childrens_parents)
 		return graph_with_ancestors(
-			project, graph_with_descendants(project, matched, GRAPH_ANY_DEPTH), GRAPH_ANY_DEPTH);
-	return bms_join(graph_with_ancestors(project, matched, criterion->parents_depth),
-					graph_with_descendants(project, matched, criterion->children_depth));
+			project, selector_children(project, past, criterion, matched, GRAPH_ANY_DEPTH),
+			GRAPH_ANY_DEPTH);
+	return bms_join(
+		graph_with_ancestors(project, matched, criterion->parents_depth),
+		selector_children(project, past, criterion, matched, criterion->children_depth));
 }
 
 static Bitmapset *
@@ -83,9 +87,7 @@ static void
 evaluate_criterion(const Project *project, const Past *past, const Selector *selector,
 				   Selected *selected)
 {
-	const Criterion *criterion = &selector->criterion;
-	Bitmapset *nodes =
-		apply_graph_operators(project, criterion, selector_match(project, past, criterion));
+	Bitmapset *nodes = match_with_graph_operators(project, past, &selector->criterion);
 
 	selected->candidates =
 		selector->indirect == INDIRECT_EMPTY ? bms_copy(nodes) : with_their_tests(project, nodes);

@@ -68,4 +68,9 @@ extern const char *selector_method_name(const SelectorMethod *method);
 extern Bitmapset *selector_match(const Project *project, const Past *past,
 								 const Criterion *criterion);
 
+/* The matched nodes, with those of their descendants that the criterion's "+" adds. */
+extern Bitmapset *selector_children(const Project *project, const Past *past,
+									const Criterion *criterion, const Bitmapset *matched,
+									int depth);
+
 #endif

@@ -421,7 +421,7 @@ matches_result(const Search *search, const ProjectNode *node)
 static void
 prepare_source_status(Search *search)
 {
-	recall(search, PAST_FRESHER_SOURCES);
+	recall(search, PAST_FRESHER);
 }
 
 static bool
@@ -488,6 +488,25 @@ check_choice(const SelectorMethod *method, const char *text)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("invalid %s selector \"%s\"", method->name, text),
 				errhint("Use one of %s.", method->choices));
+}
+
+Bitmapset *
+selector_children(const Project *project, const Past *past, const Criterion *criterion,
+				  const Bitmapset *matched, int depth)
+{
+	Bitmapset *nodes = graph_with_descendants(project, matched, depth);
+	const Value *fresher;
+
+	if (criterion->method->matches != matches_source_status)
+		return nodes;
+
+	/* A source is not fresher for a node that has been built from its newest rows. */
+	fresher = past->recall(past->state, PAST_FRESHER);
+	for (int index = -1; (index = bms_next_member(nodes, index)) >= 0;)
+		if (dict_get(fresher, ((const ProjectNode *) list_nth(project->nodes, index))->unique_id) ==
+			NULL)
+			nodes = bms_del_member(nodes, index);
+	return nodes;
 }
 
 Bitmapset *

@@ -1,8 +1,11 @@
 /* How running a node ended. */
 #include "postgres.h"
 
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "base/messages.h"
+#include "base/secrets.h"
 #include "materialize/result.h"
 
 static const struct
@@ -40,6 +43,7 @@ result_end(NodeResult *result, NodeStatus status, const char *message)
 {
 	result->status = status;
 	result->message = message;
+	result->redacted_message = NULL;
 	result->ended_at = GetCurrentTimestamp();
 }
 
@@ -47,6 +51,9 @@ void
 result_end_with_error(NodeResult *result, const ErrorData *error)
 {
 	result_end(result, NODE_ERROR, error_text(error));
+	if (error_may_show_rows(error))
+		result->redacted_message =
+			MemoryContextStrdup(GetMemoryChunkContext(result), error_text_redacted(error));
 	result->may_pass = error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED ||
 					   error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE ||
 					   error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
@@ -85,6 +92,8 @@ Value *
 result_to_row(const NodeResult *result)
 {
 	Value *row = value_dict();
+	Value *redacted_warnings;
+	Value *warnings = messages_take_warnings(result->node, &redacted_warnings);
 
 	dict_set_str(row, "unique_id", result->node->unique_id);
 	dict_set_str(row, "name", result->node->name);
@@ -94,9 +103,13 @@ result_to_row(const NodeResult *result)
 	dict_set(row, "failures", count_or_none(result->failures));
 	dict_set(row, "started_at", value_utc_datetime(result->started_at));
 	dict_set(row, "ended_at", value_utc_datetime(result->ended_at));
-	dict_set_str(row, "message", result->message);
-	dict_set_str(row, "compiled_sql", result->compiled_sql);
-	dict_set_str(row, "failing_rows", result->failing_rows);
+	dict_set_str(row, "message", secrets_mask(result->message));
+	dict_set_str(row, "redacted_message", secrets_mask(result->redacted_message));
+	dict_set(row, "warnings", warnings);
+	if (!value_equals(warnings, redacted_warnings))
+		dict_set(row, "redacted_warnings", redacted_warnings);
+	dict_set_str(row, "compiled_sql", secrets_mask(result->compiled_sql));
+	dict_set_str(row, "failing_rows", secrets_mask_json(result->failing_rows));
 	dict_set(row, "details", result->details != NULL ? result->details : value_none());
 	return row;
 }

@@ -25,7 +25,8 @@ typedef struct NodeResult
 	int64 failures;		 /* or -1 */
 	TimestampTz started_at;
 	TimestampTz ended_at;
-	const char *message; /* this and the rest may be NULL */
+	const char *message;		  /* this and the rest may be NULL */
+	const char *redacted_message; /* if the message may show the values of rows */
 	const char *compiled_sql;
 	const char *failing_rows; /* a sample, as a JSON array of objects */
 	Value *details;			  /* a dict of what only one kind of node has */
@@ -43,7 +44,7 @@ extern const char *node_status_name(NodeStatus status);
 extern NodeStatus node_status_from_name(const char *name);
 extern bool node_status_is_failure(NodeStatus status);
 
-/* As the history stores it. */
+/* As the history stores it: without secrets, and with the node's warnings, which it takes. */
 extern Value *result_to_row(const NodeResult *result);
 
 #endif

@@ -200,4 +200,5 @@ node_place_push(ErrorPlace *place, const ProjectNode *node)
 {
 	error_place_push(place, resource_type_label(node->type), node->name, node->file,
 					 node_defining_line(node));
+	place->subject = node;
 }

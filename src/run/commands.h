@@ -11,6 +11,8 @@ extern Value *command_load(const Value *arguments);
 extern Value *command_load_files(const Value *arguments);
 extern Value *command_configure(const Value *arguments);
 extern Value *command_drop(const Value *arguments);
+extern Value *command_grant(const Value *arguments);
+extern Value *command_revoke(const Value *arguments);
 
 extern Value *command_build(const Value *arguments);
 extern Value *command_run(const Value *arguments);
@@ -23,6 +25,7 @@ extern Value *command_backfill(const Value *arguments);
 
 extern Value *command_results(const Value *arguments);
 extern Value *command_failures(const Value *arguments);
+extern Value *command_workers(const Value *arguments);
 extern Value *command_ls(const Value *arguments);
 
 extern Value *command_compile(const Value *arguments);

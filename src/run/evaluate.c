@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "base/json.h"
+#include "base/secrets.h"
 #include "compile/compile.h"
 #include "compile/sql_text.h"
 #include "run/caller.h"
@@ -9,19 +10,19 @@
 #include "run/workspace.h"
 #include "standard/standard.h"
 
-typedef const char *(*Evaluator)(const Project *project, const Value *arguments);
+typedef Value *(*Evaluator)(const Project *project, const Value *arguments);
 
 static Value *
 evaluate(const char *command, const Value *arguments, Evaluator evaluator)
 {
 	const Project *project = workspace_open(command, arguments, PROJECT_OWN)->project;
 	CallerScope scope;
-	const char *text;
+	Value *result;
 
 	caller_enter(&scope);
-	text = evaluator(project, arguments);
+	result = evaluator(project, arguments);
 	caller_leave(&scope);
-	return value_string(text);
+	return secrets_mask_value(result);
 }
 
 /* By unique id, or by name: as with ref, the root project's wins. */
@@ -54,7 +55,7 @@ find_node(const Project *project, const char *name)
 			errhint_nearest(name, names));
 }
 
-static const char *
+static Value *
 compile_named_node(const Project *project, const Value *arguments)
 {
 	const ProjectNode *node = find_node(project, dict_get_str(arguments, "node"));
@@ -68,7 +69,7 @@ compile_named_node(const Project *project, const Value *arguments)
 	node_place_push(&place, node);
 	sql = compile_node(compiler_create(project, node));
 	error_place_pop(&place);
-	return sql;
+	return value_string(sql);
 }
 
 Value *
@@ -77,11 +78,11 @@ command_compile(const Value *arguments)
 	return evaluate("compile", arguments, compile_named_node);
 }
 
-static const char *
+static Value *
 render_template(const Project *project, const Value *arguments)
 {
-	return compile_text(compiler_create(project, NULL), dict_get_str(arguments, "template"),
-						"template");
+	return value_string(compile_text(compiler_create(project, NULL),
+									 dict_get_str(arguments, "template"), "template"));
 }
 
 Value *
@@ -90,7 +91,7 @@ command_render(const Value *arguments)
 	return evaluate("compile", arguments, render_template);
 }
 
-static const char *
+static Value *
 preview_rows(const Project *project, const Value *arguments)
 {
 	Engine *engine = project->invocation->engine;
@@ -105,7 +106,7 @@ preview_rows(const Project *project, const Value *arguments)
 	if (has_node == (dict_get(arguments, "template") != NULL))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("exactly one of the arguments \"node\" and \"template\" is needed"));
-	query = has_node ? compile_named_node(project, arguments) : render_template(project, arguments);
+	query = value_str((has_node ? compile_named_node : render_template)(project, arguments));
 
 	/* In parentheses, the query may have a limit of its own. */
 	if (limit != NULL && limit->integer >= 0)
@@ -116,13 +117,14 @@ preview_rows(const Project *project, const Value *arguments)
 		value_append(columns, value_string(((const ColumnInfo *) lfirst(cell))->name));
 	dict_set(preview, "columns", columns);
 	dict_set(preview, "rows", result->rows != NULL ? result->rows : value_list());
-	return json_write(preview, &(JsonStyle){.ascii_only = true});
+	return preview;
 }
 
 Value *
 command_show(const Value *arguments)
 {
-	return evaluate("show", arguments, preview_rows);
+	return value_string(
+		json_write(evaluate("show", arguments, preview_rows), &(JsonStyle){.ascii_only = true}));
 }
 
 /* "macro" or "package.macro". A bare name may be any package's, as in dbt. */
@@ -151,13 +153,14 @@ find_macro(const Project *project, const char *name)
 			errhint_nearest(name, names));
 }
 
-static const char *
+static Value *
 call_macro(const Project *project, const Value *arguments)
 {
 	const Macro *macro = find_macro(project, dict_get_str(arguments, "macro"));
-	CallArgs args = {.keywords = dict_get(arguments, "args")};
+	CallArgs args = {.keywords = json_restore_keys(dict_get(arguments, "args"))};
 
-	return value_str(context_call_macro(compiler_create(project, NULL)->context, macro, &args));
+	return value_string(
+		value_str(context_call_macro(compiler_create(project, NULL)->context, macro, &args)));
 }
 
 Value *
@@ -176,5 +179,5 @@ command_check(const Value *arguments)
 	caller_enter(&scope);
 	breaches = standard_check(project);
 	caller_leave(&scope);
-	return breaches;
+	return secrets_mask_value(breaches);
 }

@@ -11,7 +11,7 @@
 Value *
 command_results(const Value *arguments)
 {
-	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_READ);
+	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_WATCH);
 	Value *run_id = dict_get(arguments, "run_id");
 
 	if (run_id == NULL)
@@ -24,7 +24,13 @@ command_results(const Value *arguments)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("project \"%s\" has no run %s in its history", stored->name, value_str(run_id)));
-	return run_id != NULL ? history_results(run_id->integer) : value_list();
+	return run_id != NULL ? history_visible_results(run_id->integer) : value_list();
+}
+
+Value *
+command_workers(const Value *arguments)
+{
+	return history_workers();
 }
 
 Value *

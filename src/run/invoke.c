@@ -4,11 +4,20 @@
 #include "access/xlog.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/timestamp.h"
 
+#include "base/client.h"
+#include "base/messages.h"
+#include "base/secrets.h"
 #include "catalog/history.h"
+#include "engine/transaction.h"
+#include "project/profile.h"
 #include "run/caller.h"
 #include "run/commands.h"
 #include "run/lock.h"
+#include "run/refusal.h"
 #include "run/scheduler.h"
 #include "run/state.h"
 #include "standard/standard.h"
@@ -28,6 +37,19 @@ static const struct
 	{"snapshot", TYPE(SNAPSHOT)},
 	{"freshness", TYPE(SOURCE)},
 };
+
+/* A call, with as much as has become known of its run. */
+typedef struct Attempt
+{
+	const char *command; /* NULL repeats the last */
+	const Value *arguments;
+	TimestampTz started_at;
+	const char *obstacle; /* to workers, or NULL */
+	StoredProject *stored;
+	TargetKey key;
+	Value *setup;
+	Progress *progress; /* once it has ended */
+} Attempt;
 
 /* The run lock cannot stop a model from starting a run: its session holds it already. */
 static bool is_running;
@@ -145,6 +167,35 @@ run_to_retry(const StoredProject *stored, const TargetKey *key)
 	return run;
 }
 
+/* New vars replace the retried run's, unless they only give back what the history has masked. */
+static Value *
+retry_vars(const Value *run, Value *given)
+{
+	Value *vars = dict_overlay(dict_get(dict_get(run, "arguments"), "vars"), NULL);
+	Value *others = dict_overlay(given, NULL);
+	const char *missing = NULL;
+	ListCell *cell;
+
+	dict_remove(others, KEYS_KEY);
+	foreach (cell, value_strings(dict_get(run, "masked_vars")))
+	{
+		if (dict_get(given, lfirst(cell)) == NULL)
+			missing = lfirst(cell);
+		else
+			dict_set(vars, lfirst(cell), dict_get(given, lfirst(cell)));
+		dict_remove(others, lfirst(cell));
+	}
+	if (dict_count(others) > 0)
+		return given;
+	if (missing != NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot retry run %s without the value of var \"%s\"",
+					   dict_get_str(run, "run_id"), missing),
+				errdetail("It holds a secret, and so it was not stored."),
+				errhint("Pass it again in vars."));
+	return vars;
+}
+
 /* The retried run's arguments, but for those that are given anew. */
 static Value *
 retry_arguments(const Value *run, const Value *arguments)
@@ -155,47 +206,124 @@ retry_arguments(const Value *run, const Value *arguments)
 		if (value_is_true(dict_value_at(arguments, i)) ||
 			dict_lookup(merged, dict_key_at(arguments, i)) == NULL)
 			dict_store(merged, dict_key_at(arguments, i), dict_value_at(arguments, i));
+	if (dict_get(merged, "vars") != NULL)
+		dict_set(merged, "vars", retry_vars(run, dict_get(arguments, "vars")));
+
+	/* A run that 0.1.0 stored may still have its secrets. */
+	if (value_is_missing(dict_get(run, "masked_vars")))
+		secrets_collect(merged);
 	return merged;
 }
 
-/* A NULL command repeats the last. */
-static Value *
-invoke(const char *command, const Value *arguments)
+/* The load has shown the warnings of the files. A run only records them. */
+static Workspace *
+parse_silently(Value *setup)
 {
-	const char *obstacle = caller_obstacle_to_workers();
-	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_OWN);
-	TargetKey key = workspace_target(stored, arguments);
+	Silence silence;
+	Workspace *workspace;
+
+	silence_push(&silence, true);
+	workspace = workspace_create(setup, true);
+	silence_pop(&silence);
+	return workspace;
+}
+
+static void
+check_days(const Value *arguments)
+{
+	if (dict_get(arguments, "first_day") != NULL &&
+		value_less(dict_get(arguments, "last_day"), dict_get(arguments, "first_day"), false))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("last_day cannot be before first_day"));
+}
+
+static void
+attempt_run(void *arg)
+{
+	Attempt *attempt = arg;
+	StoredProject *stored = attempt->stored;
 	Value *retried = NULL;
-	Value *setup;
 	Pool *pool;
 	Workspace *workspace;
 	Bitmapset *selected;
 	CallerScope scope;
-	Value *summary;
 
-	run_lock_target(stored->name, &key);
+	attempt->key = workspace_target(stored, attempt->arguments);
+	check_days(attempt->arguments);
+	run_lock_target(stored->name, &attempt->key);
 	caller_watch_connection();
-	if (command == NULL)
+	if (attempt->command == NULL)
 	{
-		retried = run_to_retry(stored, &key);
-		command = dict_get_str(retried, "command");
-		arguments = retry_arguments(retried, arguments);
+		retried = run_to_retry(stored, &attempt->key);
+		attempt->arguments = retry_arguments(retried, attempt->arguments);
+		attempt->command = dict_get_str(retried, "command");
 	}
 	catalog_read_files(stored);
-	setup = workspace_setup(stored, command, arguments);
-	pool = obstacle == NULL ? pool_start(setup) : NULL;
-	workspace = workspace_create(setup, false);
-	selected = select_nodes(workspace, arguments, retried);
+	attempt->setup = workspace_setup(stored, attempt->command, attempt->arguments);
+	pool = attempt->obstacle == NULL ? pool_start(attempt->setup) : NULL;
+	workspace = parse_silently(attempt->setup);
+	selected = select_nodes(workspace, attempt->arguments, retried);
 	caller_enter(&scope);
 	standard_admit(workspace->project, selected);
 	caller_leave(&scope);
 
-	if (obstacle != NULL)
-		ereport(NOTICE, errmsg("running in the caller's transaction, because %s", obstacle));
-	summary = scheduler_run(workspace, selected, pool,
-							dict_get_bool(arguments, "raise_on_failure", true));
-	if (obstacle == NULL)
-		run_unlock_target(&key);
+	if (attempt->obstacle != NULL)
+		ereport(NOTICE,
+				errmsg("running in the caller's transaction, because %s", attempt->obstacle));
+	dict_set(attempt->setup, "warnings", messages_take_warnings(NULL, NULL));
+	attempt->progress = scheduler_run(workspace, selected, pool);
+	if (attempt->obstacle == NULL)
+		run_unlock_target(&attempt->key);
+}
+
+static Value *
+refused_run(const Attempt *attempt, const ErrorData *error)
+{
+	Value *arguments = dict_overlay(attempt->arguments, NULL);
+	Value *warnings = dict_get(attempt->setup, "warnings");
+	const char *id = dict_get_str(attempt->setup, "id");
+	Value *run = value_dict();
+
+	dict_remove(arguments, "env");
+	dict_remove(arguments, "project");
+	history_set_arguments(run, arguments);
+	dict_set_str(run, "invocation_id",
+				 id != NULL ? id
+							: DatumGetCString(DirectFunctionCall1(
+								  uuid_out, OidFunctionCall0(F_GEN_RANDOM_UUID))));
+	dict_set_str(run, "command", attempt->command != NULL ? attempt->command : "retry");
+	dict_set(run, "planned", value_list());
+	dict_set(run, "leader_pid", value_int(MyProcPid));
+	dict_set(run, "started_at", value_utc_datetime(attempt->started_at));
+	dict_set(run, "warnings", warnings != NULL ? warnings : messages_take_warnings(NULL, NULL));
+	dict_set_str(run, "refusal", secrets_mask(error_text(error)));
+	return run;
+}
+
+/* The run is a subtransaction, whose abort ends its workers and frees its lock. */
+static Value *
+invoke(const char *command, const Value *arguments)
+{
+	Attempt attempt = {command, arguments, GetCurrentTimestamp(), caller_obstacle_to_workers()};
+	const char *target = dict_get_str(arguments, "target");
+	ErrorData *error;
+	Value *summary;
+
+	attempt.stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_OWN);
+	attempt.key = (TargetKey){attempt.stored->id, target != NULL ? target : DEFAULT_TARGET};
+	error = transaction_try(attempt_run, &attempt);
+	if (error != NULL)
+	{
+		if (IsUnderPostmaster &&
+			ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_OPERATOR_INTERVENTION)
+			refusal_record(&attempt.key, refused_run(&attempt, error));
+		ReThrowError(error);
+	}
+
+	summary = progress_finish(attempt.progress);
+	if (dict_get_bool(attempt.arguments, "raise_on_failure", true))
+		progress_check(attempt.progress, attempt.command, attempt.stored->name,
+					   attempt.obstacle == NULL);
 	return summary;
 }
 
@@ -271,8 +399,5 @@ command_retry(const Value *arguments)
 Value *
 command_backfill(const Value *arguments)
 {
-	if (value_less(dict_get(arguments, "last_day"), dict_get(arguments, "first_day"), false))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("last_day cannot be before first_day"));
 	return invoke_alone("build", arguments);
 }

@@ -1,8 +1,9 @@
-/* The commands that store a project, configure it and forget it. */
+/* The commands that store a project, configure it, share its history and forget it. */
 #include "postgres.h"
 
 #include "miscadmin.h"
 
+#include "catalog/history.h"
 #include "project/profile.h"
 #include "project/tools.h"
 #include "remote/client.h"
@@ -131,6 +132,29 @@ command_configure(const Value *arguments)
 		key.target = workspace_default_target(stored, arguments);
 	forget_relations_if_moved(&key, dict_get_str(arguments, "server"));
 	catalog_write_settings(&key, arguments);
+	return value_string("");
+}
+
+Value *
+command_grant(const Value *arguments)
+{
+	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_READ);
+	Oid role = (Oid) dict_get(arguments, "role")->integer;
+
+	if (GetUserNameFromId(role, true) == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("role with OID %u does not exist", role));
+	history_revise(&(TargetKey){stored->id, NULL});
+	catalog_set_reader(stored, role, true);
+	return value_string("");
+}
+
+Value *
+command_revoke(const Value *arguments)
+{
+	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_READ);
+
+	catalog_set_reader(stored, (Oid) dict_get(arguments, "role")->integer, false);
 	return value_string("");
 }
 

@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "base/secrets.h"
 #include "compile/compile.h"
 #include "run/caller.h"
 #include "run/commands.h"
@@ -62,7 +63,7 @@ node_row(const Project *project, const ProjectNode *node, bool compile)
 	dict_set_str(row, "resource_type", resource_type_name(node->type));
 	dict_set_str(row, "selector", node_selector(node));
 	dict_set_str(row, "file", node->file);
-	dict_set(row, "properties", node_to_value(project, node));
+	dict_set(row, "properties", secrets_mask_value(node_to_value(project, node)));
 	if (has_sql(node))
 		dict_set_str(row, "compiled_path", compiled_path(node));
 	if (has_sql(node) && compile)
@@ -70,7 +71,8 @@ node_row(const Project *project, const ProjectNode *node, bool compile)
 		ErrorPlace place;
 
 		node_place_push(&place, node);
-		dict_set_str(row, "compiled_sql", compile_node(compiler_create(project, node)));
+		dict_set_str(row, "compiled_sql",
+					 secrets_mask(compile_node(compiler_create(project, node))));
 		error_place_pop(&place);
 	}
 	return row;

@@ -8,8 +8,6 @@
 #include "libpq/pqformat.h"
 #include "libpq/pqmq.h"
 #include "miscadmin.h"
-#include "postmaster/bgworker.h"
-#include "storage/dsm.h"
 #include "storage/latch.h"
 #include "storage/proc.h"
 #include "utils/array.h"
@@ -107,30 +105,47 @@ create_segment(Pool *pool, const char *text, int size)
 	return shared;
 }
 
-static bool
-launch_worker(Pool *pool, PoolSegment *shared)
+BackgroundWorkerHandle *
+pool_launch(const char *function, dsm_segment *segment, int number, int patience_ms)
 {
-	Worker *worker = &pool->workers[pool->count];
-	WorkerChannel *channel = &shared->channels[pool->count];
-	shm_mq *steps = shm_mq_create(&channel->steps, sizeof(ChannelQueue));
-	shm_mq *replies = shm_mq_create(&channel->replies, sizeof(ChannelQueue));
+	TimestampTz began = GetCurrentTimestamp();
+	BackgroundWorkerHandle *handle;
 	BackgroundWorker definition = {
 		.bgw_type = "transformer worker",
 		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
 		.bgw_start_time = BgWorkerStart_RecoveryFinished,
 		.bgw_restart_time = BGW_NEVER_RESTART,
 		.bgw_library_name = "$libdir/transformer",
-		.bgw_function_name = "transformer_worker_main",
-		.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(pool->segment)),
+		.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment)),
 		.bgw_notify_pid = MyProcPid,
 	};
 
+	strlcpy(definition.bgw_function_name, function, sizeof(definition.bgw_function_name));
 	snprintf(definition.bgw_name, BGW_MAXLEN, "transformer worker for PID %d", MyProcPid);
-	memcpy(definition.bgw_extra, &pool->count, sizeof(int));
+	memcpy(definition.bgw_extra, &number, sizeof(int));
+	while (!RegisterDynamicBackgroundWorker(&definition, &handle))
+	{
+		if (TimestampDifferenceExceeds(began, GetCurrentTimestamp(), patience_ms))
+			return NULL;
+		wait_for_latch(SLOT_RETRY_MS);
+	}
+	return handle;
+}
+
+static bool
+launch_worker(Pool *pool, PoolSegment *shared, int patience_ms)
+{
+	Worker *worker = &pool->workers[pool->count];
+	WorkerChannel *channel = &shared->channels[pool->count];
+	shm_mq *steps = shm_mq_create(&channel->steps, sizeof(ChannelQueue));
+	shm_mq *replies = shm_mq_create(&channel->replies, sizeof(ChannelQueue));
+
 	pg_atomic_init_u32(&channel->abandoned_step, 0);
 	shm_mq_set_sender(steps, MyProc);
 	shm_mq_set_receiver(replies, MyProc);
-	if (!RegisterDynamicBackgroundWorker(&definition, &worker->handle))
+	worker->handle =
+		pool_launch("transformer_worker_main", pool->segment, pool->count, patience_ms);
+	if (worker->handle == NULL)
 		return false;
 
 	pool->count++;
@@ -138,23 +153,6 @@ launch_worker(Pool *pool, PoolSegment *shared)
 	worker->steps = shm_mq_attach(steps, pool->segment, worker->handle);
 	worker->replies = shm_mq_attach(replies, pool->segment, worker->handle);
 	return true;
-}
-
-static void
-launch_first_worker(Pool *pool, PoolSegment *shared)
-{
-	TimestampTz began = GetCurrentTimestamp();
-
-	while (!launch_worker(pool, shared))
-	{
-		if (TimestampDifferenceExceeds(began, GetCurrentTimestamp(), worker_timeout_ms))
-			ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-					errmsg("could not start a background worker"),
-					errdetail("No slot became free within transformer.worker_timeout."),
-					errhint("Increase max_worker_processes, or make the call inside BEGIN and"
-							" COMMIT, where it needs no workers."));
-		wait_for_latch(SLOT_RETRY_MS);
-	}
 }
 
 Pool *
@@ -183,7 +181,12 @@ pool_start(const Value *setup)
 	shared = create_segment(pool, text, size);
 	pfree(text);
 
-	launch_first_worker(pool, shared);
+	if (!launch_worker(pool, shared, worker_timeout_ms))
+		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+				errmsg("could not start a background worker"),
+				errdetail("No slot became free within transformer.worker_timeout."),
+				errhint("Increase max_worker_processes, or make the call inside BEGIN and"
+						" COMMIT, where it needs no workers."));
 	MemoryContextSwitchTo(previous);
 	return pool;
 }
@@ -198,7 +201,7 @@ pool_fill(Pool *pool, const Value *setup, int task_count)
 	dict_update(news, setup);
 	dict_remove(news, "files");
 	pool->news = json_write(news, NULL);
-	while (pool->count < Min(task_count, shared->channel_count) && launch_worker(pool, shared))
+	while (pool->count < Min(task_count, shared->channel_count) && launch_worker(pool, shared, 0))
 		CHECK_FOR_INTERRUPTS();
 	MemoryContextSwitchTo(previous);
 }

@@ -2,6 +2,9 @@
 #ifndef TRANSFORMER_RUN_POOL_H
 #define TRANSFORMER_RUN_POOL_H
 
+#include "postmaster/bgworker.h"
+#include "storage/dsm.h"
+
 #include "base/value.h"
 
 typedef struct Pool Pool;
@@ -27,5 +30,12 @@ extern void pool_submit(Pool *pool, const Value *step, void *tag);
 extern Value *pool_wait(Pool *pool, void **tag);
 
 extern void pool_stop(Pool *pool);
+
+/*
+ * Starts a single process on a function of this library, which gets the segment
+ * as its argument and the number in bgw_extra. NULL if no slot comes free in time.
+ */
+extern BackgroundWorkerHandle *pool_launch(const char *function, dsm_segment *segment, int number,
+										   int patience_ms);
 
 #endif

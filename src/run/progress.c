@@ -44,7 +44,7 @@ progress_add(Progress *progress, const Value *row)
 
 	progress->ended++;
 	progress->passed += status == NODE_SUCCESS || status == NODE_PASS;
-	progress->warned += status == NODE_WARN;
+	progress->warned += (status == NODE_WARN) + dict_get(row, "warnings")->list.count;
 	progress->skipped += status == NODE_SKIPPED;
 	print_line(progress, row, status);
 	if (!node_status_is_failure(status))
@@ -61,7 +61,7 @@ progress_add(Progress *progress, const Value *row)
 }
 
 Value *
-progress_finish(const Progress *progress, int64 run_id)
+progress_finish(const Progress *progress)
 {
 	int64 microseconds = GetCurrentTimestamp() - progress->started_at;
 	Value *summary = value_dict();
@@ -71,7 +71,7 @@ progress_finish(const Progress *progress, int64 run_id)
 				   (double) microseconds / USECS_PER_SEC, progress->passed, progress->warned,
 				   progress->errored, progress->skipped),
 			errhidecontext(true));
-	dict_set(summary, "run_id", value_int(run_id));
+	dict_set(summary, "run_id", value_int(progress->run_id));
 	dict_set_str(summary, "status", progress->errored > 0 ? "error" : "success");
 	dict_set(summary, "passed", value_int(progress->passed));
 	dict_set(summary, "warned", value_int(progress->warned));

@@ -6,11 +6,12 @@
 
 typedef struct Progress
 {
+	int64 run_id; /* once it has ended */
 	TimestampTz started_at;
 	int total;
 	int ended;
 	int passed;
-	int warned;
+	int warned; /* results with that status, and warnings */
 	int errored;
 	int skipped;
 	Value *failures; /* the first few rows that failed */
@@ -22,7 +23,7 @@ extern Progress *progress_start(TimestampTz started_at, int total);
 extern bool progress_add(Progress *progress, const Value *row);
 
 /* Prints the totals, and returns the row of a transformer_summary. */
-extern Value *progress_finish(const Progress *progress, int64 run_id);
+extern Value *progress_finish(const Progress *progress);
 
 /* Raises an error if any node failed. */
 extern void progress_check(const Progress *progress, const char *command, const char *project,

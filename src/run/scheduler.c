@@ -10,7 +10,6 @@
 #include "run/caller.h"
 #include "run/plan.h"
 #include "run/pool.h"
-#include "run/progress.h"
 #include "run/scheduler.h"
 #include "run/step.h"
 
@@ -105,6 +104,7 @@ complete(Scheduler *scheduler, const Task *task, const Value *outcome)
 		shared_state_apply(scheduler->shared_by_start, dict_get(outcome, "shared"));
 	shared_state_apply(scheduler->shared_by_all, dict_get(outcome, "shared"));
 	scheduler->running--;
+	scheduler->progress->warned += (int) dict_get(outcome, "warned")->integer;
 	scheduler->run_id = dict_get(outcome, "run_id")->integer;
 	for (int i = 0; i < rows->list.count; i++)
 		has_failed |= progress_add(scheduler->progress, rows->list.items[i]);
@@ -208,8 +208,8 @@ count_results(const Project *project, const Bitmapset *selected)
 		   list_length(project->end_hooks);
 }
 
-Value *
-scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool, bool raise_on_failure)
+Progress *
+scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 {
 	const Project *project = workspace->project;
 	const Invocation *invocation = &workspace->invocation;
@@ -226,7 +226,6 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool, bool 
 	List *tasks = plan_tasks(project, selected, strcmp(invocation->command, "build") == 0);
 	int task_count = queue_tasks(&scheduler, tasks);
 	const ShortcutMethods *shortcuts = invocation->engine->methods->shortcuts;
-	Value *summary;
 
 	if (shortcuts != NULL)
 		workspace->build.store = shortcuts->open_store(invocation->engine);
@@ -250,10 +249,6 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool, bool 
 		shortcuts->close_store(invocation->engine, workspace->build.store);
 	MemoryContextSwitchTo(scheduler.context);
 	MemoryContextDelete(scheduler.scratch);
-
-	summary = progress_finish(scheduler.progress, scheduler.run_id);
-	if (raise_on_failure)
-		progress_check(scheduler.progress, invocation->command,
-					   dict_get_str(workspace->setup, "project"), pool != NULL);
-	return summary;
+	scheduler.progress->run_id = scheduler.run_id;
+	return scheduler.progress;
 }

@@ -5,10 +5,10 @@
 #include "nodes/bitmapset.h"
 
 #include "run/pool.h"
+#include "run/progress.h"
 #include "run/workspace.h"
 
-/* Under the run lock. Stops the pool, if any. Returns the row of a transformer_summary. */
-extern Value *scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool,
-							bool raise_on_failure);
+/* Under the run lock. Stops the pool, if any. */
+extern Progress *scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool);
 
 #endif

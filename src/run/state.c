@@ -4,19 +4,23 @@
 #include "catalog/recall.h"
 #include "catalog/state.h"
 #include "graph/fingerprint.h"
+#include "run/fresher.h"
 #include "run/state.h"
 
 static Value *
-recall(const void *key, PastFact fact)
+recall(const void *state, PastFact fact)
 {
+	const Workspace *workspace = state;
+	const TargetKey *key = &workspace->build.target;
+
 	switch (fact)
 	{
 		case PAST_FINGERPRINTS:
 			return catalog_read_state(key);
 		case PAST_RESULTS:
 			return recall_results(recall_run(key, RUN_OF_NODES, NULL));
-		case PAST_FRESHER_SOURCES:
-			return recall_fresher_sources(key);
+		case PAST_FRESHER:
+			return fresher_nodes(workspace);
 	}
 	pg_unreachable();
 }
@@ -24,7 +28,18 @@ recall(const void *key, PastFact fact)
 Bitmapset *
 state_select(const Workspace *workspace, Selection selection)
 {
-	return graph_select(workspace->project, &selection, &(Past){recall, &workspace->build.target});
+	return graph_select(workspace->project, &selection, &(Past){recall, workspace});
+}
+
+Value *
+state_current_nodes(const Workspace *workspace)
+{
+	Value *current = value_list();
+	ListCell *cell;
+
+	foreach (cell, workspace->project->nodes)
+		value_append(current, value_string(((const ProjectNode *) lfirst(cell))->unique_id));
+	return current;
 }
 
 static Bitmapset *
@@ -42,12 +57,8 @@ void
 state_begin_run(const Workspace *workspace)
 {
 	const Project *project = workspace->project;
-	Value *current = value_list();
-	ListCell *cell;
 
-	foreach (cell, project->nodes)
-		value_append(current, value_string(((const ProjectNode *) lfirst(cell))->unique_id));
-	catalog_prune_state(&workspace->build.target, current);
+	catalog_prune_state(&workspace->build.target, state_current_nodes(workspace));
 	catalog_narrow_state(
 		&workspace->build.target,
 		fingerprints_of(project, fingerprints_touched(project, selected_nodes(workspace))));

@@ -8,6 +8,9 @@
 /* graph_select(), with the past of the workspace's target. */
 extern Bitmapset *state_select(const Workspace *workspace, Selection selection);
 
+/* The unique ids of all the project's nodes, as a list. */
+extern Value *state_current_nodes(const Workspace *workspace);
+
 /*
  * Before a run does anything. A modified node that it may rebuild no longer
  * counts as its old self, even if the run fails and the files are changed back.

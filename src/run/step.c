@@ -2,25 +2,25 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "commands/async.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "utils/guc.h"
 #include "utils/wait_event.h"
 
-#include "base/json.h"
+#include "base/messages.h"
+#include "base/secrets.h"
 #include "catalog/history.h"
+#include "catalog/sources.h"
 #include "compile/compile.h"
 #include "context/relation.h"
 #include "context/shared.h"
 #include "engine/transaction.h"
 #include "materialize/test_failures.h"
+#include "run/fresher.h"
 #include "run/hooks.h"
 #include "run/orphans.h"
 #include "run/state.h"
 #include "run/step.h"
-
-#define NOTIFY_CHANNEL "transformer"
 
 /* Doubled for each further try. */
 #define FIRST_RETRY_DELAY_MS 250
@@ -35,6 +35,7 @@ typedef struct Step
 	Value *rows;	/* results so far */
 	Value *unsaved; /* those of them that the history lacks */
 	bool has_failed;
+	int warned; /* how many warnings it has added to the run itself */
 	SharedState *shared;
 } Step;
 
@@ -127,6 +128,9 @@ save_results(void *arg)
 		set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
 						  true, 0, false);
 	history_add_results(step->run_id, step->unsaved);
+	if (step->nodes != NIL &&
+		((const ProjectNode *) linitial(step->nodes))->type == RESOURCE_SOURCE)
+		catalog_note_source_checks(&step->workspace->build.target, step->run_id, step->unsaved);
 }
 
 static void
@@ -221,46 +225,57 @@ open_run(void *arg)
 	state_begin_run(workspace);
 	dict_set_str(run, "invocation_id", workspace->invocation.id);
 	dict_set_str(run, "command", workspace->invocation.command);
-	dict_set(run, "arguments", dict_get(workspace->setup, "options"));
+	history_set_arguments(run, dict_get(workspace->setup, "options"));
+	dict_set(run, "warnings", dict_get(workspace->setup, "warnings"));
 	dict_set(run, "planned", workspace->invocation.selected);
 	dict_set(run, "leader_pid", dict_get(workspace->setup, "leader_pid"));
 	dict_set(run, "started_at", value_utc_datetime(workspace->invocation.started_at));
 	step->run_id = history_start_run(&workspace->build.target, run);
+	step->warned = dict_get(run, "warnings")->list.count;
+}
+
+/* Those that belong to no node. */
+static void
+save_run_warnings(Step *step)
+{
+	const Value *warnings = messages_take_warnings(NULL, NULL);
+
+	if (warnings->list.count > 0)
+		history_add_warnings(step->run_id, warnings);
+	step->warned += warnings->list.count;
 }
 
 /* After the opening hooks, which may start a warehouse or make a remote table. */
 static void
 refresh_sources(void *arg)
 {
-	const Workspace *workspace = arg;
+	Step *step = arg;
+	const Workspace *workspace = step->workspace;
 
 	compile_refresh_sources(workspace->project,
 							find_nodes(workspace->project, workspace->invocation.selected));
+	save_run_warnings(step);
 }
 
 static void
 close_run(void *arg)
 {
-	const Step *step = arg;
+	Step *step = arg;
 	const Workspace *workspace = step->workspace;
-	const char *status = step->has_failed ? "error" : "success";
-	Value *news = value_dict();
 
-	history_end_run(step->run_id, status);
 	if (!step->has_failed)
 		state_end_run(workspace);
-	dict_set(news, "run_id", value_int(step->run_id));
-	dict_set(news, "project", dict_get(workspace->setup, "project"));
-	dict_set_str(news, "target", workspace->build.target.target);
-	dict_set_str(news, "command", workspace->invocation.command);
-	dict_set_str(news, "status", status);
-	Async_Notify(NOTIFY_CHANNEL, json_write(news, NULL));
+	fresher_end_run(workspace, step->run_id);
+	save_run_warnings(step);
+	history_end_run(&workspace->build.target, step->run_id, step->has_failed ? "error" : "success",
+					state_current_nodes(workspace));
 }
 
 /* As in dbt, a run with nothing to do has no hooks either. */
 static void
 run_hooks(Step *step, const List *hooks, int64 ended_run_id)
 {
+	messages_attribute(hooks, NULL);
 	if (step->workspace->invocation.selected->list.count > 0)
 		record(step, hooks_run(step->workspace->project, hooks, ended_run_id));
 }
@@ -322,13 +337,15 @@ run_task_with_retries(const Build *build, const List *nodes)
 	{
 		List *results = run_task(build, nodes);
 		const NodeResult *failure = result_to_retry(results, retries);
+		const char *cause;
 
 		end_step(build->project);
 		if (failure == NULL)
 			return results;
-		ereport(NOTICE, errmsg("trying %s \"%s\" again: %.*s",
-							   resource_type_name(failure->node->type), failure->node->name,
-							   (int) strcspn(failure->message, "\n"), failure->message));
+		cause = secrets_mask(failure->message);
+		ereport(NOTICE,
+				errmsg("trying %s \"%s\" again: %.*s", resource_type_name(failure->node->type),
+					   failure->node->name, (int) strcspn(cause, "\n"), cause));
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
 		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, delay_ms,
@@ -343,6 +360,7 @@ outcome_of(const Step *step)
 	Value *outcome = value_dict();
 
 	dict_set(outcome, "run_id", value_int(step->run_id));
+	dict_set(outcome, "warned", value_int(step->warned));
 	dict_set(outcome, "results", step->rows);
 	dict_set(outcome, "shared", step->shared->changes);
 	return outcome;
@@ -359,7 +377,7 @@ step_perform(Workspace *workspace, const Value *description)
 		transaction_run(open_run, &step);
 		run_hooks(&step, workspace->project->start_hooks, 0);
 		end_step(workspace->project);
-		transaction_run(refresh_sources, workspace);
+		transaction_run(refresh_sources, &step);
 	}
 	else if (step_is(description, "finish"))
 	{
@@ -369,7 +387,11 @@ step_perform(Workspace *workspace, const Value *description)
 		transaction_run(close_run, &step);
 	}
 	else if (step.nodes != NIL)
+	{
+		messages_attribute(step.nodes, linitial(step.nodes));
 		record(&step, run_task_with_retries(&workspace->build, step.nodes));
+	}
+	messages_attribute(NIL, NULL);
 	workspace->invocation.shared = NULL;
 	return outcome_of(&step);
 }

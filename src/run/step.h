@@ -19,6 +19,7 @@ extern Value *step_to_finish(int64 run_id, const List *skipped, bool has_failed)
 /*
  * The outcome's "results" has a row for each node that it ran. Its "shared" has
  * the changes to the entries of a SharedState that were the step's "shared".
+ * Its "warned" counts the warnings that it stored with the run, and not with a node.
  */
 extern Value *step_perform(Workspace *workspace, const Value *description);
 

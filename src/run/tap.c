@@ -6,6 +6,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/secrets.h"
 #include "run/caller.h"
 #include "run/commands.h"
 #include "run/state.h"
@@ -40,7 +41,7 @@ assertion(const NodeResult *result)
 
 	if (result->status != NODE_PASS && result->message != NULL)
 		query = psprintf("%s || E'\\n' || diag(%s::text)", query,
-						 quote_literal_cstr(diagnosis(result)));
+						 quote_literal_cstr(secrets_mask(diagnosis(result))));
 	SPI_connect();
 	if (SPI_execute(query, false, 0) != SPI_OK_SELECT || SPI_processed != 1)
 		elog(ERROR, "could not execute \"%s\"", query);

@@ -17,6 +17,9 @@
 #include "utils/memutils.h"
 
 #include "base/json.h"
+#include "base/messages.h"
+#include "base/secrets.h"
+#include "catalog/query.h"
 #include "engine/transaction.h"
 #include "run/caller.h"
 #include "run/channel.h"
@@ -62,9 +65,17 @@ prepare(void *arg)
 {
 	WorkerState *state = arg;
 	Value *briefing = json_read(POOL_SEGMENT_TEXT(state->shared));
+	Value *setup = dict_get(briefing, "setup");
 
+	catalog_check_version();
 	caller_become(state->shared->role, dict_get(briefing, "settings"));
-	state->workspace = workspace_create(dict_get(briefing, "setup"), false);
+	secrets_collect(dict_get(setup, "vars"));
+	secrets_collect(dict_get(setup, "env"));
+	messages_start_listening();
+	state->workspace = workspace_create(setup, false);
+
+	/* The leader has the same ones. */
+	(void) messages_take_warnings(NULL, NULL);
 }
 
 /* dbt gives each node a new connection. */

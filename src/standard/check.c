@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/guc.h"
 #include "utils/memutils.h"
 
 #include "dialect/dialect.h"
@@ -155,12 +154,10 @@ subject_query(Subject *subject, bool is_incremental)
 }
 
 static void
-apply_silently(void *arg)
+apply_rule(void *arg)
 {
 	const Trial *trial = arg;
 
-	set_config_option("client_min_messages", "error", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
-					  true, 0, false);
 	trial->rule->apply(trial->subject);
 }
 
@@ -168,7 +165,7 @@ apply_silently(void *arg)
 static void
 rehearse(void *trial)
 {
-	transaction_rehearse(apply_silently, trial);
+	transaction_rehearse(apply_rule, trial);
 }
 
 static void

@@ -136,7 +136,10 @@ def test_interrupted_builds_leave_whole_tables(cluster):
         assert db.one(f"select count(*) {WORKERS}") == 0, kind
         assert db.query(RELATIONS) == relations, kind
         versions = {version_of(db, mart) for mart in MARTS}
-        runs = db.query("select status from transformer_catalog.runs where run_id > %s", last_run)
+        runs = db.query(
+            "select status from transformer_catalog.runs where run_id > %s and refusal is null",
+            last_run,
+        )
         if runs == [("success",)]:
             assert versions == {version}, kind
         else:

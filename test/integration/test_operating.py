@@ -56,6 +56,10 @@ def test_progress_is_visible_from_another_session(db):
             "target": "default",
             "command": "build",
             "status": "success",
+            "passed": 3,
+            "warned": 0,
+            "errored": 0,
+            "skipped": 0,
         }
     ]
 

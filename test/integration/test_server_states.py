@@ -5,16 +5,8 @@ import subprocess
 import psycopg2
 import pytest
 
+from backups import catalog_rows
 from examples import load_example
-
-CATALOG = ["project", "file", "target", "relation", "run", "result"]
-
-
-def catalog_rows(db):
-    return {
-        table: db.query(f"select t::text from transformer_catalog.{table} t order by 1")
-        for table in CATALOG
-    }
 
 
 @pytest.mark.parametrize("dump_format", ["plain", "custom"])

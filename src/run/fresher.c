@@ -1,0 +1,206 @@
+/*
+ * Which nodes have yet to take in the newest rows that checks of freshness have found.
+ *
+ * A node's intake says, for each checked source upstream, up to which check it
+ * has that source's rows. A build can take in no more than the parents offer,
+ * so a model that is built before the table that it reads still lags.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "catalog/recall.h"
+#include "catalog/sources.h"
+#include "graph/graph.h"
+#include "project/tools.h"
+#include "run/fresher.h"
+
+static int64
+run_of(const Value *runs, const Value *source)
+{
+	const Value *run_id = dict_lookup(runs, source);
+
+	return run_id != NULL ? run_id->integer : 0;
+}
+
+/* For each source, the least that any parent offers. offers has a dict for each node. */
+static Value *
+offered_to(const ProjectNode *node, Value **offers)
+{
+	Value *least = value_dict();
+	ListCell *cell;
+
+	foreach (cell, node->parents)
+	{
+		const Value *offer = offers[((const ProjectNode *) lfirst(cell))->index];
+
+		CHECK_FOR_INTERRUPTS();
+		for (int i = 0; i < dict_count(offer); i++)
+		{
+			Value *source = dict_key_at(offer, i);
+
+			if (dict_lookup(least, source) == NULL || run_of(offer, source) < run_of(least, source))
+				dict_store(least, source, dict_value_at(offer, i));
+		}
+	}
+	return least;
+}
+
+static Value *
+offer_of_source(const ProjectNode *source, const Value *checks)
+{
+	Value *offer = value_dict();
+
+	if (dict_get(checks, source->unique_id) != NULL)
+		dict_set(offer, source->unique_id, dict_get(checks, source->unique_id));
+	return offer;
+}
+
+/* The stored intake, with exactly the sources that are upstream now. */
+static Value *
+intake_of(const Value *stored, const Value *upstream)
+{
+	Value *intake = value_dict();
+
+	for (int i = 0; i < dict_count(upstream); i++)
+		dict_store(intake, dict_key_at(upstream, i),
+				   value_int(run_of(stored, dict_key_at(upstream, i))));
+	return intake;
+}
+
+static bool
+has_succeeded(const Value *results, const ProjectNode *node)
+{
+	const char *status = dict_get_str(dict_get(results, node->unique_id), "status");
+
+	return status != NULL && node_status_from_name(status) == NODE_SUCCESS;
+}
+
+/* The intakes of the nodes that have a relation and a checked source, after those results. */
+static Value *
+intakes_after(const Workspace *workspace, const Value *checks, const Value *results)
+{
+	const Project *project = workspace->project;
+	const Value *stored = catalog_read_source_intakes(&workspace->build.target);
+	Value **offers = palloc0(list_length(project->nodes) * sizeof(Value *));
+	Value *intakes = value_dict();
+	ListCell *cell;
+
+	foreach (cell, graph_order(project))
+	{
+		const ProjectNode *node = lfirst(cell);
+		Value *offered;
+		Value *intake;
+
+		if (graph_is_test(node))
+			continue;
+		offered = node->type == RESOURCE_SOURCE ? offer_of_source(node, checks)
+												: offered_to(node, offers);
+		offers[node->index] = offered;
+		if (!node_is_relational(node) || dict_count(offered) == 0)
+			continue;
+
+		intake = has_succeeded(results, node)
+					 ? offered
+					 : intake_of(dict_get(stored, node->unique_id), offered);
+		dict_set(intakes, node->unique_id, intake);
+
+		/* A view passes on its parents' rows, whenever it was built. */
+		if (node_materialization(node) == NULL || strcmp(node_materialization(node), "view") != 0)
+			offers[node->index] = intake;
+	}
+	return intakes;
+}
+
+/*
+ * A source that feeds no relation has an intake of its own, which any build
+ * brings up to date. It would otherwise be fresher never, or for ever.
+ */
+static void
+add_unread_sources(const Workspace *workspace, const Value *checks, Value *intakes, bool is_built)
+{
+	const Value *stored = catalog_read_source_intakes(&workspace->build.target);
+	Value *read = value_dict();
+
+	for (int i = 0; i < dict_count(intakes); i++)
+		dict_update(read, dict_value_at(intakes, i));
+	for (int i = 0; i < dict_count(checks); i++)
+	{
+		const char *id = value_str(dict_key_at(checks, i));
+		const ProjectNode *source = project_node(workspace->project, id);
+		Value *offer;
+
+		if (source == NULL || dict_get(read, id) != NULL)
+			continue;
+		offer = offer_of_source(source, checks);
+		dict_set(intakes, id, is_built ? offer : intake_of(dict_get(stored, id), offer));
+	}
+}
+
+static bool
+has_parent_among(const ProjectNode *node, const Value *nodes)
+{
+	ListCell *cell;
+
+	foreach (cell, node->parents)
+		if (dict_get(nodes, ((const ProjectNode *) lfirst(cell))->unique_id) != NULL)
+			return true;
+	return false;
+}
+
+Value *
+fresher_nodes(const Workspace *workspace)
+{
+	const Value *checks = catalog_read_source_checks(&workspace->build.target);
+	Value *intakes = intakes_after(workspace, checks, NULL);
+	Value *nodes = value_dict();
+	ListCell *cell;
+
+	add_unread_sources(workspace, checks, intakes, false);
+	for (int i = 0; i < dict_count(intakes); i++)
+	{
+		const Value *intake = dict_value_at(intakes, i);
+
+		CHECK_FOR_INTERRUPTS();
+		for (int j = 0; j < dict_count(intake); j++)
+		{
+			Value *source = dict_key_at(intake, j);
+
+			if (run_of(intake, source) >= run_of(checks, source))
+				continue;
+			dict_store(nodes, source, value_none());
+			dict_store(nodes, dict_key_at(intakes, i), value_none());
+		}
+	}
+
+	/* Tests, ephemeral models and exposures go with what they read. */
+	foreach (cell, graph_order(workspace->project))
+	{
+		const ProjectNode *node = lfirst(cell);
+
+		if (!node_is_relational(node) && has_parent_among(node, nodes))
+			dict_set(nodes, node->unique_id, value_none());
+	}
+	return nodes;
+}
+
+void
+fresher_end_run(const Workspace *workspace, int64 run_id)
+{
+	const TargetKey *key = &workspace->build.target;
+	const char *command = workspace->invocation.command;
+	const Value *checks;
+	Value *intakes;
+
+	/* A backfill leaves the newest days to the next build. */
+	if (!words_contain("build, run, snapshot", command) ||
+		dict_get(dict_get(workspace->setup, "options"), "first_day") != NULL)
+		return;
+	checks = catalog_read_source_checks(key);
+	if (dict_count(checks) == 0)
+		return;
+	intakes = intakes_after(workspace, checks,
+							recall_results(recall_run(key, RUN_ANY, value_int(run_id))));
+	add_unread_sources(workspace, checks, intakes, true);
+	catalog_write_source_intakes(key, intakes);
+}
