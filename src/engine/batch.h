@@ -145,7 +145,9 @@ typedef struct BatchMethods
 
 	/* An engine that finds no watermarks lacks the next four. */
 
-	/* The last days, up to that many, on which a column of times has rows: DateADT, latest first.
+	/*
+	 * The last days, up to that many, on which a column has rows: DateADT, latest first.
+	 * It may hold times, text such as 2024-12-31 or integers such as 20241231; else NIL.
 	 */
 	List *(*latest_days)(Engine *engine, const RelationName *table, const char *column, int count);
 

@@ -7,9 +7,11 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/value.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
+#include "utils/json.h"
 
 #include "materialize/backfill.h"
 #include "materialize/incremental.h"
@@ -45,6 +47,14 @@ backfill_of(const Job *job)
 	backfill->last_day = day_argument(arguments, "last_day");
 	backfill->date_column = column != NULL ? column : "etl_date";
 	return backfill;
+}
+
+/* JSON's spelling does not depend on DateStyle. */
+static const char *
+day_literal(DateADT day)
+{
+	return psprintf("cast('%s' as date)",
+					JsonEncodeDateTime(NULL, DateADTGetDatum(day), DATEOID, NULL));
 }
 
 /* NULL if the table has no such column. */
@@ -208,11 +218,25 @@ bounded_columns(const Job *job, const char *query)
 	return names;
 }
 
+static List *
+names_of_times(const List *columns)
+{
+	List *times = NIL;
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		if (column_is_time(lfirst(cell)))
+			times = lappend(times, lfirst(cell));
+	}
+	return column_names(times);
+}
+
 /* A window that starts by the clock shows as a lower bound that the full query lacks. */
 static List *
 window_columns(const Job *job)
 {
-	List *columns = watermarks_of_time(job, job->sql);
+	List *columns = names_of_times(watermark_columns(job, job->sql));
 	List *bounded;
 	ListCell *cell;
 
@@ -223,7 +247,7 @@ window_columns(const Job *job)
 		bounded = list_delete(bounded, lfirst(cell));
 	foreach (cell, bounded)
 		columns = lappend(columns, strVal(lfirst(cell)));
-	return time_columns_among(job, columns);
+	return names_of_times(table_columns_among(job, columns));
 }
 
 /* The columns of the model's own window, and the one that the call names. */

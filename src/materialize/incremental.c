@@ -280,7 +280,7 @@ incremental_load(Job *job, Strategy strategy, const char *query)
 
 	/* The window's bound may depend on it. */
 	job_run_header_early(job, source);
-	strays = strays_find(job, watermarks_of_time(job, query));
+	strays = strays_find(job, watermark_columns(job, query));
 	if (strays != NULL && query == job->sql)
 		strays_report(job, strays);
 	if (strays != NULL && strays->are_all_rows)

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "utils/datetime.h"
 
 #include "materialize/strays.h"
 #include "materialize/watermarks.h"
@@ -57,6 +58,29 @@ count_stray_days(const List *days, DateADT today)
 	return strays;
 }
 
+/* A literal without a type, which the column reads as a time, a text or an integer. */
+static char *
+start_of_day(const ColumnInfo *column, DateADT day)
+{
+	const char *separator = column->scale == 0 ? "" : "-";
+	int year;
+	int month;
+	int day_of_month;
+
+	j2date(day + POSTGRES_EPOCH_JDATE, &year, &month, &day_of_month);
+	return psprintf("'%04d%s%02d%s%02d'", year, separator, month, separator, day_of_month);
+}
+
+static bool
+has_other_rows(const Job *job, const char *condition)
+{
+	Engine *engine = job->engine;
+	char *query = psprintf("select 1 from %s where not coalesce(%s, false) limit 1",
+						   engine_quote_relation(engine, &job->target), condition);
+
+	return engine->methods->execute(engine, query, 1)->rows->list.count > 0;
+}
+
 const Strays *
 strays_find(const Job *job, const List *columns)
 {
@@ -69,32 +93,34 @@ strays_find(const Job *job, const List *columns)
 	initStringInfo(&condition);
 	foreach (cell, columns)
 	{
-		List *days = engine->methods->batch->latest_days(engine, &job->target, lfirst(cell), 1);
+		const ColumnInfo *column = lfirst(cell);
+		List *days = engine->methods->batch->latest_days(engine, &job->target, column->name, 1);
 		int count;
 
 		if (days == NIL || linitial_int(days) <= today + DAYS_OF_GRACE)
 			continue;
-		days = engine->methods->batch->latest_days(engine, &job->target, lfirst(cell),
+		days = engine->methods->batch->latest_days(engine, &job->target, column->name,
 												   DAYS_THAT_SHOW_A_PATTERN);
 		count = count_stray_days(days, today);
 		if (count == 0)
 			continue;
 		appendStringInfo(&condition, "%s%s >= %s", condition.len > 0 ? " or " : "",
-						 engine_quote_identifier(engine, lfirst(cell)),
-						 day_literal(list_nth_int(days, count - 1)));
-		strays->columns = lappend(strays->columns, lfirst(cell));
-		strays->are_all_rows |= count == list_length(days) && count < DAYS_THAT_SHOW_A_PATTERN;
+						 engine_quote_identifier(engine, column->name),
+						 start_of_day(column, list_nth_int(days, count - 1)));
+		strays->columns = lappend(strays->columns, pstrdup(column->name));
 	}
+	if (strays->columns == NIL)
+		return NULL;
 	strays->condition = psprintf("(%s)", condition.data);
-	return strays->columns != NIL ? strays : NULL;
+	strays->are_all_rows = !has_other_rows(job, strays->condition);
+	return strays;
 }
 
 void
 strays_report(const Job *job, const Strays *strays)
 {
-	ereport(WARNING, errcode(ERRCODE_WARNING),
+	ereport(WARNING, errcode(ERRCODE_DATA_EXCEPTION),
 			errmsg("model \"%s\" has rows that are dated far in the future", job->node->name),
-			errdetail("They stay, and its window is found without them."),
-			errhint("To see them: select * from %s where %s",
-					engine_quote_relation(job->engine, &job->target), strays->condition));
+			errdetail("Its window is found without the rows where %s, which stay in the table.",
+					  strays->condition));
 }

@@ -5,7 +5,7 @@
 #include "engine/batch.h"
 #include "materialize/job.h"
 
-/* Those of the job's table, by the named columns of times; or NULL if it has none. */
+/* Those of the job's table, by those columns, which are ColumnInfo; or NULL if it has none. */
 extern const Strays *strays_find(const Job *job, const List *columns);
 
 extern void strays_report(const Job *job, const Strays *strays);

@@ -1,8 +1,5 @@
-/* Finds the columns of time from which a model resumes, in its query or in its template's. */
+/* Finds the columns from which a model resumes, in its query or in its template's. */
 #include "postgres.h"
-
-#include "catalog/pg_type.h"
-#include "utils/json.h"
 
 #include "materialize/strays.h"
 #include "materialize/unique_key.h"
@@ -18,29 +15,21 @@ typedef struct TemplateQuery
 	List *columns;
 } TemplateQuery;
 
-/* JSON's spelling does not depend on DateStyle. */
-const char *
-day_literal(DateADT day)
-{
-	return psprintf("cast('%s' as date)",
-					JsonEncodeDateTime(NULL, DateADTGetDatum(day), DATEOID, NULL));
-}
-
 List *
-time_columns_among(const Job *job, const List *names)
+table_columns_among(const Job *job, const List *names)
 {
 	List *columns = names != NIL ? job->engine->methods->describe(job->engine, &job->target) : NIL;
-	List *times = NIL;
+	List *found = NIL;
 	ListCell *cell;
 
 	foreach (cell, names)
 	{
 		ColumnInfo *column = column_named(columns, lfirst(cell));
 
-		if (column_is_time(column))
-			times = list_append_unique_ptr(times, column);
+		if (column != NULL)
+			found = list_append_unique_ptr(found, column);
 	}
-	return column_names(times);
+	return found;
 }
 
 static List *
@@ -52,11 +41,11 @@ columns_resumed_from(const Job *job, const char *query)
 }
 
 List *
-watermarks_of_time(const Job *job, const char *query)
+watermark_columns(const Job *job, const char *query)
 {
 	List *asked = value_strings(context_get(job->compiler->context, TEMPLATE_WATERMARKS));
 
-	return time_columns_among(job, list_concat(columns_resumed_from(job, query), asked));
+	return table_columns_among(job, list_concat(columns_resumed_from(job, query), asked));
 }
 
 static void
@@ -64,7 +53,7 @@ find_template_watermarks(void *arg)
 {
 	TemplateQuery *query = arg;
 
-	query->columns = time_columns_among(query->job, columns_resumed_from(query->job, query->sql));
+	query->columns = table_columns_among(query->job, columns_resumed_from(query->job, query->sql));
 }
 
 /* What is not a single query has no watermarks, and runs as it is. */
@@ -79,7 +68,7 @@ hide_strays_from(void *state, const char *sql)
 	if (!batch_ask(find_template_watermarks, &query))
 		return sql;
 	context_set(job->compiler->context, TEMPLATE_WATERMARKS,
-				value_string_list(list_concat(value_strings(asked), query.columns)));
+				value_string_list(list_concat(value_strings(asked), column_names(query.columns))));
 	strays = strays_find(job, query.columns);
 	if (strays == NULL || strays->are_all_rows)
 		return sql;

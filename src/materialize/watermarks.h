@@ -1,4 +1,4 @@
-/* The columns of time from which an incremental model resumes. */
+/* The columns from which an incremental model resumes. */
 #ifndef TRANSFORMER_MATERIALIZE_WATERMARKS_H
 #define TRANSFORMER_MATERIALIZE_WATERMARKS_H
 
@@ -7,15 +7,13 @@
 /* How many of a table's latest days are read, to see what steps it takes. */
 #define DAYS_THAT_SHOW_A_PATTERN 400
 
-/* Those of the names that are dates or timestamps in the job's table, each once. */
-extern List *time_columns_among(const Job *job, const List *names);
+/* The ColumnInfo of those of the names that the job's table has, each once. */
+extern List *table_columns_among(const Job *job, const List *names);
 
 /* Those whose latest value the query asks for, or its template did while it was compiled. */
-extern List *watermarks_of_time(const Job *job, const char *query);
+extern List *watermark_columns(const Job *job, const char *query);
 
 /* compile_node() for an incremental model, whose template may query for the start of its window. */
 extern char *incremental_compile(Job *job);
-
-extern const char *day_literal(DateADT day);
 
 #endif

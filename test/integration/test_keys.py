@@ -282,3 +282,16 @@ def test_a_referenced_key_can_be_deleted_and_inserted(db, build):
     build()
     assert build.rows("table p.t") == build.rows("table raw")
     assert build.rows("table child") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("strategy", KEYED)
+def test_an_ordinary_role_gets_the_same_rows(db, build, new_role, strategy):
+    role = new_role("builder")
+    db.execute(f"create table raw (k int, day date); grant all on raw to {role}; set role {role}")
+    offer(db, "(null, '2024-01-01'), (null, '2205-01-01'), (1, '2024-01-02')")
+    window = "{% if is_incremental() %} where day >= (select max(day) from {{ this }}) {% endif %}"
+    build({"models/t.sql": f"{incremental(strategy, unique_key='k')} {RAW} {window}"})
+    db.execute("insert into raw values (null, '2024-01-03'), (2, '2024-01-03')")
+    for _ in range(2):
+        build()
+        assert build.rows("table p.t") == build.rows("table raw")

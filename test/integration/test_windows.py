@@ -82,6 +82,41 @@ def test_however_the_window_is_written(db, build, raw, condition):
         assert_complete(build)
 
 
+@pytest.mark.parametrize(
+    "column_type, pattern, condition",
+    [
+        ("text", "YYYY-MM-DD", AFTER_LATEST),
+        (
+            "varchar(20)",
+            "YYYY-MM-DD HH24:MI",
+            "day::date > (select max(day::date) from {{ this }})",
+        ),
+        ("int", "YYYYMMDD", AFTER_LATEST),
+    ],
+)
+def test_a_day_may_be_text_or_an_integer(db, build, column_type, pattern, condition):
+    def written(day):
+        return f"to_char({day}, '{pattern}')::{column_type}"
+
+    db.execute(f"create table raw (id serial, day {column_type})")
+    arrive(db, written("current_date - 9"), written("date '2205-01-01'"))
+    build({"models/t.sql": model(STRATEGIES["append"], condition)})
+    for day in (-8, -7):
+        arrive(db, written(f"current_date + {day}"))
+        build()
+        assert_complete(build)
+
+
+def test_a_serial_number_is_not_taken_for_a_day(db, build):
+    db.execute("create table raw as select generate_series(22050095, 22050101) as id, null as day")
+    build({"models/t.sql": model(STRATEGIES["append"], "id > (select max(id) from {{ this }})")})
+    for number in (22050102, 22050199, 22050200):
+        db.execute("insert into raw values (%s)", number)
+        build()
+        assert_complete(build)
+        assert not build.warnings
+
+
 def test_a_hook_sees_the_rows_from_the_future(db, build, raw):
     arrive(db, -9, "'2205-01-01'")
     db.execute("create table seen (day date)")
@@ -98,6 +133,13 @@ def test_a_table_with_no_other_row_counts_as_empty(db, build, raw, strategy):
         arrive(db, day)
         build()
         assert_complete(build)
+
+
+def test_rows_without_a_date_are_not_loaded_again(db, build, raw):
+    arrive(db, "null", "'2205-01-01'")
+    build({"models/t.sql": model(STRATEGIES["append"], AFTER_LATEST)})
+    build()
+    assert_complete(build)
 
 
 @pytest.mark.parametrize("column_type", ["timestamp", "timestamptz"])

@@ -13,6 +13,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "dialect/tokens.h"
 #include "engine/postgres/postgres_batch.h"
@@ -47,6 +48,19 @@ typedef struct Edit
 	int length;
 	const char *text;
 } Edit;
+
+/* How a column's type writes days, as SQL. */
+typedef struct DayNotation
+{
+	const char *day;   /* the date of "value", or null if it has none */
+	const char *start; /* the least value on "days.day" */
+} DayNotation;
+
+typedef struct DayQuestion
+{
+	const char *query;
+	List *days;
+} DayQuestion;
 
 typedef struct Bound
 {
@@ -382,37 +396,62 @@ postgres_find_watermarks(Engine *engine, const char *query, const RelationName *
 	return search.found;
 }
 
-/*
- * With an index, one probe for each day. Days are kept to the years 1 to 9999, so
- * that infinity is a day like any other.
- */
+static DayNotation
+notation_of(Oid relid, const char *column)
+{
+	Oid type = getBaseType(get_atttype(relid, get_attnum(relid, column)));
+
+	if (type == INT4OID || type == INT8OID)
+		return (DayNotation){"CAST(substring(CAST(value AS text) FROM '^[0-9]{8}$') AS date)",
+							 "CAST(pg_catalog.to_char(days.day, 'YYYYMMDD') AS integer)"};
+	if (type == TEXTOID || type == VARCHAROID)
+		return (DayNotation){"CAST(substring(value FROM '^[0-9]{4}-[0-9]{2}-[0-9]{2}') AS date)",
+							 "pg_catalog.to_char(days.day, 'YYYY-MM-DD')"};
+	if (type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID)
+		return (DayNotation){"CAST(value AS date)", "days.day"};
+	return (DayNotation){0};
+}
+
+/* Days are kept to the years 1 to 9999, so that infinity is a day like any other. */
+static void
+fetch_days(void *arg)
+{
+	DayQuestion *question = arg;
+	const Value *rows =
+		postgres_fetch("SELECT DISTINCT least(greatest(day, '0001-01-01'), '9999-12-31') - "
+					   "date '2000-01-01' FROM (%s) AS latest (day) "
+					   "WHERE day IS NOT NULL ORDER BY 1 DESC",
+					   question->query)
+			->rows;
+
+	for (int i = 0; i < rows->list.count; i++)
+		question->days = lappend_int(question->days, (DateADT) result_cell(rows, i, 0)->integer);
+}
+
+/* With an index, one probe for each day. */
 List *
 postgres_latest_days(Engine *engine, const RelationName *table, const char *column, int count)
 {
 	Oid relid = postgres_relation_oid(table);
+	DayNotation notation = notation_of(relid, column);
 	const char *from = postgres_relation_sql(relid);
 	const char *name = quote_identifier(column);
-	const char *latest = psprintf("SELECT CAST(max(t.%s) AS date) FROM %s AS t", name, from);
-	const char *query =
-		count == 1 || postgres_has_index(relid, list_make1(unconstify(char *, column)))
-			? psprintf(
-				  "WITH RECURSIVE days (day) AS (%s UNION ALL SELECT (%s WHERE t.%s < days.day) "
-				  "FROM days WHERE day IS NOT NULL) TABLE days",
-				  latest, latest, name)
-			: psprintf(
-				  "SELECT DISTINCT CAST(%s AS date) FROM %s WHERE %s IS NOT NULL ORDER BY 1 DESC",
-				  name, from, name);
-	const Value *rows =
-		postgres_fetch("SELECT DISTINCT least(greatest(day, '0001-01-01'), '9999-12-31') - "
-					   "date '2000-01-01' FROM (%s LIMIT %d) AS latest (day) "
-					   "WHERE day IS NOT NULL ORDER BY 1 DESC",
-					   query, count)
-			->rows;
-	List *days = NIL;
+	const char *latest;
+	DayQuestion question = {0};
 
-	for (int i = 0; i < rows->list.count; i++)
-		days = lappend_int(days, (DateADT) result_cell(rows, i, 0)->integer);
-	return days;
+	if (notation.day == NULL)
+		return NIL;
+	latest = psprintf("SELECT %s FROM (SELECT max(t.%s) FROM %s AS t", notation.day, name, from);
+	if (count == 1 || postgres_has_index(relid, list_make1(unconstify(char *, column))))
+		question.query = psprintf(
+			"WITH RECURSIVE days (day) AS (%s) AS m (value) UNION ALL SELECT (%s WHERE t.%s < %s) "
+			"AS m (value)) FROM days WHERE day IS NOT NULL) TABLE days LIMIT %d",
+			latest, latest, name, notation.start, count);
+	else
+		question.query = psprintf("SELECT DISTINCT %s FROM (SELECT %s FROM %s) AS t (value) "
+								  "ORDER BY 1 DESC NULLS LAST LIMIT %d",
+								  notation.day, name, from, count);
+	return batch_ask(fetch_days, &question) ? question.days : NIL;
 }
 
 /* By a subquery, as max() with a FILTER could not use the index. */
