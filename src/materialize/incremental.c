@@ -1,8 +1,6 @@
 /* Builds an incremental model: the whole table at first, and a batch in each run after that. */
 #include "postgres.h"
 
-#include "utils/guc.h"
-
 #include "engine/transaction.h"
 #include "materialize/backfill.h"
 #include "materialize/incremental.h"
@@ -211,8 +209,6 @@ compile_next_run(void *arg)
 	Forecast *forecast = arg;
 	const Job *job = forecast->job;
 
-	set_config_option("client_min_messages", "error", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
-					  true, 0, false);
 	forecast->watermark_columns =
 		job->engine->methods->batch
 			->find_watermarks(job->engine, compile_node(incremental_compiler(job)), &job->target,
