@@ -5,9 +5,12 @@ OTHER_VERSIONS = 16 17 18
 
 test-assertions:
 	@test/bin/packages build test
-	@test/bin/on-server assertions test/bin/suites
+	@test/bin/on-server assertions test/bin/suites regress pgtap test/integration \
+		test/remote/test_snowflake_*.py
 
 test-versions: $(OTHER_VERSIONS:%=test-version-%)
 
+# Later versions have a timeout that 15 lacks.
 $(OTHER_VERSIONS:%=test-version-%): test-version-%:
-	@test/bin/on-server $* test/bin/suites regress
+	@test/bin/packages build test
+	@test/bin/on-server $* test/bin/suites regress test/integration/test_timeouts.py
