@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -24,6 +25,21 @@ def postgis(db):
     db.execute("create extension postgis")
 
 
+def preload_timescale(cluster):
+    with open(cluster.data / "postgresql.conf", "a") as settings:
+        settings.write(
+            "shared_preload_libraries = 'timescaledb'\n"
+            "timescaledb.max_background_workers = 0\n"
+            "timescaledb.telemetry_level = off\n"
+        )
+    try:
+        cluster.run("ctl", "restart")
+    except subprocess.CalledProcessError:
+        if "undefined symbol" in (cluster.folder / "server" / "log").read_text():
+            pytest.skip("the installed timescaledb was built for another release of the server")
+        raise
+
+
 @pytest.fixture(scope="session")
 def timescale_cluster():
     """A cluster of its own, since TimescaleDB has to be preloaded."""
@@ -36,13 +52,7 @@ def timescale_cluster():
         os.chmod(name, 0o755)
         own = Cluster(Path(name) / "cluster")
         try:
-            with open(own.data / "postgresql.conf", "a") as settings:
-                settings.write(
-                    "shared_preload_libraries = 'timescaledb'\n"
-                    "timescaledb.max_background_workers = 0\n"
-                    "timescaledb.telemetry_level = off\n"
-                )
-            own.run("ctl", "restart")
+            preload_timescale(own)
             yield own
             own.run("check")
         finally:
