@@ -88,9 +88,10 @@ AS 'MODULE_PATHNAME', 'transformer_workers' LANGUAGE C ROWS 10;
 ALTER POLICY own ON transformer_catalog.project
     USING (transformer_catalog.may_read(current_user, owner));
 
+-- Without the subquery, a role that was granted ALL on the view could write past row security.
 CREATE OR REPLACE VIEW transformer_catalog.projects WITH (security_barrier) AS
 SELECT name AS project, owner, node_count AS nodes, loaded_at, readers
-FROM transformer_catalog.project
+FROM (TABLE transformer_catalog.project) p
 WHERE transformer_catalog.may_watch(current_user, owner, readers);
 
 -- A run that was cut short cannot say so, but it no longer holds its lock (src/run/lock.c).
@@ -148,7 +149,7 @@ WHERE r.status = 'running';
 
 -- The values of rows go when their node has run again, or is not among the current unique ids.
 CREATE FUNCTION transformer_catalog.forget_row_values(project_id integer, target text, current jsonb)
-RETURNS void LANGUAGE sql AS $$
+RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     UPDATE transformer_catalog.result old
     SET failing_rows = NULL, redacted_message = NULL, redacted_warnings = NULL,
         message = coalesce(redacted_message, message),
@@ -164,7 +165,7 @@ $$;
 
 -- Brings a target's runs of 0.1.0 up to date. Those from a dump arrive after this script.
 CREATE FUNCTION transformer_catalog.revise_history(project_id integer, target text)
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 #variable_conflict use_column
 DECLARE
     runs bigint[] := ARRAY(SELECT run_id FROM transformer_catalog.run

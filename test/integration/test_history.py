@@ -1,7 +1,12 @@
 """Read-only access to another role's history."""
 
 import pytest
-from psycopg2.errors import InsufficientPrivilege, InvalidParameterValue, UndefinedObject
+from psycopg2.errors import (
+    InsufficientPrivilege,
+    InvalidParameterValue,
+    ObjectNotInPrerequisiteState,
+    UndefinedObject,
+)
 
 from builder import TABLE
 from database import in_background
@@ -74,9 +79,17 @@ def test_a_reader_can_do_nothing_else(reader):
     with pytest.raises(InsufficientPrivilege):
         reader.call("results", "q")
     with pytest.raises(InsufficientPrivilege):
-        reader.execute("update transformer_catalog.projects set readers = '{}'")
-    with pytest.raises(InsufficientPrivilege):
         reader.execute("select transformer_catalog.forget_row_values(1, 'default', '[]')")
+
+
+def test_a_broad_grant_lets_nobody_write(db, reader):
+    db.execute(f"grant pg_write_all_data to {reader.one('select current_user')}")
+    with pytest.raises(ObjectNotInPrerequisiteState, match="cannot update view"):
+        reader.execute("update transformer_catalog.projects set owner = current_user::regrole")
+    with pytest.raises(InsufficientPrivilege, match="row-level security"):
+        reader.execute("""
+            insert into transformer_catalog.backup
+            values ('file', '{"project_id": 1, "path": "models/x.sql", "content": ""}')""")
 
 
 def test_a_filter_of_the_callers_is_not_shown_hidden_rows(db, owner, new_role):
