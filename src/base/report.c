@@ -89,8 +89,8 @@ error_text_redacted(const ErrorData *error)
 	ErrorData redacted = {.message = error->message, .hint = error->hint};
 	const char *message = error->message;
 	const char *colon = strstr(message, ": ");
-	const char *open = strchr(message, '"');
-	const char *close = strrchr(message, '"');
+	const char *open = strpbrk(message, "\"'");
+	const char *close = open != NULL ? strrchr(message, *open) : NULL;
 
 	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION)
 		return error_text(&redacted);

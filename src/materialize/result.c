@@ -42,8 +42,9 @@ void
 result_end(NodeResult *result, NodeStatus status, const char *message)
 {
 	result->status = status;
+	if (message != result->message)
+		result->redacted_message = NULL;
 	result->message = message;
-	result->redacted_message = NULL;
 	result->ended_at = GetCurrentTimestamp();
 }
 

@@ -142,12 +142,16 @@ UNIQUE = "{{ config(materialized='table', indexes=[{'columns': ['address'], 'uni
         {"tests/a.sql": "{{ config(severity='warn') }}" + FROM_PEOPLE},
         {"models/a.sql": TABLE + "select address::int from public.people"},
         {"models/a.sql": TABLE + "select address::json from public.people"},
+        {"models/a.sql": TABLE + "select public.as_a_warehouse(address) from public.people"},
         {"models/a.sql": UNIQUE + FROM_PEOPLE},
         {"models/a.sql": incremental(unique_key="address") + FROM_PEOPLE},
     ],
 )
 def test_the_values_of_rows_go_when_the_node_next_runs(db, build, files):
-    db.execute(PEOPLE)
+    db.execute(f"""{PEOPLE};
+        create function as_a_warehouse(text) returns int language plpgsql as $$ begin
+            raise 'Cannot cast ''%'' to INT', $1 using errcode = '22018';
+        end $$""")
     build.attempt({**files, "models/other.sql": "select 1"})
     build(selection="other")
     assert "Elm" in history(db)
