@@ -196,9 +196,9 @@ install_hook(void)
 		AllocSetContextCreate(TopMemoryContext, "transformer warnings", ALLOCSET_SMALL_SIZES);
 	listener.scratch =
 		AllocSetContextCreate(TopMemoryContext, "transformer warning", ALLOCSET_SMALL_SIZES);
-	for (int i = 0; i < count; i++)
-		if (strcmp(settings[i]->name, "log_min_messages") == 0)
-			log_setting = (struct config_enum *) settings[i];
+	while (strcmp((*settings)->name, "log_min_messages") != 0)
+		settings++;
+	log_setting = (struct config_enum *) *settings;
 	next_hook = emit_log_hook;
 	emit_log_hook = hook;
 }

@@ -85,7 +85,7 @@ prune(const TargetKey *key, int length, bool of_refusals)
 				  value_bool(of_refusals));
 }
 
-static Value *
+static int64
 insert_run(const TargetKey *key, const Value *run)
 {
 	static CatalogQuery insert = {
@@ -97,21 +97,7 @@ insert_run(const TargetKey *key, const Value *run)
 	Value *rows =
 		catalog_query(&insert, value_int(key->project_id), value_string(key->target), run);
 
-	return dict_get(catalog_first_row(rows), "run_id");
-}
-
-/* Any role can listen, so the news has neither names of nodes nor messages. */
-static void
-end_and_notify(Value *run_id, const char *status)
-{
-	static CatalogQuery end = {2, "UPDATE transformer_catalog.run SET status = $2,"
-								  " ended_at = clock_timestamp() WHERE run_id = $1::bigint"};
-	static CatalogQuery news = {
-		1, "SELECT run_id, project, target, command, status, passed, warned, errored, skipped"
-		   " FROM transformer_catalog.runs WHERE run_id = $1::bigint"};
-
-	catalog_query(&end, run_id, value_string(status));
-	Async_Notify(NOTIFY_CHANNEL, json_write(catalog_first_row(catalog_query(&news, run_id)), NULL));
+	return dict_get(catalog_first_row(rows), "run_id")->integer;
 }
 
 void
@@ -137,10 +123,10 @@ history_start_run(const TargetKey *key, const Value *run)
 	history_revise(key);
 	catalog_query(&interrupt, id, target);
 	prune(key, history_runs - 1, false);
-	return insert_run(key, run)->integer;
+	return insert_run(key, run);
 }
 
-void
+int64
 history_refuse_run(const TargetKey *key, const Value *run, int length)
 {
 	/* The caller may not have committed the project, or may be dropping it. */
@@ -152,9 +138,9 @@ history_refuse_run(const TargetKey *key, const Value *run, int length)
 	if (catalog_first_row(catalog_query(&hold_project, value_int(key->project_id),
 										value_string(key->target),
 										dict_get(run, "invocation_id"))) == NULL)
-		return;
+		return 0;
 	prune(key, length - 1, true);
-	end_and_notify(insert_run(key, run), "error");
+	return insert_run(key, run);
 }
 
 void
@@ -180,14 +166,31 @@ history_add_warnings(int64 run_id, const Value *warnings)
 	catalog_query(&add, value_int(run_id), warnings);
 }
 
+/* Any role can listen, so the news has neither names of nodes nor messages. */
 void
-history_end_run(const TargetKey *key, int64 run_id, const char *status, const Value *current)
+history_end_run(int64 run_id, const Value *outcome)
 {
+	static CatalogQuery end = {
+		2,
+		"UPDATE transformer_catalog.run r SET status = $2, ended_at = clock_timestamp()"
+		" WHERE run_id = $1::bigint RETURNING run_id, (SELECT name FROM"
+		" transformer_catalog.project WHERE project_id = r.project_id) AS project, target, command"};
+	Value *run =
+		catalog_first_row(catalog_query(&end, value_int(run_id), dict_get(outcome, "status")));
+
+	Async_Notify(NOTIFY_CHANNEL, json_write(dict_overlay(run, outcome), NULL));
+}
+
+void
+history_forget_row_values(const TargetKey *key, const Value *current)
+{
+	/* The condition, which an index answers, spares most runs the planning of the function. */
 	static CatalogQuery forget = {
-		3, "SELECT transformer_catalog.forget_row_values($1::int, $2, $3::jsonb)"};
+		3, "SELECT transformer_catalog.forget_row_values($1::int, $2, $3::jsonb) WHERE EXISTS ("
+		   "SELECT FROM transformer_catalog.result WHERE failing_rows IS NOT NULL"
+		   " OR redacted_message IS NOT NULL OR redacted_warnings IS NOT NULL)"};
 
 	catalog_query(&forget, value_int(key->project_id), value_string(key->target), current);
-	end_and_notify(value_int(run_id), status);
 }
 
 Value *

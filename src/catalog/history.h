@@ -21,18 +21,18 @@ extern int64 history_start_run(const TargetKey *key, const Value *run);
 extern void history_add_results(int64 run_id, const Value *results);
 extern void history_add_warnings(int64 run_id, const Value *warnings);
 
-/*
- * Notifies, and forgets the values of rows that earlier runs kept for the nodes
- * that have run since, or that are not in the list of current unique ids.
- */
-extern void history_end_run(const TargetKey *key, int64 run_id, const char *status,
-							const Value *current);
+/* Notifies too. outcome is a dict of the "status" and the counts. */
+extern void history_end_run(int64 run_id, const Value *outcome);
 
 /*
- * Adds a run that has a "refusal" and notifies, unless that invocation has been
- * recorded already. It needs no lock, and pushes out only other refused runs.
+ * Adds a run that has a "refusal", and returns its id; or 0 if the project is not
+ * there or has that invocation already. It needs no lock, and pushes out only
+ * other refused runs.
  */
-extern void history_refuse_run(const TargetKey *key, const Value *run, int length);
+extern int64 history_refuse_run(const TargetKey *key, const Value *run, int length);
+
+/* Of the nodes that have run again since, or that are not in the list of current unique ids. */
+extern void history_forget_row_values(const TargetKey *key, const Value *current);
 
 /* Masks the secrets in the runs that 0.1.0 wrote. The target may be NULL for all. */
 extern void history_revise(const TargetKey *key);

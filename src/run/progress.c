@@ -8,6 +8,41 @@
 
 #define FAILURES_SHOWN 10
 
+void
+tally_add(Tally *tally, const Value *row)
+{
+	NodeStatus status = node_status_from_name(dict_get_str(row, "status"));
+
+	tally->passed += status == NODE_SUCCESS || status == NODE_PASS;
+	tally->warned += (status == NODE_WARN) + dict_get(row, "warnings")->list.count;
+	tally->errored += node_status_is_failure(status);
+	tally->skipped += status == NODE_SKIPPED;
+}
+
+Value *
+tally_to_dict(const Tally *tally)
+{
+	Value *dict = value_dict();
+
+	dict_set_str(dict, "status", tally->errored > 0 ? "error" : "success");
+	dict_set(dict, "passed", value_int(tally->passed));
+	dict_set(dict, "warned", value_int(tally->warned));
+	dict_set(dict, "errored", value_int(tally->errored));
+	dict_set(dict, "skipped", value_int(tally->skipped));
+	return dict;
+}
+
+Tally
+tally_from_dict(const Value *dict)
+{
+	return (Tally){
+		.passed = (int) dict_get(dict, "passed")->integer,
+		.warned = (int) dict_get(dict, "warned")->integer,
+		.errored = (int) dict_get(dict, "errored")->integer,
+		.skipped = (int) dict_get(dict, "skipped")->integer,
+	};
+}
+
 Progress *
 progress_start(TimestampTz started_at, int total)
 {
@@ -43,14 +78,12 @@ progress_add(Progress *progress, const Value *row)
 	NodeStatus status = node_status_from_name(dict_get_str(row, "status"));
 
 	progress->ended++;
-	progress->passed += status == NODE_SUCCESS || status == NODE_PASS;
-	progress->warned += (status == NODE_WARN) + dict_get(row, "warnings")->list.count;
-	progress->skipped += status == NODE_SKIPPED;
+	tally_add(&progress->tally, row);
 	print_line(progress, row, status);
 	if (!node_status_is_failure(status))
 		return false;
 
-	if (++progress->errored <= FAILURES_SHOWN)
+	if (progress->tally.errored <= FAILURES_SHOWN)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(progress));
 
@@ -64,19 +97,14 @@ Value *
 progress_finish(const Progress *progress)
 {
 	int64 microseconds = GetCurrentTimestamp() - progress->started_at;
-	Value *summary = value_dict();
+	Value *summary = tally_to_dict(&progress->tally);
 
 	ereport(NOTICE,
 			errmsg("done in %.2f s: %d passed, %d warned, %d errored, %d skipped",
-				   (double) microseconds / USECS_PER_SEC, progress->passed, progress->warned,
-				   progress->errored, progress->skipped),
+				   (double) microseconds / USECS_PER_SEC, progress->tally.passed,
+				   progress->tally.warned, progress->tally.errored, progress->tally.skipped),
 			errhidecontext(true));
 	dict_set(summary, "run_id", value_int(progress->run_id));
-	dict_set_str(summary, "status", progress->errored > 0 ? "error" : "success");
-	dict_set(summary, "passed", value_int(progress->passed));
-	dict_set(summary, "warned", value_int(progress->warned));
-	dict_set(summary, "errored", value_int(progress->errored));
-	dict_set(summary, "skipped", value_int(progress->skipped));
 	dict_set_str(summary, "duration", psprintf(INT64_FORMAT " microseconds", microseconds));
 	return summary;
 }
@@ -87,7 +115,7 @@ progress_check(const Progress *progress, const char *command, const char *projec
 	StringInfoData names;
 	StringInfoData causes;
 
-	if (progress->errored == 0)
+	if (progress->tally.errored == 0)
 		return;
 	initStringInfo(&names);
 	initStringInfo(&causes);
@@ -101,8 +129,8 @@ progress_check(const Progress *progress, const char *command, const char *projec
 						 dict_get_str(row, "resource_type"), dict_get_str(row, "name"),
 						 message != NULL ? message : dict_get_str(row, "status"));
 	}
-	if (progress->errored > FAILURES_SHOWN)
-		appendStringInfo(&names, " and %d more", progress->errored - FAILURES_SHOWN);
+	if (progress->tally.errored > FAILURES_SHOWN)
+		appendStringInfo(&names, " and %d more", progress->tally.errored - FAILURES_SHOWN);
 
 	ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
 			errmsg("%s of project \"%s\" failed: %s", command, project, names.data),

@@ -4,16 +4,27 @@
 
 #include "materialize/result.h"
 
-typedef struct Progress
+typedef struct Tally
 {
-	int64 run_id; /* once it has ended */
-	TimestampTz started_at;
-	int total;
-	int ended;
 	int passed;
 	int warned; /* results with that status, and warnings */
 	int errored;
 	int skipped;
+} Tally;
+
+extern void tally_add(Tally *tally, const Value *row);
+
+/* As a dict of the four counts and the "status" that they give a run, and back. */
+extern Value *tally_to_dict(const Tally *tally);
+extern Tally tally_from_dict(const Value *dict);
+
+typedef struct Progress
+{
+	int64 run_id; /* once it has begun */
+	TimestampTz started_at;
+	int total;
+	int ended;
+	Tally tally;
 	Value *failures; /* the first few rows that failed */
 } Progress;
 

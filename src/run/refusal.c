@@ -14,6 +14,7 @@
 #include "catalog/history.h"
 #include "engine/transaction.h"
 #include "run/pool.h"
+#include "run/progress.h"
 #include "run/refusal.h"
 
 /* The caller waits to be told of its error, and may itself hold what the worker waits for. */
@@ -62,8 +63,12 @@ record(void *arg)
 	const RefusalSegment *shared = arg;
 	const Value *run = json_read(shared->run);
 	TargetKey key = {(int32) dict_get(run, "project_id")->integer, dict_get_str(run, "target")};
+	int64 run_id = history_refuse_run(&key, run, shared->history_length);
+	Value *outcome = tally_to_dict(&(Tally){.warned = dict_get(run, "warnings")->list.count});
 
-	history_refuse_run(&key, run, shared->history_length);
+	dict_set_str(outcome, "status", "error");
+	if (run_id != 0)
+		history_end_run(run_id, outcome);
 }
 
 void

@@ -21,7 +21,6 @@ typedef struct Scheduler
 	MemoryContext context;
 	MemoryContext scratch; /* current, and reset after each step */
 	binaryheap *ready;
-	int64 run_id;
 	int running;
 	bool skips_all;
 	List *skipped; /* nodes */
@@ -100,12 +99,12 @@ complete(Scheduler *scheduler, const Task *task, const Value *outcome)
 	const Value *rows = dict_get(outcome, "results");
 	bool has_failed = false;
 
-	if (scheduler->run_id == 0)
+	if (scheduler->progress->run_id == 0)
 		shared_state_apply(scheduler->shared_by_start, dict_get(outcome, "shared"));
 	shared_state_apply(scheduler->shared_by_all, dict_get(outcome, "shared"));
 	scheduler->running--;
-	scheduler->progress->warned += (int) dict_get(outcome, "warned")->integer;
-	scheduler->run_id = dict_get(outcome, "run_id")->integer;
+	scheduler->progress->tally.warned += (int) dict_get(outcome, "warned")->integer;
+	scheduler->progress->run_id = dict_get(outcome, "run_id")->integer;
 	for (int i = 0; i < rows->list.count; i++)
 		has_failed |= progress_add(scheduler->progress, rows->list.items[i]);
 	scheduler->skips_all |= has_failed && scheduler->workspace->invocation.fail_fast;
@@ -174,7 +173,7 @@ run_tasks(Scheduler *scheduler)
 			if (task->nodes == NIL || task->is_skipped || scheduler->skips_all)
 				skip(scheduler, task);
 			else
-				start(scheduler, task, step_for_nodes(scheduler->run_id, task->nodes));
+				start(scheduler, task, step_for_nodes(scheduler->progress->run_id, task->nodes));
 		}
 		MemoryContextReset(scheduler->scratch);
 	}
@@ -236,12 +235,13 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 		pool_fill(pool, workspace->setup, task_count);
 
 	run_alone(&scheduler, step_to_begin());
-	if (scheduler.progress->errored > 0 && dict_get_bool(dict_get(project->settings, "flags"),
-														 "skip_nodes_if_on_run_start_fails", false))
+	if (scheduler.progress->tally.errored > 0 &&
+		dict_get_bool(dict_get(project->settings, "flags"), "skip_nodes_if_on_run_start_fails",
+					  false))
 		scheduler.skips_all = true;
 	run_tasks(&scheduler);
-	run_alone(&scheduler,
-			  step_to_finish(scheduler.run_id, scheduler.skipped, scheduler.progress->errored > 0));
+	run_alone(&scheduler, step_to_finish(scheduler.progress->run_id, scheduler.skipped,
+										 &scheduler.progress->tally));
 
 	if (pool != NULL)
 		pool_stop(pool);
@@ -249,6 +249,5 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 		shortcuts->close_store(invocation->engine, workspace->build.store);
 	MemoryContextSwitchTo(scheduler.context);
 	MemoryContextDelete(scheduler.scratch);
-	scheduler.progress->run_id = scheduler.run_id;
 	return scheduler.progress;
 }

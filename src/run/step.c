@@ -34,8 +34,8 @@ typedef struct Step
 	List *nodes;
 	Value *rows;	/* results so far */
 	Value *unsaved; /* those of them that the history lacks */
-	bool has_failed;
-	int warned; /* how many warnings it has added to the run itself */
+	Tally tally;	/* of the steps before it, if it finishes the run */
+	int warned;		/* how many warnings it has added to the run itself */
 	SharedState *shared;
 } Step;
 
@@ -67,11 +67,11 @@ step_for_nodes(int64 run_id, const List *nodes)
 }
 
 Value *
-step_to_finish(int64 run_id, const List *skipped, bool has_failed)
+step_to_finish(int64 run_id, const List *skipped, const Tally *so_far)
 {
 	Value *step = make_step("finish", run_id, skipped);
 
-	dict_set(step, "has_failed", value_bool(has_failed));
+	dict_set(step, "tally", tally_to_dict(so_far));
 	return step;
 }
 
@@ -113,7 +113,6 @@ open_step(Workspace *workspace, const Value *step)
 		.run_id = dict_get(step, "run_id")->integer,
 		.nodes = find_nodes(workspace->project, dict_get(step, "nodes")),
 		.rows = value_list(),
-		.has_failed = dict_get_bool(step, "has_failed", false),
 		.shared = shared_state_create(dict_get(step, "shared")),
 	};
 }
@@ -142,12 +141,7 @@ record(Step *step, const List *results)
 		return;
 	step->unsaved = value_list();
 	foreach (cell, results)
-	{
-		const NodeResult *result = lfirst(cell);
-
-		step->has_failed |= node_status_is_failure(result->status);
-		value_append(step->unsaved, result_to_row(result));
-	}
+		value_append(step->unsaved, result_to_row(lfirst(cell)));
 	transaction_run(save_results, step);
 
 	for (int i = 0; i < step->unsaved->list.count; i++)
@@ -262,13 +256,17 @@ close_run(void *arg)
 {
 	Step *step = arg;
 	const Workspace *workspace = step->workspace;
+	Tally tally = step->tally;
 
-	if (!step->has_failed)
+	for (int i = 0; i < step->rows->list.count; i++)
+		tally_add(&tally, step->rows->list.items[i]);
+	if (tally.errored == 0)
 		state_end_run(workspace);
 	fresher_end_run(workspace, step->run_id);
 	save_run_warnings(step);
-	history_end_run(&workspace->build.target, step->run_id, step->has_failed ? "error" : "success",
-					state_current_nodes(workspace));
+	tally.warned += step->warned;
+	history_forget_row_values(&workspace->build.target, state_current_nodes(workspace));
+	history_end_run(step->run_id, tally_to_dict(&tally));
 }
 
 /* As in dbt, a run with nothing to do has no hooks either. */
@@ -381,6 +379,7 @@ step_perform(Workspace *workspace, const Value *description)
 	}
 	else if (step_is(description, "finish"))
 	{
+		step.tally = tally_from_dict(dict_get(description, "tally"));
 		record(&step, results_ending_as(step.nodes, NODE_SKIPPED, NULL));
 		step.rows = value_list(); /* the leader told of them as it skipped them */
 		run_hooks(&step, workspace->project->end_hooks, step.run_id);

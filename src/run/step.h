@@ -5,6 +5,7 @@
 #ifndef TRANSFORMER_RUN_STEP_H
 #define TRANSFORMER_RUN_STEP_H
 
+#include "run/progress.h"
 #include "run/workspace.h"
 
 /* Creates schemas, records the run and runs on-run-start. The outcome has its "run_id". */
@@ -14,7 +15,7 @@ extern Value *step_to_begin(void);
 extern Value *step_for_nodes(int64 run_id, const List *nodes);
 
 /* Records what was skipped, runs on-run-end and closes the run. */
-extern Value *step_to_finish(int64 run_id, const List *skipped, bool has_failed);
+extern Value *step_to_finish(int64 run_id, const List *skipped, const Tally *so_far);
 
 /*
  * The outcome's "results" has a row for each node that it ran. Its "shared" has

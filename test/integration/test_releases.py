@@ -44,7 +44,9 @@ def old(new_database):
 def definitions(db, path):
     """For pg_upgrade, pg_dump spells out each member of an extension and its initial privileges."""
     run_client("pg_dump", db, "--binary-upgrade", "--schema-only", "--file", path)
-    lines = re.sub(r"restrict \w+|binary_upgrade_set_next.*|\d{3,}", "", path.read_text()).splitlines()
+    lines = re.sub(
+        r"restrict \w+|binary_upgrade_set_next.*|\d{3,}", "", path.read_text()
+    ).splitlines()
     dumped = db.query("""
         select unnest(extconfig)::regclass::text as relation, unnest(extcondition) as condition
         from pg_extension where extname = 'transformer'""")
