@@ -6,9 +6,13 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "catalog/recall.h"
 #include "engine/transaction.h"
 #include "materialize/backfill.h"
 #include "materialize/incremental.h"
+
+/* In the message of a partial success, this comes before the id of the first batch that failed. */
+#define FAILED_BATCH "\nbatch "
 
 typedef struct BatchSize
 {
@@ -39,6 +43,7 @@ typedef struct Microbatch
 	int succeeded;
 	int failed;
 	const char *first_error;
+	const char *first_error_redacted; /* NULL unless that may show the values of rows */
 } Microbatch;
 
 static const Value *
@@ -192,8 +197,12 @@ record_failure(Microbatch *run, ErrorData *error)
 		ReThrowError(error);
 	ereport(WARNING, errcode(error->sqlerrcode),
 			errmsg("batch %s failed: %s", batch_id(run), error->message));
-	if (run->failed++ == 0)
-		run->first_error = psprintf("batch %s: %s", batch_id(run), error_text(error));
+	if (run->failed++ > 0)
+		return;
+	run->first_error = psprintf(FAILED_BATCH "%s: %s", batch_id(run), error_text(error));
+	if (error_may_show_rows(error))
+		run->first_error_redacted =
+			psprintf(FAILED_BATCH "%s: %s", batch_id(run), error_text_redacted(error));
 }
 
 static void
@@ -224,14 +233,62 @@ static void
 report(const Microbatch *run)
 {
 	NodeResult *result = run->job->result;
+	const char *counts;
 
 	result->rows_affected = run->rows;
 	result->message = "SUCCESS";
 	if (run->failed == 0)
 		return;
 	result->status = NODE_PARTIAL_SUCCESS;
-	result->message = psprintf("PARTIAL SUCCESS (%d/%d)\n%s", run->succeeded,
-							   run->succeeded + run->failed, run->first_error);
+	counts = psprintf("PARTIAL SUCCESS (%d/%d)", run->succeeded, run->succeeded + run->failed);
+	result->message = psprintf("%s%s", counts, run->first_error);
+	if (run->first_error_redacted != NULL)
+		result->redacted_message = psprintf("%s%s", counts, run->first_error_redacted);
+}
+
+/* The start of the first period that failed, by a result's message; or else the fallback. */
+static Timestamp
+first_failed_period(const char *message, Timestamp fallback)
+{
+	const char *id = message != NULL ? strstr(message, FAILED_BATCH) : NULL;
+	struct pg_tm start = {.tm_mon = 1, .tm_mday = 1};
+	Timestamp result;
+
+	if (id == NULL ||
+		sscanf(id, FAILED_BATCH "%4d%2d%2dT%2d", &start.tm_year, &start.tm_mon, &start.tm_mday,
+			   &start.tm_hour) < 1 ||
+		tm2timestamp(&start, 0, NULL, &result) != 0)
+		return fallback;
+	return result;
+}
+
+/*
+ * A retry starts no later than the periods that the run before it left undone,
+ * which may be long before the usual ones. That run may have been a retry too.
+ */
+static Timestamp
+start_of_retry(const Job *job, const BatchSize *size, Timestamp start)
+{
+	const Value *arguments = job->build->project->invocation->arguments;
+
+	while (!value_is_missing(dict_get(arguments, "retried_run")))
+	{
+		const Value *run =
+			recall_run(&job->build->target, RUN_ANY, dict_get(arguments, "retried_run"));
+		const Value *result = dict_get(recall_results(run), job->node->unique_id);
+		Timestamp latest;
+
+		CHECK_FOR_INTERRUPTS();
+		if (run == NULL)
+			break;
+		latest = period_start(size, value_timestamp(dict_get(run, "started_at")));
+		start = Min(start, add_periods(size, latest, -configured_lookback(job)));
+		if (result != NULL && strcmp(dict_get_str(result, "status"), "partial success") == 0)
+			return Min(start, period_start(size, first_failed_period(
+													 dict_get_str(result, "message"), start)));
+		arguments = dict_get(run, "arguments");
+	}
+	return start;
 }
 
 void
@@ -245,6 +302,8 @@ materialize_microbatch(Job *job)
 
 	required_config(job, "event_time");
 	run.start = starts_over ? begin : add_periods(run.size, last_start, -configured_lookback(job));
+	if (!starts_over)
+		run.start = start_of_retry(job, run.size, run.start);
 	if (!starts_over && (run.backfill = backfill_of(job)) != NULL)
 	{
 		run.start = Max(begin, period_start(run.size, run.backfill->first_day * USECS_PER_DAY));

@@ -287,3 +287,20 @@ def test_a_row_from_the_future_does_not_let_a_backfill_skip_days(db, build, raw)
     db.call("backfill", "p", day, day)
     build()
     assert_complete(build)
+
+
+def test_the_value_that_failed_a_period_is_forgotten_at_the_next_run(db):
+    db.execute("create table raw as select 1 id, now() as at, 'ann@example.com' as amount")
+    begin = db.one("select (current_date - 2)::text")
+    config = incremental(
+        "microbatch", unique_key="id", event_time="at", batch_size="day", begin=begin
+    )
+    source = {"name": "public", "tables": [{"name": "raw", "config": {"event_time": "at"}}]}
+    query = "select id, at, amount::int from {{ source('public', 'raw') }}"
+    db.load("p", {"models/raw.yml": f"sources: [{source}]", "models/t.sql": config + query})
+    mentions = "select count(*) from transformer_catalog.result r where r::text like '%ann@%'"
+    db.build("p", raise_on_failure=False)
+    assert db.one(mentions) == 1
+    db.execute("update raw set amount = '1'")
+    db.build("p")
+    assert db.one(mentions) == 0
