@@ -84,7 +84,7 @@ select count(*) from pt.child;
 select pg_temp.build(array['models/t.sql', :'model' || ' where id <> 2']);
 select count(*), (select count(*) from pt.child) from pt.t;
 
--- Triggers fire, partitions stay, and tables that inherit keep their rows.
+-- No trigger alters the rows, partitions stay, and a table that inherits keeps its rows.
 create table pt.parted (id int) partition by range (id);
 create table pt.low partition of pt.parted for values from (0) to (2);
 create table pt.high partition of pt.parted default;

@@ -96,6 +96,11 @@
 #define compat_group_expression(entry, index) NULL
 #endif
 
+/* 18 counts a relation's frozen pages. */
+#if PG_VERSION_NUM >= 180000
+#define HAS_RELALLFROZEN
+#endif
+
 /* 18 has NOT NULL ... NOT VALID. */
 #if PG_VERSION_NUM >= 180000
 #define compat_has_valid_not_null(columns, index)                                                  \

@@ -1,77 +1,129 @@
-/* Which relations a project has built. */
+/* Which relations a target has built. */
 #include "postgres.h"
+
+#include "access/xlog.h"
+#include "catalog/namespace.h"
+#include "utils/lsyscache.h"
 
 #include "catalog/query.h"
 #include "catalog/relations.h"
 
-#define THAT_RELATION "project_id = $1::int AND target = $2 AND schema = $3 AND name = $4"
+#define THAT_TARGET "project_id = $1::int AND target = $2"
+#define THAT_NAME "r.database = $3 AND r.schema = $4 AND r.name = $5"
+#define SERVER_OF(project, name)                                                                   \
+	"(SELECT server FROM transformer_catalog.target t"                                             \
+	" WHERE t.project_id = " project " AND t.target = " name ")"
 
-const char *
-catalog_relation_materialization(const TargetKey *key, const char *schema, const char *name)
+/* clang-format off */
+#define ON_THE_SAME_SERVER                                                                         \
+	SERVER_OF("r.project_id", "r.target") " IS NOT DISTINCT FROM " SERVER_OF("$1::int", "$2")
+/* clang-format on */
+
+#define KEY_ARGUMENTS(key, relation)                                                               \
+	value_int((key)->project_id), value_string((key)->target), value_string((relation)->database), \
+		value_string((relation)->schema), value_string((relation)->name)
+
+/*
+ * A restore gives every table a new OID, so a relation's number counts only
+ * while this cluster and our own table have the identifiers that they had then.
+ */
+static char *
+numbering(void)
+{
+	return psprintf(UINT64_FORMAT "/%u/", GetSystemIdentifier(),
+					get_relname_relid("relation", get_namespace_oid(CATALOG_SCHEMA, false)));
+}
+
+static Value *
+identity_of(const RelationKey *relation)
+{
+	return value_string(psprintf("%s" INT64_FORMAT, numbering(), relation->number));
+}
+
+Value *
+catalog_relation_find(const TargetKey *key, const RelationKey *relation)
 {
 	static CatalogQuery find = {
-		4, "SELECT materialization FROM transformer_catalog.relation WHERE " THAT_RELATION};
-	Value *rows = catalog_query(&find, value_int(key->project_id), value_string(key->target),
-								value_string(schema), value_string(name));
+		7,
+		"SELECT " THAT_TARGET " AS is_own, p.name AS project, target, unique_id, materialization,"
+		" objects FROM transformer_catalog.relation r"
+		" JOIN transformer_catalog.project p USING (project_id)"
+		" WHERE " THAT_NAME " AND (identity = $6 OR NOT starts_with(coalesce(identity, ''), $7))"
+		" AND (" THAT_TARGET " OR " ON_THE_SAME_SERVER ") ORDER BY is_own DESC, 2, 3 LIMIT 1",
+		.sees_latest = true};
 
-	return dict_get_str(catalog_first_row(rows), "materialization");
+	return catalog_first_row(catalog_query(&find, KEY_ARGUMENTS(key, relation),
+										   identity_of(relation), value_string(numbering())));
 }
 
 void
-catalog_relation_record(const TargetKey *key, const char *schema, const char *name,
-						const char *unique_id, const char *materialization)
+catalog_relation_record(const TargetKey *key, const RelationKey *relation, const char *unique_id,
+						const char *materialization, const Value *objects)
 {
 	/* Writing nothing when nothing changed spares an unchanged view its commit. */
 	static CatalogQuery record = {
-		6, "MERGE INTO transformer_catalog.relation USING (SELECT) AS one ON " THAT_RELATION
-		   " WHEN MATCHED AND (unique_id, materialization) <> ($5, $6)"
-		   " THEN UPDATE SET unique_id = $5, materialization = $6"
-		   " WHEN NOT MATCHED THEN INSERT VALUES ($1::int, $2, $3, $4, $5, $6)"};
+		9, "WITH taken AS (DELETE FROM transformer_catalog.relation r"
+		   "  WHERE " THAT_NAME " AND NOT (" THAT_TARGET ") AND " ON_THE_SAME_SERVER "),"
+		   " changed AS (UPDATE transformer_catalog.relation r"
+		   "  SET (unique_id, materialization, identity, objects) = ($6, $7, $8, $9::jsonb)"
+		   "  WHERE " THAT_TARGET " AND " THAT_NAME
+		   "  AND (unique_id, materialization, identity, objects)"
+		   "  IS DISTINCT FROM ($6, $7, $8, $9::jsonb))"
+		   " INSERT INTO transformer_catalog.relation"
+		   " (project_id, target, database, schema, name, unique_id, materialization, identity,"
+		   " objects) SELECT $1::int, $2, $3, $4, $5, $6, $7, $8, $9::jsonb WHERE NOT EXISTS ("
+		   "SELECT FROM transformer_catalog.relation r WHERE " THAT_TARGET " AND " THAT_NAME ")"};
 
-	catalog_query(&record, value_int(key->project_id), value_string(key->target),
-				  value_string(schema), value_string(name), value_string(unique_id),
-				  value_string(materialization));
+	catalog_query(&record, KEY_ARGUMENTS(key, relation), value_string(unique_id),
+				  value_string(materialization), identity_of(relation), objects);
 }
 
 void
-catalog_relation_forget(const TargetKey *key, const char *schema, const char *name)
+catalog_relation_forget(const TargetKey *key, const RelationKey *relation)
 {
-	static CatalogQuery forget = {4,
-								  "DELETE FROM transformer_catalog.relation WHERE " THAT_RELATION};
+	static CatalogQuery forget = {5, "DELETE FROM transformer_catalog.relation r"
+									 " WHERE " THAT_TARGET " AND " THAT_NAME};
 
-	catalog_query(&forget, value_int(key->project_id), value_string(key->target),
-				  value_string(schema), value_string(name));
+	catalog_query(&forget, KEY_ARGUMENTS(key, relation));
 }
 
 void
 catalog_relation_forget_all(const TargetKey *key)
 {
-	static CatalogQuery forget = {
-		2, "DELETE FROM transformer_catalog.relation WHERE project_id = $1::int AND target = $2"};
+	static CatalogQuery forget = {2, "DELETE FROM transformer_catalog.relation WHERE " THAT_TARGET};
 
 	catalog_query(&forget, value_int(key->project_id), value_string(key->target));
 }
 
-void
-catalog_mark_orphans(const TargetKey *key, const Value *current)
-{
-	static CatalogQuery mark = {
-		3, "UPDATE transformer_catalog.relation r SET is_orphan = NOT is_orphan"
-		   " WHERE project_id = $1::int AND target = $2 AND is_orphan = ((schema, name) IN ("
-		   "SELECT pair ->> 0, pair ->> 1 FROM json_array_elements($3::json) pair UNION ALL"
-		   " SELECT schema, name FROM transformer_catalog.relation"
-		   " WHERE (project_id, target) <> ($1::int, $2) AND NOT is_orphan))"};
-
-	catalog_query(&mark, value_int(key->project_id), value_string(key->target), current);
-}
-
 Value *
-catalog_orphans(const TargetKey *key)
+catalog_relations(const TargetKey *key)
 {
-	static CatalogQuery list = {2, "SELECT schema, name, unique_id, materialization AS materialized"
-								   " FROM transformer_catalog.relation"
-								   " WHERE project_id = $1::int AND target = $2 AND is_orphan"
-								   " ORDER BY schema COLLATE \"C\", name COLLATE \"C\""};
+	static CatalogQuery list = {
+		2, "SELECT database, schema, name, unique_id, materialization AS materialized, is_orphan"
+		   " FROM transformer_catalog.relation WHERE " THAT_TARGET
+		   " ORDER BY schema COLLATE \"C\", name COLLATE \"C\""};
 
 	return catalog_query(&list, value_int(key->project_id), value_string(key->target));
+}
+
+void
+catalog_mark_orphans(const TargetKey *key, const char *database, const Value *current,
+					 const Value *disabled)
+{
+	/* The update script could not know the database of a target on another server. */
+	static CatalogQuery place = {3, "UPDATE transformer_catalog.relation SET database = $3"
+									" WHERE " THAT_TARGET " AND database = ''"};
+	static CatalogQuery mark = {
+		4, "UPDATE transformer_catalog.relation r SET is_orphan = NOT is_orphan"
+		   " WHERE " THAT_TARGET " AND is_orphan = ((database, schema, name) IN ("
+		   "SELECT key ->> 0, key ->> 1, key ->> 2 FROM json_array_elements($3::json) key UNION ALL"
+		   " SELECT database, schema, name FROM transformer_catalog.relation"
+		   " WHERE NOT (" THAT_TARGET ") AND NOT is_orphan)"
+		   " OR unique_id IN (SELECT json_array_elements_text($4::json)))"};
+	Value *id = value_int(key->project_id);
+	Value *target = value_string(key->target);
+
+	if (database[0] != '\0')
+		catalog_query(&place, id, target, value_string(database));
+	catalog_query(&mark, id, target, current, disabled);
 }

@@ -1,4 +1,4 @@
-/* Which relations a project has built, so that it replaces only its own. */
+/* Which relations a target has built, so that it replaces only its own. */
 #ifndef TRANSFORMER_CATALOG_RELATIONS_H
 #define TRANSFORMER_CATALOG_RELATIONS_H
 
@@ -11,23 +11,38 @@ typedef struct TargetKey
 	const char *target;
 } TargetKey;
 
-/* The materialization that last built the relation, or NULL if none did. */
-extern const char *catalog_relation_materialization(const TargetKey *key, const char *schema,
-													const char *name);
-
-extern void catalog_relation_record(const TargetKey *key, const char *schema, const char *name,
-									const char *unique_id, const char *materialization);
-
-extern void catalog_relation_forget(const TargetKey *key, const char *schema, const char *name);
-extern void catalog_relation_forget_all(const TargetKey *key);
+/* A relation on the target's server. */
+typedef struct RelationKey
+{
+	const char *database; /* empty for this one */
+	const char *schema;
+	const char *name;
+	int64 number; /* what tells it from an earlier relation of its name, or 0 */
+} RelationKey;
 
 /*
- * current lists the [schema, name] of the target's nodes. What else it has built
- * is an orphan, unless another target or project has taken it over.
+ * The target's own record of the relation, or else that of another target; or NULL.
+ * It has is_own, project, target, unique_id, materialization and objects.
  */
-extern void catalog_mark_orphans(const TargetKey *key, const Value *current);
+extern Value *catalog_relation_find(const TargetKey *key, const RelationKey *relation);
 
-/* schema, name, unique_id and materialized of each. */
-extern Value *catalog_orphans(const TargetKey *key);
+/* Makes the relation the target's, and no other's. */
+extern void catalog_relation_record(const TargetKey *key, const RelationKey *relation,
+									const char *unique_id, const char *materialization,
+									const Value *objects);
+
+extern void catalog_relation_forget(const TargetKey *key, const RelationKey *relation);
+extern void catalog_relation_forget_all(const TargetKey *key);
+
+/* The database, schema, name, unique_id, materialized and is_orphan of each that it has built. */
+extern Value *catalog_relations(const TargetKey *key);
+
+/*
+ * current lists the [database, schema, name] of what the project still speaks of, and
+ * disabled the unique ids of its disabled nodes. What else the target has built is an orphan.
+ * database is the target's own, as in a RelationKey.
+ */
+extern void catalog_mark_orphans(const TargetKey *key, const char *database, const Value *current,
+								 const Value *disabled);
 
 #endif

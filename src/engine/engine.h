@@ -71,17 +71,29 @@ typedef struct Candidate
 	RelationName target;
 	RelationName name; /* where its rows are now */
 	int64 rows;
+	List *obsolete; /* the target's Attachments that publishing is to remove */
+
+	/* If set, a previewed query that could see past it to the target fails, and sets the other. */
+	bool is_under_test;
+	bool was_bypassed;
 	void *state;
 } Candidate;
 
-/* Says what became of a view that has to be dropped and made again. */
+/* Says what the project wants of a relation that stands in the way of another. */
 typedef struct ViewOwner
 {
 	/* The view's query in the project as it is now, or NULL if it is not the project's. */
 	const char *(*current_query)(void *state, const RelationName *view);
 
-	/* Whether this run is going to build the view anyway. */
-	bool (*is_pending)(void *state, const RelationName *view);
+	/* Called once a view has been given that query ahead of its turn. */
+	void (*was_redefined)(void *state, const RelationName *view);
+
+	/* Whether that query will work when the run has built the view's parents other than changed. */
+	bool (*awaits_parents)(void *state, const RelationName *view, const RelationName *changed);
+
+	/* Whether the project builds the relation, and whether this run is going to. */
+	bool (*is_node)(void *state, const RelationName *relation);
+	bool (*is_pending)(void *state, const RelationName *relation);
 	void *state;
 } ViewOwner;
 
@@ -136,6 +148,12 @@ typedef struct EngineMethods
 	const char *(*sample_rows)(Engine *engine, const char *query, int limit);
 
 	RelationKind (*relation_kind)(Engine *engine, const RelationName *name);
+
+	/* For engine_has_rows(), if a plain query might not see them all. Optional. */
+	bool (*has_rows)(Engine *engine, const RelationName *name);
+
+	/* A number that tells a table from a later one of its name, or 0. Optional. */
+	int64 (*identify)(Engine *engine, const RelationName *name);
 	List *(*describe)(Engine *engine, const RelationName *name); /* NIL if absent */
 	List *(*describe_query)(Engine *engine, const char *query);
 	List *(*list_relations)(Engine *engine, const RelationName *schema);
@@ -152,12 +170,24 @@ typedef struct EngineMethods
 	 * Until it is called with NULL, reading the candidate's target reads the
 	 * candidate. Only a transactional engine has it.
 	 */
-	void (*preview)(Engine *engine, const Candidate *candidate);
+	void (*preview)(Engine *engine, Candidate *candidate);
 	void (*publish)(Engine *engine, Candidate *candidate);
+
+	/* Optional. After the post-hooks: restores the foreign keys that waited for their keys. */
+	void (*finish_publishing)(Engine *engine, Candidate *candidate);
+
+	/*
+	 * Optional. From one to the other, in one transaction, a foreign key to the table changes
+	 * no row of its own: a statement that takes a referenced key away fails instead.
+	 */
+	List *(*hold_references)(Engine *engine, const RelationName *name);
+	void (*release_references)(Engine *engine, const List *held);
 
 	/* Replaces what has the name, if anything. Returns the number of rows. May be NULL. */
 	int64 (*create_materialized_view)(Engine *engine, const TableSpec *view);
-	void (*refresh_materialized_view)(Engine *engine, const TableSpec *view);
+
+	/* Returns false, and does nothing, if the view has another query. */
+	bool (*refresh_materialized_view)(Engine *engine, const TableSpec *view);
 
 	/* Whether a relation has the indexes of a config's list, and none of an earlier one. */
 	bool (*has_indexes)(Engine *engine, const RelationName *name, const Value *indexes);
@@ -177,6 +207,8 @@ typedef struct EngineMethods
 	/* Optional. After each try at a node, and the on-run-start hooks, however they ended. */
 	void (*end_step)(Engine *engine);
 
+	const struct AttachmentMethods
+		*attachments;						 /* grants, indexes and so on: engine/attachments.h */
 	const struct BatchMethods *batch;		 /* changing a table's rows: engine/batch.h */
 	const struct ShortcutMethods *shortcuts; /* or NULL: engine/shortcuts.h */
 } EngineMethods;
@@ -193,7 +225,7 @@ struct Engine
 
 	/*
 	 * Set while post-hooks run. They are written for a relation that is new, so
-	 * what they make on this one takes the place of what they made last time.
+	 * what they make on this one takes the place of any namesake that it has.
 	 */
 	const RelationName *rebuilt;
 
@@ -210,6 +242,8 @@ extern Engine *engine_open_remote(const char *server, const char *database, cons
 
 /* The type of that engine. Fails if there is no such server, or it is of another kind. */
 extern const char *engine_server_type(const char *server);
+
+extern bool engine_has_rows(Engine *engine, const RelationName *table);
 
 /* Defines transformer.lock_timeout; for _PG_init(). */
 extern void engine_define_settings(void);

@@ -22,3 +22,13 @@ result_cell(const Value *rows, int row, int column)
 				errmsg("a query gave fewer rows or columns than it must"));
 	return rows->list.items[row]->list.items[column];
 }
+
+bool
+engine_has_rows(Engine *engine, const RelationName *table)
+{
+	const char *query = psprintf("select 1 from %s limit 1", engine_quote_relation(engine, table));
+
+	if (engine->methods->has_rows != NULL)
+		return engine->methods->has_rows(engine, table);
+	return engine->methods->execute(engine, query, 1)->rows->list.count > 0;
+}

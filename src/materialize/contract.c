@@ -222,12 +222,15 @@ find_namesake(const List *columns, const ColumnInfo *column)
 	return NULL;
 }
 
-static List *
-describe_contract(Job *job)
+List *
+job_contract_columns(Job *job)
 {
-	const Value *columns = contract_columns(job);
+	const Value *columns;
 	StringInfoData query;
 
+	if (!has_contract(job->node))
+		return NIL;
+	columns = contract_columns(job);
 	initStringInfo(&query);
 	for (int i = 0; i < dict_count(columns); i++)
 		appendStringInfo(&query, "%s cast(null as %s) as %s", i == 0 ? "select" : ",\n",
@@ -246,7 +249,7 @@ job_check_contract(Job *job, const char *query)
 
 	if (!has_contract(job->node))
 		return;
-	declared = describe_contract(job);
+	declared = job_contract_columns(job);
 	actual = job->engine->methods->describe_query(job->engine, query);
 
 	initStringInfo(&breaches);

@@ -238,7 +238,7 @@ run_postponed(const Project *project, NodeResult *result, void *arg)
 }
 
 static void
-run_group(const Build *build, DataTest *tests, int count)
+run_group(const Build *build, const List *tests, int first, int count)
 {
 	Engine *engine = build->project->invocation->engine;
 	MemoryContext memory =
@@ -248,8 +248,9 @@ run_group(const Build *build, DataTest *tests, int count)
 	List *inquiries = NIL;
 	ListCell *cell;
 
-	for (DataTest *test = tests; test < tests + count; test++)
+	for (int i = first; i < first + count; i++)
 	{
+		DataTest *test = list_nth(tests, i);
 		PostponedTest *postponed = MemoryContextAllocZero(memory, sizeof(PostponedTest));
 
 		postponed->test = test;
@@ -279,24 +280,29 @@ run_group(const Build *build, DataTest *tests, int count)
 }
 
 void
-data_tests_run(const Build *build, DataTest *tests, int count)
+data_tests_run(const Build *build, const List *tests)
 {
-	for (int first = 0; first < count; first += GROUP_SIZE)
-		run_group(build, tests + first, Min(count - first, GROUP_SIZE));
+	for (int first = 0; first < list_length(tests); first += GROUP_SIZE)
+		run_group(build, tests, first, Min(list_length(tests) - first, GROUP_SIZE));
 }
 
 List *
 materialize_tests(const Build *build, const List *tests)
 {
-	int count = list_length(tests);
-	DataTest *runs = palloc0(count * sizeof(DataTest));
+	List *runs = NIL;
 	List *results = NIL;
+	ListCell *cell;
 
-	for (int i = 0; i < count; i++)
-		runs[i].node = list_nth(tests, i);
-	data_tests_run(build, runs, count);
-	for (int i = 0; i < count; i++)
-		results = lappend(results, runs[i].result);
+	foreach (cell, tests)
+	{
+		DataTest *run = palloc0(sizeof(DataTest));
+
+		run->node = lfirst(cell);
+		runs = lappend(runs, run);
+	}
+	data_tests_run(build, runs);
+	foreach (cell, runs)
+		results = lappend(results, ((const DataTest *) lfirst(cell))->result);
 	return results;
 }
 

@@ -13,7 +13,7 @@ typedef struct DataTest
 } DataTest;
 
 /* Together, so that tests of one relation can share their work. */
-extern void data_tests_run(const Build *build, DataTest *tests, int count);
+extern void data_tests_run(const Build *build, const List *tests);
 
 /* Drops the indexes that the node's table was given for tests that it no longer has. */
 extern void data_tests_retire_indexes(Engine *engine, const ProjectNode *node);

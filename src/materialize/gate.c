@@ -1,13 +1,20 @@
 /* The data tests that decide whether a node is published. */
 #include "postgres.h"
 
+#include "utils/guc.h"
+
 #include "materialize/data_test.h"
 #include "materialize/gate.h"
+
+/* Under dbt a test has its own connection, so what a node's hooks make of these is not its limit.
+ */
+static const char *const time_limits[] = {"statement_timeout", "lock_timeout"};
 
 struct Gate
 {
 	const Build *build;
 	MemoryContext memory; /* outlives the node's work */
+	const char *limits[lengthof(time_limits)];
 	int count;
 	DataTest tests[FLEXIBLE_ARRAY_MEMBER];
 };
@@ -20,6 +27,8 @@ gate_open(const Build *build, const List *tests)
 
 	gate->build = build;
 	gate->memory = CurrentMemoryContext;
+	for (size_t i = 0; i < lengthof(time_limits); i++)
+		gate->limits[i] = pstrdup(GetConfigOption(time_limits[i], false, false));
 	foreach (cell, tests)
 	{
 		DataTest *test = &gate->tests[gate->count++];
@@ -35,14 +44,31 @@ bool
 gate_passes(Gate *gate)
 {
 	MemoryContext caller = MemoryContextSwitchTo(gate->memory);
+	List *waiting = NIL;
 	bool passes = true;
+	int nest_level = NewGUCNestLevel();
 
-	data_tests_run(gate->build, gate->tests, gate->count);
+	for (size_t i = 0; i < lengthof(time_limits); i++)
+		set_config_option(time_limits[i], gate->limits[i], PGC_USERSET, PGC_S_SESSION,
+						  GUC_ACTION_SAVE, true, 0, false);
+	for (DataTest *test = gate->tests; test < gate->tests + gate->count; test++)
+		if (test->result == NULL)
+			waiting = lappend(waiting, test);
+	data_tests_run(gate->build, waiting);
+	AtEOXact_GUC(true, nest_level);
 	for (DataTest *test = gate->tests; test < gate->tests + gate->count; test++)
 		if (node_status_is_failure(test->result->status))
 			passes = false;
 	MemoryContextSwitchTo(caller);
 	return passes;
+}
+
+void
+gate_forget_errors(Gate *gate)
+{
+	for (DataTest *test = gate->tests; test < gate->tests + gate->count; test++)
+		if (test->result != NULL && test->result->status == NODE_ERROR)
+			test->result = NULL;
 }
 
 List *

@@ -9,8 +9,11 @@ typedef struct Gate Gate;
 /* Before the node's work starts, in a transaction that its rollback leaves open. */
 extern Gate *gate_open(const Build *build, const List *tests);
 
-/* Runs the tests; false if one failed or could not run. */
+/* Runs the tests that have no result yet; false if any failed or could not run. */
 extern bool gate_passes(Gate *gate);
+
+/* Gives the tests that could not run another turn. */
+extern void gate_forget_errors(Gate *gate);
 
 /*
  * In gate_open()'s transaction, after the node's work was kept or rolled back:

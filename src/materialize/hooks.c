@@ -2,14 +2,18 @@
 #include "postgres.h"
 
 #include "engine/transaction.h"
-#include "materialize/job.h"
+#include "materialize/makers.h"
 
 typedef struct Hook
 {
 	Job *job;
 	const char *key;
-	const char *template;
-	const char *sql;
+	const Value *config;
+	ErrorContextCallback callback;
+
+	/* Of one outside the transaction. */
+	const Maker *maker;
+	List *provenances;
 } Hook;
 
 Value *
@@ -36,35 +40,75 @@ name_the_hook(void *arg)
 }
 
 static void
+hook_begin(Hook *hook, Job *job, const char *key, const Value *config)
+{
+	*hook = (Hook){job, key, config, {error_context_stack, name_the_hook, hook}};
+	error_context_stack = &hook->callback;
+	job->engine->rebuilt = strcmp(key, "post-hook") == 0 ? &job->target : NULL;
+}
+
+static void
+hook_end(const Hook *hook)
+{
+	hook->job->engine->rebuilt = NULL;
+	error_context_stack = hook->callback.previous;
+}
+
+static const char *
 render_hook(void *arg)
 {
-	Hook *hook = arg;
+	const Hook *hook = arg;
 
-	hook->sql = compile_text(hook->job->compiler, hook->template, hook->key);
+	return compile_text(hook->job->compiler, dict_get_str(hook->config, "sql"), hook->key);
+}
+
+static void
+execute_hook(void *arg)
+{
+	Engine *engine = ((const Hook *) arg)->job->engine;
+
+	engine->methods->execute(engine, render_hook(arg), FETCH_NO_ROWS);
+}
+
+void
+job_run_hook(Job *job, const char *key, const Value *config)
+{
+	Hook hook;
+
+	hook_begin(&hook, job, key, config);
+	provenance_run(job->provenance, maker_of_hook(job, key, config), execute_hook, &hook);
+	hook_end(&hook);
+}
+
+/* Until the node's transaction has committed, the relation may not be the target's to record. */
+static void
+read_record(void *arg)
+{
+	Hook *hook = arg;
+	Provenance *provenance = provenance_read(hook->job->build, &hook->job->target);
+
+	hook->maker = maker_of_hook(hook->job, hook->key, hook->config);
+	if (provenance_is_own(provenance) && strcmp(hook->key, "post-hook") == 0)
+		hook->provenances = list_make1(provenance);
+}
+
+static void
+run_outside_hook(Job *job, const char *key, const Value *config)
+{
+	Hook hook;
+
+	hook_begin(&hook, job, key, config);
+	transaction_run(read_record, &hook);
+	provenance_run_outside(job->engine, hook.provenances, list_length(hook.provenances), hook.maker,
+						   render_hook, &hook);
+	hook_end(&hook);
 }
 
 void
 job_run_hooks(Job *job, const char *key, bool in_transaction)
 {
-	Engine *engine = job->engine;
-	const Value *hooks = node_hooks(job->node, key, in_transaction);
+	ListCell *cell;
 
-	for (int i = 0; i < hooks->list.count; i++)
-	{
-		Hook hook = {job, key, dict_get_str(hooks->list.items[i], "sql")};
-		ErrorContextCallback callback = {error_context_stack, name_the_hook, &hook};
-
-		error_context_stack = &callback;
-		if (in_transaction)
-		{
-			render_hook(&hook);
-			engine->methods->execute(engine, hook.sql, FETCH_NO_ROWS);
-		}
-		else
-		{
-			transaction_run(render_hook, &hook);
-			engine->methods->execute_outside_transaction(engine, hook.sql);
-		}
-		error_context_stack = callback.previous;
-	}
+	foreach (cell, sequence_items(node_hooks(job->node, key, in_transaction)))
+		(in_transaction ? job_run_hook : run_outside_hook)(job, key, lfirst(cell));
 }

@@ -164,7 +164,8 @@ apply_batch(Job *job, Strategy strategy, const Batch *batch, const RelationName 
 {
 	Engine *engine = job->engine;
 	AccessPaths paths = key_paths(job, strategy, batch->columns);
-	List *columns = schema_change_apply(engine, table, batch, schema_policy(job->node->config));
+	SchemaPolicy policy = schema_policy(job->node->config, job_contract_columns(job));
+	List *columns = schema_change_apply(engine, table, batch, policy);
 	const char *repeat = find_repeat_to_merge(job, strategy, batch, table, paths.key);
 	int64 rows;
 

@@ -1,7 +1,7 @@
 /* The materializations that replace a relation whole: view, table and materialized view. */
 #include "postgres.h"
 
-#include "materialize/job.h"
+#include "materialize/ownership.h"
 #include "materialize/sharing.h"
 
 /* dbt's own materializations would call these; ours have no SQL text for them to shape. */
@@ -82,6 +82,8 @@ job_table_spec(Job *job, const char *query)
 	if (spec->definitions != NULL)
 		job_run_header_early(job, spec);
 	job_check_contract(job, query);
+	if (job->is_rebuild && job->candidate == NULL)
+		ownership_check_replacement(job, spec);
 	return spec;
 }
 
@@ -120,16 +122,13 @@ materialize_view(Job *job)
 
 /* Returns false if the view is to be left as it is. */
 static bool
-apply_configuration_change(Job *job, const Value *indexes)
+may_change_indexes(const Job *job)
 {
 	const char *policy = dict_get_str(job->node->config, "on_configuration_change");
 	bool is_skipped = policy != NULL && strcmp(policy, "continue") == 0;
 
 	if (policy == NULL || strcmp(policy, "apply") == 0)
-	{
-		job->engine->methods->create_indexes(job->engine, &job->target, indexes, true);
 		return true;
-	}
 	ereport(is_skipped ? WARNING : ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the indexes config has changed, and on_configuration_change is \"%s\"", policy),
 			errhint("Set it to \"apply\", or build with full_refresh."));
@@ -142,19 +141,18 @@ materialize_materialized_view(Job *job)
 	const EngineMethods *methods = job->engine->methods;
 	const Value *indexes = dict_get(job->node->config, "indexes");
 	TableSpec *spec = job_table_spec(job, job->sql);
+	bool is_kept = job->existing == RELATION_MATERIALIZED_VIEW && !job->full_refresh;
 
 	job_warn_of_override(job, materialized_view_macros);
 	if (methods->create_materialized_view == NULL)
 		job_refuse(job, "materialized views");
-	if (job->existing != RELATION_MATERIALIZED_VIEW || job->full_refresh)
-		report_rows(job, methods->create_materialized_view(job->engine, spec));
-	else if (methods->has_indexes(job->engine, &job->target, indexes) ||
-			 apply_configuration_change(job, indexes))
-	{
-		methods->refresh_materialized_view(job->engine, spec);
-		job->result->message = "REFRESH MATERIALIZED VIEW";
-	}
-	else
+	job_run_header_early(job, spec);
+	if (is_kept && !methods->has_indexes(job->engine, &job->target, indexes) &&
+		!may_change_indexes(job))
 		job->result->message =
 			psprintf("skip %s", engine_quote_relation(job->engine, &job->target));
+	else if (is_kept && methods->refresh_materialized_view(job->engine, spec))
+		job->result->message = "REFRESH MATERIALIZED VIEW";
+	else
+		report_rows(job, methods->create_materialized_view(job->engine, spec));
 }

@@ -3,7 +3,7 @@
 #define TRANSFORMER_MATERIALIZE_JOB_H
 
 #include "compile/compile.h"
-#include "materialize/materialize.h"
+#include "materialize/provenance.h"
 
 /* One node being built: its transaction is open and its pre-hooks have run. */
 typedef struct Job
@@ -18,6 +18,8 @@ typedef struct Job
 	bool full_refresh;			  /* the flag, unless the node's config overrides it */
 	uint64 script_count_at_start; /* the engine's */
 	NodeResult *result;
+	Provenance *provenance;
+	bool is_rebuild; /* nothing of the relation's last version is kept but what hangs on it */
 
 	/* Set by a materialization that built a table aside; published after the tests. */
 	Candidate *candidate;
@@ -47,8 +49,13 @@ extern void job_warn_of_override(const Job *job, const char *const *names);
 /* Its columns and constraints as in CREATE TABLE, or NULL if it has no contract. */
 extern const char *job_contract_definitions(Job *job);
 
+/* The columns that its contract declares, or NIL if it has none. */
+extern List *job_contract_columns(Job *job);
+
 /* Runs the node's "pre-hook" or "post-hook" list: those in its transaction, or the others. */
 extern void job_run_hooks(Job *job, const char *key, bool in_transaction);
+extern void job_run_hook(Job *job, const char *key,
+						 const Value *config); /* one, in the transaction */
 extern Value *node_hooks(const ProjectNode *node, const char *key, bool in_transaction);
 
 /* What the config asks of the relation once it is there. Post-hooks run between the two. */

@@ -5,7 +5,9 @@
 #include "engine/transaction.h"
 #include "materialize/data_test.h"
 #include "materialize/gate.h"
-#include "materialize/job.h"
+#include "materialize/makers.h"
+#include "materialize/ownership.h"
+#include "materialize/watermarks.h"
 
 /* A deadlock's victim has done nothing wrong, and its rollback lets the other go on. */
 #define MOST_TRIES 4
@@ -25,6 +27,7 @@ typedef struct LifeCycle
 	const Macro *custom;
 	bool is_compiled;
 	bool is_committed;
+	List *held_references;
 
 	const List *tests;
 	Gate *gate;
@@ -105,35 +108,22 @@ choose_materialization(LifeCycle *life)
 	life->builtin = life->custom == NULL ? require_builtin(node, name) : NULL;
 }
 
-/* Whether replacing the existing table with a view would lose rows that nobody can rebuild. */
-static bool
-would_lose_rows(const Job *job)
-{
-	const char *built_as = catalog_relation_materialization(&job->build->target, job->target.schema,
-															job->target.identifier);
-	const char *query =
-		psprintf("select 1 from %s limit 1", engine_quote_relation(job->engine, &job->target));
-
-	if (built_as != NULL && strcmp(built_as, "table") == 0)
-		return false;
-	return job->engine->methods->execute(job->engine, query, 1)->rows->list.count > 0;
-}
-
+/* To be called again whenever something else may have changed the relation. */
 static void
-check_existing_kind(const Job *job, RelationKind wanted)
+look_at_relation(LifeCycle *life)
 {
-	if (job->existing == RELATION_OTHER)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("%s exists, and is neither a table nor a view",
-					   engine_quote_relation(job->engine, &job->target)),
-				errhint("Drop it, or give the node another alias."));
-	if (job->existing == RELATION_TABLE && wanted != RELATION_TABLE && !job->full_refresh &&
-		would_lose_rows(job))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("cannot replace table %s with a view, because its rows would be lost",
-					   engine_quote_relation(job->engine, &job->target)),
-				errdetail("It was not built by a table model of this project."),
-				errhint("Build with full_refresh to drop it."));
+	Job *job = &life->job;
+	const Materialization *builtin = life->builtin;
+
+	job->existing = job->engine->methods->relation_kind(job->engine, &job->target);
+	if (builtin == NULL)
+		job->is_rebuild = !materialization_keeps_history(node_materialization(job->node));
+	else if (builtin->accumulates)
+		job->is_rebuild = job->existing != RELATION_TABLE ||
+						  (job->full_refresh && builtin->build != materialize_snapshot);
+	else
+		job->is_rebuild =
+			builtin->kind != RELATION_MATERIALIZED_VIEW || job->existing != builtin->kind;
 }
 
 static void
@@ -147,10 +137,12 @@ compile_job(void *arg)
 	choose_materialization(life);
 	if (job->engine->methods->check_target != NULL)
 		job->engine->methods->check_target(job->engine, &job->target);
-	job->existing = job->engine->methods->relation_kind(job->engine, &job->target);
+	look_at_relation(life);
+	job->provenance = provenance_read(job->build, &job->target);
 	job->compiler = compiler_create(job->build->project, job->node);
+	ownership_check_claim(job);
 	if (life->builtin != NULL)
-		check_existing_kind(job, life->builtin->kind);
+		ownership_check_kind(job, life->builtin->kind);
 	if (life->builtin != NULL && life->builtin->accumulates)
 		context_set(job->compiler->context, "_starts_over",
 					value_bool(incremental_starts_over(job)));
@@ -158,32 +150,67 @@ compile_job(void *arg)
 
 	if (job->node->type != RESOURCE_SEED &&
 		(life->custom != NULL || !incremental_is_microbatch(job->node)))
-		job->sql = job->result->compiled_sql = compile_node(job->compiler);
-}
-
-static void
-run_post_hooks(Job *job, bool in_transaction)
-{
-	job->engine->rebuilt = &job->target;
-	job_run_hooks(job, "post-hook", in_transaction);
-	job->engine->rebuilt = NULL;
+		job->sql = job->result->compiled_sql =
+			life->builtin != NULL && life->builtin->build == materialize_incremental
+				? incremental_compile(job)
+				: compile_node(job->compiler);
 }
 
 /* Raising an error is what rolls the node's work back. The tests name their own places. */
 static void
-pass_gate(LifeCycle *life, const Candidate *candidate, ErrorPlace *place)
+pass_gate(LifeCycle *life, Candidate *previewed, ErrorPlace *place)
 {
 	Engine *engine = life->job.engine;
 
 	if (life->gate == NULL)
 		return;
 	error_place_pop(place);
-	engine->methods->preview(engine, candidate);
+	if (previewed != NULL)
+		previewed->is_under_test = true;
+	engine->methods->preview(engine, previewed);
 	life->is_withheld = !gate_passes(life->gate);
 	engine->methods->preview(engine, NULL);
+
+	/* Tests that would see the last version wait until the new one is in its place. */
+	if (previewed != NULL && previewed->was_bypassed)
+	{
+		gate_forget_errors(life->gate);
+		life->is_withheld = false;
+	}
 	if (life->is_withheld)
 		ereport(ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION), errmsg("a test failed"));
 	node_place_push(place, life->job.node);
+}
+
+static void
+hold_references(LifeCycle *life)
+{
+	Engine *engine = life->job.engine;
+
+	if (engine->methods->hold_references != NULL)
+		life->held_references = list_concat(
+			life->held_references, engine->methods->hold_references(engine, &life->job.target));
+}
+
+/* Publishing locks readers out until the commit, so tests come first if they can. */
+static void
+publish(LifeCycle *life, ErrorPlace *place)
+{
+	Job *job = &life->job;
+
+	/* Post-hooks may change the rows, and tests are to see them as they are left. */
+	if (job->existing != RELATION_ABSENT &&
+		node_hooks(job->node, "post-hook", true)->list.count == 0)
+		pass_gate(life, job->candidate, place);
+
+	makers_complete_record(job);
+	job->candidate->obsolete = makers_obsolete_attachments(job);
+	job->engine->methods->publish(job->engine, job->candidate);
+	if (job->candidate->obsolete != NIL)
+		provenance_forget_absent(job->provenance);
+
+	/* Publishing may have made foreign keys again. */
+	hold_references(life);
 }
 
 static void
@@ -192,23 +219,22 @@ run_builtin(LifeCycle *life, ErrorPlace *place)
 	Job *job = &life->job;
 	Engine *engine = job->engine;
 
-	/* Post-hooks may change the rows, and tests are to see them as they are left. */
-	bool tests_go_last = node_hooks(job->node, "post-hook", true)->list.count > 0;
-
 	/* A pre-hook may drop the relation. */
 	job_run_hooks(job, "pre-hook", true);
-	job->existing = engine->methods->relation_kind(engine, &job->target);
+	look_at_relation(life);
+	if (!job->is_rebuild || life->builtin->kind != RELATION_TABLE)
+		provenance_remove(job->provenance, makers_obsolete_attachments(job));
 	life->builtin->build(job);
 
-	if (!tests_go_last)
-		pass_gate(life, job->candidate, place);
+	Assert((job->candidate != NULL) == (job->is_rebuild && life->builtin->kind == RELATION_TABLE));
 	if (job->candidate != NULL)
-		engine->methods->publish(engine, job->candidate);
+		publish(life, place);
 	job_apply_indexes_and_revokes(job);
-	run_post_hooks(job, true);
+	job_run_hooks(job, "post-hook", true);
+	if (job->candidate != NULL && engine->methods->finish_publishing != NULL)
+		engine->methods->finish_publishing(engine, job->candidate);
 	job_apply_grants_and_docs(job);
-	if (tests_go_last)
-		pass_gate(life, NULL, place);
+	pass_gate(life, NULL, place);
 	if (life->builtin->kind == RELATION_TABLE)
 		data_tests_retire_indexes(engine, job->node);
 }
@@ -229,8 +255,8 @@ call_builtin(void *state, const CallArgs *args)
 				errmsg("a built-in materialization cannot build another relation than the node's"));
 	life->builtin = require_builtin(job->node, value_str(name));
 	job->candidate = NULL;
-	job->existing = job->engine->methods->relation_kind(job->engine, &job->target);
-	check_existing_kind(job, life->builtin->kind);
+	look_at_relation(life);
+	ownership_check_kind(job, life->builtin->kind);
 	if (job->sql != NULL)
 		job->sql = value_str(context_get(context, "sql"));
 	run_builtin(life, NULL);
@@ -238,10 +264,19 @@ call_builtin(void *state, const CallArgs *args)
 }
 
 static void
+call_custom(void *arg)
+{
+	LifeCycle *life = arg;
+
+	context_call_macro(life->job.compiler->context, life->custom, call_args(0));
+}
+
+static void
 run_custom(LifeCycle *life)
 {
 	Job *job = &life->job;
 	TemplateContext *context = job->compiler->context;
+	Maker maker = maker_of_materialization(job->node);
 	const QueryResult *main_result;
 
 	/* A macro cannot leave the transaction, so the other hooks are run around it. */
@@ -249,7 +284,14 @@ run_custom(LifeCycle *life)
 	context_set(context, "post_hooks", node_hooks(job->node, "post-hook", true));
 	context_set(context, "_run_builtin", value_function("_run_builtin", call_builtin, life));
 	life->builtin = NULL;
-	context_call_macro(context, life->custom, call_args(0));
+	look_at_relation(life);
+	if (job->is_rebuild)
+		ownership_check_replacement(
+			job, &(TableSpec){.query = job->sql,
+							  .header = dict_get_str(job->node->config, "sql_header")});
+	makers_revoke_obsolete_access(job);
+	provenance_run(job->provenance, job->engine->traits->is_transactional ? &maker : NULL,
+				   call_custom, life);
 	if (life->builtin != NULL)
 		return;
 
@@ -274,11 +316,7 @@ record_relation(Job *job)
 		return;
 	if (engine->methods->expose != NULL)
 		engine->methods->expose(engine, &job->target);
-
-	/* The catalog knows a relation by its schema and name alone. */
-	if (strcmp(job->target.database, engine->database) == 0)
-		catalog_relation_record(&job->build->target, job->target.schema, job->target.identifier,
-								job->node->unique_id, node_materialization(job->node));
+	ownership_take(job);
 }
 
 static void
@@ -290,12 +328,18 @@ build_job(void *arg)
 
 	if (!life->is_compiled)
 		compile_job(life);
+	else
+		job->provenance = provenance_read(job->build, &job->target);
 
 	node_place_push(&place, job->node);
+	life->held_references = NIL;
+	hold_references(life);
 	if (life->custom != NULL)
 		run_custom(life);
 	else
 		run_builtin(life, &place);
+	if (life->held_references != NIL)
+		job->engine->methods->release_references(job->engine, life->held_references);
 	record_relation(job);
 	error_place_pop(&place);
 }
@@ -354,7 +398,7 @@ run_outside_post_hooks(void *arg)
 	ErrorPlace place;
 
 	node_place_push(&place, job->node);
-	run_post_hooks(job, false);
+	job_run_hooks(job, "post-hook", false);
 	error_place_pop(&place);
 }
 

@@ -3,7 +3,7 @@
 
 #include "context/relation.h"
 #include "materialize/check.h"
-#include "materialize/job.h"
+#include "materialize/makers.h"
 
 /* If the project replaces one of these, the first of them does the work, as in dbt. */
 static const char *const grant_macros[] = {
@@ -111,15 +111,23 @@ persist_docs(Job *job)
 		comment_columns(job);
 }
 
-void
-job_apply_grants_and_docs(Job *job)
+static void
+apply_grants(void *arg)
 {
+	Job *job = arg;
+
 	if (job_find_override(job, grant_macros) == NULL)
 		job->engine->methods->grant(job->engine, &job->target, configured_grants(job));
 	else
 		check_call_macro(job->compiler, grant_macros[0],
 						 call_args(3, built_relation(job), value_copy(configured_grants(job)),
 								   value_bool(job->existing != RELATION_ABSENT)));
+}
+
+static void
+apply_docs(void *arg)
+{
+	Job *job = arg;
 
 	if (job_find_override(job, docs_macros) == NULL)
 		persist_docs(job);
@@ -127,4 +135,44 @@ job_apply_grants_and_docs(Job *job)
 		check_call_macro(
 			job->compiler, docs_macros[0],
 			call_args(2, built_relation(job), context_get(job->compiler->context, "model")));
+}
+
+/* Under an enforced contract, a table has only those that the contract declares. */
+static void
+note_column_constraints(Job *job)
+{
+	Maker maker = maker_of_config(job->node, "contract");
+	ListCell *cell;
+
+	foreach (cell, provenance_attachments(job->provenance))
+	{
+		const Attachment *attachment = lfirst(cell);
+
+		if ((attachment_is(attachment, ATTACHMENT_NOT_NULL) ||
+			 attachment_is(attachment, ATTACHMENT_DEFAULT)) &&
+			provenance_maker_of(job->provenance, attachment) == NULL)
+			dict_set_str(job->provenance->makers, attachment->key, maker.id);
+	}
+}
+
+void
+job_apply_grants_and_docs(Job *job)
+{
+	const Value *config = job->node->config;
+	bool is_transactional = job->engine->traits->is_transactional;
+	Maker grants = maker_of_config(job->node, "grants");
+	Maker docs = maker_of_config(job->node, "persist_docs");
+	bool may_grant = value_is_true(dict_get(config, "grants"));
+
+	/* A project's own macro may grant otherwise than last time, whatever the config says. */
+	grants.renews = is_transactional && job_find_override(job, grant_macros) != NULL;
+	grants.gives_access_only = true;
+	provenance_run(job->provenance, may_grant || grants.renews ? &grants : NULL, apply_grants, job);
+	provenance_run(job->provenance,
+				   is_transactional && value_is_true(dict_get(config, "persist_docs")) ? &docs
+																					   : NULL,
+				   apply_docs, job);
+	if (is_transactional && job->candidate != NULL &&
+		dict_get_bool(dict_get(config, "contract"), "enforced", false))
+		note_column_constraints(job);
 }

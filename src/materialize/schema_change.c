@@ -12,13 +12,10 @@ static const char *const mode_names[] = {
 };
 
 SchemaPolicy
-schema_policy(const Value *config)
+schema_policy(const Value *config, List *contract)
 {
 	const char *name = dict_get_str(config, "on_schema_change");
-	SchemaPolicy policy = {
-		.mode = SCHEMA_IGNORE,
-		.keeps_sizes = dict_get_bool(dict_get(config, "contract"), "enforced", false),
-	};
+	SchemaPolicy policy = {.mode = SCHEMA_IGNORE, .contract = contract};
 
 	for (int mode = 0; name != NULL && mode < lengthof(mode_names); mode++)
 	{
@@ -78,8 +75,8 @@ is_same_type(Engine *engine, const ColumnInfo *stored, const ColumnInfo *offered
 {
 	if (strcmp(stored->type, offered->type) == 0)
 		return true;
-	return policy.keeps_sizes && (strcmp(stored->category, offered->category) == 0 ||
-								  are_both_strings(engine, stored, offered));
+	return policy.contract != NIL && (strcmp(stored->category, offered->category) == 0 ||
+									  are_both_strings(engine, stored, offered));
 }
 
 static void
@@ -125,11 +122,20 @@ choose_type(Engine *engine, const Batch *batch, const ColumnInfo *stored, const 
 {
 	const BatchMethods *methods = engine->methods->batch;
 	bool is_syncing = policy.mode == SCHEMA_SYNC_ALL_COLUMNS;
+	const ColumnInfo *declared = column_named(policy.contract, stored->name);
 	const char *common;
 	bool are_strings;
 
 	if (is_same_type(engine, stored, offered, policy))
-		return stored->type;
+	{
+		if (declared == NULL || strcmp(declared->type, stored->type) == 0)
+			return stored->type;
+
+		/* The contract has changed since the table was made. */
+		common = methods->common_type(engine, stored->type, declared->type);
+		if (common != NULL)
+			return common;
+	}
 
 	common = methods->common_type(engine, stored->type, offered->type);
 	are_strings = are_both_strings(engine, stored, offered);

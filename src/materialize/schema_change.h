@@ -16,10 +16,10 @@ typedef enum SchemaChangeMode
 typedef struct SchemaPolicy
 {
 	SchemaChangeMode mode;
-	bool keeps_sizes; /* a contract chose them, so values are rounded or refused */
+	List *contract; /* its ColumnInfo, or NIL. Values are rounded to its sizes, or refused. */
 } SchemaPolicy;
 
-extern SchemaPolicy schema_policy(const Value *config);
+extern SchemaPolicy schema_policy(const Value *config, List *contract);
 
 /*
  * Alters the table as the policy says, widening a column rather than changing

@@ -7,13 +7,16 @@
 #include "compile/compile.h"
 #include "context/record.h"
 #include "engine/transaction.h"
+#include "materialize/makers.h"
 #include "run/hooks.h"
 
 typedef struct Hook
 {
+	const Build *build;
 	const Project *project;
 	int64 ended_run_id;
 	NodeResult *result;
+	const Value *built;
 } Hook;
 
 static Value *
@@ -125,13 +128,12 @@ make_results(void *state)
 	return results;
 }
 
-/* Of the relations that were built. */
+/* The schema of each relation that was built, by its node's unique id. */
 static Value *
-make_schemas(void *state)
+built_nodes(const Hook *hook)
 {
-	const Hook *hook = state;
-	Value *rows = history_results(hook->ended_run_id);
-	Value *schemas = value_dict();
+	Value *rows = hook->ended_run_id != 0 ? history_results(hook->ended_run_id) : value_list();
+	Value *built = value_dict();
 
 	for (int i = 0; i < rows->list.count; i++)
 	{
@@ -140,9 +142,20 @@ make_schemas(void *state)
 
 		if (node_is_relational(node) &&
 			node_status_from_name(dict_get_str(row, "status")) == NODE_SUCCESS)
-			dict_set(schemas, node->relation.schema, value_none());
+			dict_set_str(built, node->unique_id, node->relation.schema);
 	}
-	return value_string_list(value_strings(value_elements(schemas)));
+	return built;
+}
+
+static Value *
+make_schemas(void *state)
+{
+	const Value *built = built_nodes(state);
+	Value *schemas = value_dict();
+
+	for (int i = 0; i < dict_count(built); i++)
+		dict_store(schemas, dict_value_at(built, i), value_none());
+	return dict_keys(schemas, false);
 }
 
 static Value *
@@ -157,7 +170,7 @@ make_database_schemas(void *state)
 	return pairs;
 }
 
-static void
+static const char *
 compile_hook(void *arg)
 {
 	Hook *hook = arg;
@@ -170,15 +183,24 @@ compile_hook(void *arg)
 		context_set_lazy(compiler->context, "database_schemas", make_database_schemas, hook);
 	}
 	hook->result->compiled_sql = compile_node(compiler);
+	return hook->result->compiled_sql;
+}
+
+static void
+find_built_nodes(void *arg)
+{
+	Hook *hook = arg;
+
+	hook->built = built_nodes(hook);
 }
 
 static void
 execute_hook(void *arg)
 {
-	const Hook *hook = arg;
-	Engine *engine = hook->project->invocation->engine;
+	Hook *hook = arg;
 
-	engine->methods->execute_outside_transaction(engine, hook->result->compiled_sql);
+	transaction_run(find_built_nodes, hook);
+	makers_run_project_hook(hook->build, hook->result->node, hook->built, compile_hook, hook);
 }
 
 static void
@@ -189,9 +211,7 @@ run_hook(Hook *hook)
 	ErrorData *error;
 
 	node_place_push(&place, node);
-	error = transaction_try(compile_hook, hook);
-	if (error == NULL)
-		error = transaction_try_outside(execute_hook, hook);
+	error = transaction_try_outside(execute_hook, hook);
 	error_place_pop(&place);
 
 	if (error != NULL)
@@ -201,7 +221,7 @@ run_hook(Hook *hook)
 }
 
 List *
-hooks_run(const Project *project, const List *hooks, int64 ended_run_id)
+hooks_run(const Build *build, const List *hooks, int64 ended_run_id)
 {
 	List *results = NIL;
 	bool has_failed = false;
@@ -209,7 +229,7 @@ hooks_run(const Project *project, const List *hooks, int64 ended_run_id)
 
 	foreach (cell, hooks)
 	{
-		Hook hook = {project, ended_run_id, result_start(lfirst(cell))};
+		Hook hook = {build, build->project, ended_run_id, result_start(lfirst(cell))};
 
 		if (has_failed)
 			result_end(hook.result, NODE_SKIPPED, NULL);

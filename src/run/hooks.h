@@ -2,13 +2,13 @@
 #ifndef TRANSFORMER_RUN_HOOKS_H
 #define TRANSFORMER_RUN_HOOKS_H
 
-#include "materialize/result.h"
+#include "materialize/materialize.h"
 
 /*
  * Returns a result for each; those after a failure are skipped. If ended_run_id
  * is not 0, they see that run's results and schemas.
  */
-extern List *hooks_run(const Project *project, const List *hooks, int64 ended_run_id);
+extern List *hooks_run(const Build *build, const List *hooks, int64 ended_run_id);
 
 /* What dbt's results have under that name, from the node's row in the history. */
 extern Value *adapter_response_of(const ProjectNode *node, const Value *row);

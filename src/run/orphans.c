@@ -4,7 +4,9 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "compile/compile.h"
 #include "engine/transaction.h"
+#include "materialize/ownership.h"
 #include "run/commands.h"
 #include "run/lock.h"
 #include "run/orphans.h"
@@ -15,23 +17,50 @@ typedef struct Orphan
 	RelationName name;
 } Orphan;
 
+static Value *
+name_in_catalog(const Engine *engine, const RelationName *name)
+{
+	return value_string_list(list_make3(engine->server != NULL ? pstrdup(name->database) : "",
+										pstrdup(name->schema), pstrdup(name->identifier)));
+}
+
+/* A disabled node may be enabled by the next run's vars, and a model may have become a source. */
 void
 orphans_mark(const Workspace *workspace)
 {
+	const Project *project = workspace->project;
+	const Engine *engine = workspace->invocation.engine;
 	Value *current = value_list();
+	Value *disabled = value_list();
 	ListCell *cell;
 
-	foreach (cell, workspace->project->nodes)
+	foreach (cell, project->nodes)
+	{
+		const ProjectNode *node = lfirst(cell);
+		RelationName name = node->relation;
+
+		CHECK_FOR_INTERRUPTS();
+		if (node_is_relational(node) ||
+			(node->type == RESOURCE_SOURCE && compile_find_source(project, node, &name)))
+			value_append(current, name_in_catalog(engine, &name));
+	}
+	foreach (cell, project->disabled)
 	{
 		const ProjectNode *node = lfirst(cell);
 
-		CHECK_FOR_INTERRUPTS();
-		if (node_is_relational(node))
-			value_append(current, value_string_list(
-									  list_make2(unconstify(char *, node->relation.schema),
-												 unconstify(char *, node->relation.identifier))));
+		if (project_node(project, node->unique_id) == NULL)
+			value_append(disabled, value_string(node->unique_id));
 	}
-	catalog_mark_orphans(&workspace->build.target, current);
+	catalog_mark_orphans(&workspace->build.target, engine->server != NULL ? engine->database : "",
+						 current, disabled);
+}
+
+static void
+forget_orphan(const Orphan *orphan)
+{
+	RelationKey key = provenance_key(orphan->workspace->invocation.engine, &orphan->name);
+
+	catalog_relation_forget(&orphan->workspace->build.target, &key);
 }
 
 static void
@@ -41,8 +70,17 @@ drop_orphan(void *arg)
 	Engine *engine = orphan->workspace->invocation.engine;
 
 	engine->methods->drop(engine, &orphan->name);
-	catalog_relation_forget(&orphan->workspace->build.target, orphan->name.schema,
-							orphan->name.identifier);
+	forget_orphan(orphan);
+}
+
+static bool
+holds_history(const Orphan *orphan, const char *materialization)
+{
+	Engine *engine = orphan->workspace->invocation.engine;
+
+	return materialization_keeps_history(materialization) &&
+		   engine->methods->relation_kind(engine, &orphan->name) == RELATION_TABLE &&
+		   engine_has_rows(engine, &orphan->name);
 }
 
 /* Orphans may depend on each other, so those that fail are tried again while others succeed. */
@@ -75,25 +113,40 @@ command_drop_orphans(const Value *arguments)
 {
 	Workspace *workspace = workspace_open("list", arguments, PROJECT_OWN);
 	Engine *engine = workspace->invocation.engine;
+	bool is_forced = dict_get_bool(arguments, "force", false);
 	Value *dropped = value_list();
 	List *orphans = NIL;
 	Value *rows;
 
 	run_lock_target(dict_get_str(arguments, "project"), &workspace->build.target);
 	orphans_mark(workspace);
-	rows = catalog_orphans(&workspace->build.target);
+	rows = catalog_relations(&workspace->build.target);
 	for (int i = 0; i < rows->list.count; i++)
 	{
 		Value *row = rows->list.items[i];
-		Orphan *orphan = palloc(sizeof(Orphan));
+		Orphan *orphan;
 
-		*orphan = (Orphan){
-			workspace, {engine->database, dict_get_str(row, "schema"), dict_get_str(row, "name")}};
-		orphans = lappend(orphans, orphan);
+		CHECK_FOR_INTERRUPTS();
+		if (!dict_get_bool(row, "is_orphan", false))
+			continue;
+		orphan = palloc(sizeof(Orphan));
+		*orphan = (Orphan){workspace, provenance_name_in(engine, row)};
 		dict_set_str(row, "relation",
 					 quote_qualified_identifier(orphan->name.schema, orphan->name.identifier));
-		if (engine->methods->relation_kind(engine, &orphan->name) != RELATION_ABSENT)
+
+		/* It is gone, or someone has made another of its name. */
+		if (!provenance_is_own(provenance_read(&workspace->build, &orphan->name)))
+			forget_orphan(orphan);
+		else if (!is_forced && holds_history(orphan, dict_get_str(row, "materialized")))
+			ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("keeping table %s, because its rows cannot be rebuilt",
+						   dict_get_str(row, "relation")),
+					errhint("Drop it with force => true."));
+		else
+		{
+			orphans = lappend(orphans, orphan);
 			value_append(dropped, row);
+		}
 	}
 
 	/* A model's view that still reads an orphan must stop it, like any other. */

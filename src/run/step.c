@@ -275,7 +275,7 @@ run_hooks(Step *step, const List *hooks, int64 ended_run_id)
 {
 	messages_attribute(hooks, NULL);
 	if (step->workspace->invocation.selected->list.count > 0)
-		record(step, hooks_run(step->workspace->project, hooks, ended_run_id));
+		record(step, hooks_run(&step->workspace->build, hooks, ended_run_id));
 }
 
 static void

@@ -9,12 +9,13 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "base/json.h"
 #include "compile/compile.h"
 #include "context/relation.h"
 #include "jinja/python.h"
 #include "project/profile.h"
 #include "remote/client.h"
-#include "run/workspace.h"
+#include "run/dependent_views.h"
 
 #define DEFAULT_THREADS 4
 
@@ -183,9 +184,9 @@ Value *
 workspace_setup(const StoredProject *stored, const char *command, const Value *arguments)
 {
 	static const char *const remembered[] = {
-		"selection",	 "exclude",		 "selector",   "indirect_selection",
-		"vars",			 "full_refresh", "full_tests", "fail_fast",
-		"require_fresh", "first_day",	 "last_day",   "date_column",
+		"selection",	"exclude",	   "selector",	"indirect_selection", "vars",
+		"full_refresh", "full_tests",  "fail_fast", "require_fresh",	  "first_day",
+		"last_day",		"date_column", "adopt",		"retried_run",
 	};
 	TargetKey key = workspace_target(stored, arguments);
 	Value *settings = catalog_read_settings(&key);
@@ -247,28 +248,6 @@ workspace_relation_node(Workspace *workspace, const RelationName *name)
 	return index != NULL ? list_nth(workspace->project->nodes, (int) index->integer) : NULL;
 }
 
-static const char *
-current_view_query(void *state, const RelationName *view)
-{
-	Workspace *workspace = state;
-	const ProjectNode *node = workspace_relation_node(workspace, view);
-	const char *materialized = node != NULL ? node_materialization(node) : "";
-
-	if (strcmp(materialized, "view") != 0 && strcmp(materialized, "materialized_view") != 0)
-		return NULL;
-	return compile_node(compiler_create(workspace->project, node));
-}
-
-static bool
-view_is_pending(void *state, const RelationName *view)
-{
-	Workspace *workspace = state;
-	const ProjectNode *node = workspace_relation_node(workspace, view);
-
-	return node != NULL &&
-		   python_contains(workspace->invocation.selected, value_string(node->unique_id));
-}
-
 /* The options under the names of dbt's flags. */
 static Value *
 flag_arguments(const Value *options)
@@ -303,7 +282,7 @@ workspace_create(Value *setup, bool is_verbose)
 	Value *target = dict_get(setup, "target");
 	Engine *engine = open_engine(setup);
 
-	engine->view_owner = (ViewOwner){current_view_query, view_is_pending, workspace};
+	engine->view_owner = dependent_views_owner(workspace);
 	workspace->setup = setup;
 	workspace->invocation = (Invocation){
 		.command = dict_get_str(setup, "command"),
@@ -313,7 +292,7 @@ workspace_create(Value *setup, bool is_verbose)
 		.fail_fast = dict_get_bool(options, "fail_fast", false),
 		.arguments = flag_arguments(options),
 		.target = target,
-		.vars = dict_get(setup, "vars"),
+		.vars = json_restore_keys(dict_get(setup, "vars")),
 		.env = dict_get(setup, "env"),
 		.source_settings = dict_get(setup, "sources"),
 		.selected = value_list(),

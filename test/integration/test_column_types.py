@@ -164,3 +164,18 @@ def test_a_value_that_is_too_long_for_a_contract_is_not_cut(db, build, column_ty
     build()
     message = build.attempt(contract(column_type, long))["t"]
     assert "too long" in message or "does not match type" in message
+
+
+@pytest.mark.parametrize(
+    "old_type, old, new_type, new, texts",
+    [
+        ("numeric(3, 1)", "1.5", "numeric(5, 3)", "1.1254", ["1.125", "1.500"]),
+        ("int[]", "array[1]", "numeric[]", "array[1.5]", ["{1.5}", "{1}"]),
+        ("varchar(2)", "'a'", "varchar(4)", "'abcd'", ["a", "abcd"]),
+        ("numeric(5, 3)", "1.125", "numeric(3, 1)", "1.5", ["1.125", "1.500"]),
+    ],
+)
+def test_a_column_grows_with_its_contract(db, build, old_type, old, new_type, new, texts):
+    build(contract(old_type, old))
+    build(contract(new_type, new))
+    assert build.rows("select x::text from p.t") == [(text,) for text in texts]

@@ -100,7 +100,7 @@ def test_odd_names_through_the_life_of_every_kind_of_node(db, build, role):
 
     db.load("p", {})
     db.execute("drop view outside")
-    assert len(db.call("drop_orphans", "p")) == len(KINDS)
+    assert len(db.call("drop_orphans", "p", force=True)) == len(KINDS)
 
 
 def test_columns_with_odd_names_move_with_what_is_on_them(db, build, role):

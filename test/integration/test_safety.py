@@ -122,17 +122,11 @@ def test_rows_that_cannot_be_rebuilt_do_not_give_way_to_a_view(db, build, view):
 
 
 def test_what_a_project_no_longer_builds_is_an_orphan(db, build):
-    build({"seeds/gone.csv": "id\n1", "models/off.sql": "select 1", "models/a.sql": "select 1"})
-    build(
-        {
-            "models/off.sql": "{{ config(enabled=false) }} select 1",
-            "models/a.sql": "{{ config(alias='b') }} select 1",
-        }
-    )
+    build({"seeds/gone.csv": "id\n1", "models/a.sql": "select 1"})
+    build({"models/a.sql": "{{ config(alias='b') }} select 1"})
     assert build.rows("select relation::text from transformer_catalog.orphans") == [
         ("p.a",),
         ("p.gone",),
-        ("p.off",),
     ]
     assert build.rows("table p.gone") == [(1,)]
     db.call("drop_orphans", "p")
@@ -174,6 +168,8 @@ def test_a_key_to_one_partition_does_not_cascade(db, build):
         create table child (id int references p.part on delete cascade);
         insert into child values (1)""")
     for query in ("select 1 as id", "select 1 as id, 2 as more"):
+        build({"models/t.sql": TABLE + query}, adopt=True)
+    for query in ("select 2 as id", "select 2 as id, 2.5 as more"):
         assert "child_id_fkey" in build.attempt({"models/t.sql": TABLE + query})["t"]
     assert build.rows("table child") == [(1,)]
 

@@ -71,6 +71,7 @@ def test_the_window_keeps_its_width(db, build, raw):
         "(select max(day) from {{ this }}) < day",
         "day > (with old as (select * from {{ this }}) select max(day) from old)",
         "day > (select max(day) from {{ this }}) and id not in (select id from {{ this }})",
+        f"day > {QUERIED_LATEST}",
     ],
 )
 def test_however_the_window_is_written(db, build, raw, condition):
@@ -254,6 +255,7 @@ def test_each_model_is_backfilled_by_its_own_column(db, strategy, period):
     [
         "created_at >= (select max(day) from {{ this }})",
         "created_at >= (select max(day::timestamp) from {{ this }})",
+        f"created_at >= {QUERIED_LATEST}",
     ],
 )
 def test_a_backfill_needs_no_column_named(db, window):

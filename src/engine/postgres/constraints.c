@@ -439,12 +439,42 @@ plan_additions(TableChanges *changes, const char *table, const Contract *contrac
 	changes->references = append_alteration(changes->references, table, references);
 }
 
+static bool
+is_among(const List *attachments, const TableConstraint *constraint)
+{
+	const char *sort = constraint->kind == KIND_DEFAULT ? ATTACHMENT_DEFAULT : ATTACHMENT_NOT_NULL;
+	ListCell *cell;
+
+	foreach (cell, attachments)
+	{
+		const Attachment *attachment = lfirst(cell);
+
+		if (is_on_column(constraint) ? attachment_is(attachment, sort) &&
+										   strcmp(attachment->column, constraint->name) == 0
+									 : attachment->object == constraint->id)
+			return true;
+	}
+	return false;
+}
+
+static List *
+constraints_that_stay(Oid relid, const List *obsolete)
+{
+	List *constraints = constraints_of(relid);
+	ListCell *cell;
+
+	foreach (cell, constraints)
+		if (is_among(obsolete, lfirst(cell)))
+			constraints = foreach_delete_current(constraints, cell);
+	return constraints;
+}
+
 List *
 constraints_plan(TableChanges *changes, const RelationName *name, Oid relid,
 				 const Contract *contract, Oid candidate)
 {
 	const char *table = quote_qualified_identifier(name->schema, name->identifier);
-	List *existing = constraints_of(relid);
+	List *existing = constraints_that_stay(relid, changes->obsolete);
 	bool loses_key = loses_primary_key(contract, existing);
 	List *undeclared = NIL;
 	List *removals = NIL;

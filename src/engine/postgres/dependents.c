@@ -49,10 +49,12 @@ typedef struct Dependent
 	ObjectAddress address;
 	const char *description;
 	RelationName relation; /* the view itself, or the table that the object is on */
+	RelationName changed;  /* the relation that it was set aside for */
 	const char *drop;
 
 	/* Of a view. */
 	Statement *query;
+	TupleDesc columns;
 	ViewShape shape;
 	Properties *properties;
 	bool is_populated;
@@ -209,6 +211,7 @@ save_view(Search *search, Oid relid)
 	dependent->drop =
 		psprintf("DROP %s %s", postgres_relation_keyword(relid), postgres_relation_sql(relid));
 	dependent->query = view_stored_query(relid);
+	dependent->columns = layout_of(relid);
 	dependent->shape = view_shape(relid);
 	dependent->properties = properties_of_relation(relid);
 	dependent->is_populated = dependent->shape.is_materialized && RelationIsPopulated(view);
@@ -308,6 +311,7 @@ dependents_set_aside(Oid relid, const Bitmapset *columns, int kinds)
 	search_relation(&search, relid, columns, kinds);
 	foreach (cell, search.found)
 	{
+		((Dependent *) lfirst(cell))->changed = postgres_relation_name(relid);
 		callback.arg = lfirst(cell);
 		error_context_stack = &callback;
 		postgres_run("%s", ((Dependent *) lfirst(cell))->drop);
@@ -352,8 +356,20 @@ restore_from_project(void *arg)
 	restoration->is_own = true;
 	query = owner->current_query(owner->state, &restoration->dependent->relation);
 	restoration->is_own = query != NULL;
-	if (query != NULL)
-		create_view(restoration->dependent, postgres_parse_query(restoration->engine, query));
+	if (query == NULL)
+		return;
+	create_view(restoration->dependent, postgres_parse_query(restoration->engine, query));
+	owner->was_redefined(owner->state, &restoration->dependent->relation);
+}
+
+/* It keeps the view's grants, comments, options and dependents until its model is built. */
+static void
+create_placeholder(const Dependent *view)
+{
+	Dependent unpopulated = *view;
+
+	unpopulated.is_populated = false;
+	create_view(&unpopulated, view_placeholder_query(&view->relation, view->columns));
 }
 
 static void
@@ -386,9 +402,16 @@ static bool
 do_without(const Restoration *restoration, const ErrorData *error)
 {
 	const Dependent *dependent = restoration->dependent;
+	const ViewOwner *owner = &restoration->engine->view_owner;
 
+	if (restoration->is_own && is_pending(restoration) &&
+		owner->awaits_parents(owner->state, &dependent->relation, &dependent->changed))
+	{
+		create_placeholder(dependent);
+		return true;
+	}
 	if (dependent->query != NULL)
-		return restoration->is_own && is_pending(restoration);
+		return false;
 
 	if (error->sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION && is_pending(restoration))
 	{
@@ -468,31 +491,22 @@ postgres_replace(Engine *engine, Oid relid, bool is_same_kind, TransactionBody c
 }
 
 static bool
-is_among(const List *names, const RelationName *name)
+is_on(const Dependent *dependent, const RelationName *name)
 {
-	ListCell *cell;
-
-	foreach (cell, names)
-	{
-		const RelationName *other = lfirst(cell);
-
-		if (strcmp(other->schema, name->schema) == 0 &&
-			strcmp(other->identifier, name->identifier) == 0)
-			return true;
-	}
-	return false;
+	return strcmp(dependent->relation.schema, name->schema) == 0 &&
+		   strcmp(dependent->relation.identifier, name->identifier) == 0;
 }
 
 /*
  * A materialization in dbt's style renames the old table and then drops it. The
- * project's views have followed the old one, and are made again on the new.
+ * project's views have followed the old one, and are made again on the new. One that
+ * cannot be, because the new one is still to come, keeps its place until it is built.
  */
 static void
 attempt_to_drop(void *arg)
 {
 	const Removal *removal = arg;
 	RelationName name = postgres_relation_name(removal->relid);
-	List *gone = list_make1(&name);
 	List *dependents;
 
 	postgres_lock(removal->relid, AccessExclusiveLock);
@@ -506,8 +520,8 @@ attempt_to_drop(void *arg)
 		ErrorData *error = try_restoring(restore_from_project, &restoration);
 
 		if (restoration.is_own && error != NULL)
-			gone = lappend(gone, &dependent->relation);
-		else if (!restoration.is_own && !is_among(gone, &dependent->relation) &&
+			create_placeholder(dependent);
+		else if (!restoration.is_own && !is_on(dependent, &name) &&
 				 try_restoring(restore_as_it_was, &restoration) != NULL)
 			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 					errmsg("cannot drop %s, because %s depends on it",

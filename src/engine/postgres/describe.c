@@ -151,6 +151,23 @@ postgres_relation_kind(Engine *engine, const RelationName *name)
 	return kind_of(get_rel_relkind(postgres_relation_oid(preview_redirect_name(engine, name))));
 }
 
+bool
+postgres_has_rows(Engine *engine, const RelationName *name)
+{
+	const char *query = psprintf("SELECT FROM %s LIMIT 1", engine_quote_relation(engine, name));
+
+	return postgres_run_unrestricted(query)->rows_affected > 0;
+}
+
+/* A view is left out, since it gets a new OID whenever its parent's columns change. */
+int64
+postgres_identify(Engine *engine, const RelationName *name)
+{
+	Oid relid = postgres_relation_oid(name);
+
+	return kind_of(get_rel_relkind(relid)) == RELATION_TABLE ? relid : 0;
+}
+
 static const char *
 type_category(Oid type)
 {

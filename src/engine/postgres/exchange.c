@@ -107,6 +107,9 @@ exchange_files(Oid target, Oid candidate)
 	Form_pg_class left = (Form_pg_class) GETSTRUCT(target_row);
 	Form_pg_class right = (Form_pg_class) GETSTRUCT(candidate_row);
 
+	Assert(left->relnatts == right->relnatts && left->relam == right->relam);
+	Assert(OidIsValid(left->relfilenode) && OidIsValid(right->relfilenode));
+
 	EXCHANGE(Oid, left->relfilenode, right->relfilenode);
 	EXCHANGE(Oid, left->reltablespace, right->reltablespace);
 	EXCHANGE(Oid, left->reltoastrelid, right->reltoastrelid);
@@ -115,6 +118,9 @@ exchange_files(Oid target, Oid candidate)
 	EXCHANGE(MultiXactId, left->relminmxid, right->relminmxid);
 	EXCHANGE(int32, left->relpages, right->relpages);
 	EXCHANGE(int32, left->relallvisible, right->relallvisible);
+#ifdef HAS_RELALLFROZEN
+	EXCHANGE(int32, left->relallfrozen, right->relallfrozen);
+#endif
 	EXCHANGE(float4, left->reltuples, right->reltuples);
 	exchange_newness(target, candidate);
 
@@ -210,6 +216,7 @@ exchange_storage(Oid target, Oid candidate)
 	List *without_twin;
 	ListCell *cell;
 
+	Assert(!layout_differs(target, layout_of(candidate)));
 	postgres_check_owner(target);
 	has_extended_statistics = prepare_target(target);
 	without_twin = exchange_indexes(target, candidate);

@@ -20,6 +20,7 @@
 #include "base/compat.h"
 #include "base/time_limit.h"
 #include "dialect/dialect.h"
+#include "engine/postgres/postgres_batch.h"
 #include "engine/postgres/postgres_shortcuts.h"
 
 /* At the default of 0.1, the planner computes nothing in parallel that gives many rows. */
@@ -33,6 +34,8 @@ typedef struct ScriptStep
 	const StatementText *text;
 	Statement *statement;
 	bool is_to_be_run;
+	QueryResult *result;
+	DestReceiver *collector;
 } ScriptStep;
 
 /*
@@ -98,7 +101,7 @@ parse_users_statement(Engine *engine, const char *script, const StatementText *t
 	Statement *statement =
 		parse_in_script(dialect_translate(text->sql, engine->schema), script, text->first_line);
 
-	preview_redirect_reads(engine, statement->tree);
+	preview_redirect_reads(engine, statement);
 	return statement;
 }
 
@@ -139,6 +142,8 @@ statement_analyze(const Statement *statement)
 																	statement->environment));
 	PopActiveSnapshot();
 	error_context_stack = callback.previous;
+	if (statement->tested != NULL)
+		preview_check_query(statement->tested, query);
 	return query;
 }
 
@@ -182,7 +187,7 @@ plan_and_run(const Statement *statement, Query *query, DestReceiver *receiver, b
 static QueryCompletion
 run_in_portal(const Statement *statement, Query *query, DestReceiver *receiver, bool is_top_level)
 {
-	QueryCompletion completion;
+	QueryCompletion completion = {0};
 
 	TIME_LIMITED(TIMED_STATEMENT,
 				 plan_and_run(statement, query, receiver, is_top_level, &completion));
@@ -317,6 +322,14 @@ finish_step(void *arg)
 	repeat_finish(step->engine, step->statement->tree);
 }
 
+static void
+run_step(void *arg)
+{
+	const ScriptStep *step = arg;
+
+	run_into(step->result, step->statement, step->collector);
+}
+
 QueryResult *
 postgres_execute(Engine *engine, const char *script, int64 row_limit)
 {
@@ -328,17 +341,17 @@ postgres_execute(Engine *engine, const char *script, int64 row_limit)
 
 	foreach (cell, texts)
 	{
-		ScriptStep step = {engine, script, lfirst(cell)};
 		bool is_last = lnext(texts, cell) == NULL;
-		DestReceiver *collector =
-			is_last ? postgres_row_collector(result, row_limit) : None_Receiver;
+		ScriptStep step = {engine, script, lfirst(cell), .result = result,
+						   .collector =
+							   is_last ? postgres_row_collector(result, row_limit) : None_Receiver};
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
 
 		CHECK_FOR_INTERRUPTS();
 		prepare_step(&step);
 		if (step.is_to_be_run)
 		{
-			run_into(result, step.statement, collector);
+			postgres_despite_unique_index(engine->rebuilt, run_step, &step);
 			finish_step(&step);
 		}
 		else
@@ -381,6 +394,16 @@ run_in_callers_transaction(void *arg)
 		statement_run(statement);
 }
 
+static void
+run_query_step(void *arg)
+{
+	ScriptStep *step = arg;
+
+	step->result = empty_result("");
+	step->collector = None_Receiver;
+	postgres_despite_unique_index(step->engine->rebuilt, run_step, step);
+}
+
 void
 postgres_execute_outside_transaction(Engine *engine, const char *script)
 {
@@ -395,7 +418,11 @@ postgres_execute_outside_transaction(Engine *engine, const char *script)
 		transaction_run(prepare_step, &step);
 		if (!step.is_to_be_run)
 			continue;
-		error = transaction_try_outside(run, step.statement);
+
+		/* Only a query can call create_hypertable(), and no query needs the top level. */
+		error = IsA(step.statement->tree, SelectStmt)
+					? transaction_try(run_query_step, &step)
+					: transaction_try_outside(run, step.statement);
 		if (error != NULL)
 			ReThrowError(error);
 		transaction_run(finish_step, &step);
@@ -457,6 +484,21 @@ postgres_fetch(const char *format, ...)
 	return result;
 }
 
+QueryResult *
+postgres_run_unrestricted(const char *statement)
+{
+	QueryResult *result;
+	Oid user;
+	int security;
+
+	/* An abort restores the context. */
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(user, security | SECURITY_NOFORCE_RLS);
+	result = postgres_fetch("%s", statement);
+	SetUserIdAndSecContext(user, security);
+	return result;
+}
+
 void
 postgres_set_nested(const char *setting, const char *value)
 {
@@ -470,18 +512,43 @@ postgres_favour_parallel_plans(void)
 		postgres_set_nested("parallel_tuple_cost", CppAsString2(ROW_TRANSFER_COST));
 }
 
+/* Planning these queries takes longer than running them. */
+static SPIPlanPtr
+catalog_plan(const char *query)
+{
+	static List *queries = NIL;
+	static List *plans = NIL;
+	Oid type = OIDOID;
+	MemoryContext caller;
+	SPIPlanPtr plan;
+	ListCell *cell;
+
+	foreach (cell, queries)
+		if (strcmp(lfirst(cell), query) == 0)
+			return list_nth(plans, foreach_current_index(cell));
+
+	plan = SPI_prepare_cursor(query, 1, &type, CURSOR_OPT_GENERIC_PLAN);
+	if (plan == NULL || SPI_keepplan(plan) != 0)
+		elog(ERROR, "could not prepare \"%s\"", query);
+	caller = MemoryContextSwitchTo(TopMemoryContext);
+	plans = lappend(plans, plan);
+	queries = lappend(queries, pstrdup(query));
+	MemoryContextSwitchTo(caller);
+	return plan;
+}
+
 List *
 postgres_read_catalog(const char *query, Oid object)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	int nest_level = NewGUCNestLevel();
-	Oid type = OIDOID;
 	Datum argument = ObjectIdGetDatum(object);
 	List *rows = NIL;
 
 	postgres_set_nested("search_path", "pg_catalog, pg_temp");
+	postgres_set_nested("jit", "off");
 	SPI_connect();
-	if (SPI_execute_snapshot(SPI_prepare(query, 1, &type), &argument, NULL, GetLatestSnapshot(),
+	if (SPI_execute_snapshot(catalog_plan(query), &argument, NULL, GetLatestSnapshot(),
 							 InvalidSnapshot, false, true, 0) != SPI_OK_SELECT)
 		elog(ERROR, "could not read the system catalogs: %s", query);
 

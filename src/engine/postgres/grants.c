@@ -16,10 +16,7 @@ static const char *const privileges[] = {
 static const char *const granted_query =
 	"SELECT privilege_type, CASE grantee WHEN 0 THEN 'public' ELSE pg_get_userbyid(grantee) END"
 	" FROM pg_class AS c, aclexplode(relacl) AS a"
-	" WHERE c.oid = $1 AND grantor = relowner AND grantee <> relowner AND NOT EXISTS ("
-	"  SELECT FROM pg_default_acl, aclexplode(defaclacl) AS d"
-	"  WHERE defaclrole = relowner AND defaclnamespace IN (0, relnamespace) AND defaclobjtype = 'r'"
-	"   AND (d.grantee, d.privilege_type) = (a.grantee, a.privilege_type))";
+	" WHERE c.oid = $1 AND grantor = relowner AND grantee <> relowner AND NOT " IS_DEFAULT_PRIVILEGE;
 
 static const char *
 privilege_at(const Value *grants, int index)

@@ -11,9 +11,6 @@
 #include "base/report.h"
 #include "engine/postgres/publish.h"
 
-/* Of the indexes that speed up merges, which are made again when they are needed. */
-#define EXPENDABLE_PREFIX "transformer_"
-
 List *
 indexes_of(Oid relid)
 {
@@ -145,6 +142,10 @@ indexes_plan(TableChanges *changes, const RelationName *name, Oid relid, const V
 	Value *seen = value_dict();
 	ListCell *cell;
 
+	foreach (cell, changes->obsolete)
+		removed = lappend_oid(removed, ((const Attachment *) lfirst(cell))->index);
+	unclaimed = list_difference_oid(unclaimed, removed);
+
 	if (!value_is_missing(config) && !value_is_sequence(config))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the indexes config must be a list, not %s", value_repr(config)));
@@ -186,7 +187,7 @@ build_twin(Oid index, Oid candidate)
 	if (error == NULL)
 		return true;
 
-	if (strncmp(name, EXPENDABLE_PREFIX, strlen(EXPENDABLE_PREFIX)) == 0)
+	if (strncmp(name, EXPENDABLE_INDEX_PREFIX, strlen(EXPENDABLE_INDEX_PREFIX)) == 0)
 		return false;
 	if (error->sqlerrcode != ERRCODE_UNDEFINED_COLUMN)
 		ereport(

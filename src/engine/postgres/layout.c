@@ -142,15 +142,21 @@ layout_differs(Oid relid, TupleDesc layout)
 	return old->natts != layout->natts || change.dropped != NULL || change.retyped != NULL;
 }
 
+bool
+layout_retypes(Oid relid, TupleDesc layout)
+{
+	return compare_layouts(layout_of(relid), layout).retyped != NULL;
+}
+
 /* Other tables hold rows of this layout, and they are not being replaced. */
 static void
 check_nothing_shares_layout(Oid relid, const LayoutChange *change)
 {
 	Relation table = relation_open(relid, NoLock);
-	bool is_partitioned = table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
 
 	find_composite_type_dependencies(table->rd_rel->reltype, table, NULL);
-	if (is_partitioned ? change->moved != NULL : find_inheritance_children(relid, NoLock) != NIL)
+	if (refill_owns_children(relid) ? change->moved != NULL
+									: find_inheritance_children(relid, NoLock) != NIL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot rearrange the columns of table %s, which other tables inherit",
 					   postgres_relation_sql(relid)),
@@ -158,8 +164,8 @@ check_nothing_shares_layout(Oid relid, const LayoutChange *change)
 	relation_close(table, NoLock);
 }
 
-static char *
-type_sql(Form_pg_attribute column)
+char *
+layout_type_sql(Form_pg_attribute column)
 {
 	char *type = format_type_with_typemod(column->atttypid, column->atttypmod);
 
@@ -190,7 +196,7 @@ rename_and_retype(const char *table, TupleDesc old, TupleDesc layout, const Layo
 	initStringInfo(&clauses);
 	for (int n = -1; (n = bms_next_member(change->retyped, n)) >= 0;)
 		appendStringInfo(&clauses, "%s ALTER %s TYPE %s USING NULL", clauses.len > 0 ? "," : "",
-						 column_sql(layout, n), type_sql(TupleDescAttr(layout, n - 1)));
+						 column_sql(layout, n), layout_type_sql(TupleDescAttr(layout, n - 1)));
 	if (clauses.len > 0)
 		postgres_run("ALTER TABLE %s%s", table, clauses.data);
 }
@@ -209,7 +215,7 @@ append_columns(const char *table, TupleDesc layout, int first)
 		}
 		else
 			postgres_run("ALTER TABLE %s ADD %s %s", table, column_sql(layout, n),
-						 type_sql(column));
+						 layout_type_sql(column));
 	}
 }
 
@@ -220,17 +226,19 @@ layout_apply(Engine *engine, Oid relid, TupleDesc layout, void (*empty)(Oid reli
 	TupleDesc old = layout_of(relid);
 	LayoutChange change = compare_layouts(old, layout);
 	Bitmapset *changed = bms_union(change.dropped, change.retyped);
-	List *dependents = dependents_set_aside(relid, NULL, DEPENDENT_REFERENCE);
+	List *dependents = empty != NULL ? dependents_set_aside(relid, NULL, DEPENDENT_REFERENCE) : NIL;
 	Properties *properties = NULL;
 	List *parts = NIL;
 
+	Assert(empty != NULL || change.retyped == NULL);
 	if (changed != NULL)
 	{
 		check_nothing_shares_layout(relid, &change);
 		dependents =
 			list_concat(dependents, dependents_set_aside(relid, changed, DEPENDENT_READER));
 	}
-	empty(relid);
+	if (empty != NULL)
+		empty(relid);
 
 	for (int n = -1; (n = bms_next_member(change.dropped, n)) >= 0;)
 		postgres_run("ALTER TABLE %s DROP %s", table, column_sql(old, n));
@@ -253,7 +261,7 @@ storage_of(Oid relid)
 {
 	List *rows = postgres_read_catalog(
 		"SELECT array_agg(relfilenode ORDER BY oid) FROM pg_class"
-		" WHERE oid IN (SELECT $1 UNION SELECT relid FROM pg_partition_tree($1))",
+		" WHERE oid = ANY (ARRAY(SELECT $1 UNION SELECT relid FROM pg_partition_tree($1)))",
 		relid);
 
 	return ((char **) linitial(rows))[0];

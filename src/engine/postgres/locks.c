@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
@@ -94,6 +95,23 @@ pause_about(int milliseconds)
 	CHECK_FOR_INTERRUPTS();
 }
 
+/* As under dbt, statement_timeout also ends a wait for a lock. */
+static void
+give_up_if_late(Oid relid, TimestampTz started_at)
+{
+	bool is_statement_limit =
+		StatementTimeout > 0 && (lock_timeout_ms == 0 || StatementTimeout < lock_timeout_ms);
+	const char *setting = is_statement_limit ? "statement_timeout" : "transformer.lock_timeout";
+	int limit_ms = is_statement_limit ? StatementTimeout : lock_timeout_ms;
+
+	if (limit_ms > 0 && TimestampDifferenceExceeds(started_at, GetCurrentTimestamp(), limit_ms))
+		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				errmsg("could not lock relation %s within %s", postgres_relation_sql(relid),
+					   GetConfigOptionByName(setting, NULL, false)),
+				errdetail("Another transaction is using it, or something that depends on it."),
+				errhint("End that transaction, or raise %s.", setting));
+}
+
 void
 postgres_with_brief_waits(Oid relid, TransactionBody body, void *arg)
 {
@@ -117,13 +135,7 @@ postgres_with_brief_waits(Oid relid, TransactionBody body, void *arg)
 		deadlocks += error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
 		if (!postgres_is_lock_failure(error) || deadlocks == MOST_DEADLOCKS)
 			ReThrowError(error);
-		if (lock_timeout_ms > 0 &&
-			TimestampDifferenceExceeds(started_at, GetCurrentTimestamp(), lock_timeout_ms))
-			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-					errmsg("could not lock relation %s within %s", postgres_relation_sql(relid),
-						   GetConfigOptionByName("transformer.lock_timeout", NULL, false)),
-					errdetail("Another transaction is using it, or something that depends on it."),
-					errhint("End that transaction, or raise transformer.lock_timeout."));
+		give_up_if_late(relid, started_at);
 		FreeErrorData(error);
 		pause_about(attempt.wait_ms);
 		attempt.wait_ms = Min(attempt.wait_ms * 2, LONGEST_WAIT_MS);

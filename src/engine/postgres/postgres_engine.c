@@ -1,11 +1,11 @@
 /* The engine that runs a project in this database. */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/schema.h"
 #include "dialect/dialect.h"
 #include "engine/batch.h"
 #include "engine/postgres/failing_rows.h"
@@ -21,9 +21,7 @@ typedef struct Renaming
 static void
 create_schema(Engine *engine, const RelationName *schema)
 {
-	/* Even with IF NOT EXISTS, the statement needs the right to create schemas. */
-	if (!OidIsValid(get_namespace_oid(schema->schema, true)))
-		postgres_run("CREATE SCHEMA IF NOT EXISTS %s", quote_identifier(schema->schema));
+	(void) schema_require(schema->schema);
 }
 
 static void
@@ -76,6 +74,8 @@ static const EngineMethods postgres_methods = {
 	.check_target = trust_check_target,
 	.sample_rows = failing_rows_sample,
 	.relation_kind = postgres_relation_kind,
+	.has_rows = postgres_has_rows,
+	.identify = postgres_identify,
 	.describe = postgres_describe,
 	.describe_query = postgres_describe_query,
 	.list_relations = postgres_list_relations,
@@ -87,6 +87,9 @@ static const EngineMethods postgres_methods = {
 	.create_table = postgres_create_table,
 	.preview = postgres_preview,
 	.publish = postgres_publish,
+	.finish_publishing = postgres_finish_publishing,
+	.hold_references = triggers_hold_references,
+	.release_references = triggers_release_references,
 	.create_materialized_view = postgres_create_materialized_view,
 	.refresh_materialized_view = postgres_refresh_materialized_view,
 	.has_indexes = postgres_has_indexes,
@@ -94,6 +97,7 @@ static const EngineMethods postgres_methods = {
 	.limit_grants = postgres_limit_grants,
 	.grant = postgres_grant,
 	.comment = postgres_comment,
+	.attachments = &postgres_attachment_methods,
 	.batch = &postgres_batch_methods,
 	.shortcuts = &shortcut_methods,
 };

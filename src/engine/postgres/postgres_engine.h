@@ -14,7 +14,7 @@
 typedef struct PostgresEngine
 {
 	Engine engine;
-	const Candidate *preview; /* or NULL */
+	Candidate *preview; /* or NULL */
 } PostgresEngine;
 
 /* One parsed statement, and where it stands in its script. */
@@ -26,6 +26,7 @@ typedef struct Statement
 	Node *tree;
 	QueryEnvironment *environment; /* rows that it reads as relations, or NULL */
 	void (*adjust)(Query *query);  /* or NULL; sees the query with its views expanded */
+	Candidate *tested;			   /* or NULL: it must read this, and not see the target */
 } Statement;
 
 /* Users' SQL: execute.c */
@@ -58,8 +59,12 @@ extern void postgres_run_tree(void *tree);
 /* The same for a query, with all its rows. */
 extern QueryResult *postgres_fetch(const char *format, ...) pg_attribute_printf(1, 2);
 
+/* postgres_fetch(), past the forced row security of the caller's own tables, which it could lift.
+ */
+extern QueryResult *postgres_run_unrestricted(const char *statement);
+
 /*
- * A query of the system catalogs as they are now, in which $1 is object. Each
+ * A fixed query of the system catalogs as they are now, in which $1 is object. Each
  * row is an array of C strings, NULL for a null. The search path is pg_catalog,
  * so definitions come back with qualified names.
  */
@@ -80,9 +85,12 @@ extern void repeat_finish(const Engine *engine, const Node *statement);
 extern DestReceiver *postgres_row_collector(QueryResult *result, int64 row_limit);
 
 /* Reading a candidate in place of its target: preview.c */
-extern void postgres_preview(Engine *engine, const Candidate *candidate);
-extern void preview_redirect_reads(const Engine *engine, Node *statement);
+extern void postgres_preview(Engine *engine, Candidate *candidate);
+extern void preview_redirect_reads(const Engine *engine, Statement *statement);
 extern const RelationName *preview_redirect_name(const Engine *engine, const RelationName *name);
+
+/* Fails, and tells the candidate, if the query could see its target: preview_bypass.c */
+extern void preview_check_query(Candidate *candidate, Query *query);
 
 /* Looking things up, without a lock: describe.c */
 extern Oid postgres_relation_oid(const RelationName *name); /* InvalidOid if absent */
@@ -96,6 +104,8 @@ extern ColumnInfo *postgres_column_info(const char *name, Oid type, int32 typmod
 extern TupleDesc postgres_query_columns(const Query *query);
 
 extern RelationKind postgres_relation_kind(Engine *engine, const RelationName *name);
+extern bool postgres_has_rows(Engine *engine, const RelationName *name);
+extern int64 postgres_identify(Engine *engine, const RelationName *name);
 extern List *postgres_describe(Engine *engine, const RelationName *name);
 extern List *postgres_describe_query(Engine *engine, const char *query);
 extern List *postgres_list_relations(Engine *engine, const RelationName *schema);

@@ -16,7 +16,7 @@ typedef struct Mentions
 } Mentions;
 
 void
-postgres_preview(Engine *engine, const Candidate *candidate)
+postgres_preview(Engine *engine, Candidate *candidate)
 {
 	/* A first build is made in place. */
 	if (candidate != NULL && strcmp(candidate->name.identifier, candidate->target.identifier) == 0)
@@ -91,16 +91,18 @@ reading_part(Node *statement)
 }
 
 void
-preview_redirect_reads(const Engine *engine, Node *statement)
+preview_redirect_reads(const Engine *engine, Statement *statement)
 {
-	const Candidate *candidate = ((const PostgresEngine *) engine)->preview;
+	Candidate *candidate = ((const PostgresEngine *) engine)->preview;
 	Mentions mentions = {0};
 	ListCell *cell;
 
 	if (candidate == NULL)
 		return;
 	mentions.target = &candidate->target;
-	find_mentions(reading_part(statement), &mentions);
+	find_mentions(reading_part(statement->tree), &mentions);
+	if (candidate->is_under_test)
+		statement->tested = candidate;
 
 	foreach (cell, mentions.tables)
 	{

@@ -4,11 +4,13 @@
 
 #include "nodes/bitmapset.h"
 
+#include "engine/attachments.h"
 #include "engine/postgres/postgres_engine.h"
 
 /* The statements that bring a table's constraints and indexes in line with its model. */
 typedef struct TableChanges
 {
+	List *obsolete; /* Attachment: removed first, so the new rows need not suit them */
 	List *removals;
 	List *additions;
 	List *references; /* foreign keys, which are added once the rows are there */
@@ -17,11 +19,13 @@ typedef struct TableChanges
 /* Tables: table.c */
 extern Candidate *postgres_create_table(Engine *engine, const TableSpec *spec);
 extern void postgres_publish(Engine *engine, Candidate *candidate);
+extern void postgres_finish_publishing(Engine *engine, Candidate *candidate);
 extern void postgres_run_header(Engine *engine, const TableSpec *spec);
 extern void postgres_run_all(const List *statements);
 
-/* Gives a materialized view the rows of its query; false if that cannot be done aside. */
-extern bool postgres_refresh_aside(Oid view, const Statement *statement, Query *query);
+/* A new table beside the name, with the query's rows. model is as for load_create_table(). */
+extern Oid postgres_load_aside(const RelationName *name, Oid model, const Statement *statement,
+							   Query *query, int64 *rows);
 
 /* Making and filling a heap: load.c. model, if valid, lends its storage settings. */
 extern Oid load_create_table(const RelationName *name, TupleDesc layout, bool is_unlogged,
@@ -33,15 +37,19 @@ extern void load_freeze(Oid relid);
 
 /* Columns and their places in a row: layout.c */
 extern TupleDesc layout_of(Oid relid);
+extern char *layout_type_sql(Form_pg_attribute column);
 extern bool layout_column_is_same(Form_pg_attribute column, Form_pg_attribute other);
 
 /* The columns, with a gap wherever the table has a dropped column or is to get one. */
 extern TupleDesc layout_for(Oid relid, TupleDesc columns);
 extern bool layout_differs(Oid relid, TupleDesc layout);
 
+/* Whether it takes more than adding columns at the end, and dropping some. */
+extern bool layout_retypes(Oid relid, TupleDesc layout);
+
 /*
- * Alters a locked table to that layout, and calls empty on the way. Returns the
- * objects to restore once it has rows again.
+ * Alters a locked table to that layout, and calls empty on the way, which may be NULL
+ * unless the layout retypes. Returns the objects to restore once it has its new rows.
  */
 extern List *layout_apply(Engine *engine, Oid relid, TupleDesc layout, void (*empty)(Oid relid));
 
@@ -50,18 +58,50 @@ extern bool exchange_is_possible(Oid relid);
 extern bool exchange_would_be_replicated(Oid schema);
 extern void exchange_storage(Oid target, Oid candidate);
 
-/* Changing rows by DML: refill.c. This lets readers run, or returns false and does nothing. */
-extern bool refill_in_place(Oid target, Oid candidate);
+/* Changing rows by DML: refill.c. This lets readers run. */
+extern void refill_in_place(Oid target, Oid candidate);
 extern bool refill_can_delete(Oid relid);
 
 /* A pair, under an exclusive lock. */
 extern void refill_empty(Oid relid);
 extern void refill_emptied(Oid target, Oid candidate);
 
+/* Fails unless reading the refilled table gives the candidate's rows and no others. */
+extern void refill_check(Engine *engine, Oid target, Oid candidate);
+
+/* Whether its children are only parts of it: partitions, or a hypertable's chunks. */
+extern bool refill_owns_children(Oid relid);
+
 /* load_freeze() for a table or all its partitions. */
 extern void refill_freeze(Oid relid);
 
-/* Indexes: indexes.c */
+/* Triggers and rules: triggers.c. The first two are the engine's methods. */
+extern List *triggers_hold_references(Engine *engine, const RelationName *name);
+extern void triggers_release_references(Engine *engine, const List *held);
+
+/* Runs our own DML on a locked table, past its rules, BEFORE ROW triggers and cascades. */
+extern void triggers_run_muted(Oid relid, const char *statement);
+
+/* The names of those that users have put on a table or its children, for a message; or NULL. */
+extern const char *triggers_of_users(Oid relid);
+
+/* What hangs on a relation: attachments.c. This is the engine's remove(), without brief waits. */
+extern List *attachments_remove(Oid relid, const List *attachments);
+
+/* By the two parts of its key, the second as SQL; or NULL. */
+extern const Attachment *attachments_find(Oid relid, const char *sort, const char *name);
+extern const AttachmentMethods postgres_attachment_methods;
+
+/* What this backend did since it was last told to watch: witness.c */
+extern void witness_watch(bool is_on);
+extern bool witness_saw_creation(Oid object);
+extern bool witness_saw_grant(Oid relid, Oid grantee, const char *privilege, const char *column,
+							  bool is_grant_option);
+extern bool witness_may_have_given_access(const RelationName *name);
+
+/* Indexes: indexes.c. Those with this prefix only save time, and are made again when needed. */
+#define EXPENDABLE_INDEX_PREFIX "transformer_"
+
 extern List *indexes_of(Oid relid);
 extern IndexStmt *index_definition(Oid index); /* without its name and table */
 
@@ -140,7 +180,12 @@ extern void postgres_comment(Engine *engine, const RelationName *name, const cha
 extern void trust_check_target(Engine *engine, const RelationName *name);
 extern void trust_check_dependent(Oid relid);
 
-/* The grants config: grants.c */
+/* The grants config: grants.c. The condition is on a row of pg_class and one, "a", of its ACL. */
+#define IS_DEFAULT_PRIVILEGE                                                                       \
+	"EXISTS (SELECT FROM pg_default_acl, aclexplode(defaclacl) AS d"                               \
+	" WHERE defaclrole = relowner AND defaclnamespace IN (0, relnamespace)"                        \
+	" AND defaclobjtype = 'r' AND (d.grantee, d.privilege_type) = (a.grantee, a.privilege_type))"
+
 extern void postgres_limit_grants(Engine *engine, const RelationName *name, const Value *grants);
 extern void postgres_grant(Engine *engine, const RelationName *name, const Value *grants);
 
@@ -151,13 +196,17 @@ typedef struct ViewShape
 	bool is_materialized;
 	List *options;
 	char *tablespace;
+	char *access_method;
 } ViewShape;
 
 extern ViewShape view_shape(Oid relid);
 extern Statement *view_stored_query(Oid relid);
+
+/* A query with those columns that fails when it is read, saying that the view awaits a build. */
+extern Statement *view_placeholder_query(const RelationName *view, TupleDesc columns);
 extern void view_define(const ViewShape *shape, const Statement *query, bool replace);
 extern void postgres_create_view(Engine *engine, const TableSpec *spec);
 extern int64 postgres_create_materialized_view(Engine *engine, const TableSpec *spec);
-extern void postgres_refresh_materialized_view(Engine *engine, const TableSpec *spec);
+extern bool postgres_refresh_materialized_view(Engine *engine, const TableSpec *spec);
 
 #endif

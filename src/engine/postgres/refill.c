@@ -1,33 +1,31 @@
-/* Replacing a table's rows by DML, which triggers, foreign keys and subscribers see. */
+/* Replacing a table's rows by DML, which foreign keys, AFTER triggers and subscribers see. */
 #include "postgres.h"
 
 #include "access/table.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_publication.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "engine/postgres/postgres_batch.h"
 #include "engine/postgres/publish.h"
 
-/*
- * For each key that is referenced: the condition on which rows t and c have the
- * same one, or NULL if it is a key of one partition only; and a foreign key.
- */
-static const char *const referenced_keys_query =
-	"SELECT (SELECT string_agg(format('t.%1$I = c.%1$I', attname), ' AND ' ORDER BY attname)"
-	"  FROM pg_attribute WHERE attrelid = confrelid AND attnum = ANY (confkey)"
-	"  AND (confrelid = $1 OR conparentid <> 0)),"
-	" min(pg_describe_object(tableoid, oid, 0))"
-	" FROM pg_constraint WHERE confrelid IN (SELECT $1 UNION SELECT relid FROM pg_partition_tree($1))"
-	" GROUP BY 1";
+static const char *const references_query =
+	"SELECT pg_describe_object(tableoid, oid, 0) FROM pg_constraint"
+	" WHERE confrelid IN (SELECT $1 UNION SELECT relid FROM pg_partition_tree($1)) ORDER BY 1";
 
-/* The table and its partitions; tables that merely inherit keep their own rows. */
+bool
+refill_owns_children(Oid relid)
+{
+	return get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ||
+		   postgres_hypertable_dimensions(relid) != NIL;
+}
+
 static List *
 tables_holding_rows(Oid relid)
 {
-	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+	if (refill_owns_children(relid))
 		return find_all_inheritors(relid, AccessShareLock, NULL);
 	return list_make1_oid(relid);
 }
@@ -35,90 +33,34 @@ tables_holding_rows(Oid relid)
 static char *
 own_rows_sql(Oid relid)
 {
-	return psprintf("%s%s", get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ? "" : "ONLY ",
+	return psprintf("%s%s", refill_owns_children(relid) ? "" : "ONLY ",
 					postgres_relation_sql(relid));
-}
-
-static char *
-column_list(Oid relid)
-{
-	TupleDesc layout = layout_of(relid);
-	StringInfoData list;
-
-	initStringInfo(&list);
-	for (int i = 0; i < layout->natts; i++)
-	{
-		if (!TupleDescAttr(layout, i)->attisdropped)
-			appendStringInfo(&list, "%s%s", list.len > 0 ? ", " : "",
-							 quote_identifier(NameStr(TupleDescAttr(layout, i)->attname)));
-	}
-	return list.data;
-}
-
-/* A forced policy would hide rows from the DELETE. The owner could lift it anyway. */
-static void
-run_on_all_rows(const char *statement)
-{
-	Oid user;
-	int security;
-
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(user, security | SECURITY_NOFORCE_RLS);
-	postgres_run("%s", statement);
-	SetUserIdAndSecContext(user, security);
 }
 
 static char *
 insert_sql(Oid target, Oid candidate)
 {
-	return psprintf("INSERT INTO %s OVERRIDING SYSTEM VALUE SELECT * FROM %s AS c",
+	return psprintf("INSERT INTO %s OVERRIDING SYSTEM VALUE SELECT * FROM %s",
 					postgres_relation_sql(target), postgres_relation_sql(candidate));
 }
 
-/*
- * Deleting a referenced row would fail, or cascade, even if it came back at
- * once. So rows whose key stays are updated. It is one statement, so that
- * foreign keys are checked at its end; the counts put its parts in order.
- */
-static void
-merge_on_key(Oid target, Oid candidate, const char *same_key)
-{
-	const char *old_rows = own_rows_sql(target);
-	const char *new_rows = postgres_relation_sql(candidate);
-
-	run_on_all_rows(psprintf("WITH deleted AS (DELETE FROM %s AS t"
-							 "  WHERE NOT EXISTS (SELECT FROM %s AS c WHERE %s) RETURNING 1),"
-							 " updated AS (UPDATE %s AS t SET (%s) = ROW(c.*) FROM %s AS c"
-							 "  WHERE %s AND t.* OPERATOR(pg_catalog.*<>) c.*"
-							 "  AND (SELECT pg_catalog.count(*) FROM deleted) >= 0 RETURNING 1)"
-							 " %s WHERE NOT EXISTS (SELECT FROM %s AS t WHERE %s)"
-							 "  AND (SELECT pg_catalog.count(*) FROM deleted)"
-							 " + (SELECT pg_catalog.count(*) FROM updated) >= 0",
-							 old_rows, new_rows, same_key, old_rows, column_list(target), new_rows,
-							 same_key, insert_sql(target, candidate), old_rows, same_key));
-}
-
-bool
+void
 refill_in_place(Oid target, Oid candidate)
 {
-	List *keys;
-	const char *same_key;
+	const char *delete = psprintf("DELETE FROM %s", own_rows_sql(target));
 
 	postgres_lock(target, ExclusiveLock);
-	keys = postgres_read_catalog(referenced_keys_query, target);
-	if (keys == NIL)
+	if (postgres_read_catalog(references_query, target) == NIL)
 	{
-		run_on_all_rows(psprintf("DELETE FROM %s", own_rows_sql(target)));
-		run_on_all_rows(insert_sql(target, candidate));
-		return true;
+		triggers_run_muted(target, delete);
+		triggers_run_muted(target, insert_sql(target, candidate));
+		return;
 	}
 
-	/* A row that goes with one key would cascade through another that stays. */
-	same_key = ((char **) linitial(keys))[0];
-	if (list_length(keys) > 1 || same_key == NULL)
-		return false;
-	merge_on_key(target, candidate, same_key);
-	return true;
+	/* Foreign keys are checked when the statement ends. The count puts its parts in order. */
+	triggers_run_muted(target, psprintf("WITH deleted AS (%s RETURNING 1) %s"
+										" WHERE (SELECT pg_catalog.count(*) FROM deleted) >= 0",
+										delete, insert_sql(target, candidate)));
 }
 
 /* A publication cannot carry the deletion of a row that has no replica identity. */
@@ -148,33 +90,83 @@ void
 refill_empty(Oid relid)
 {
 	/* Those that point at a partition, or at a parent, have not been set aside. */
-	List *keys = postgres_read_catalog(referenced_keys_query, relid);
+	List *keys = postgres_read_catalog(references_query, relid);
 
 	if (keys != NIL)
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 				errmsg("cannot empty table %s, because %s refers to its rows",
-					   postgres_relation_sql(relid), ((char **) linitial(keys))[1]),
+					   postgres_relation_sql(relid), ((char **) linitial(keys))[0]),
 				errhint("Drop that foreign key for this build."));
-	run_on_all_rows(
-		psprintf(refill_can_delete(relid) ? "DELETE FROM %s" : "TRUNCATE %s", own_rows_sql(relid)));
+	triggers_run_muted(relid, psprintf(refill_can_delete(relid) ? "DELETE FROM %s" : "TRUNCATE %s",
+									   own_rows_sql(relid)));
 }
 
 void
 refill_emptied(Oid target, Oid candidate)
 {
-	ListCell *cell;
-
-	run_on_all_rows(insert_sql(target, candidate));
-
-	/* A deferred check would look for its row where it no longer is. */
-	foreach (cell,
-			 postgres_read_catalog("SELECT format('%s.%I', connamespace::regnamespace, conname)"
-								   " FROM pg_constraint WHERE conrelid = $1 AND condeferred",
-								   target))
-		postgres_run("SET CONSTRAINTS %s IMMEDIATE", ((char **) lfirst(cell))[0]);
+	triggers_run_muted(target, insert_sql(target, candidate));
 
 	/* The old rows may be gone for older snapshots too, which must then see the new. */
 	refill_freeze(target);
+}
+
+/* Rows are compared as text, since a column's type may have no equality. */
+static Value *
+digest_of_rows(const char *table)
+{
+	return postgres_run_unrestricted(
+			   psprintf("SELECT pg_catalog.count(*), pg_catalog.sum(pg_catalog.hashtextextended("
+						"CAST(ROW(t.*) AS pg_catalog.text), 0)) FROM %s AS t",
+						table))
+		->rows;
+}
+
+static void
+check_triggers_left_rows(Oid target, Oid candidate)
+{
+	const char *triggers = triggers_of_users(target);
+
+	if (triggers != NULL && !value_equals(digest_of_rows(own_rows_sql(target)),
+										  digest_of_rows(postgres_relation_sql(candidate))))
+		ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+				errmsg("a trigger changed the rows of table %s as they were published",
+					   postgres_relation_sql(target)),
+				errdetail("Its triggers are: %s.", triggers),
+				errhint("Drop the trigger, or create it in a post-hook."));
+}
+
+/* A child that is itself a node of the project adds its rows by the project's own wish. */
+static void
+check_children_add_no_rows(Engine *engine, Oid target)
+{
+	const ViewOwner *owner = &engine->view_owner;
+	ListCell *cell;
+
+	if (refill_owns_children(target))
+		return;
+	for_each_from (cell, find_all_inheritors(target, AccessShareLock, NULL), 1)
+	{
+		RelationName child = postgres_relation_name(lfirst_oid(cell));
+		const char *query = psprintf("SELECT FROM %s WHERE tableoid = %u LIMIT 1",
+									 postgres_relation_sql(target), lfirst_oid(cell));
+
+		if ((owner->is_node == NULL || !owner->is_node(owner->state, &child)) &&
+			postgres_run_unrestricted(query)->rows_affected > 0)
+			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+					errmsg("cannot replace the rows of table %s, because table %s inherits from it "
+						   "and has rows",
+						   postgres_relation_sql(target), postgres_relation_sql(lfirst_oid(cell))),
+					errdetail("They are not the project's to delete, and would show among the "
+							  "model's rows."),
+					errhint("Empty that table, or take it out with ALTER TABLE ... NO INHERIT."));
+	}
+}
+
+void
+refill_check(Engine *engine, Oid target, Oid candidate)
+{
+	check_triggers_left_rows(target, candidate);
+	check_children_add_no_rows(engine, target);
 }
 
 void

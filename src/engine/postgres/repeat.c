@@ -1,20 +1,20 @@
 /*
- * Post-hooks on a relation that has kept what they made last time.
+ * Post-hooks on a table that already has what they make.
  *
- * Under dbt a post-hook meets a new table, so it says "add primary key" or
- * "create index on" without a guard. Here the first would fail at the second
- * build, and the other would add an index at every build.
+ * A rebuild removes the hooks' work before they run. But an incremental model's
+ * table keeps it, and so does any table on which something else needs it. An
+ * unguarded "add primary key" would fail there, and "create index on" would add
+ * an index at every build.
  */
 #include "postgres.h"
 
 #include "catalog/namespace.h"
 #include "catalog/pg_constraint.h"
-#include "catalog/pg_publication.h"
-#include "commands/policy.h"
-#include "commands/trigger.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "engine/postgres/postgres_batch.h"
 #include "engine/postgres/publish.h"
 
 /* The newest constraint of each set with one definition, if it has more than one. */
@@ -26,11 +26,6 @@ static const char *const repeated_constraints_query =
 static const char *const keys_query =
 	"SELECT conname, contype, pg_get_constraintdef(oid) FROM pg_constraint"
 	" WHERE conrelid = $1 AND contype IN ('p', 'u')";
-
-static const char *const dependent_views_query =
-	"SELECT ev_class FROM pg_depend JOIN pg_rewrite"
-	" ON (classid, objid) = ('pg_rewrite'::regclass, oid)"
-	" WHERE (refclassid, refobjid) = ('pg_class'::regclass, $1)";
 
 static const RangeVar *
 table_named_by(const Node *statement)
@@ -58,15 +53,12 @@ table_named_by(const Node *statement)
 	}
 }
 
-/* The rebuilt relation, if the statement makes something on it; or InvalidOid. */
-static Oid
-rebuilt_relation(const Engine *engine, const Node *statement)
+static bool
+names_table(const Node *statement, Oid relid)
 {
-	const RangeVar *named = engine->rebuilt != NULL ? table_named_by(statement) : NULL;
-	Oid relid = named != NULL ? RangeVarGetRelid(named, NoLock, true) : InvalidOid;
+	const RangeVar *named = table_named_by(statement);
 
-	return OidIsValid(relid) && relid == postgres_relation_oid(engine->rebuilt) ? relid
-																				: InvalidOid;
+	return named != NULL && RangeVarGetRelid(named, NoLock, true) == relid;
 }
 
 static bool
@@ -108,10 +100,13 @@ finish_index(Oid relid)
 }
 
 static void
-drop_constraint(Oid relid, const char *name)
+drop_namesake(Oid relid, const char *sort, const char *name)
 {
-	postgres_run("ALTER TABLE %s DROP CONSTRAINT %s", postgres_relation_sql(relid),
-				 quote_identifier(name));
+	const Attachment *namesake =
+		name != NULL ? attachments_find(relid, sort, quote_identifier(name)) : NULL;
+
+	if (namesake != NULL)
+		postgres_run("%s", namesake->removal);
 }
 
 static Constraint *
@@ -138,11 +133,9 @@ prepare_constraint(Oid relid, Constraint *constraint)
 			(constraint->conname == NULL || strcmp(constraint->conname, row[0]) == 0))
 			return false;
 		if (constraint->contype == CONSTR_PRIMARY && row[1][0] == CONSTRAINT_PRIMARY)
-			drop_constraint(relid, row[0]);
+			drop_namesake(relid, "constraint", row[0]);
 	}
-	if (constraint->conname != NULL &&
-		OidIsValid(get_relation_constraint_oid(relid, constraint->conname, true)))
-		drop_constraint(relid, constraint->conname);
+	drop_namesake(relid, "constraint", constraint->conname);
 	return true;
 }
 
@@ -165,24 +158,13 @@ prepare_alteration(Oid relid, AlterTableStmt *alter)
 	return alter->cmds != NIL;
 }
 
-/* dbt would have dropped such a view along with the old table. */
-static void
-prepare_view(Oid relid, ViewStmt *view)
-{
-	Oid existing = RangeVarGetRelid(view->view, NoLock, true);
-	ListCell *cell;
-
-	foreach (cell, postgres_read_catalog(dependent_views_query, relid))
-		view->replace |= atooid(((char **) lfirst(cell))[0]) == existing;
-}
-
 static bool
 prepare_publication(Oid relid, AlterPublicationStmt *alter)
 {
 	ListCell *cell;
 
 	if (alter->action != AP_AddObjects || alter->pubobjects == NIL ||
-		!list_member_oid(GetRelationPublications(relid), get_publication_oid(alter->pubname, true)))
+		attachments_find(relid, "publication", quote_identifier(alter->pubname)) == NULL)
 		return true;
 	foreach (cell, alter->pubobjects)
 	{
@@ -194,43 +176,75 @@ prepare_publication(Oid relid, AlterPublicationStmt *alter)
 	return alter->pubobjects != NIL;
 }
 
+/* create_hypertable() and TimescaleDB's policies can be told that their work may be done. */
+static bool
+add_if_not_exists(Node *node, void *context)
+{
+	FuncCall *call = (FuncCall *) node;
+	NamedArgExpr *guard;
+	List *names = NIL;
+	ListCell *cell;
+
+	if (node == NULL || !IsA(node, FuncCall))
+		return node != NULL && raw_expression_tree_walker(node, add_if_not_exists, context);
+	guard = makeNode(NamedArgExpr);
+	guard->name = "if_not_exists";
+	guard->arg =
+		(Expr *) linitial_node(
+			ResTarget, castNode(SelectStmt, statement_parse("SELECT true")->tree)->targetList)
+			->val;
+	guard->argnumber = guard->location = -1;
+	foreach (cell, call->args)
+		if (IsA(lfirst(cell), NamedArgExpr))
+			names = lappend(names, lfirst_node(NamedArgExpr, cell)->name);
+	if (FuncnameGetCandidates(call->funcname, list_length(call->args) + 1,
+							  lappend(names, guard->name), false, true, false, true) != NULL)
+		call->args = lappend(call->args, guard);
+	return false;
+}
+
 bool
 repeat_prepare(const Engine *engine, Node *statement)
 {
-	Oid relid = rebuilt_relation(engine, statement);
+	Oid relid = engine->rebuilt != NULL ? postgres_relation_oid(engine->rebuilt) : InvalidOid;
 
-	if (engine->rebuilt != NULL && IsA(statement, ViewStmt))
-		prepare_view(postgres_relation_oid(engine->rebuilt), (ViewStmt *) statement);
-	if (engine->rebuilt != NULL && IsA(statement, AlterPublicationStmt))
-		return prepare_publication(postgres_relation_oid(engine->rebuilt),
-								   (AlterPublicationStmt *) statement);
-
-	if (!OidIsValid(relid))
+	if (!OidIsValid(relid) || (table_named_by(statement) != NULL && !names_table(statement, relid)))
 		return true;
-	if (IsA(statement, IndexStmt))
-		return prepare_index(relid, (IndexStmt *) statement);
-	if (IsA(statement, AlterTableStmt))
-		return prepare_alteration(relid, (AlterTableStmt *) statement);
-
-	if (IsA(statement, RuleStmt))
-		((RuleStmt *) statement)->replace = true;
-	else if (IsA(statement, CreateStatsStmt))
-		((CreateStatsStmt *) statement)->if_not_exists = true;
-	else if (IsA(statement, CreateTrigStmt))
+	switch (nodeTag(statement))
 	{
-		const char *name = ((CreateTrigStmt *) statement)->trigname;
+		case T_IndexStmt:
+			return prepare_index(relid, (IndexStmt *) statement);
+		case T_AlterTableStmt:
+			return prepare_alteration(relid, (AlterTableStmt *) statement);
+		case T_AlterPublicationStmt:
+			return prepare_publication(relid, (AlterPublicationStmt *) statement);
+		case T_CreatePolicyStmt:
+			drop_namesake(relid, "policy", ((CreatePolicyStmt *) statement)->policy_name);
+			break;
+		case T_CreateTrigStmt:
+			drop_namesake(relid, "trigger", ((CreateTrigStmt *) statement)->trigname);
+			break;
+		case T_RuleStmt:
+			((RuleStmt *) statement)->replace = true;
+			break;
+		case T_CreateStatsStmt:
+			((CreateStatsStmt *) statement)->if_not_exists = true;
+			break;
+		case T_ViewStmt:
+		{
+			ViewStmt *view = (ViewStmt *) statement;
+			Oid namesake = RangeVarGetRelid(view->view, NoLock, true);
 
-		if (OidIsValid(get_trigger_oid(relid, name, true)))
-			postgres_run("DROP TRIGGER %s ON %s", quote_identifier(name),
-						 postgres_relation_sql(relid));
-	}
-	else
-	{
-		const char *name = castNode(CreatePolicyStmt, statement)->policy_name;
-
-		if (OidIsValid(get_relation_policy_oid(relid, name, true)))
-			postgres_run("DROP POLICY %s ON %s", quote_identifier(name),
-						 postgres_relation_sql(relid));
+			view->replace |= OidIsValid(namesake) &&
+							 attachments_find(relid, "view", postgres_relation_sql(namesake));
+			break;
+		}
+		case T_SelectStmt:
+			if (postgres_hypertable_dimensions(relid) != NIL)
+				add_if_not_exists(statement, NULL);
+			break;
+		default:
+			break;
 	}
 	return true;
 }
@@ -254,10 +268,10 @@ adds_unnamed_constraint(const AlterTableStmt *alter)
 void
 repeat_finish(const Engine *engine, const Node *statement)
 {
-	Oid relid = rebuilt_relation(engine, statement);
+	Oid relid = engine->rebuilt != NULL ? postgres_relation_oid(engine->rebuilt) : InvalidOid;
 	ListCell *cell;
 
-	if (!OidIsValid(relid))
+	if (!OidIsValid(relid) || !names_table(statement, relid))
 		return;
 	if (IsA(statement, IndexStmt) && ((const IndexStmt *) statement)->idxname == NULL)
 		finish_index(relid);
@@ -265,6 +279,6 @@ repeat_finish(const Engine *engine, const Node *statement)
 		adds_unnamed_constraint((const AlterTableStmt *) statement))
 	{
 		foreach (cell, postgres_read_catalog(repeated_constraints_query, relid))
-			drop_constraint(relid, ((char **) lfirst(cell))[0]);
+			drop_namesake(relid, "constraint", ((char **) lfirst(cell))[0]);
 	}
 }

@@ -1,13 +1,10 @@
 /* Building a table aside, and choosing how it takes the place of the last version. */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "commands/defrem.h"
-#include "commands/matview.h"
 #include "commands/tablecmds.h"
-#include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -26,6 +23,11 @@ typedef struct Rebuild
 	bool is_unlogged;
 	bool is_exchangeable; /* the candidate has been made fit to be the target's storage */
 	TableChanges changes;
+	const List *obsolete; /* as asked for; changes has those that can go */
+
+	/* The foreign keys to the target wait until its post-hooks have made their keys again. */
+	bool defers_references;
+	List *deferred_references;
 } Rebuild;
 
 void
@@ -139,14 +141,43 @@ postgres_create_table(Engine *engine, const TableSpec *spec)
 	return candidate;
 }
 
-/* All that can be done before the target is locked. */
+/* Returns the attachments that went. */
+static List *
+remove_obsolete(Rebuild *rebuild, const List *obsolete)
+{
+	if (rebuild->defers_references)
+		rebuild->deferred_references =
+			dependents_set_aside(rebuild->existing, NULL, DEPENDENT_REFERENCE);
+	return attachments_remove(rebuild->existing, obsolete);
+}
+
+static void
+note_removable(void *arg)
+{
+	Rebuild *rebuild = arg;
+
+	rebuild->changes.obsolete = remove_obsolete(rebuild, rebuild->obsolete);
+}
+
+/* Only the server knows all that may need an attachment, and the new rows must suit what stays. */
+static void
+find_removable(void *rebuild)
+{
+	transaction_rehearse(note_removable, rebuild);
+}
+
+/* All that can be done before the target is locked for good. */
 static void
 prepare_candidate(Rebuild *rebuild)
 {
 	Oid target = is_table(rebuild->existing) ? rebuild->existing : InvalidOid;
-	List *removed = constraints_plan(&rebuild->changes, &rebuild->name, target, rebuild->contract,
-									 rebuild->is_exchangeable ? rebuild->candidate : InvalidOid);
+	List *removed;
 
+	rebuild->changes = (TableChanges){0};
+	if (rebuild->obsolete != NIL)
+		postgres_with_brief_waits(rebuild->existing, find_removable, rebuild);
+	removed = constraints_plan(&rebuild->changes, &rebuild->name, target, rebuild->contract,
+							   rebuild->is_exchangeable ? rebuild->candidate : InvalidOid);
 	removed = list_concat(
 		removed, indexes_plan(&rebuild->changes, &rebuild->name, target, rebuild->indexes));
 	indexes_build_twins(&rebuild->changes, list_difference_oid(indexes_of(target), removed),
@@ -172,6 +203,10 @@ publish_by_exchange(const Rebuild *rebuild, Oid target)
 		dependents = layout_apply(rebuild->engine, target, layout, truncate_table);
 	postgres_run_all(rebuild->changes.additions);
 
+	/* An owner that a hook had set may be gone. */
+	ATExecChangeOwner(rebuild->candidate, postgres_relation_owner(target), true,
+					  AccessExclusiveLock);
+	CommandCounterIncrement();
 	exchange_storage(target, rebuild->candidate);
 	dependents_restore(rebuild->engine, dependents);
 }
@@ -193,9 +228,17 @@ static void
 refill(void *arg)
 {
 	const Rebuild *rebuild = arg;
+	Oid target = postgres_relation_oid(&rebuild->name);
+	TupleDesc layout = layout_of(rebuild->candidate);
+	List *dependents = NIL;
 
-	if (!refill_in_place(postgres_relation_oid(&rebuild->name), rebuild->candidate))
-		reload(arg);
+	if (layout_differs(target, layout))
+	{
+		postgres_lock(target, AccessExclusiveLock);
+		dependents = layout_apply(rebuild->engine, target, layout, NULL);
+	}
+	refill_in_place(target, rebuild->candidate);
+	dependents_restore(rebuild->engine, dependents);
 }
 
 /* A table that still refers to rows that are gone may be about to be rebuilt itself. */
@@ -228,10 +271,11 @@ publish_by_dml(Rebuild *rebuild, Oid target)
 		postgres_run("ALTER TABLE %s SET %s", table, rebuild->is_unlogged ? "UNLOGGED" : "LOGGED");
 
 	if (changes_persistence || target != rebuild->existing || !refill_can_delete(target) ||
-		layout_differs(target, layout_of(rebuild->candidate)))
+		layout_retypes(target, layout_of(rebuild->candidate)))
 		reload(rebuild);
 	else
 		refill_or_reload(rebuild);
+	refill_check(rebuild->engine, target, rebuild->candidate);
 
 	postgres_run("DROP TABLE %s", postgres_relation_sql(rebuild->candidate));
 	postgres_run("ANALYZE %s", table);
@@ -264,11 +308,44 @@ static void
 attempt_to_publish(void *arg)
 {
 	Rebuild *rebuild = arg;
+	const List *obsolete = rebuild->changes.obsolete;
 
+	if (list_length(remove_obsolete(rebuild, obsolete)) != list_length(obsolete))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("the table's dependents changed while it was being rebuilt"));
 	if (is_table(rebuild->existing))
 		publish_into(rebuild, rebuild->existing);
 	else
 		postgres_replace(rebuild->engine, rebuild->existing, false, publish_as_new, rebuild);
+}
+
+static void
+prepare_and_publish(void *arg)
+{
+	Rebuild *rebuild = arg;
+
+	prepare_candidate(rebuild);
+	postgres_with_brief_waits(rebuild->existing, attempt_to_publish, rebuild);
+}
+
+/*
+ * A key that a hook made stays while foreign keys need it, which spares their tables a lock.
+ * But if the new rows break it, the hook may be one that tidies them first.
+ */
+static void
+publish_around_keys(Rebuild *rebuild)
+{
+	ErrorData *error = transaction_try(prepare_and_publish, rebuild);
+
+	if (error != NULL && list_length(rebuild->changes.obsolete) < list_length(rebuild->obsolete) &&
+		(error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
+		 error->sqlerrcode == ERRCODE_NOT_NULL_VIOLATION))
+	{
+		rebuild->defers_references = true;
+		error = transaction_try(prepare_and_publish, rebuild);
+	}
+	if (error != NULL)
+		ReThrowError(error);
 }
 
 void
@@ -276,46 +353,29 @@ postgres_publish(Engine *engine, Candidate *candidate)
 {
 	Rebuild *rebuild = candidate->state;
 
-	if (OidIsValid(rebuild->existing))
-	{
-		prepare_candidate(rebuild);
-		postgres_with_brief_waits(rebuild->existing, attempt_to_publish, rebuild);
-	}
+	rebuild->obsolete = candidate->obsolete;
+	if (OidIsValid(rebuild->existing) && rebuild->obsolete != NIL)
+		publish_around_keys(rebuild);
+	else if (OidIsValid(rebuild->existing))
+		prepare_and_publish(rebuild);
 	if (rebuild->contract != NULL)
 		contract_mark(rebuild->contract, postgres_relation_oid(&rebuild->name));
 }
 
-static void
-attempt_to_refresh(void *arg)
+void
+postgres_finish_publishing(Engine *engine, Candidate *candidate)
 {
-	const Rebuild *rebuild = arg;
-	Relation view;
-
-	postgres_lock(rebuild->existing, AccessExclusiveLock);
-	postgres_run_all(rebuild->changes.removals);
-	exchange_storage(rebuild->existing, rebuild->candidate);
-	view = relation_open(rebuild->existing, NoLock);
-	SetMatViewPopulatedState(view, true);
-	relation_close(view, NoLock);
+	dependents_restore(engine, ((const Rebuild *) candidate->state)->deferred_references);
 }
 
-bool
-postgres_refresh_aside(Oid view, const Statement *statement, Query *query)
+Oid
+postgres_load_aside(const RelationName *name, Oid model, const Statement *statement, Query *query,
+					int64 *rows)
 {
-	RelationName name = postgres_relation_name(view);
-	Rebuild rebuild = {.existing = view};
+	RelationName aside = name_beside(name, "_candidate");
+	Oid candidate = load_create_table(&aside, postgres_query_columns(query), false, model);
 
-	/* REFRESH would run the query as the owner. */
-	if (postgres_relation_owner(view) != GetUserId() ||
-		exchange_would_be_replicated(get_rel_namespace(view)) ||
-		layout_differs(view, postgres_query_columns(query)))
-		return false;
-
-	name = name_beside(&name, "_candidate");
-	rebuild.candidate = load_create_table(&name, layout_of(view), false, view);
-	load_frozen_rows(rebuild.candidate, statement, query);
-	postgres_run("ANALYZE %s", postgres_relation_sql(rebuild.candidate));
-	indexes_build_twins(&rebuild.changes, indexes_of(view), rebuild.candidate, false);
-	postgres_with_brief_waits(view, attempt_to_refresh, &rebuild);
-	return true;
+	*rows = load_frozen_rows(candidate, statement, query);
+	postgres_run("ANALYZE %s", postgres_relation_sql(candidate));
+	return candidate;
 }

@@ -1,10 +1,15 @@
 /* Views and materialized views. */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "catalog/pg_class.h"
+#include "commands/defrem.h"
+#include "commands/matview.h"
 #include "commands/tablespace.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
@@ -20,6 +25,11 @@ typedef struct NewView
 	bool is_same_kind;
 	bool fits_in_place;
 	int64 rows;
+
+	/* A table with a materialized view's new rows, or InvalidOid; and the indexes that lack twins.
+	 */
+	Oid candidate;
+	TableChanges changes;
 } NewView;
 
 typedef struct StoredQuery
@@ -27,6 +37,16 @@ typedef struct StoredQuery
 	Oid view;
 	const char *sql;
 } StoredQuery;
+
+static char *
+access_method_of(Oid relid)
+{
+	Relation view = relation_open(relid, AccessShareLock);
+	char *name = get_am_name(view->rd_rel->relam);
+
+	relation_close(view, NoLock);
+	return name;
+}
 
 ViewShape
 view_shape(Oid relid)
@@ -36,6 +56,7 @@ view_shape(Oid relid)
 		.is_materialized = get_rel_relkind(relid) == RELKIND_MATVIEW,
 		.options = properties_options(relid),
 		.tablespace = get_tablespace_name(get_rel_tablespace(relid)),
+		.access_method = access_method_of(relid),
 	};
 }
 
@@ -49,6 +70,23 @@ view_stored_query(Oid relid)
 	sql = DirectFunctionCall1(pg_get_viewdef, ObjectIdGetDatum(relid));
 	PopActiveSnapshot();
 	return statement_parse(TextDatumGetCString(sql));
+}
+
+/* concat() keeps the cast from failing any sooner. */
+Statement *
+view_placeholder_query(const RelationName *view, TupleDesc columns)
+{
+	const char *message = psprintf("view %s must be built again, because its parent has changed",
+								   quote_qualified_identifier(view->schema, view->identifier));
+	StringInfoData list;
+
+	initStringInfo(&list);
+	for (int i = 0; i < columns->natts; i++)
+		appendStringInfo(&list, "%sNULL::%s AS %s", i > 0 ? ", " : "",
+						 layout_type_sql(TupleDescAttr(columns, i)),
+						 quote_identifier(NameStr(TupleDescAttr(columns, i)->attname)));
+	return statement_parse(psprintf("SELECT %s WHERE CAST(pg_catalog.concat(%s) AS boolean)",
+									list.data, quote_literal_cstr(message)));
 }
 
 void
@@ -66,6 +104,7 @@ view_define(const ViewShape *shape, const Statement *query, bool replace)
 		create->into->rel = postgres_range_var(&shape->name);
 		create->into->options = shape->options;
 		create->into->tableSpaceName = shape->tablespace;
+		create->into->accessMethod = shape->access_method;
 		create->into->skipData = true;
 		statement.tree = (Node *) create;
 	}
@@ -134,20 +173,45 @@ start_view(Engine *engine, const TableSpec *spec, bool is_materialized)
 	return view;
 }
 
+/* So that readers of the old version do not wait while the rows are computed. */
+static void
+load_aside(NewView *view, Query *query)
+{
+	/* Logical replication would send the candidate's rows. */
+	if (!exchange_would_be_replicated(get_rel_namespace(view->existing)))
+		view->candidate =
+			postgres_load_aside(&view->spec->name, view->existing, view->query, query, &view->rows);
+}
+
+static void
+fill(void *arg)
+{
+	NewView *view = arg;
+	Oid relid = postgres_relation_oid(&view->spec->name);
+	Relation relation;
+
+	postgres_lock(relid, AccessExclusiveLock);
+	if (!OidIsValid(view->candidate))
+	{
+		postgres_run("REFRESH MATERIALIZED VIEW %s", postgres_relation_sql(relid));
+		postgres_run("ANALYZE %s", postgres_relation_sql(relid));
+		return;
+	}
+	postgres_run_all(view->changes.removals);
+	exchange_storage(relid, view->candidate);
+	relation = relation_open(relid, NoLock);
+	SetMatViewPopulatedState(relation, true);
+	relation_close(relation, NoLock);
+}
+
 static void
 create_anew(void *arg)
 {
 	NewView *view = arg;
-	const char *name =
-		quote_qualified_identifier(view->spec->name.schema, view->spec->name.identifier);
 
 	view_define(&view->shape, view->query, false);
 	if (view->shape.is_materialized)
-	{
-		postgres_run("REFRESH MATERIALIZED VIEW %s", name);
-		postgres_run("ANALYZE %s", name);
-		view->rows = postgres_run("SELECT FROM %s", name);
-	}
+		fill(view);
 }
 
 static void
@@ -191,32 +255,31 @@ postgres_create_materialized_view(Engine *engine, const TableSpec *spec)
 {
 	NewView view = start_view(engine, spec, true);
 
+	if (view.is_same_kind)
+		load_aside(&view, statement_analyze(view.query));
 	create_or_replace(&view);
 	postgres_create_indexes(engine, &spec->name, dict_get(spec->config, "indexes"), true);
-	return view.rows;
+	if (OidIsValid(view.candidate))
+		return view.rows;
+	return postgres_run("SELECT FROM %s", engine_quote_relation(engine, &spec->name));
 }
 
-static void
-refresh_in_place(void *arg)
-{
-	const char *name = postgres_relation_sql(((NewView *) arg)->existing);
-
-	postgres_run("REFRESH MATERIALIZED VIEW %s", name);
-	postgres_run("ANALYZE %s", name);
-}
-
-void
+bool
 postgres_refresh_materialized_view(Engine *engine, const TableSpec *spec)
 {
 	NewView view = start_view(engine, spec, true);
 	Query *query = statement_analyze(view.query);
 
-	if (!is_unchanged(view.existing, query))
-		ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("materialized view %s is refreshed with its old query",
-					   postgres_relation_sql(view.existing)),
-				errhint("Build it with full_refresh to apply the model's new SQL."));
-	else if (postgres_refresh_aside(view.existing, view.query, query))
-		return;
-	postgres_with_brief_waits(view.existing, refresh_in_place, &view);
+	if (!extends_columns(view.existing, query) || !is_unchanged(view.existing, query))
+		return false;
+
+	postgres_create_indexes(engine, &spec->name, dict_get(spec->config, "indexes"), true);
+
+	/* REFRESH would run the query as the owner. */
+	if (postgres_relation_owner(view.existing) == GetUserId())
+		load_aside(&view, query);
+	if (OidIsValid(view.candidate))
+		indexes_build_twins(&view.changes, indexes_of(view.existing), view.candidate, false);
+	postgres_with_brief_waits(view.existing, fill, &view);
+	return true;
 }

@@ -1,0 +1,69 @@
+/* What hangs on a relation besides its columns and rows: grants, policies, indexes and the like. */
+#ifndef TRANSFORMER_ENGINE_ATTACHMENTS_H
+#define TRANSFORMER_ENGINE_ATTACHMENTS_H
+
+#include "engine/engine.h"
+
+typedef enum AttachmentKind
+{
+	ATTACHMENT_ACCESS = 'A',	  /* lets a role in: a grant, a permissive policy, the owner */
+	ATTACHMENT_RESTRICTION = 'R', /* keeps roles out: row security, a restrictive policy */
+	ATTACHMENT_STRUCTURE = 'S',	  /* a constraint, index, default, trigger, rule or parent */
+	ATTACHMENT_CHILD = 'C',		  /* a table that inherits from it, and holds some of its rows */
+	ATTACHMENT_COMMENT = 'D',
+	ATTACHMENT_READER = 'V' /* a view or a publication, whose users outlast a rebuild */
+} AttachmentKind;
+
+/* Whether the statements that ran since watch() made an attachment. */
+typedef enum Authorship
+{
+	AUTHOR_IS_OTHER,
+	AUTHOR_IS_WATCHED,
+	AUTHOR_IS_WATCHED_IF_NEW /* they did, unless it was there before them */
+} Authorship;
+
+typedef struct Attachment
+{
+	AttachmentKind kind;
+	const char *key; /* its sort and name, such as "policy tenant"; the same after a restore */
+	const char *definition; /* without its name, if the server may have chosen that; or NULL */
+	const char *removal;	/* SQL */
+	Authorship authorship;
+	const char *column;	 /* that a default, identity or not-null constraint is of; or NULL */
+	RelationName holder; /* the other table that has it, as a foreign key's; or all NULL */
+	bool must_go;		 /* for remove(): failing to is an error, and onward grants go too */
+
+	/* What the PostgreSQL engine knows it by. */
+	Oid object;
+	Oid index;
+} Attachment;
+
+/* The starts of some keys. */
+#define ATTACHMENT_DEFAULT "default of "
+#define ATTACHMENT_IDENTITY "identity of "
+#define ATTACHMENT_NOT_NULL "not-null constraint of "
+#define ATTACHMENT_REFERENCE "foreign key "
+#define ATTACHMENT_TRIGGER "trigger "
+
+static inline bool
+attachment_is(const Attachment *attachment, const char *start_of_key)
+{
+	return strncmp(attachment->key, start_of_key, strlen(start_of_key)) == 0;
+}
+
+typedef struct AttachmentMethods
+{
+	/* In an order in which they can be removed. NIL if the relation is absent. */
+	List *(*list)(Engine *engine, const RelationName *name);
+
+	/* One that something else needs stays. Returns those that went. */
+	List *(*remove)(Engine *engine, const RelationName *name, const List *attachments);
+
+	/* An engine without the rest cannot tell what a hook made, and lists only grants. */
+	void (*watch)(bool is_on);
+
+	/* False if the watched statements gave nobody access to it, which is quicker than list(). */
+	bool (*may_have_given_access)(const RelationName *name);
+} AttachmentMethods;
+
+#endif

@@ -1,0 +1,348 @@
+/* Which hooks and configs of a node make attachments, and when what they made has to go. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "engine/transaction.h"
+#include "materialize/makers.h"
+
+/* The ids of a node's makers, each with one of these. */
+typedef enum Turn
+{
+	TURN_ELSEWHERE, /* what it made is not in the way of any hook */
+	TURN_IN_TRANSACTION,
+	TURN_AFTER_COMMIT
+} Turn;
+
+typedef struct Discovery
+{
+	Job job;
+	List *found;
+} Discovery;
+
+static bool
+asks_about_first_build(const char *text)
+{
+	return strstr(text, "is_incremental") != NULL || strstr(text, "should_full_refresh") != NULL ||
+		   strstr(text, "FULL_REFRESH") != NULL;
+}
+
+/* Such a hook may make its objects only when the table is built whole. */
+static bool
+minds_first_build(const Project *project, const ProjectNode *node, const char *template)
+{
+	List *macros = text_callees(project, node, template);
+
+	for (int i = 0; i < list_length(macros); i++)
+	{
+		const Macro *macro = list_nth(macros, i);
+
+		CHECK_FOR_INTERRUPTS();
+		if (macro->is_builtin)
+			continue;
+		if (asks_about_first_build(macro->text))
+			return true;
+		macros = list_concat_unique_ptr(macros, macro_callees(project, macro));
+	}
+	return asks_about_first_build(template);
+}
+
+static const char *
+hook_id(const char *key, const Value *hook)
+{
+	return maker_id(dict_get_bool(hook, "transaction", true) ? key : "after-commit",
+					dict_get_str(hook, "sql"));
+}
+
+const Maker *
+maker_of_hook(const Job *job, const char *key, const Value *hook)
+{
+	Maker *maker;
+
+	if (!job->engine->traits->is_transactional)
+		return NULL;
+	maker = palloc(sizeof(Maker));
+	*maker = (Maker){
+		.id = hook_id(key, hook),
+		.gives_access_only = strcmp(key, "pre-hook") == 0,
+		.renews = job->is_rebuild ||
+				  !minds_first_build(job->build->project, job->node, dict_get_str(hook, "sql")),
+	};
+	return maker;
+}
+
+static Maker
+maker_of_run_hook(const ProjectNode *hook)
+{
+	return (Maker){maker_id("on-run", hook->raw_code), .gives_access_only = true, .renews = true};
+}
+
+static const char *
+config_text(const ProjectNode *node, const char *key)
+{
+	const Value *config = dict_get(node->config, key);
+
+	return value_is_true(config) ? value_repr(config) : "";
+}
+
+Maker
+maker_of_config(const ProjectNode *node, const char *key)
+{
+	return (Maker){maker_id(key, config_text(node, key))};
+}
+
+/* It runs the hooks and applies the grants itself, and may do so only in a first build. */
+Maker
+maker_of_materialization(const ProjectNode *node)
+{
+	const char *text =
+		psprintf("%s %s %s %s", node_materialization(node), config_text(node, "pre-hook"),
+				 config_text(node, "post-hook"), config_text(node, "grants"));
+
+	return (Maker){maker_id("materialization", text), .gives_access_only = true};
+}
+
+static void
+add_hooks(Value *turns, const ProjectNode *node, const char *key, bool in_transaction, Turn turn)
+{
+	ListCell *cell;
+
+	foreach (cell, sequence_items(node_hooks(node, key, in_transaction)))
+		dict_set(turns, hook_id(key, lfirst(cell)), value_int(turn));
+}
+
+static Value *
+present_makers(const Project *project, const ProjectNode *node)
+{
+	static const char *const configs[] = {"grants", "persist_docs", "contract"};
+	Value *turns = value_dict();
+	ListCell *cell;
+
+	add_hooks(turns, node, "pre-hook", true, TURN_ELSEWHERE);
+	add_hooks(turns, node, "post-hook", true, TURN_IN_TRANSACTION);
+	add_hooks(turns, node, "post-hook", false, TURN_AFTER_COMMIT);
+	for (size_t i = 0; i < lengthof(configs); i++)
+		dict_set(turns, maker_of_config(node, configs[i]).id, value_int(TURN_ELSEWHERE));
+	dict_set(turns, maker_of_materialization(node).id, value_int(TURN_ELSEWHERE));
+	foreach (cell, list_concat_copy(project->start_hooks, project->end_hooks))
+		dict_set(turns, maker_of_run_hook(lfirst(cell)).id, value_int(TURN_ELSEWHERE));
+	return turns;
+}
+
+static bool
+has_first_build_hook(const Job *job)
+{
+	ListCell *cell;
+
+	foreach (cell, sequence_items(dict_get(job->node->config, "post-hook")))
+	{
+		const char *template = dict_get_str(lfirst(cell), "sql");
+
+		if (template != NULL && minds_first_build(job->build->project, job->node, template))
+			return true;
+	}
+	return false;
+}
+
+/* On a table that keeps its rows, an edited hook may not get to make its objects again. */
+static bool
+goes_with_its_maker(const Job *job, const Attachment *attachment)
+{
+	return job->is_rebuild || attachment->kind == ATTACHMENT_ACCESS ||
+		   (attachment->kind != ATTACHMENT_CHILD && !has_first_build_hook(job));
+}
+
+/* Access that is set after the commit is renewed then, so that there is no moment without it. */
+static bool
+is_in_the_way(const Attachment *attachment, Turn turn)
+{
+	if (attachment->kind == ATTACHMENT_STRUCTURE || attachment->kind == ATTACHMENT_CHILD)
+		return turn != TURN_ELSEWHERE;
+	return attachment->kind != ATTACHMENT_READER && turn == TURN_IN_TRANSACTION;
+}
+
+List *
+makers_obsolete_attachments(const Job *job)
+{
+	Value *turns;
+	List *obsolete = NIL;
+	ListCell *cell;
+
+	if (dict_count(job->provenance->makers) == 0)
+		return NIL;
+	turns = present_makers(job->build->project, job->node);
+	foreach (cell, provenance_attachments(job->provenance))
+	{
+		Attachment *attachment = lfirst(cell);
+		const char *id = provenance_maker_of(job->provenance, attachment);
+		const Value *turn = id != NULL ? dict_get(turns, id) : NULL;
+
+		if (id == NULL)
+			continue;
+		attachment->must_go = turn == NULL && attachment->kind == ATTACHMENT_ACCESS;
+		if (turn == NULL ? goes_with_its_maker(job, attachment)
+						 : job->is_rebuild && is_in_the_way(attachment, (Turn) turn->integer))
+			obsolete = lappend(obsolete, attachment);
+	}
+	return obsolete;
+}
+
+void
+makers_revoke_obsolete_access(const Job *job)
+{
+	List *obsolete = makers_obsolete_attachments(job);
+	ListCell *cell;
+
+	foreach (cell, obsolete)
+		if (!((const Attachment *) lfirst(cell))->must_go)
+			obsolete = foreach_delete_current(obsolete, cell);
+	provenance_remove(job->provenance, obsolete);
+}
+
+typedef struct HookTrial
+{
+	Job *job;
+	const Value *hook;
+} HookTrial;
+
+static void
+try_hook(void *arg)
+{
+	const HookTrial *trial = arg;
+
+	job_run_hook(trial->job, "post-hook", trial->hook);
+}
+
+/* A hook that fails here, perhaps over a column that is still to come, tells nothing. */
+static void
+rehearse_hooks(void *arg)
+{
+	Discovery *discovery = arg;
+	Job *job = &discovery->job;
+	List *removable = provenance_attachments(job->provenance);
+	ListCell *cell;
+
+	foreach (cell, removable)
+		if (((const Attachment *) lfirst(cell))->kind == ATTACHMENT_READER)
+			removable = foreach_delete_current(removable, cell);
+	provenance_remove(job->provenance, removable);
+	job->provenance->makers = value_dict();
+
+	foreach (cell, list_concat(sequence_items(node_hooks(job->node, "post-hook", true)),
+							   sequence_items(node_hooks(job->node, "post-hook", false))))
+		(void) transaction_try(try_hook, &(HookTrial){job, lfirst(cell)});
+	discovery->found = provenance_attachments(job->provenance);
+}
+
+static bool
+is_same(const Attachment *attachment, const Attachment *other)
+{
+	if (attachment->definition != NULL && other->definition != NULL)
+		return strcmp(attachment->definition, other->definition) == 0;
+	return strcmp(attachment->key, other->key) == 0;
+}
+
+/* Grants are noted whenever a hook gives them, so they alone are no reason to rehearse. */
+static bool
+has_unexplained(const Provenance *provenance, const List *attachments)
+{
+	ListCell *cell;
+
+	foreach (cell, attachments)
+	{
+		const Attachment *attachment = lfirst(cell);
+
+		if (provenance_maker_of(provenance, attachment) == NULL &&
+			(attachment->kind == ATTACHMENT_STRUCTURE || attachment->kind == ATTACHMENT_CHILD ||
+			 attachment->kind == ATTACHMENT_RESTRICTION))
+			return true;
+	}
+	return false;
+}
+
+static void
+discover(Job *job, const List *attachments)
+{
+	Provenance scratch = *job->provenance;
+	Discovery discovery = {*job};
+	ListCell *cell;
+	ListCell *found;
+
+	scratch.makers = value_dict();
+	discovery.job.provenance = &scratch;
+	transaction_rehearse(rehearse_hooks, &discovery);
+	job->engine->rebuilt = NULL;
+
+	foreach (found, discovery.found)
+	{
+		const char *id = provenance_maker_of(&scratch, lfirst(found));
+
+		foreach (cell, id != NULL ? attachments : NIL)
+			if (is_same(lfirst(cell), lfirst(found)))
+				dict_set_str(job->provenance->makers, ((const Attachment *) lfirst(cell))->key, id);
+	}
+}
+
+void
+makers_complete_record(Job *job)
+{
+	Provenance *provenance = job->provenance;
+
+	Assert(job->is_rebuild);
+	if (!provenance->is_complete && job->engine->traits->is_transactional &&
+		job->existing == RELATION_TABLE && value_is_true(dict_get(job->node->config, "post-hook")))
+	{
+		List *attachments = provenance_attachments(provenance);
+
+		if (has_unexplained(provenance, attachments))
+			discover(job, attachments);
+	}
+	provenance->is_complete = true;
+}
+
+typedef struct RunHook
+{
+	const Build *build;
+	const ProjectNode *node;
+	const Value *built;
+	Maker maker;
+	List *provenances; /* those of the built nodes first */
+	int built_count;
+} RunHook;
+
+static void
+read_records(void *arg)
+{
+	RunHook *hook = arg;
+	const Engine *engine = hook->build->project->invocation->engine;
+	List *others = NIL;
+	ListCell *cell;
+
+	foreach (cell, sequence_items(catalog_relations(&hook->build->target)))
+	{
+		RelationName name = provenance_name_in(engine, lfirst(cell));
+		Provenance *provenance = provenance_read(hook->build, &name);
+		List **list = dict_lookup(hook->built, dict_get(lfirst(cell), "unique_id")) != NULL
+						  ? &hook->provenances
+						  : &others;
+
+		CHECK_FOR_INTERRUPTS();
+		if (provenance_is_own(provenance))
+			*list = lappend(*list, provenance);
+	}
+	hook->maker = maker_of_run_hook(hook->node);
+	hook->built_count = list_length(hook->provenances);
+	hook->provenances = list_concat(hook->provenances, others);
+}
+
+void
+makers_run_project_hook(const Build *build, const ProjectNode *node, const Value *built,
+						const char *(*render)(void *arg), void *arg)
+{
+	Engine *engine = build->project->invocation->engine;
+	RunHook hook = {build, node, built};
+
+	if (engine->traits->is_transactional)
+		transaction_run(read_records, &hook);
+	provenance_run_outside(engine, hook.provenances, hook.built_count, &hook.maker, render, arg);
+}

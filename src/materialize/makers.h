@@ -1,0 +1,39 @@
+/* Which hooks and configs of a node make attachments, and when what they made has to go. */
+#ifndef TRANSFORMER_MATERIALIZE_MAKERS_H
+#define TRANSFORMER_MATERIALIZE_MAKERS_H
+
+#include "materialize/job.h"
+
+/* key is "pre-hook" or "post-hook". NULL if the engine cannot tell what a hook makes. */
+extern const Maker *maker_of_hook(const Job *job, const char *key, const Value *hook);
+
+/* key is "grants", "persist_docs" or "contract". */
+extern Maker maker_of_config(const ProjectNode *node, const char *key);
+
+/* For all that a project's own materialization does. */
+extern Maker maker_of_materialization(const ProjectNode *node);
+
+/*
+ * What a maker made that the node no longer has. In a rebuild also what its post-hooks
+ * made, since they are written for a new table.
+ */
+extern List *makers_obsolete_attachments(const Job *job);
+
+/* Of those, removes the ones that give access. The job needs only its build, node and provenance.
+ */
+extern void makers_revoke_obsolete_access(const Job *job);
+
+/*
+ * Before a rebuild of a table whose record is not complete: learns which of its attachments
+ * are the post-hooks' work, by running them on the bare table and rolling that back.
+ */
+extern void makers_complete_record(Job *job);
+
+/*
+ * Runs an on-run hook, and records the access that it gives to the target's relations. built has
+ * the unique ids of those that this run built, which lose the access that it no longer gives.
+ */
+extern void makers_run_project_hook(const Build *build, const ProjectNode *node, const Value *built,
+									const char *(*render)(void *arg), void *arg);
+
+#endif

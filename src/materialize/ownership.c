@@ -1,0 +1,248 @@
+/* Whether a node may have the relation that bears its name. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "context/relation.h"
+#include "graph/graph.h"
+#include "materialize/makers.h"
+#include "materialize/ownership.h"
+#include "materialize/unique_key.h"
+#include "project/tools.h"
+
+static bool
+may_adopt(const Job *job)
+{
+	return dict_get_bool(job->build->project->invocation->arguments, "adopt", false);
+}
+
+/* Whether a relation that the target did not build is there, and has not been given to it. */
+static bool
+is_strange(const Job *job)
+{
+	return job->provenance->existed && !provenance_is_own(job->provenance) && !may_adopt(job);
+}
+
+static bool
+has_rows(const Job *job)
+{
+	return job->existing == RELATION_TABLE && engine_has_rows(job->engine, &job->target);
+}
+
+static void refuse(const Job *job, const char *reason) __attribute__((noreturn));
+
+static void
+refuse(const Job *job, const char *reason)
+{
+	ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+			errmsg("cannot take over %s %s.%s, which this target did not build",
+				   job->existing == RELATION_TABLE ? "table" : "view", job->target.schema,
+				   job->target.identifier),
+			errdetail_internal("%s", reason),
+			errhint("Give the node another alias or schema, or take the relation over with "
+					"adopt => true (--adopt)."));
+}
+
+static void
+refuse_if_anothers(const Job *job, const Value *record)
+{
+	if (record != NULL && !dict_get_bool(record, "is_own", false))
+		refuse(job, psprintf("Target \"%s\" of project \"%s\" built it.",
+							 dict_get_str(record, "target"), dict_get_str(record, "project")));
+}
+
+static bool
+is_target(const Job *job, const RelationName *name)
+{
+	Engine *engine = job->engine;
+
+	return strcmp(name->schema, job->target.schema) == 0 &&
+		   strcmp(name->identifier, job->target.identifier) == 0 &&
+		   (engine->server == NULL || pg_strcasecmp(name->database, job->target.database) == 0);
+}
+
+/* The source upstream of the node that is its own relation, or NULL. */
+static const ProjectNode *
+source_at_target(const Job *job)
+{
+	const Project *project = job->build->project;
+	Bitmapset *upstream =
+		graph_with_ancestors(project, bms_make_singleton(job->node->index), GRAPH_ANY_DEPTH);
+
+	for (int index = -1; (index = bms_next_member(upstream, index)) >= 0;)
+	{
+		const ProjectNode *node = list_nth(project->nodes, index);
+
+		CHECK_FOR_INTERRUPTS();
+		if (node->type == RESOURCE_SOURCE &&
+			pg_strcasecmp(node->relation.identifier, job->target.identifier) == 0 &&
+			is_target(job, relation_name(compile_relation(project, node))))
+			return node;
+	}
+	return NULL;
+}
+
+void
+ownership_check_claim(const Job *job)
+{
+	const ProjectNode *source;
+
+	if (job->existing == RELATION_OTHER)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s exists, and is neither a table nor a view",
+					   engine_quote_relation(job->engine, &job->target)),
+				errhint("Drop it, or give the node another alias."));
+	if (!is_strange(job))
+		return;
+	refuse_if_anothers(job, job->provenance->record);
+	if ((source = source_at_target(job)) != NULL)
+		refuse(job, psprintf("The node reads it as source \"%s\".", node_search_name(source)));
+}
+
+bool
+materialization_keeps_history(const char *name)
+{
+	return !words_contain("table, seed, view, materialized_view", name);
+}
+
+void
+ownership_check_kind(const Job *job, RelationKind wanted)
+{
+	bool is_own = provenance_is_own(job->provenance);
+	const char *built_as =
+		is_own ? dict_get_str(job->provenance->record, "materialization") : "none";
+	bool ends_snapshot = strcmp(built_as, "snapshot") == 0 && job->is_rebuild;
+
+	if (job->full_refresh || (!is_own && may_adopt(job)))
+		return;
+	if (ends_snapshot && has_rows(job))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("cannot replace snapshot %s, because its rows would be lost",
+					   engine_quote_relation(job->engine, &job->target)),
+				errhint("Give the node another alias, or build with full_refresh to drop them."));
+	if (wanted != RELATION_TABLE && materialization_keeps_history(built_as) && has_rows(job))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("cannot replace table %s with a view, because its rows would be lost",
+					   engine_quote_relation(job->engine, &job->target)),
+				errdetail("It was not built by a table model of this project."),
+				errhint("Build with %s to drop it.",
+						is_own ? "full_refresh" : "full_refresh and adopt"));
+}
+
+/* Sorted, since a contract sets their order. */
+static const char *
+describe_columns(const List *columns)
+{
+	Value *names = value_dict();
+	ListCell *cell;
+
+	foreach (cell, columns)
+		dict_set(names, ((const ColumnInfo *) lfirst(cell))->name, value_none());
+	return value_repr(dict_keys(names, true));
+}
+
+/* Beyond the query's, the table may have those that the node's post-hooks add. */
+static bool
+is_added_by_hooks(const Job *job, const char *column)
+{
+	ListCell *cell;
+
+	foreach (cell, sequence_items(dict_get(job->node->config, "post-hook")))
+	{
+		const char *sql = dict_get_str(lfirst(cell), "sql");
+		int count = 0;
+		const SqlToken *tokens =
+			sql != NULL ? job->engine->methods->tokenize(job->engine, sql, &count) : NULL;
+
+		for (int i = 1; i < count; i++)
+			if (sql_token_in(&tokens[i - 1], "add column exists") &&
+				sql_token_is(&tokens[i], column))
+				return true;
+	}
+	return false;
+}
+
+static void
+check_columns(Job *job, TableSpec *spec)
+{
+	Engine *engine = job->engine;
+	List *existing = engine->methods->describe(engine, &job->target);
+	List *wanted;
+	ListCell *cell;
+
+	job_run_header_early(job, spec);
+	wanted = engine->methods->describe_query(engine, spec->query);
+	foreach (cell, existing)
+	{
+		const char *name = ((const ColumnInfo *) lfirst(cell))->name;
+
+		if (column_named(wanted, name) == NULL && is_added_by_hooks(job, name))
+			existing = foreach_delete_current(existing, cell);
+	}
+	if (strcmp(describe_columns(existing), describe_columns(wanted)) != 0)
+		refuse(job, psprintf("It has rows, and the columns %s, where the node has %s.",
+							 describe_columns(existing), describe_columns(wanted)));
+}
+
+static bool
+declares(const TableSpec *spec, const char *words)
+{
+	int count = 0;
+	const SqlToken *tokens =
+		spec->definitions != NULL ? sql_tokenize(spec->definitions, &count) : NULL;
+
+	for (int i = 0; i < count; i++)
+		if (sql_token_in(&tokens[i], words))
+			return true;
+	return false;
+}
+
+/* dbt leaves none of these on a table, unless a hook, a contract or another node asks for it. */
+static bool
+is_an_applications(const Job *job, const TableSpec *spec, const Attachment *attachment)
+{
+	const ViewOwner *project = &job->engine->view_owner;
+
+	if (provenance_maker_of(job->provenance, attachment) != NULL)
+		return false;
+	if (attachment_is(attachment, ATTACHMENT_REFERENCE))
+		return !project->is_node(project->state, &attachment->holder);
+	if (attachment->column != NULL && is_added_by_hooks(job, attachment->column))
+		return false;
+	if (attachment_is(attachment, ATTACHMENT_DEFAULT))
+		return !declares(spec, "default serial smallserial bigserial");
+	return attachment_is(attachment, ATTACHMENT_IDENTITY) ||
+		   attachment_is(attachment, ATTACHMENT_TRIGGER);
+}
+
+void
+ownership_check_replacement(Job *job, TableSpec *spec)
+{
+	ListCell *cell;
+
+	if (!is_strange(job) || !has_rows(job))
+		return;
+	if (spec->query != NULL)
+		check_columns(job, spec);
+	makers_complete_record(job);
+	foreach (cell,
+			 job->engine->traits->is_transactional ? provenance_attachments(job->provenance) : NIL)
+	{
+		const Attachment *attachment = lfirst(cell);
+
+		if (is_an_applications(job, spec, attachment))
+			refuse(job, psprintf("It has rows, and the %s, which the node does not declare.",
+								 attachment->key));
+	}
+}
+
+void
+ownership_take(Job *job)
+{
+	Engine *engine = job->engine;
+	RelationKey key = provenance_key(engine, &job->target);
+
+	if (!provenance_is_own(job->provenance) && !may_adopt(job) && engine->traits->is_transactional)
+		refuse_if_anothers(job, catalog_relation_find(&job->build->target, &key));
+	provenance_write(job->provenance, job->node);
+}

@@ -1,0 +1,408 @@
+/* Reading and writing a relation's record, and noting in it what a hook or a config makes. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+
+#include "base/digest.h"
+#include "engine/transaction.h"
+#include "materialize/provenance.h"
+
+typedef struct OutsideHook
+{
+	Engine *engine;
+	const List *provenances;
+	int renewed_count;
+	const Maker *maker;
+	const char *(*render)(void *arg);
+	void *arg;
+
+	const char *sql;
+	List *keys_before; /* for each provenance */
+	bool is_atomic;
+} OutsideHook;
+
+RelationKey
+provenance_key(Engine *engine, const RelationName *name)
+{
+	return (RelationKey){
+		.database = engine->server != NULL ? name->database : "",
+		.schema = name->schema,
+		.name = name->identifier,
+		.number = engine->methods->identify != NULL ? engine->methods->identify(engine, name) : 0,
+	};
+}
+
+RelationName
+provenance_name_in(const Engine *engine, const Value *row)
+{
+	return (RelationName){engine->server != NULL ? dict_get_str(row, "database") : engine->database,
+						  dict_get_str(row, "schema"), dict_get_str(row, "name")};
+}
+
+static const Value *
+find_record(const Build *build, const RelationName *name, RelationKind kind)
+{
+	RelationKey key = provenance_key(build->project->invocation->engine, name);
+	const Value *record = catalog_relation_find(&build->target, &key);
+
+	/* A record from 0.1.0 has no number, but a table in its view's place is still not the view. */
+	if (record != NULL && kind == RELATION_TABLE && value_is_missing(dict_get(record, "objects")) &&
+		strcmp(dict_get_str(record, "materialization"), "view") == 0)
+		return NULL;
+	return record;
+}
+
+Provenance *
+provenance_read(const Build *build, const RelationName *name)
+{
+	Engine *engine = build->project->invocation->engine;
+	Provenance *provenance = palloc(sizeof(Provenance));
+	RelationKind kind = engine->methods->relation_kind(engine, name);
+	bool exists = kind != RELATION_ABSENT;
+	const Value *record = exists ? find_record(build, name, kind) : NULL;
+	const Value *objects = dict_get(record, "objects");
+
+	*provenance = (Provenance){
+		.build = build,
+		.engine = engine,
+		.name = *name,
+		.existed = exists,
+		.record = record,
+		.makers = dict_overlay(dict_get(objects, "makers"), NULL),
+		.is_complete = !exists || dict_get_bool(objects, "is_complete", false),
+	};
+	return provenance;
+}
+
+bool
+provenance_is_own(const Provenance *provenance)
+{
+	return dict_get_bool(provenance->record, "is_own", false);
+}
+
+static void
+write_record(const Provenance *provenance, const char *unique_id, const char *materialization)
+{
+	RelationKey key = provenance_key(provenance->engine, &provenance->name);
+	Value *objects = value_dict();
+
+	dict_set(objects, "makers", provenance->makers);
+	dict_set(objects, "is_complete", value_bool(provenance->is_complete));
+	catalog_relation_record(&provenance->build->target, &key, unique_id, materialization, objects);
+}
+
+void
+provenance_write(const Provenance *provenance, const ProjectNode *node)
+{
+	write_record(provenance, node->unique_id, node_materialization(node));
+}
+
+/* A digest, since the text may hold a secret. */
+const char *
+maker_id(const char *sort, const char *text)
+{
+	return psprintf("%s %s", sort, md5_hex(text));
+}
+
+const char *
+provenance_maker_of(const Provenance *provenance, const Attachment *attachment)
+{
+	return dict_get_str(provenance->makers, attachment->key);
+}
+
+List *
+provenance_attachments(const Provenance *provenance)
+{
+	const AttachmentMethods *methods = provenance->engine->methods->attachments;
+
+	return methods != NULL ? methods->list(provenance->engine, &provenance->name) : NIL;
+}
+
+void
+provenance_remove(Provenance *provenance, const List *attachments)
+{
+	Engine *engine = provenance->engine;
+	ListCell *cell;
+
+	if (attachments == NIL)
+		return;
+	foreach (cell, engine->methods->attachments->remove(engine, &provenance->name, attachments))
+		dict_remove(provenance->makers, ((const Attachment *) lfirst(cell))->key);
+}
+
+static bool
+has_made_something(const Provenance *provenance, const Maker *maker)
+{
+	for (int i = 0; i < dict_count(provenance->makers); i++)
+		if (strcmp(value_str(dict_value_at(provenance->makers, i)), maker->id) == 0)
+			return true;
+	return false;
+}
+
+/* A restriction may be lifted only where nobody can look before it is back. */
+static List *
+access_made_by(const Provenance *provenance, const Maker *maker, bool with_restrictions)
+{
+	List *made = NIL;
+	ListCell *cell;
+
+	if (!maker->renews || !has_made_something(provenance, maker))
+		return NIL;
+	foreach (cell, provenance_attachments(provenance))
+	{
+		Attachment *attachment = lfirst(cell);
+		const char *id = provenance_maker_of(provenance, attachment);
+
+		if (id != NULL && strcmp(id, maker->id) == 0 &&
+			(attachment->kind == ATTACHMENT_ACCESS ||
+			 (attachment->kind == ATTACHMENT_RESTRICTION && with_restrictions)))
+			made = lappend(made, attachment);
+	}
+	return made;
+}
+
+static Value *
+keys_of(const List *attachments)
+{
+	Value *keys = value_dict();
+	ListCell *cell;
+
+	foreach (cell, attachments)
+		dict_set(keys, ((const Attachment *) lfirst(cell))->key, value_none());
+	return keys;
+}
+
+/* NULL if the maker's work is known without them. */
+static Value *
+keys_before(const Provenance *provenance, const Maker *maker)
+{
+	return maker->gives_access_only ? NULL : keys_of(provenance_attachments(provenance));
+}
+
+static bool
+is_made(const Attachment *attachment, const Value *before)
+{
+	if (before == NULL)
+		return attachment->authorship == AUTHOR_IS_WATCHED && attachment->kind == ATTACHMENT_ACCESS;
+	return attachment->authorship == AUTHOR_IS_WATCHED ||
+		   (attachment->authorship == AUTHOR_IS_WATCHED_IF_NEW &&
+			dict_get(before, attachment->key) == NULL);
+}
+
+/* What is no longer there is forgotten, lest a namesake made by hand be taken for it. */
+static void
+update_makers(Provenance *provenance, const Maker *maker, const Value *before)
+{
+	Value *makers = value_dict();
+	ListCell *cell;
+
+	foreach (cell, provenance_attachments(provenance))
+	{
+		const Attachment *attachment = lfirst(cell);
+		const char *id = maker != NULL && is_made(attachment, before)
+							 ? maker->id
+							 : provenance_maker_of(provenance, attachment);
+
+		if (id != NULL)
+			dict_set_str(makers, attachment->key, id);
+	}
+	provenance->makers = makers;
+}
+
+void
+provenance_forget_absent(Provenance *provenance)
+{
+	update_makers(provenance, NULL, NULL);
+}
+
+static void
+note_made(Provenance *provenance, const Maker *maker, const Value *before)
+{
+	const AttachmentMethods *methods = provenance->engine->methods->attachments;
+
+	if (before != NULL || methods->may_have_given_access == NULL ||
+		methods->may_have_given_access(&provenance->name))
+		update_makers(provenance, maker, before);
+}
+
+static void
+call_watched(Engine *engine, void (*make)(void *arg), void *arg)
+{
+	void (*watch)(bool is_on) = engine->methods->attachments->watch;
+
+	if (watch == NULL)
+	{
+		make(arg);
+		return;
+	}
+	watch(true);
+	PG_TRY();
+	{
+		make(arg);
+	}
+	PG_FINALLY();
+	{
+		watch(false);
+	}
+	PG_END_TRY();
+}
+
+void
+provenance_run(Provenance *provenance, const Maker *maker, void (*make)(void *arg), void *arg)
+{
+	const Value *before;
+
+	if (maker == NULL || provenance->engine->methods->attachments == NULL)
+	{
+		make(arg);
+		return;
+	}
+	provenance_remove(provenance, access_made_by(provenance, maker, true));
+	before = keys_before(provenance, maker);
+	call_watched(provenance->engine, make, arg);
+	note_made(provenance, maker, before);
+}
+
+static void
+prepare_hook(void *arg)
+{
+	OutsideHook *hook = arg;
+	ListCell *cell;
+
+	hook->keys_before = NIL;
+	foreach (cell, hook->provenances)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (foreach_current_index(cell) < hook->renewed_count)
+			provenance_remove(lfirst(cell),
+							  access_made_by(lfirst(cell), hook->maker, hook->is_atomic));
+		hook->keys_before = lappend(hook->keys_before, keys_before(lfirst(cell), hook->maker));
+	}
+}
+
+static void
+render_hook(void *arg)
+{
+	OutsideHook *hook = arg;
+
+	hook->sql = hook->render(hook->arg);
+}
+
+static void
+render_and_execute(void *arg)
+{
+	OutsideHook *hook = arg;
+	Engine *engine = hook->engine;
+
+	transaction_run(render_hook, hook);
+	if (hook->is_atomic)
+		engine->methods->execute(engine, hook->sql, FETCH_NO_ROWS);
+	else
+		engine->methods->execute_outside_transaction(engine, hook->sql);
+}
+
+static void
+run_watched(void *arg)
+{
+	call_watched(((OutsideHook *) arg)->engine, render_and_execute, arg);
+}
+
+static void
+note_hook(void *arg)
+{
+	const OutsideHook *hook = arg;
+	ListCell *cell;
+	ListCell *before;
+
+	forboth (cell, hook->provenances, before, hook->keys_before)
+	{
+		Provenance *provenance = lfirst(cell);
+		const Value *record = provenance->record;
+
+		CHECK_FOR_INTERRUPTS();
+		note_made(provenance, hook->maker, lfirst(before));
+		if (!value_equals(provenance->makers, dict_get(dict_get(record, "objects"), "makers")))
+			write_record(provenance, dict_get_str(record, "unique_id"),
+						 dict_get_str(record, "materialization"));
+	}
+}
+
+static void
+run_atomically(void *hook)
+{
+	prepare_hook(hook);
+	run_watched(hook);
+	note_hook(hook);
+}
+
+static bool
+renews_something(const OutsideHook *hook)
+{
+	for (int i = 0; i < hook->renewed_count; i++)
+		if (hook->maker->renews && has_made_something(list_nth(hook->provenances, i), hook->maker))
+			return true;
+	return false;
+}
+
+/* Copies, for a try that may be rolled back. */
+static List *
+copy_provenances(const List *provenances)
+{
+	List *copies = NIL;
+	ListCell *cell;
+
+	foreach (cell, provenances)
+	{
+		Provenance *copy = palloc(sizeof(Provenance));
+
+		*copy = *(const Provenance *) lfirst(cell);
+		copy->makers = value_copy(copy->makers);
+		copies = lappend(copies, copy);
+	}
+	return copies;
+}
+
+/*
+ * Between taking a grant away and giving it again, its grantee would be refused. So a hook that
+ * has made something runs in one transaction, unless it cannot, as with VACUUM.
+ */
+static bool
+try_atomically(const OutsideHook *hook)
+{
+	OutsideHook attempt = *hook;
+	ErrorData *error;
+
+	if (IsTransactionState() || !renews_something(hook))
+		return false;
+	attempt.provenances = copy_provenances(hook->provenances);
+	attempt.is_atomic = true;
+	error = transaction_try(run_atomically, &attempt);
+	if (error != NULL && error->sqlerrcode != ERRCODE_ACTIVE_SQL_TRANSACTION &&
+		error->sqlerrcode != ERRCODE_INVALID_TRANSACTION_TERMINATION)
+		ReThrowError(error);
+	return error == NULL;
+}
+
+void
+provenance_run_outside(Engine *engine, const List *provenances, int renewed_count,
+					   const Maker *maker, const char *(*render)(void *arg), void *arg)
+{
+	OutsideHook hook = {engine, provenances, renewed_count, maker, render, arg};
+	ErrorData *error;
+
+	if (provenances == NIL || !engine->traits->is_transactional)
+	{
+		render_and_execute(&hook);
+		return;
+	}
+	if (try_atomically(&hook))
+		return;
+
+	/* The statements before one that fails have committed. */
+	transaction_run(prepare_hook, &hook);
+	error = transaction_try_outside(run_watched, &hook);
+	transaction_run(note_hook, &hook);
+	if (error != NULL)
+		ReThrowError(error);
+}

@@ -1,0 +1,62 @@
+/* A target's record of a relation: that it built it, and what its config and hooks made there. */
+#ifndef TRANSFORMER_MATERIALIZE_PROVENANCE_H
+#define TRANSFORMER_MATERIALIZE_PROVENANCE_H
+
+#include "engine/attachments.h"
+#include "materialize/materialize.h"
+
+typedef struct Provenance
+{
+	const Build *build;
+	Engine *engine;
+	RelationName name;
+	bool existed;		 /* when this was read */
+	const Value *record; /* as catalog_relation_find() gives it; NULL if no target built it */
+	Value *makers;		 /* by Attachment.key: the id of the Maker that made it */
+
+	/* False for a relation from dbt or 0.1.0, whose hooks' work looks like work done by hand. */
+	bool is_complete;
+} Provenance;
+
+/* A hook or a config, as something that makes attachments. */
+typedef struct Maker
+{
+	const char *id;			/* changes when its text does */
+	bool gives_access_only; /* nothing else that it makes is recorded */
+	bool renews; /* it makes the same again in this run, so its access is taken away first */
+} Maker;
+
+/* From a relation's name to the catalog's, and back from a row of catalog_relations(). */
+extern RelationKey provenance_key(Engine *engine, const RelationName *name);
+extern RelationName provenance_name_in(const Engine *engine, const Value *row);
+
+extern Provenance *provenance_read(const Build *build, const RelationName *name);
+extern bool provenance_is_own(const Provenance *provenance);
+
+/* Records the relation as the node's. */
+extern void provenance_write(const Provenance *provenance, const ProjectNode *node);
+
+/* The id of a maker of that sort, such as "post-hook", with that text. */
+extern const char *maker_id(const char *sort, const char *text);
+
+/* NULL for one that was made by hand. */
+extern const char *provenance_maker_of(const Provenance *provenance, const Attachment *attachment);
+
+/* What hangs on the relation now. */
+extern List *provenance_attachments(const Provenance *provenance);
+extern void provenance_remove(Provenance *provenance, const List *attachments);
+extern void provenance_forget_absent(Provenance *provenance);
+
+/* Calls make in the open transaction, and notes what it made, unless maker is NULL. */
+extern void provenance_run(Provenance *provenance, const Maker *maker, void (*make)(void *arg),
+						   void *arg);
+
+/*
+ * The same for a hook outside the nodes' transactions, and for any number of the target's own
+ * relations, whose records it writes. render gives the hook's SQL. Its access is renewed only on
+ * the first renewed_count of them.
+ */
+extern void provenance_run_outside(Engine *engine, const List *provenances, int renewed_count,
+								   const Maker *maker, const char *(*render)(void *arg), void *arg);
+
+#endif

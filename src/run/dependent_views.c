@@ -1,0 +1,207 @@
+/* What the project wants of its views, when the engine has to make them again for a parent. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "compile/compile.h"
+#include "engine/transaction.h"
+#include "graph/graph.h"
+#include "materialize/makers.h"
+#include "run/dependent_views.h"
+
+/* Working out the columns that nodes will have once this run has built them. */
+typedef struct Outlook
+{
+	const Workspace *workspace;
+	Bitmapset *built; /* the changed node and its ancestors */
+	Value *inputs;	  /* by unique id: a query with the node's future columns */
+	bool has_pending; /* some node upstream of the view is still to be built */
+	bool is_unknown;  /* there is no telling what columns one of them will have */
+
+	const ProjectNode *node; /* the one being described */
+	List *columns;
+} Outlook;
+
+static bool
+is_selected(const Workspace *workspace, const ProjectNode *node)
+{
+	return node != NULL && bms_is_member(node->index, workspace->build.selected);
+}
+
+static bool
+is_materialized_as(const ProjectNode *node, const char *name)
+{
+	return node != NULL && node_materialization(node) != NULL &&
+		   strcmp(node_materialization(node), name) == 0;
+}
+
+static bool
+is_view(const ProjectNode *node)
+{
+	return is_materialized_as(node, "view") || is_materialized_as(node, "materialized_view");
+}
+
+static const char *
+current_query(void *state, const RelationName *view)
+{
+	Workspace *workspace = state;
+	const ProjectNode *node = workspace_relation_node(workspace, view);
+
+	return is_view(node) ? compile_node(compiler_create(workspace->project, node)) : NULL;
+}
+
+/* Its new columns must not be read under a grant that the project has taken away. */
+static void
+was_redefined(void *state, const RelationName *view)
+{
+	Workspace *workspace = state;
+
+	makers_revoke_obsolete_access(&(Job){
+		.build = &workspace->build,
+		.node = workspace_relation_node(workspace, view),
+		.provenance = provenance_read(&workspace->build, view),
+	});
+}
+
+static bool
+is_node(void *state, const RelationName *relation)
+{
+	return workspace_relation_node(state, relation) != NULL;
+}
+
+static bool
+is_pending(void *state, const RelationName *relation)
+{
+	return is_selected(state, workspace_relation_node(state, relation));
+}
+
+static void
+describe_node(void *arg)
+{
+	Outlook *outlook = arg;
+	Engine *engine = outlook->workspace->invocation.engine;
+	Compiler *compiler = compiler_create_mocked(outlook->workspace->project, outlook->node,
+												&(Mocks){.inputs = outlook->inputs});
+
+	outlook->columns = engine->methods->describe_query(engine, compile_node(compiler));
+}
+
+static void
+rehearse_description(void *outlook)
+{
+	transaction_rehearse(describe_node, outlook);
+}
+
+/* Macros, hooks and headers may need the real parents, so their failure here proves nothing. */
+static bool
+is_plain_sql(const Project *project, const ProjectNode *node)
+{
+	return node->type == RESOURCE_MODEL && node_callees(project, node) == NIL &&
+		   !value_is_true(dict_get(node->config, "pre-hook")) &&
+		   !value_is_true(dict_get(node->config, "sql_header"));
+}
+
+/* False if the node's query is sure to fail. */
+static bool
+foresee_columns(Outlook *outlook, const ProjectNode *node)
+{
+	outlook->node = node;
+	if (node->type == RESOURCE_MODEL && transaction_try(rehearse_description, outlook) == NULL)
+		return true;
+	outlook->is_unknown = !is_plain_sql(outlook->workspace->project, node);
+	return outlook->is_unknown;
+}
+
+static const char *
+query_with_columns(const Engine *engine, const List *columns)
+{
+	StringInfoData list;
+	ListCell *cell;
+
+	initStringInfo(&list);
+	foreach (cell, columns)
+	{
+		const ColumnInfo *column = lfirst(cell);
+
+		appendStringInfo(&list, "%scast(null as %s) as %s", list.len > 0 ? ", " : "", column->type,
+						 engine_quote_identifier(engine, column->name));
+	}
+	return psprintf("select %s", list.data);
+}
+
+static bool
+will_get_its_query(const Outlook *outlook, const ProjectNode *node)
+{
+	const Workspace *workspace = outlook->workspace;
+	Engine *engine = workspace->invocation.engine;
+	const char *policy = dict_get_str(node->config, "on_schema_change");
+
+	if (!is_selected(workspace, node) || bms_is_member(node->index, outlook->built))
+		return false;
+	if (engine->methods->relation_kind(engine, &node->relation) == RELATION_ABSENT)
+		return true;
+	return node->type == RESOURCE_MODEL &&
+		   (!is_materialized_as(node, "incremental") || workspace->invocation.full_refresh ||
+			(policy != NULL && strcmp(policy, "ignore") != 0));
+}
+
+/* Gives each parent of the node an input. False if one of them is sure to fail. */
+static bool
+foresee_parents(Outlook *outlook, const ProjectNode *node)
+{
+	const Project *project = outlook->workspace->project;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, node->parents)
+	{
+		const ProjectNode *parent = lfirst(cell);
+		bool is_to_be_built;
+
+		CHECK_FOR_INTERRUPTS();
+		if (outlook->is_unknown || dict_get(outlook->inputs, parent->unique_id) != NULL)
+			continue;
+		is_to_be_built = node_is_relational(parent) && will_get_its_query(outlook, parent);
+		outlook->has_pending |= is_to_be_built;
+		if ((is_to_be_built || node_is_ephemeral(parent)) && !foresee_parents(outlook, parent))
+			return false;
+		if (is_to_be_built && !outlook->is_unknown && !foresee_columns(outlook, parent))
+			return false;
+		if (!node_is_ephemeral(parent))
+			dict_set_str(
+				outlook->inputs, parent->unique_id,
+				is_to_be_built
+					? query_with_columns(project->invocation->engine, outlook->columns)
+					: psprintf("select * from %s", value_str(compile_relation(project, parent))));
+	}
+	return true;
+}
+
+static bool
+awaits_parents(void *state, const RelationName *view, const RelationName *changed)
+{
+	Workspace *workspace = state;
+	const ProjectNode *node = workspace_relation_node(workspace, view);
+	const ProjectNode *cause = workspace_relation_node(workspace, changed);
+	Outlook outlook = {.workspace = workspace, .inputs = value_dict()};
+
+	Assert(is_view(node));
+	if (cause != NULL)
+		outlook.built = graph_with_ancestors(workspace->project, bms_make_singleton(cause->index),
+											 GRAPH_ANY_DEPTH);
+	return foresee_parents(&outlook, node) && outlook.has_pending &&
+		   (outlook.is_unknown || foresee_columns(&outlook, node));
+}
+
+ViewOwner
+dependent_views_owner(Workspace *workspace)
+{
+	return (ViewOwner){
+		.current_query = current_query,
+		.was_redefined = was_redefined,
+		.awaits_parents = awaits_parents,
+		.is_node = is_node,
+		.is_pending = is_pending,
+		.state = workspace,
+	};
+}

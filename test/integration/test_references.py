@@ -1,0 +1,211 @@
+"""A build changes no row outside its project, and publishes exactly the rows that it tested."""
+
+import psycopg2
+import pytest
+
+from builder import TABLE, Builder, incremental
+
+QUERY = "select * from public.raw"
+KINDS = {
+    "table": TABLE,
+    "delete+insert": incremental("delete+insert", unique_key="id"),
+    "merge": incremental(unique_key="id", delete_when="n < 0"),
+}
+ACTIONS = [
+    "cascade",
+    "set null",
+    "set default",
+    "restrict",
+    "no action deferrable initially deferred",
+]
+TRIGGERS = "select tgname, tgfoid, tgenabled, tginitdeferred from pg_trigger"
+
+
+def refer(db, action):
+    db.execute(f"""
+        alter table p.t add primary key (id);
+        create table child (id int references p.t on delete {action});
+        insert into child values (1), (2)""")
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_a_referenced_key_does_not_go(db, build, action):
+    db.execute("create table raw as select generate_series(1, 2) as id, 0 as n")
+    build({"models/t.sql": TABLE + QUERY})
+    refer(db, action)
+    triggers = build.rows(TRIGGERS)
+    db.execute("update raw set n = 1")
+    build()
+    db.execute("delete from raw where id = 2")
+    for full_refresh in (False, True):
+        message = build.attempt(full_refresh=full_refresh)["t"]
+        assert "child_id_fkey" in message and "(id)=(2)" in message
+    assert build.rows("table p.t") == [(1, 1), (2, 1)]
+    assert build.rows("table child") == [(1,), (2,)]
+    assert build.rows(TRIGGERS) == triggers
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+@pytest.mark.parametrize("kind", ["delete+insert", "merge"])
+def test_a_batch_replaces_a_referenced_row(db, build, action, kind):
+    db.execute("create table raw as select generate_series(1, 2) as id, 0 as n")
+    build({"models/t.sql": KINDS[kind] + QUERY})
+    refer(db, action)
+    triggers = build.rows(TRIGGERS)
+    db.execute("update raw set n = 1")
+    build()
+    assert build.rows("table p.t") == [(1, 1), (2, 1)]
+    assert build.rows("table child") == [(1,), (2,)]
+    assert build.rows(TRIGGERS) == triggers
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        KINDS["merge"],
+        incremental(
+            "append", pre_hook="{% if is_incremental() %} delete from {{ this }} {% endif %}"
+        ),
+        TABLE + "{{ config(post_hook='delete from {{ this }} where n < 0') }}",
+    ],
+    ids=["delete_when", "pre-hook", "post-hook"],
+)
+def test_no_other_deletion_cascades(db, build, config):
+    db.execute("create table raw as select generate_series(1, 2) as id, 0 as n")
+    build({"models/t.sql": config + QUERY})
+    refer(db, "cascade")
+    db.execute("update raw set n = -1")
+    assert "child_id_fkey" in build.attempt()["t"]
+    assert build.rows("table child") == [(1,), (2,)]
+
+
+def test_an_update_does_not_cascade(db, build):
+    db.execute("create table raw as select 1 as id, 0 as n")
+    build({"models/t.sql": incremental(unique_key="id") + QUERY})
+    db.execute("""
+        alter table p.t add unique (n);
+        create table child (n int references p.t (n) on update cascade);
+        insert into child values (0);
+        update raw set n = 1""")
+    assert "child_n_fkey" in build.attempt()["t"]
+    assert build.rows("table child") == [(0,)]
+
+
+def test_the_referring_table_may_be_another_roles(db, new_role):
+    owner, application = new_role("owner"), new_role("application")
+    build = Builder(db.connect(user=owner), in_transaction=False)
+    build({"models/t.sql": TABLE + "select 1 as id"})
+    db.execute(f"""
+        alter table p.t add primary key (id);
+        create table child (id int references p.t on delete cascade);
+        alter table child owner to {application};
+        insert into child values (1)""")
+    build({"models/t.sql": TABLE + "select 1 as id, 2 as added"})
+    assert "child_id_fkey" in build.attempt({"models/t.sql": TABLE + "select 2 as id"})["t"]
+    assert build.rows("table p.t") == [(1, 2)]
+    assert db.one("select id from child") == 1
+
+
+def test_a_referenced_table_takes_any_rows_that_keep_its_keys(db, build):
+    db.execute("create table raw as select * from (values (1, 10), (2, 20)) v (id, n)")
+    build({"models/t.sql": TABLE + "select id, rank() over (order by n) from public.raw"})
+    db.execute("""
+        alter table p.t add primary key (id), add unique (rank);
+        alter table p.t alter id add generated always as identity;
+        create table child (id int references p.t, rank bigint references p.t (rank));
+        insert into child values (1, 1);
+        update raw set n = 30 where id = 1""")
+    build()
+    assert build.rows("table p.t") == [(1, 2), (2, 1)]
+    assert build.rows("table child") == [(1, 1)]
+
+
+def test_triggers_and_rules_do_not_alter_a_rebuild(db, build):
+    db.load("p", {"models/t.sql": TABLE + "select {{ var('v', 1) }} as v"})
+    build()
+    db.execute("""
+        create table audit (v int);
+        create function keep() returns trigger language plpgsql as 'begin return null; end';
+        create function double() returns trigger language plpgsql
+            as 'begin new.v = new.v * 2; return new; end';
+        create function note() returns trigger language plpgsql
+            as 'begin insert into public.audit values (new.v); return null; end';
+        create trigger keep before delete on p.t for each row execute function keep();
+        create trigger double before insert on p.t for each row execute function double();
+        create trigger note after insert on p.t for each row execute function note();
+        create rule small as on insert to p.t where new.v = 3 do instead nothing""")
+    build(vars={"v": 3})
+    assert build.rows("table p.t") == build.rows("table audit") == [(3,)]
+    db.execute("insert into p.t values (3), (4); delete from p.t")
+    assert build.rows("table p.t") == [(3,), (8,)]
+
+
+@pytest.mark.parametrize(
+    "trigger",
+    [
+        "trigger meddle after insert on p.t for each statement",
+        "constraint trigger meddle after insert on p.t initially deferred for each row",
+    ],
+)
+def test_a_trigger_that_changes_the_published_rows_fails_the_node(db, build, trigger):
+    db.load("p", {"models/t.sql": TABLE + "select {{ var('v', 1) }} as v, '{}'::json as t"})
+    build()
+    db.execute(f"""
+        create function meddle() returns trigger language plpgsql
+            as 'begin update p.t set v = -v; return null; end';
+        create {trigger} execute function meddle()""")
+    assert "meddle" in build.attempt(vars={"v": 2})["t"]
+    assert build.rows("select v from p.t") == [(1,)]
+
+
+@pytest.mark.parametrize("config", [TABLE, incremental("append", full_refresh=True)])
+def test_rows_of_a_child_table_are_neither_published_nor_deleted(db, build, config):
+    db.load("p", {"models/t.sql": config + "select {{ var('v', 1) }} as v"})
+    build()
+    db.execute("create table child () inherits (p.t); create table grandchild () inherits (child)")
+    build(vars={"v": 2})
+    db.execute("insert into grandchild values (0)")
+    assert "grandchild" in build.attempt(vars={"v": 3})["t"]
+    assert build.rows("table p.t") == [(0,), (2,)]
+
+
+def test_a_model_may_inherit_from_another(build):
+    child = "{{ config(post_hook=\"alter table {{ this }} inherit {{ ref('t') }}\") }}"
+    files = {
+        "models/t.sql": TABLE + "select 0 as v where false",
+        "models/child.sql": TABLE + child + "select 1 as v",
+    }
+    for _ in range(2):
+        build(files)
+        assert build.rows("table p.t") == [(1,)]
+
+
+@pytest.mark.parametrize("config", [TABLE, incremental(unique_key="id")])
+@pytest.mark.parametrize("in_transaction", [True, False])
+def test_a_hypertable_is_rebuilt(timescale, config, in_transaction):
+    hooks = [
+        "select create_hypertable('{{ this }}', 'at', migrate_data => true)",
+        "alter table {{ this }} set (timescaledb.compress)",
+        "select add_compression_policy('{{ this }}', interval '1 day')",
+    ]
+    hooks = [{"sql": sql, "transaction": in_transaction} for sql in hooks]
+    query = """select id, timestamptz '2024-01-01' + id * interval '10 days' as at,
+        {{ var('v', 1) }} as v {{ var('more', '') }} from generate_series(1, 3) as id"""
+    build = Builder(timescale, in_transaction=False)
+    build({"models/t.sql": f"{config} {{{{ config(post_hook={hooks}) }}}} {query}"})
+    for v, more in [(2, ""), (3, ", 1 as added")]:
+        timescale.execute("select compress_chunk(show_chunks('p.t'), true)")
+        build(vars={"v": v, "more": more}, full_refresh=True)
+        assert build.rows("select v from p.t") == [(v,)] * 3
+    assert timescale.one("select count(*) from only p.t") == 0
+
+
+def test_a_foreign_key_acts_as_declared_after_a_build(db, build):
+    db.execute("create table raw as select generate_series(1, 2) as id, 0 as n")
+    build({"models/t.sql": TABLE + QUERY})
+    refer(db, "cascade on update restrict")
+    build()
+    db.execute("delete from p.t where id = 1")
+    assert build.rows("table child") == [(2,)]
+    with pytest.raises(psycopg2.IntegrityError):
+        db.execute("update p.t set id = 3")
