@@ -210,9 +210,11 @@ read_node(Reader *reader, int index, int depth)
 		for (const yaml_node_pair_t *pair = source->data.mapping.pairs.start;
 			 pair < source->data.mapping.pairs.top; pair++)
 		{
-			const char *key = node_text(read_node(reader, pair->key, depth + 1));
+			Node *written_key = read_node(reader, pair->key, depth + 1);
+			const char *key = node_text(written_key);
 			Node *value = read_node(reader, pair->value, depth + 1);
 
+			value->key = written_key;
 			if (strcmp(key, "<<") == 0)
 				merge_into(node, value);
 			else

@@ -19,6 +19,7 @@ typedef struct Node
 	int count;
 	struct Node **items;
 	const char **keys;
+	struct Node *key; /* as it was read, for a value in a mapping */
 	const char *file; /* for messages */
 	int line;
 } Node;

@@ -1,6 +1,7 @@
 /* The command line, and the variables that stand in for its flags. */
 #include "postgres_fe.h"
 
+#include "base/client.h"
 #include "cli/options.h"
 #include "cli/util.h"
 
@@ -293,4 +294,50 @@ option_mapping(const char *yaml, const char *flag)
 	if (mapping != NULL)
 		add_secrets(mapping, false);
 	return mapping;
+}
+
+/* jsonb puts shorter keys first. */
+static bool
+is_in_jsonb_order(const char *first, const char *second)
+{
+	return strlen(first) != strlen(second) ? strlen(first) < strlen(second)
+										   : strcmp(first, second) < 0;
+}
+
+/* A copy in which each mapping whose keys jsonb would reorder, or turn into text, lists them. */
+static Node *
+with_keys(const Node *node, bool is_top)
+{
+	Node *copy = node_create(node->kind);
+	Node *keys = node_create(NODE_LIST);
+	bool needs_keys = false;
+
+	copy->text = node->text;
+	copy->literal = node->literal;
+	for (int i = 0; i < node->count; i++)
+	{
+		const char *name = node->keys[i];
+		Node *item = node->items[i];
+		bool is_typed;
+
+		/* The server would take the keys below a secret for secrets too. */
+		node_append(copy, name,
+					name != NULL && starts_with(name, SECRET_PREFIX) ? item
+																	 : with_keys(item, false));
+		if (name == NULL || is_top)
+			continue;
+		is_typed =
+			item->key->kind == NODE_LITERAL && matches(name, "^(0|-?[1-9][0-9]*|true|false)$");
+		node_append(keys, NULL, is_typed ? item->key : node_string(name));
+		needs_keys |= is_typed || (i > 0 && !is_in_jsonb_order(node->keys[i - 1], name));
+	}
+	if (needs_keys)
+		node_set(copy, KEYS_KEY, keys);
+	return copy;
+}
+
+char *
+option_json(const Node *mapping)
+{
+	return mapping != NULL ? document_json(with_keys(mapping, true), false) : NULL;
 }

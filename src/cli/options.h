@@ -76,4 +76,7 @@ extern Options *options_parse(char **arguments, const Command *commands);
 extern bool option_is_on(const char *value, bool by_default);
 extern Node *option_mapping(const char *yaml, const char *flag); /* NULL if yaml is */
 
+/* Such a mapping as a jsonb argument, from which the server can restore its mappings' keys. */
+extern char *option_json(const Node *mapping); /* NULL if mapping is */
+
 #endif

@@ -119,7 +119,7 @@ perform_operation(const Options *options)
 	server_save_artifact(server, "manifest.json");
 	server->is_calling_macro = true;
 	server_value(server, server_call(server, "operation", "macro", options->operand, "args",
-									 args != NULL ? document_json(args, false) : NULL, NULL));
+									 option_json(args), NULL));
 
 	/* A pooler closes a connection that is left in a transaction, with the macro's session state.
 	 */

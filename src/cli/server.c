@@ -116,7 +116,6 @@ project_argument(Server *server)
 char *
 server_call(Server *server, const char *function, ...)
 {
-	const Node *vars = server->project->vars;
 	StringInfoData call;
 	va_list arguments;
 	const char *name;
@@ -125,7 +124,7 @@ server_call(Server *server, const char *function, ...)
 	appendStringInfo(&call, "%s.transformer_%s(%s", server->schema, function,
 					 project_argument(server));
 	add_argument(server, &call, "target", server->target->name);
-	add_argument(server, &call, "vars", vars != NULL ? document_json(vars, false) : NULL);
+	add_argument(server, &call, "vars", option_json(server->project->vars));
 	add_argument(server, &call, "env", server->env);
 	va_start(arguments, function);
 	while ((name = va_arg(arguments, const char *)) != NULL)

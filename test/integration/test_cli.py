@@ -274,6 +274,45 @@ def test_a_variable_that_is_set_never_gives_way_to_the_default(db, cli, call):
     assert db.one("table shop.a") is False
 
 
+def test_mappings_in_vars_and_args_keep_their_keys(db, cli):
+    given = "{tiers: {silver: 10, gold: [{2: b, '3': c, 1: a}], true: {zz: 1, a: 2}}}"
+    printed = "{'silver': 10, 'gold': [{2: 'b', '3': 'c', 1: 'a'}], True: {'zz': 1, 'a': 2}}"
+    cli.write({
+        "models/a.sql": "select $${{ var('tiers') }}$$ as tiers from public.late",
+        "macros/tell.sql": "{% macro tell(tiers) %}{{ print(tiers) }}{% endmacro %}",
+    })  # fmt: skip
+    assert printed in cli.run("run-operation", "tell", "--args", given)
+
+    cli.run("run", "--vars", given, code=1)
+    assert set(cli.artifact("run_results.json")["args"]["vars"]["tiers"]["true"]) == {"zz", "a"}
+    db.execute("create table late as select")
+    cli.run("retry")
+    assert db.one("table shop.a") == printed
+
+
+def test_a_secret_var_is_in_nothing_that_is_printed_or_written(cli):
+    secret = "{{ var('DBT_ENV_SECRET_x') }}"
+    cli.write({
+        "models/fine.sql": f"""{{{{ config(meta={{'key': var('DBT_ENV_SECRET_x')}}) }}}}
+            {{{{ log(var('DBT_ENV_SECRET_x'), true) }}}} select '{secret}' as word""",
+        "models/broken.sql": f"select '{secret}'::int",
+        "tests/failing.sql": "select * from {{ ref('fine') }}",
+        "macros/tell.sql": """{% macro tell() %}{{ exceptions.warn(var('DBT_ENV_SECRET_x')) }}
+            {{ exceptions.raise_compiler_error(var('DBT_ENV_SECRET_x')) }}{% endmacro %}""",
+    })  # fmt: skip
+    for command in (
+        "build", "retry", "compile -s fine", "show -s fine", "ls -o json", "docs generate",
+        "run-operation tell",
+    ):  # fmt: skip
+        process = cli.start(*command.split(), "--vars", "{DBT_ENV_SECRET_x: hunter2}")
+        seen = "".join(process.communicate())
+        files = [path for path in (cli.folder / "target").rglob("*") if path.is_file()]
+        seen += "".join(path.read_text() for path in files)
+        assert process.returncode in (0, 1), seen
+        assert "hunter2" not in seen, command
+        assert "*****" in seen, command
+
+
 def test_variables_for_metadata_are_sent(cli):
     query = "select '{{ dbt_metadata_envs.JOB }}' job"
     assert shown(cli, query, DBT_ENV_CUSTOM_ENV_JOB="nightly") == [{"job": "nightly"}]
