@@ -74,6 +74,14 @@ def test_a_hook_or_header_sets_the_limit_of_its_own_node(db, in_block):
     assert db.one("select count(*) from p.e_quick, p.f_unlimited") == 1
 
 
+def test_a_hooks_limit_is_not_that_of_the_nodes_tests(db):
+    db.load("p", {
+        "models/a.sql": sleeper(0, "pre_hook='set statement_timeout = 300'"),
+        "tests/slow.sql": "select * from {{ ref('a') }}, pg_sleep(0.6) s where s::text <> ''",
+    })  # fmt: skip
+    assert db.build("p").passed == 2
+
+
 def test_a_hook_can_lift_the_clients_limit(cli):
     cli.write({"models/a.sql": sleeper(1, "pre_hook='set local statement_timeout = 0'")})
     cli.run("run", PGOPTIONS="-c statement_timeout=500")
@@ -130,6 +138,15 @@ def test_a_wait_for_a_source_fails_only_its_node(db, cli, setting):
     cli.write({"models/blocked.sql": "select * from public.source", "models/fine.sql": "select 1"})
     cli.run("run", code=1, PGOPTIONS=f"-c {setting}=500")
     assert db.statuses("shop") == {"blocked": "error", "fine": "success"}
+
+
+def test_a_wait_for_the_nodes_own_table_ends_with_the_limit(db, cli):
+    cli.write({"models/a.sql": sleeper(0)})
+    cli.run("run")
+    db.connect().execute("begin; table shop.a")
+    output = cli.run("run", "-f", code=1, PGOPTIONS="-c statement_timeout=500")
+    assert "could not lock relation" in output
+    assert "statement_timeout" in output
 
 
 def test_a_client_that_waits_for_its_reader_is_not_idle_for_too_long(db, cli):
