@@ -310,6 +310,7 @@ with_keys(const Node *node, bool is_top)
 {
 	Node *copy = node_create(node->kind);
 	Node *keys = node_create(NODE_LIST);
+	bool is_map = node->kind == NODE_MAP;
 	bool needs_keys = false;
 
 	copy->text = node->text;
@@ -322,9 +323,8 @@ with_keys(const Node *node, bool is_top)
 
 		/* The server would take the keys below a secret for secrets too. */
 		node_append(copy, name,
-					name != NULL && starts_with(name, SECRET_PREFIX) ? item
-																	 : with_keys(item, false));
-		if (name == NULL || is_top)
+					is_map && starts_with(name, SECRET_PREFIX) ? item : with_keys(item, false));
+		if (!is_map || is_top)
 			continue;
 		is_typed =
 			item->key->kind == NODE_LITERAL && matches(name, "^(0|-?[1-9][0-9]*|true|false)$");

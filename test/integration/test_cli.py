@@ -104,6 +104,28 @@ def test_a_project_that_does_not_parse_leaves_the_deployed_one(db, cli):
     assert "models/broken.sql" not in stored_files(db)
 
 
+def test_adopt_takes_over_a_table_that_the_target_did_not_build(db, cli):
+    db.execute("create schema shop; create table shop.orders as select 'theirs' as note")
+    cli.write({"models/orders.sql": "{{ config(materialized='table') }} select 1 as n"})
+    assert "adopt" in cli.run("build", code=1)
+    assert db.one("table shop.orders") == "theirs"
+    cli.run("build", "--adopt")
+    assert db.one("table shop.orders") == 1
+
+
+def test_warnings_are_shown_once_with_their_place_and_fail_nothing(cli):
+    cli.write({
+        "dbt_project.yml": "name: shop\nmodels: {shop: {nowhere: {+materialized: table}}}",
+        "models/a.sql": "{{ exceptions.warn('careful') }} select 1",
+    })  # fmt: skip
+    process = cli.start("build")
+    output, errors = process.communicate()
+    assert process.returncode == 0
+    assert "1 passed, 2 warned" in output
+    assert errors.count("applies to nothing") == 1
+    assert errors.count("warning: careful\nCONTEXT: models/a.sql, line 1") == 1
+
+
 def test_full_refresh_by_flag_or_variable(db, cli):
     cli.write({"models/log.sql": "{{ config(materialized='incremental') }} select 1 as n"})
     for flags, env, rows in [
@@ -390,7 +412,7 @@ def test_targets_and_colleagues_keep_their_own_files(db, tmp_path):
     assert db.one("select array[one.a.n, two.a.n, live.a.n] from one.a, two.a, live.a") == [0, 1, 2]
     with pytest.raises(Exception, match='meant "shop/dev/one" or "shop/dev/two" or'):
         db.build("shop")
-    cli.run("run", "-t", "prod", "--name", "nightly")
+    cli.run("run", "-t", "prod", "--name", "nightly", "--adopt")
     assert db.build("nightly").passed == 1
 
 
