@@ -134,7 +134,7 @@ select transformer_load_files('idioms', jsonb_build_object(
 'models/unnamed.sql', 'select 1 as id'));
 select status, passed from transformer_build('idioms', threads => 1);
 
--- A blank line in a one-column seed is a null, and a failed test does not skip an exposure.
+-- A blank line in a one-column seed is no null, and a failed test does not skip an exposure.
 select transformer_load_files('idioms', jsonb_build_object(
 'dbt_project.yml', 'name: idioms',
 'seeds/words.csv', E'\nword\none\n\nnull\ntwo\n\n',

@@ -40,15 +40,10 @@ select sown.load(e'a,b,c,d\n3000000000,12345678901234567.89,99999999999999999999
 
 -- What dbt reads loosely, or leaves as text, gets its value and a warning.
 select sown.load(e'month,rate,price,amount,offset\n01,15%,-$5,"1,500",-0500\n12,0,7,"12,34,567.5",+0100');
-select sown.load(e'a,b,c\n"$1,234,567.50",1_000,00.5');
+select sown.load(e'a,b,zip\n"$1,234,567.50",1_000,00420');
 select sown.load(e'a,b,c,d\n01/02/2020,2020-01-02,3 Jan 2020,2020-02-30\n,2020-01-02 03:04:05,,');
 select sown.load(e'a,b,c,d\n1,1 234.5,(12),10.0.0.1\nN/A,2,3,555-0100');
 select sown.load(e'id,amount\n1,10\n2,20\n3,30\nTotal,60');
-
--- A code keeps its spelling, unless it is given a type. Loading again cannot lose it either.
-select sown.load(e'zip,phone,period\n10001,+4915112345678,2020_01\n00420,,2020_12');
-select sown.load(e'id\n007', '+column_types: {id: integer}');
-select sown.load(e'id\n7\n007', afresh => false);
 
 -- A comma that cannot be a thousands mark never vanishes.
 select sown.load(format(e'id,amount\n1,"1,500"\n2,"%s"', cell)) from unnest(array[
@@ -91,9 +86,6 @@ select sown.load(e'a\n12" pizza\n"x ""y"", z"\n"two\r\nlines"\n\\.\nlast');
 -- Odd headers and rows are loaded as dbt loads them, with a warning.
 select sown.load(e'a,a,, b\n1,2,3,4');
 select sown.load(e'a,b\n1\n2,3\n,\n,');
-
--- In a single column, a blank line between rows is a null.
-select sown.load(e'\na\n\n1\r\n\r\n \r\n2\n\n');
 
 -- Values never slide into another column or row. A surplus delimiter in every row moves none.
 select sown.load(csv) from unnest(array[

@@ -154,7 +154,7 @@ copy_record(CsvFile *file, const char *at, bool *has_delimiter)
 	return at;
 }
 
-/* Gives the lines one kind of line end, and leaves out the blank ones that are no rows. */
+/* Gives the lines one kind of line end, and leaves out blank ones. */
 static void
 prepare_records(CsvFile *file, const char *at)
 {
@@ -172,14 +172,10 @@ prepare_records(CsvFile *file, const char *at)
 			continue;
 		}
 
-		/* Between the rows of a single column, a blank line is how COPY and others write a null. */
-		for (; file->lines != NIL && !has_delimiter && next_line < file->place->line; next_line++)
-		{
-			if (file->first_blank_line == 0)
-				file->first_blank_line = next_line;
-			file->lines = lappend_int(file->lines, next_line);
-			appendStringInfoString(&file->records, "\"\"\n");
-		}
+		/* Some programs write a single column's null that way, so it gets a warning. */
+		if (file->lines != NIL && !has_delimiter && next_line < file->place->line &&
+			file->first_blank_line == 0)
+			file->first_blank_line = next_line;
 		at = copy_record(file, at, &has_delimiter);
 		next_line = file->place->line + 1;
 	}
@@ -453,7 +449,7 @@ csv_next_row(CsvFile *file)
 	return file->row;
 }
 
-/* Projects do rely on these kinds of row, so they are loaded as dbt loads them. */
+/* Projects do rely on both kinds of row, so they are loaded as dbt loads them. */
 void
 csv_rewind(CsvFile *file)
 {
@@ -464,8 +460,8 @@ csv_rewind(CsvFile *file)
 	file->place->line = file->first_blank_line;
 	if (file->first_blank_line > 0)
 		ereport(WARNING, errcode(ERRCODE_WARNING),
-				errmsg("a blank line between the rows of a single column is loaded as a null"),
-				errhint("Remove the line, or write null in it."));
+				errmsg("a blank line between the rows of a single column is skipped"),
+				errhint("If it stands for a null, write null in it."));
 	file->place->line = file->trailing_empty_line;
 	if (file->trailing_empty_line > 0)
 		ereport(WARNING, errcode(ERRCODE_WARNING),

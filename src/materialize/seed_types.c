@@ -55,12 +55,9 @@ static const char *const percent_sign[] = {"%", NULL};
 static const char decimal_pattern[] = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]{1,3})?$";
 static const char special_number_pattern[] = "^(nan|[-+]?inf(inity)?)$";
 
-/* With a comma or an underscore for each thousand, or as India groups lakhs and crores. */
+/* With a comma for each thousand, or as India groups lakhs and crores. */
 static const char grouped_pattern[] =
-	"^[^0-9,_.]*[1-9]([0-9]{0,2}|[0-9]?([,_][0-9]{2})+)([,_][0-9]{3})+([^0-9,_][^,_]*)?$";
-
-/* Like a postcode or a telephone number. Two digits are more often a month, a day or an hour. */
-static const char code_pattern[] = "^(0[0-9]{2,}|[+][0-9]{10,})$";
+	"^[^0-9,.]*[1-9]([0-9]{0,2}|[0-9]?(,[0-9]{2})+)(,[0-9]{3})+([^0-9,][^,]*)?$";
 
 static const char date_pattern[] = "^" ISO_DATE "$";
 static const char timestamp_pattern[] = "^" ISO_DATE " +([01]?[0-9]|2[0-3])(:[0-5]?[0-9]){2}$";
@@ -111,7 +108,6 @@ struct Inference
 	const char *unit;		   /* of the first number that has one */
 
 	Example loose_number;
-	Example code;
 	Example stray_comma;
 	Example with_unit;
 	Example with_other_unit;
@@ -266,18 +262,9 @@ keep_example(Inference *inference, Example *example, const char *cell, int line)
 }
 
 static bool
-has_stray(const char *cell, char separator)
+has_stray_comma(const char *cell)
 {
-	return strchr(cell, separator) != NULL && !matches(grouped_pattern, cell);
-}
-
-/* Whether a number's spelling says something that its value does not. */
-static bool
-is_code(const char *cell)
-{
-	return ((cell[0] == '0' || cell[0] == '+') && isdigit((unsigned char) cell[1]) &&
-			matches(code_pattern, cell)) ||
-		   has_stray(cell, '_');
+	return strchr(cell, ',') != NULL && !matches(grouped_pattern, cell);
 }
 
 static const char *
@@ -299,11 +286,9 @@ observe_spelling(Inference *inference, const char *cell, const char *number, int
 	{
 		unit = unit_of(cell);
 		keep_example(inference, &inference->loose_number, cell, line);
-		if (has_stray(cell, ','))
+		if (has_stray_comma(cell))
 			keep_example(inference, &inference->stray_comma, cell, line);
 	}
-	if (is_code(cell))
-		keep_example(inference, &inference->code, cell, line);
 
 	if (inference->unit == NULL)
 		inference->unit = unit;
@@ -373,7 +358,7 @@ inference_observe(Inference *inference, const char *cell, int line, bool in_shor
 void
 seed_check_commas(const char *column, const char *cell)
 {
-	if (has_stray(cell, ','))
+	if (has_stray_comma(cell))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 			errmsg("\"%s\" in column \"%s\" has a comma that cannot be a thousands mark", cell,
@@ -414,20 +399,6 @@ check_short_rows(const Inference *inference, ErrorPlace *place)
 			   inference->in_short_row.cell, inference->column),
 		errhint(
 			"Write a delimiter for each missing value, quote a value that has a line break, or remove the line."));
-}
-
-static void
-keep_codes(Inference *inference, ErrorPlace *place)
-{
-	if (inference->code.line == 0)
-		return;
-	inference->type = SEED_TEXT;
-	place->line = inference->code.line;
-	ereport(WARNING, errcode(ERRCODE_WARNING),
-			errmsg("column \"%s\" is loaded as text, to keep \"%s\" as it is written",
-				   inference->column, inference->code.cell),
-			errdetail("dbt would read it as a number."),
-			errhint("Give the column a type in column_types."));
 }
 
 static void
@@ -494,8 +465,6 @@ inference_decide(Inference *inference, const EngineTraits *engine, const char *p
 			break;
 	}
 	check_short_rows(inference, place);
-	if (inference->type <= SEED_NUMERIC)
-		keep_codes(inference, place);
 	if (inference->type <= SEED_NUMERIC)
 	{
 		place->line = inference->stray_comma.line;

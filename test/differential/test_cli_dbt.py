@@ -98,10 +98,9 @@ def test_seeds_that_dbt_reads_sensibly_have_its_types_and_values(db, cli):
     seeds = {
         "grouped": 'a,b,c\n"1,500","12,34,567.5",1_000\n7,"-2,000.25",2\n',
         "signed": 'price,rate,shift\n"$1,234.50",15%,-0500\n-$5,7.5%,+0100\n6,0,0\n',
-        "padded": "month,amount\n01,00.5\n12,10.25\n",
+        "padded": "month,amount,zip\n01,00.5,00420\n12,10.25,10001\n",
         "worded": 'a,b\n"1,5",007\nx,y\n',
         "short": "id,name,note\n1,a\n2,b,c\n3\n",
-        "single": "n\n1\n\n2\n",
         "quoted": 'id,note\n1,"two\nlines"\n2,12" pizza\n,\n',
     }
     cli.write({f"seeds/{name}.csv": text for name, text in seeds.items()})
