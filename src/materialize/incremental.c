@@ -32,15 +32,11 @@ incremental_is_microbatch(const ProjectNode *node)
 bool
 incremental_starts_over(Job *job)
 {
-	Engine *engine = job->engine;
-	const char *query;
-
 	if (job->existing != RELATION_TABLE)
 		return true;
 	if (job->node->type == RESOURCE_SNAPSHOT)
 		return false;
-	query = psprintf("select 1 from %s limit 1", engine_quote_relation(engine, &job->target));
-	return job->full_refresh || engine->methods->execute(engine, query, 1)->rows->list.count == 0;
+	return job->full_refresh || !engine_has_rows(job->engine, &job->target);
 }
 
 static Value *

@@ -206,6 +206,7 @@ retry_arguments(const Value *run, const Value *arguments)
 		if (value_is_true(dict_value_at(arguments, i)) ||
 			dict_lookup(merged, dict_key_at(arguments, i)) == NULL)
 			dict_store(merged, dict_key_at(arguments, i), dict_value_at(arguments, i));
+	dict_set(merged, "retried_run", dict_get(run, "run_id"));
 	if (dict_get(merged, "vars") != NULL)
 		dict_set(merged, "vars", retry_vars(run, dict_get(arguments, "vars")));
 

@@ -198,3 +198,19 @@ def test_a_childs_columns_change_too(db, build):
     build({"models/t.sql": incremental(unique_key="id") + RAW})
     move_rows_to_a_child(db)
     check_column_changes(build)
+
+
+def test_an_ordinary_role_can_merge_into_its_hypertable(hyper):
+    db = hyper.db
+    role = f"builder_{db.name}"
+    db.execute(f"""
+        create role {role} login;
+        grant usage on schema transformer_catalog to {role};
+        grant create on database {db.name} to {role};
+        grant all on raw to {role};
+        set role {role}""")
+    hyper({"models/t.sql": incremental(unique_key="id", post_hook=make_hypertable()) + RAW})
+    db.execute(COMPRESS)
+    db.execute(CHANGES)
+    hyper()
+    assert hyper.rows("table p.t") == hyper.rows("table raw")

@@ -306,3 +306,24 @@ def test_the_value_that_failed_a_period_is_forgotten_at_the_next_run(db):
     db.execute("update raw set amount = '1'")
     db.build("p")
     assert db.one(mentions) == 0
+
+
+@pytest.mark.parametrize("size, step", [("hour", "1 hour"), ("day", "1 day"), ("month", "1 month")])
+def test_a_retry_loads_the_periods_that_failed(db, size, step):
+    db.execute(f"""
+        create table raw as
+        select id, now() - id * interval '{step}' as at, (id <> 4)::int as divisor
+        from generate_series(0, 6) id""")
+    begin = db.one("select to_char(min(at) at time zone 'UTC', 'YYYY-MM-DD HH24:00:00') from raw")
+    config = incremental(
+        "microbatch", unique_key="id", event_time="at", batch_size=size, begin=begin
+    )
+    source = {"name": "public", "tables": [{"name": "raw", "config": {"event_time": "at"}}]}
+    query = "select id, at, 1 / divisor as share from {{ source('public', 'raw') }}"
+    db.load("p", {"models/raw.yml": f"sources: [{source}]", "models/t.sql": config + query})
+    db.build("p", raise_on_failure=False)
+    assert db.statuses("p") == {"t": "partial success"}
+    assert db.call("retry", "p", raise_on_failure=False)[0].status == "error"
+    db.execute("update raw set divisor = 1")
+    db.call("retry", "p")
+    assert db.one("select array_agg(id order by id) from p.t") == list(range(7))
