@@ -64,6 +64,9 @@ typedef struct AttachmentMethods
 
 	/* False if the watched statements gave nobody access to it, which is quicker than list(). */
 	bool (*may_have_given_access)(const RelationName *name);
+
+	/* Likewise, false if they granted nothing on any other relation. */
+	bool (*may_have_granted_beyond)(const RelationName *name);
 } AttachmentMethods;
 
 #endif

@@ -16,6 +16,7 @@
 /* A test that is compiled, and waits to hear whether its query has to run. */
 typedef struct PostponedTest
 {
+	const Build *build;
 	DataTest *test;
 	Compiler *compiler;
 	Inquiry inquiry;
@@ -152,8 +153,10 @@ conclude(const Compiler *compiler, NodeResult *result, const char *query)
 }
 
 static void
-run_test(const Project *project, NodeResult *result, void *pending)
+run_test(const Project *project, NodeResult *result, void *arg)
 {
+	const PostponedTest *run = arg;
+	PendingFailures *pending = run->test->pending;
 	const ProjectNode *test = result->node;
 	Engine *engine = project->invocation->engine;
 	Compiler *compiler = compiler_create(project, test);
@@ -176,7 +179,7 @@ run_test(const Project *project, NodeResult *result, void *pending)
 	if (pending != NULL)
 		query = failures_hold(pending, query);
 	else if (failures_are_stored(test))
-		query = failures_store(engine, test, query);
+		query = failures_store(run->build, test, query);
 	conclude(compiler, result, query);
 	if (pending != NULL)
 		failures_end_reading(pending);
@@ -253,10 +256,11 @@ run_group(const Build *build, const List *tests, int first, int count)
 		DataTest *test = list_nth(tests, i);
 		PostponedTest *postponed = MemoryContextAllocZero(memory, sizeof(PostponedTest));
 
+		postponed->build = build;
 		postponed->test = test;
 		test->result = may_take_shortcut(build, test->node)
 						   ? check_run(build->project, test->node, compile_or_run, postponed)
-						   : check_run(build->project, test->node, run_test, test->pending);
+						   : check_run(build->project, test->node, run_test, postponed);
 		if (postponed->inquiry.query != NULL)
 		{
 			waiting = lappend(waiting, postponed);

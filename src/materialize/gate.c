@@ -35,7 +35,7 @@ gate_open(const Build *build, const List *tests)
 
 		test->node = lfirst(cell);
 		if (failures_are_stored(test->node))
-			test->pending = failures_expect(build->project->invocation->engine, test->node);
+			test->pending = failures_expect(build, test->node);
 	}
 	return gate;
 }

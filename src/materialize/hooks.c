@@ -77,6 +77,7 @@ job_run_hook(Job *job, const char *key, const Value *config)
 
 	hook_begin(&hook, job, key, config);
 	provenance_run(job->provenance, maker_of_hook(job, key, config), execute_hook, &hook);
+	makers_note_other_grants(job, config);
 	hook_end(&hook);
 }
 
@@ -93,6 +94,14 @@ read_record(void *arg)
 }
 
 static void
+note_other_grants(void *arg)
+{
+	const Hook *hook = arg;
+
+	makers_note_other_grants(hook->job, hook->config);
+}
+
+static void
 run_outside_hook(Job *job, const char *key, const Value *config)
 {
 	Hook hook;
@@ -101,6 +110,8 @@ run_outside_hook(Job *job, const char *key, const Value *config)
 	transaction_run(read_record, &hook);
 	provenance_run_outside(job->engine, hook.provenances, list_length(hook.provenances), hook.maker,
 						   render_hook, &hook);
+	if (hook.provenances != NIL)
+		transaction_run(note_other_grants, &hook);
 	hook_end(&hook);
 }
 

@@ -111,6 +111,37 @@ add_hooks(Value *turns, const ProjectNode *node, const char *key, bool in_transa
 		dict_set(turns, hook_id(key, lfirst(cell)), value_int(turn));
 }
 
+/* A node's hook that granted on another node's relation. */
+#define OTHER_HOOK "hook-elsewhere"
+
+static List *
+hook_templates(const ProjectNode *node)
+{
+	List *templates = NIL;
+	ListCell *cell;
+
+	foreach (cell, list_concat(sequence_items(dict_get(node->config, "pre-hook")),
+							   sequence_items(dict_get(node->config, "post-hook"))))
+		if (dict_get_str(lfirst(cell), "sql") != NULL)
+			templates = lappend(templates, dict_get(lfirst(cell), "sql"));
+	return templates;
+}
+
+static void
+add_other_hooks(Value *turns, const Project *project)
+{
+	ListCell *node;
+	ListCell *cell;
+
+	foreach (node, project->nodes)
+	{
+		CHECK_FOR_INTERRUPTS();
+		foreach (cell, hook_templates(lfirst(node)))
+			dict_set(turns, maker_id(OTHER_HOOK, value_str(lfirst(cell))),
+					 value_int(TURN_ELSEWHERE));
+	}
+}
+
 static Value *
 present_makers(const Project *project, const ProjectNode *node)
 {
@@ -161,6 +192,30 @@ is_in_the_way(const Attachment *attachment, Turn turn)
 	return attachment->kind != ATTACHMENT_READER && turn == TURN_IN_TRANSACTION;
 }
 
+/* Listing the attachments takes a query, which on a remote engine is a round trip. */
+static bool
+may_have_obsolete(const Job *job, Value *turns)
+{
+	const Value *makers = job->provenance->makers;
+	bool knows_other_hooks = false;
+	bool may_have = false;
+
+	for (int i = 0; i < dict_count(makers); i++)
+	{
+		const char *id = value_str(dict_value_at(makers, i));
+		const Value *turn;
+
+		if (!knows_other_hooks && strncmp(id, OTHER_HOOK, strlen(OTHER_HOOK)) == 0)
+		{
+			add_other_hooks(turns, job->build->project);
+			knows_other_hooks = true;
+		}
+		turn = dict_get(turns, id);
+		may_have |= turn == NULL || (job->is_rebuild && turn->integer != TURN_ELSEWHERE);
+	}
+	return may_have;
+}
+
 List *
 makers_obsolete_attachments(const Job *job)
 {
@@ -170,8 +225,13 @@ makers_obsolete_attachments(const Job *job)
 
 	if (dict_count(job->provenance->makers) == 0)
 		return NIL;
+
+	/* With no rollback, a failed node would leave all its grantees out. The config will revoke. */
+	if (!job->provenance->engine->traits->is_transactional &&
+		value_is_true(dict_get(job->node->config, "grants")))
+		return NIL;
 	turns = present_makers(job->build->project, job->node);
-	foreach (cell, provenance_attachments(job->provenance))
+	foreach (cell, may_have_obsolete(job, turns) ? provenance_attachments(job->provenance) : NIL)
 	{
 		Attachment *attachment = lfirst(cell);
 		const char *id = provenance_maker_of(job->provenance, attachment);
@@ -197,6 +257,44 @@ makers_revoke_obsolete_access(const Job *job)
 		if (!((const Attachment *) lfirst(cell))->must_go)
 			obsolete = foreach_delete_current(obsolete, cell);
 	provenance_remove(job->provenance, obsolete);
+}
+
+static bool
+has_hook(const ProjectNode *node, const Value *template)
+{
+	ListCell *cell;
+
+	foreach (cell, node != NULL ? hook_templates(node) : NIL)
+		if (value_equals(lfirst(cell), template))
+			return true;
+	return false;
+}
+
+/* A node that has the same hook notes its grants for itself. */
+void
+makers_note_other_grants(const Job *job, const Value *hook)
+{
+	const AttachmentMethods *methods = job->engine->methods->attachments;
+	const Value *template = dict_get(hook, "sql");
+	ListCell *cell;
+
+	if (!job->engine->traits->is_transactional || !methods->may_have_granted_beyond(&job->target))
+		return;
+	foreach (cell, sequence_items(catalog_relations(&job->build->target)))
+	{
+		RelationName name = provenance_name_in(job->engine, lfirst(cell));
+		Provenance *provenance;
+
+		CHECK_FOR_INTERRUPTS();
+		if (has_hook(project_node(job->build->project, dict_get_str(lfirst(cell), "unique_id")),
+					 template) ||
+			!methods->may_have_given_access(&name))
+			continue;
+		provenance = provenance_read(job->build, &name);
+		if (provenance_is_own(provenance))
+			provenance_note_and_write(provenance,
+									  &(Maker){maker_id(OTHER_HOOK, value_str(template))}, NULL);
+	}
 }
 
 typedef struct HookTrial

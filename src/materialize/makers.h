@@ -23,6 +23,9 @@ extern List *makers_obsolete_attachments(const Job *job);
  */
 extern void makers_revoke_obsolete_access(const Job *job);
 
+/* Just after a node's hook has run: records what it granted on the target's other relations. */
+extern void makers_note_other_grants(const Job *job, const Value *hook);
+
 /*
  * Before a rebuild of a table whose record is not complete: learns which of its attachments
  * are the post-hooks' work, by running them on the bare table and rolling that back.

@@ -222,7 +222,10 @@ run_builtin(LifeCycle *life, ErrorPlace *place)
 	/* A pre-hook may drop the relation. */
 	job_run_hooks(job, "pre-hook", true);
 	look_at_relation(life);
-	if (!job->is_rebuild || life->builtin->kind != RELATION_TABLE)
+
+	/* A rebuilt table of a transactional engine loses them as it is published. */
+	if (!job->is_rebuild || life->builtin->kind != RELATION_TABLE ||
+		!engine->traits->is_transactional)
 		provenance_remove(job->provenance, makers_obsolete_attachments(job));
 	life->builtin->build(job);
 

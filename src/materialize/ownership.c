@@ -102,7 +102,7 @@ ownership_check_claim(const Job *job)
 bool
 materialization_keeps_history(const char *name)
 {
-	return !words_contain("table, seed, view, materialized_view", name);
+	return !words_contain("table, seed, view, materialized_view, test", name);
 }
 
 void

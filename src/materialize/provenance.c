@@ -114,9 +114,7 @@ provenance_maker_of(const Provenance *provenance, const Attachment *attachment)
 List *
 provenance_attachments(const Provenance *provenance)
 {
-	const AttachmentMethods *methods = provenance->engine->methods->attachments;
-
-	return methods != NULL ? methods->list(provenance->engine, &provenance->name) : NIL;
+	return provenance->engine->methods->attachments->list(provenance->engine, &provenance->name);
 }
 
 void
@@ -226,6 +224,19 @@ note_made(Provenance *provenance, const Maker *maker, const Value *before)
 		update_makers(provenance, maker, before);
 }
 
+void
+provenance_note_and_write(Provenance *provenance, const Maker *maker, const Value *before)
+{
+	const Value *record = provenance->record;
+
+	Assert(provenance_is_own(provenance));
+	note_made(provenance, maker, before);
+	if (!value_equals(provenance->makers,
+					  dict_overlay(dict_get(dict_get(record, "objects"), "makers"), NULL)))
+		write_record(provenance, dict_get_str(record, "unique_id"),
+					 dict_get_str(record, "materialization"));
+}
+
 static void
 call_watched(Engine *engine, void (*make)(void *arg), void *arg)
 {
@@ -253,7 +264,7 @@ provenance_run(Provenance *provenance, const Maker *maker, void (*make)(void *ar
 {
 	const Value *before;
 
-	if (maker == NULL || provenance->engine->methods->attachments == NULL)
+	if (maker == NULL)
 	{
 		make(arg);
 		return;
@@ -317,14 +328,8 @@ note_hook(void *arg)
 
 	forboth (cell, hook->provenances, before, hook->keys_before)
 	{
-		Provenance *provenance = lfirst(cell);
-		const Value *record = provenance->record;
-
 		CHECK_FOR_INTERRUPTS();
-		note_made(provenance, hook->maker, lfirst(before));
-		if (!value_equals(provenance->makers, dict_get(dict_get(record, "objects"), "makers")))
-			write_record(provenance, dict_get_str(record, "unique_id"),
-						 dict_get_str(record, "materialization"));
+		provenance_note_and_write(lfirst(cell), hook->maker, lfirst(before));
 	}
 }
 

@@ -52,9 +52,16 @@ extern void provenance_run(Provenance *provenance, const Maker *maker, void (*ma
 						   void *arg);
 
 /*
- * The same for a hook outside the nodes' transactions, and for any number of the target's own
- * relations, whose records it writes. render gives the hook's SQL. Its access is renewed only on
- * the first renewed_count of them.
+ * Adds to a relation's own record what the statements last watched have made on it. before has
+ * the keys of what it had until then; if it is NULL, only access is noted.
+ */
+extern void provenance_note_and_write(Provenance *provenance, const Maker *maker,
+									  const Value *before);
+
+/*
+ * As provenance_run(), for a hook outside the nodes' transactions, and for any number of the
+ * target's own relations, whose records it writes. render gives the hook's SQL. Its access is
+ * renewed only on the first renewed_count of them.
  */
 extern void provenance_run_outside(Engine *engine, const List *provenances, int renewed_count,
 								   const Maker *maker, const char *(*render)(void *arg), void *arg);

@@ -6,12 +6,15 @@
 #include "engine/batch.h"
 #include "engine/postgres/failing_rows.h"
 #include "engine/transaction.h"
+#include "materialize/ownership.h"
 #include "materialize/test_failures.h"
 
 #define SAMPLE_ROWS 100
+#define AUDIT_SCHEMA "dbt_test__audit"
 
 struct PendingFailures
 {
+	const Build *build;
 	Engine *engine;
 	const ProjectNode *test;
 	MemoryContext memory;
@@ -113,20 +116,34 @@ stored_kind(const ProjectNode *test)
 			errhint("Use ephemeral, table or view."));
 }
 
+/* Nothing but failing rows lives in dbt's schema for them. Any other has to be shared. */
 static void
-create_relation(Engine *engine, const ProjectNode *test, RelationKind kind, const char *query)
+create_relation(const Build *build, const ProjectNode *test, RelationKind kind, const char *query)
 {
+	Engine *engine = build->project->invocation->engine;
 	const EngineMethods *methods = engine->methods;
+	const char *configured = dict_get_str(test->config, "schema");
+	bool shares_schema = configured == NULL || strcmp(configured, AUDIT_SCHEMA) != 0;
 	TableSpec spec = {.name = test->relation, .query = query};
-	RelationName schema = {spec.name.database, spec.name.schema};
+	Job job = {
+		.build = build, .node = test, .engine = engine, .target = spec.name, .is_rebuild = true};
 
-	methods->create_schema(engine, &schema);
-	if (methods->relation_kind(engine, &spec.name) != kind)
+	methods->create_schema(engine, &(RelationName){spec.name.database, spec.name.schema});
+	job.existing = methods->relation_kind(engine, &spec.name);
+	if (shares_schema)
+	{
+		job.provenance = provenance_read(build, &spec.name);
+		ownership_check_claim(&job);
+		ownership_check_replacement(&job, &spec);
+	}
+	if (job.existing != kind)
 		methods->drop(engine, &spec.name);
 	if (kind == RELATION_VIEW)
 		methods->create_view(engine, &spec);
 	else
 		methods->publish(engine, methods->create_table(engine, &spec));
+	if (shares_schema)
+		ownership_take(&job);
 }
 
 static const char *
@@ -136,18 +153,21 @@ query_of(const Engine *engine, const RelationName *relation)
 }
 
 const char *
-failures_store(Engine *engine, const ProjectNode *test, const char *query)
+failures_store(const Build *build, const ProjectNode *test, const char *query)
 {
-	create_relation(engine, test, stored_kind(test), with_distinct_columns(engine, query));
+	Engine *engine = build->project->invocation->engine;
+
+	create_relation(build, test, stored_kind(test), with_distinct_columns(engine, query));
 	return query_of(engine, &test->relation);
 }
 
 PendingFailures *
-failures_expect(Engine *engine, const ProjectNode *test)
+failures_expect(const Build *build, const ProjectNode *test)
 {
 	PendingFailures *pending = palloc(sizeof(PendingFailures));
 
-	*pending = (PendingFailures){engine, test, CurrentMemoryContext, held_rows_create()};
+	*pending = (PendingFailures){build, build->project->invocation->engine, test,
+								 CurrentMemoryContext, held_rows_create()};
 	return pending;
 }
 
@@ -202,10 +222,10 @@ store_held(void *arg)
 	/* A view could not show the rows of a version that was never published. */
 	if (stored_kind(test) == RELATION_VIEW && !held_rows_were_rolled_back(pending->rows))
 	{
-		create_relation(pending->engine, test, RELATION_VIEW, pending->query);
+		create_relation(pending->build, test, RELATION_VIEW, pending->query);
 		return;
 	}
-	create_relation(pending->engine, test, RELATION_TABLE, pending->empty_query);
+	create_relation(pending->build, test, RELATION_TABLE, pending->empty_query);
 	held_rows_insert(pending->rows, pending->engine, &test->relation);
 }
 

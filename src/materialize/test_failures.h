@@ -2,7 +2,7 @@
 #ifndef TRANSFORMER_MATERIALIZE_TEST_FAILURES_H
 #define TRANSFORMER_MATERIALIZE_TEST_FAILURES_H
 
-#include "project/project.h"
+#include "materialize/materialize.h"
 
 /* Gives NULL, and a warning, if the rows cannot be read: the test's verdict stands. */
 extern const char *failures_sample(Engine *engine, const char *query);
@@ -10,13 +10,13 @@ extern const char *failures_sample(Engine *engine, const char *query);
 extern bool failures_are_stored(const ProjectNode *test);
 
 /* Stores the query's rows in the test's relation. Returns a query that reads them. */
-extern const char *failures_store(Engine *engine, const ProjectNode *test, const char *query);
+extern const char *failures_store(const Build *build, const ProjectNode *test, const char *query);
 
 /* Rows to be stored later, when the work that they were found in may have been rolled back. */
 typedef struct PendingFailures PendingFailures;
 
 /* In the memory context and the transaction that will store them. */
-extern PendingFailures *failures_expect(Engine *engine, const ProjectNode *test);
+extern PendingFailures *failures_expect(const Build *build, const ProjectNode *test);
 
 /* Runs the query. Returns another that reads its rows, until failures_end_reading(). */
 extern const char *failures_hold(PendingFailures *pending, const char *query);

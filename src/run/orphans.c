@@ -7,6 +7,7 @@
 #include "compile/compile.h"
 #include "engine/transaction.h"
 #include "materialize/ownership.h"
+#include "materialize/test_failures.h"
 #include "run/commands.h"
 #include "run/lock.h"
 #include "run/orphans.h"
@@ -41,6 +42,7 @@ orphans_mark(const Workspace *workspace)
 
 		CHECK_FOR_INTERRUPTS();
 		if (node_is_relational(node) ||
+			(node->type == RESOURCE_TEST && failures_are_stored(node)) ||
 			(node->type == RESOURCE_SOURCE && compile_find_source(project, node, &name)))
 			value_append(current, name_in_catalog(engine, &name));
 	}

@@ -356,3 +356,17 @@ def test_a_grant_made_by_hand_while_a_hook_runs_is_not_the_hooks(db, roles):
     db.load("p", model(KINDS["incremental"]))
     db.build("p")
     assert reads(db, roles[1])
+
+
+@pytest.mark.parametrize("wrap", [str, after_commit])
+@pytest.mark.parametrize("objects", ["{{ ref('t') }}", "all tables in schema p"])
+def test_a_grant_on_another_nodes_relation_goes_with_its_hook(db, build, roles, wrap, objects):
+    def files(*hooks):
+        config = f"{{{{ config(post_hook={[wrap(sql) for sql in hooks]!r}) }}}}"
+        return {**model(TABLE), "models/last.sql": config + "select * from {{ ref('t') }}"}
+
+    build(files(f"grant select on {objects} to {roles[0]}"))
+    build(selection="t")
+    assert reads(db, roles[0])
+    build(files())
+    assert not reads(db, roles[0])

@@ -63,6 +63,17 @@ def test_a_table_with_the_same_columns_may_still_be_an_applications(db, build, c
     assert not db.one("select has_table_privilege('public', 'p.t', 'select')")
 
 
+def test_stored_failures_do_not_replace_an_applications_table(db, build):
+    db.execute("create schema p_app; create table p_app.users as select 'a@b.c' as email")
+    config = "{{ config(store_failures=true, schema='app', alias='users', severity='warn') }}"
+    assert "adopt" in build.attempt({"tests/odd.sql": config + "select 1 as id"})["odd"]
+    assert build.rows("table p_app.users") == [("a@b.c",)]
+    build(adopt=True)
+    build({"tests/odd.sql": config + "select 2 as n"})
+    assert build.rows("table p_app.users") == [(2,)]
+    assert db.call("drop_orphans", "p") == []
+
+
 def test_rows_that_row_security_hides_count(db, new_role):
     owner = db.connect(user=new_role("owner"))
     owner.execute("""

@@ -149,6 +149,27 @@ def test_contracts_grants_and_comments(project, snowflake):
     ) == [("PG_SIGNAL_BACKEND", r"C:\n")]
 
 
+def test_a_grant_goes_with_its_config(project, snowflake):
+    query = "select 1 as a"
+    grantees = "select grantee from account.table_privileges where table_name = 'GRANTED'"
+    project.succeed(
+        {"models/granted.sql": model("incremental", query, grants={"select": ["pg_monitor"]})}
+    )
+    assert snowflake.storage.query(grantees) == [("PG_MONITOR",)]
+    project.succeed({"models/granted.sql": model("incremental", query)})
+    assert snowflake.storage.query(grantees) == []
+
+
+def test_an_applications_table_is_not_replaced(project):
+    project.remote("create schema @")
+    project.remote("create table @.users as select 1 as id, 'x' as email")
+    files = {"models/users.sql": model("table", "select 2 as id, 3 as n")}
+    assert "adopt" in project.build(files)["users"].message
+    assert project.remote("select id from @.users") == [(1,)]
+    project.succeed(files, adopt=True)
+    assert project.rows("users") == [(2, 3)]
+
+
 def test_a_header_and_its_model_share_a_request(project):
     query = "select current_setting('application_name') as a, 1 as b"
     header = "set application_name = 'x'; -- for the model"

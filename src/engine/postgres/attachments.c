@@ -286,5 +286,6 @@ const AttachmentMethods postgres_attachment_methods = {
 	.list = list_attachments,
 	.remove = remove_attachments,
 	.watch = witness_watch,
+	.may_have_granted_beyond = witness_may_have_granted_beyond,
 	.may_have_given_access = witness_may_have_given_access,
 };

@@ -520,7 +520,13 @@ attempt_to_drop(void *arg)
 		ErrorData *error = try_restoring(restore_from_project, &restoration);
 
 		if (restoration.is_own && error != NULL)
+		{
 			create_placeholder(dependent);
+			if (!is_pending(&restoration))
+				ereport(
+					WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("%s cannot be read until it is built again", dependent->description));
+		}
 		else if (!restoration.is_own && !is_on(dependent, &name) &&
 				 try_restoring(restore_as_it_was, &restoration) != NULL)
 			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),

@@ -97,6 +97,7 @@ extern void witness_watch(bool is_on);
 extern bool witness_saw_creation(Oid object);
 extern bool witness_saw_grant(Oid relid, Oid grantee, const char *privilege, const char *column,
 							  bool is_grant_option);
+extern bool witness_may_have_granted_beyond(const RelationName *name);
 extern bool witness_may_have_given_access(const RelationName *name);
 
 /* Indexes: indexes.c. Those with this prefix only save time, and are made again when needed. */

@@ -176,3 +176,19 @@ witness_may_have_given_access(const RelationName *name)
 			return true;
 	return saw_policy;
 }
+
+bool
+witness_may_have_granted_beyond(const RelationName *name)
+{
+	ListCell *cell;
+
+	foreach (cell, grants)
+	{
+		const SeenGrant *grant = lfirst(cell);
+
+		if (list_length(grant->relations) != 1 ||
+			linitial_oid(grant->relations) != postgres_relation_oid(name))
+			return true;
+	}
+	return false;
+}

@@ -1,6 +1,7 @@
 /* The grants and comments of a warehouse's relation. */
 #include "postgres.h"
 
+#include "engine/attachments.h"
 #include "engine/remote/warehouse.h"
 
 static const char *
@@ -37,10 +38,16 @@ is_configured(Engine *engine, const Value *grants, const char *privilege, const 
 	return false;
 }
 
+static const char *
+revoke_sql(Engine *engine, const RelationName *name, const char *privilege, const char *role)
+{
+	return psprintf("REVOKE %s ON %s FROM %s", privilege, engine_quote_relation(engine, name),
+					engine_quote_identifier(engine, role));
+}
+
 void
 warehouse_limit_grants(Engine *engine, const RelationName *name, const Value *grants)
 {
-	const char *relation = engine_quote_relation(engine, name);
 	const Value *held = warehouse_of(engine)->flavor->list_grants(engine, name);
 
 	for (int i = 0; i < held->list.count; i++)
@@ -49,10 +56,48 @@ warehouse_limit_grants(Engine *engine, const RelationName *name, const Value *gr
 		const char *role = value_str(result_cell(held, i, 1));
 
 		if (!is_configured(engine, grants, privilege, role))
-			warehouse_run(engine, psprintf("REVOKE %s ON %s FROM %s", privilege, relation,
-										   engine_quote_identifier(engine, role)));
+			warehouse_run(engine, revoke_sql(engine, name, privilege, role));
 	}
 }
+
+/* Only the grants config is watched here, and a relation that has one has no other grants. */
+static List *
+list_grants(Engine *engine, const RelationName *name)
+{
+	const Value *held = warehouse_relation_kind(engine, name) != RELATION_ABSENT
+							? warehouse_of(engine)->flavor->list_grants(engine, name)
+							: value_list();
+	List *grants = NIL;
+
+	for (int i = 0; i < held->list.count; i++)
+	{
+		const char *privilege = value_str(result_cell(held, i, 0));
+		const char *role = value_str(result_cell(held, i, 1));
+		Attachment *grant = palloc(sizeof(Attachment));
+
+		*grant = (Attachment){
+			.kind = ATTACHMENT_ACCESS,
+			.key = psprintf("grant %s to %s", privilege, role),
+			.removal = revoke_sql(engine, name, privilege, role),
+			.authorship = AUTHOR_IS_WATCHED,
+		};
+		grants = lappend(grants, grant);
+	}
+	return grants;
+}
+
+static List *
+revoke_grants(Engine *engine, const RelationName *name, const List *grants)
+{
+	ListCell *cell;
+
+	foreach (cell, grants)
+		warehouse_run(engine, ((const Attachment *) lfirst(cell))->removal);
+	return list_copy(grants);
+}
+
+const AttachmentMethods warehouse_attachment_methods = {.list = list_grants,
+														.remove = revoke_grants};
 
 void
 warehouse_grant(Engine *engine, const RelationName *name, const Value *grants)

@@ -173,6 +173,7 @@ static const EngineMethods warehouse_methods = {
 	.comment = warehouse_comment,
 	.expose = expose,
 	.end_step = end_step,
+	.attachments = &warehouse_attachment_methods,
 	.batch = &warehouse_batch_methods,
 };
 

@@ -136,6 +136,7 @@ extern int64 warehouse_build_table(Engine *engine, const TableCreation *creation
 
 /* Grants and comments: properties.c */
 extern void warehouse_limit_grants(Engine *engine, const RelationName *name, const Value *grants);
+extern const struct AttachmentMethods warehouse_attachment_methods;
 extern void warehouse_grant(Engine *engine, const RelationName *name, const Value *grants);
 extern void warehouse_comment(Engine *engine, const RelationName *name, const char *column,
 							  const char *text);
