@@ -26,15 +26,18 @@ def test_pg_cron_sees_success_and_failure(db, new_database, new_role):
         database.execute("create extension transformer")
         load_example(database, "tpch")
     ordinary = db.connect(user=new_role("analyst"))
-    ordinary.load("tpch", {"models/a.sql": "select 1 as id"})
+    ordinary.load("tpch", {"models/a.sql": "{{ exceptions.warn('unseen') }} select 1 as id"})
+    refused = new_database()
+    refused.execute("create extension transformer")
+    refused.call("configure", "tpch")
     bad.execute("update tpch_sf1.orders set o_orderstatus = 'C' where o_orderkey = 7")
     test = "accepted_values_stg_orders_status__F__O__P"
 
     cron = Database("postgres")
     cron.execute("create extension if not exists pg_cron")
-    jobs = [schedule(cron, database) for database in (good, bad, ordinary)]
+    jobs = [schedule(cron, database) for database in (good, bad, ordinary, refused)]
     try:
-        success, failure, unprivileged = (first_run(cron, job) for job in jobs)
+        success, failure, unprivileged, refusal = (first_run(cron, job) for job in jobs)
     finally:
         for job in jobs:
             cron.execute("select cron.unschedule(%s)", job)
@@ -45,6 +48,11 @@ def test_pg_cron_sees_success_and_failure(db, new_database, new_role):
 
     assert unprivileged.status == "succeeded"
     assert ordinary.query("table tpch.a") == [(1,)]
+    assert [row.warnings for row in ordinary.call("results", "tpch")] == [["unseen"]]
+    assert ordinary.one("select warned from transformer_catalog.runs limit 1") == 1
+
+    assert refusal.status == "failed"
+    assert "but no files" in refused.one("select refusal from transformer_catalog.runs limit 1")
 
     assert failure.status == "failed"
     assert test in failure.return_message

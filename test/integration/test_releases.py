@@ -44,9 +44,8 @@ def old(new_database):
 def definitions(db, path):
     """For pg_upgrade, pg_dump spells out each member of an extension and its initial privileges."""
     run_client("pg_dump", db, "--binary-upgrade", "--schema-only", "--file", path)
-    lines = re.sub(
-        r"restrict \w+|binary_upgrade_set_next.*|\d{3,}", "", path.read_text()
-    ).splitlines()
+    by_chance = r"restrict \w+|binary_upgrade_set_next.*|\d{3,}"
+    lines = re.sub(by_chance, "", path.read_text()).splitlines()
     dumped = db.query("""
         select unnest(extconfig)::regclass::text as relation, unnest(extcondition) as condition
         from pg_extension where extname = 'transformer'""")
@@ -98,6 +97,14 @@ def test_an_update_keeps_users_grants_and_views(new_database, tmp_path):
         session.execute("refresh materialized view kept")
         assert session.one("table kept") == session.one("select name from nodes") == "a"
         assert session.query("select name, status from results") == [("a", "success")]
+
+
+def test_an_update_does_not_tie_a_role_to_the_extension(old):
+    role = f"{old.name}_user"
+    old.execute(f"create role {role}; grant usage on schema transformer_catalog to {role}")
+    old.execute("alter extension transformer update")
+    old.execute(f"revoke usage on schema transformer_catalog from {role}; drop role {role}")
+    assert old.one("select to_regrole(%s)", role) is None
 
 
 def test_the_old_catalog_asks_for_the_update(old):
@@ -174,6 +181,9 @@ def first_release(server_folder):
 def used(first_release):
     """A database in which 0.1.0 has built a project, and stored a secret and values of rows."""
     db = first_release.connect()
+    offered = "select default_version from pg_available_extensions where name = 'transformer'"
+    if db.one(offered) != "0.1.0":
+        pytest.skip("this server reads extensions from its own prefix, not from the cluster's copy")
     db.execute("""
         create extension transformer; create schema raw;
         create table raw.events as select 1 as id, now() as at;
