@@ -348,6 +348,17 @@ def test_an_older_snapshot_finds_rows_after_a_column_widens(db, build, kind, ful
     assert reader.one("select qty from p.t" + current) in (5, Decimal("5.75"))
 
 
+def test_an_older_snapshot_finds_a_childs_rows_after_a_column_widens(db, build):
+    db.execute("create table raw as select 1 as id, 5 as qty")
+    build(KINDS["merge"])
+    db.execute("create table child () inherits (p.t); insert into child values (2, 6)")
+    reader = db.connect()
+    reader.execute("begin isolation level repeatable read; select 1")
+    db.execute("alter table raw alter qty type numeric using 5.75")
+    build()
+    assert reader.one("select qty from p.t where id = 2") == 6
+
+
 @pytest.mark.parametrize("isolation", ["repeatable read", "serializable"])
 def test_a_transaction_that_missed_a_build_cannot_repeat_it(db, build, isolation):
     db.execute("create table raw as select 1 as id")

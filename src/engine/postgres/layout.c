@@ -255,23 +255,22 @@ layout_apply(Engine *engine, Oid relid, TupleDesc layout, void (*empty)(Oid reli
 	return dependents;
 }
 
-/* Changes when the table or a partition is rewritten. */
-static const char *
+static Oid
 storage_of(Oid relid)
 {
-	List *rows = postgres_read_catalog(
-		"SELECT array_agg(relfilenode ORDER BY oid) FROM pg_class"
-		" WHERE oid = ANY (ARRAY(SELECT $1 UNION SELECT relid FROM pg_partition_tree($1)))",
-		relid);
+	Relation table = relation_open(relid, NoLock);
+	Oid storage = table->rd_rel->relfilenode;
 
-	return ((char **) linitial(rows))[0];
+	relation_close(table, NoLock);
+	return storage;
 }
 
 static void
 alter_columns(void *arg)
 {
 	const ColumnAlteration *alteration = arg;
-	const char *storage;
+	List *family;
+	List *storage = NIL;
 	Bitmapset *columns = NULL;
 	List *readers = NIL;
 	ListCell *cell;
@@ -282,12 +281,15 @@ alter_columns(void *arg)
 	columns = bms_del_member(columns, InvalidAttrNumber);
 	if (!bms_is_empty(columns))
 		readers = dependents_set_aside(alteration->relid, columns, DEPENDENT_READER);
-	storage = storage_of(alteration->relid);
+	family = find_all_inheritors(alteration->relid, AccessExclusiveLock, NULL);
+	foreach (cell, family)
+		storage = lappend_oid(storage, storage_of(lfirst_oid(cell)));
 	postgres_run("%s", alteration->statement);
 
 	/* Older snapshots would find a table that ALTER TABLE has rewritten empty. */
-	if (strcmp(storage, storage_of(alteration->relid)) != 0)
-		refill_freeze(alteration->relid);
+	foreach (cell, family)
+		if (storage_of(lfirst_oid(cell)) != list_nth_oid(storage, foreach_current_index(cell)))
+			load_freeze(lfirst_oid(cell));
 	dependents_restore(alteration->engine, readers);
 }
 

@@ -72,9 +72,6 @@ extern void refill_check(Engine *engine, Oid target, Oid candidate);
 /* Whether its children are only parts of it: partitions, or a hypertable's chunks. */
 extern bool refill_owns_children(Oid relid);
 
-/* load_freeze() for a table or all its partitions. */
-extern void refill_freeze(Oid relid);
-
 /* Triggers and rules: triggers.c. The first two are the engine's methods. */
 extern List *triggers_hold_references(Engine *engine, const RelationName *name);
 extern void triggers_release_references(Engine *engine, const List *held);

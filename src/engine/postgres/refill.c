@@ -101,13 +101,28 @@ refill_empty(Oid relid)
 									   own_rows_sql(relid)));
 }
 
+static void
+freeze_rows(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, tables_holding_rows(relid))
+	{
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
+		{
+			postgres_check_owner(lfirst_oid(cell));
+			load_freeze(lfirst_oid(cell));
+		}
+	}
+}
+
 void
 refill_emptied(Oid target, Oid candidate)
 {
 	triggers_run_muted(target, insert_sql(target, candidate));
 
 	/* The old rows may be gone for older snapshots too, which must then see the new. */
-	refill_freeze(target);
+	freeze_rows(target);
 }
 
 /* Rows are compared as text, since a column's type may have no equality. */
@@ -167,19 +182,4 @@ refill_check(Engine *engine, Oid target, Oid candidate)
 {
 	check_triggers_left_rows(target, candidate);
 	check_children_add_no_rows(engine, target);
-}
-
-void
-refill_freeze(Oid relid)
-{
-	ListCell *cell;
-
-	foreach (cell, tables_holding_rows(relid))
-	{
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
-		{
-			postgres_check_owner(lfirst_oid(cell));
-			load_freeze(lfirst_oid(cell));
-		}
-	}
 }
