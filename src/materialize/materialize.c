@@ -500,7 +500,7 @@ materialize_node(const Build *build, const ProjectNode *node, const List *gating
 
 	/* Running it again would add its rows twice. */
 	if (life.is_committed || life.job.engine->has_lasting_effects)
-		result->may_pass = false;
+		result->is_retryable = false;
 	return lcons(result,
 				 life.test_results != NIL ? life.test_results : skipped_results(gating_tests));
 }

@@ -55,11 +55,11 @@ result_end_with_error(NodeResult *result, const ErrorData *error)
 	if (error_may_show_rows(error))
 		result->redacted_message =
 			MemoryContextStrdup(GetMemoryChunkContext(result), error_text_redacted(error));
-	result->may_pass = error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED ||
-					   error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE ||
-					   error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
-					   error->sqlerrcode == ERRCODE_CONNECTION_FAILURE ||
-					   error->sqlerrcode == ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION;
+	result->is_retryable = error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED ||
+						   error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE ||
+						   error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+						   error->sqlerrcode == ERRCODE_CONNECTION_FAILURE ||
+						   error->sqlerrcode == ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION;
 }
 
 const char *

@@ -30,7 +30,7 @@ typedef struct NodeResult
 	const char *compiled_sql;
 	const char *failing_rows; /* a sample, as a JSON array of objects */
 	Value *details;			  /* a dict of what only one kind of node has */
-	bool may_pass;			  /* the error is of a passing kind, and nothing of the node was kept */
+	bool is_retryable;		  /* the error is transient, and none of the work was committed */
 } NodeResult;
 
 /* Started now, and a success until it is told otherwise. */

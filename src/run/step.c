@@ -320,7 +320,7 @@ result_to_retry(const List *results, int retries)
 		const NodeResult *result = lfirst(cell);
 		const Value *allowed = dict_get(result->node->config, "retries");
 
-		if (result->may_pass && value_is(allowed, VALUE_INT) && retries < allowed->integer)
+		if (result->is_retryable && value_is(allowed, VALUE_INT) && retries < allowed->integer)
 			return result;
 	}
 	return NULL;
