@@ -79,6 +79,14 @@ typedef struct Candidate
 	void *state;
 } Candidate;
 
+/* What is to become of a view that neither its model's query nor its old one can make again. */
+typedef enum ViewFate
+{
+	VIEW_IS_NEEDED,	 /* so the change to its parent fails */
+	VIEW_IS_PENDING, /* this run is going to build it, and can */
+	VIEW_IS_ORPHAN	 /* the target built it, and has no node for it any more */
+} ViewFate;
+
 /* Says what the project wants of a relation that stands in the way of another. */
 typedef struct ViewOwner
 {
@@ -88,8 +96,8 @@ typedef struct ViewOwner
 	/* Called once a view has been given that query ahead of its turn. */
 	void (*was_redefined)(void *state, const RelationName *view);
 
-	/* Whether that query will work when the run has built the view's parents other than changed. */
-	bool (*awaits_parents)(void *state, const RelationName *view, const RelationName *changed);
+	/* changed is the parent that has its new columns already. */
+	ViewFate (*fate)(void *state, const RelationName *view, const RelationName *changed);
 
 	/* Whether the project builds the relation, and whether this run is going to. */
 	bool (*is_node)(void *state, const RelationName *relation);
@@ -173,7 +181,7 @@ typedef struct EngineMethods
 	void (*preview)(Engine *engine, Candidate *candidate);
 	void (*publish)(Engine *engine, Candidate *candidate);
 
-	/* Optional. After the post-hooks: restores the foreign keys that waited for their keys. */
+	/* Optional. After the post-hooks: restores what waited for the keys and columns they add. */
 	void (*finish_publishing)(Engine *engine, Candidate *candidate);
 
 	/*
@@ -228,6 +236,7 @@ struct Engine
 	 * what they make on this one takes the place of any namesake that it has.
 	 */
 	const RelationName *rebuilt;
+	bool may_have_changed_rebuilt; /* one of those hooks may have written rows to it */
 
 	/* This step has done what no rollback undoes, and a second try would do again. */
 	bool has_lasting_effects;

@@ -227,6 +227,8 @@ run_builtin(LifeCycle *life, ErrorPlace *place)
 	if (!job->is_rebuild || life->builtin->kind != RELATION_TABLE ||
 		!engine->traits->is_transactional)
 		provenance_remove(job->provenance, makers_obsolete_attachments(job));
+	if (!job->is_rebuild)
+		ownership_check_columns_stay(job);
 	life->builtin->build(job);
 
 	Assert((job->candidate != NULL) == (job->is_rebuild && life->builtin->kind == RELATION_TABLE));
@@ -428,7 +430,15 @@ run_life_cycle(LifeCycle *life)
 
 	life->is_committed = error == NULL;
 	if (life->is_committed && node_hooks(job->node, "post-hook", false)->list.count > 0)
+	{
+		job->engine->may_have_changed_rebuilt = false;
 		error = transaction_try_outside(run_outside_post_hooks, job);
+		reset_engine(job->engine);
+
+		/* It is too late to withhold the rows, but not to keep them from the node's children. */
+		if (job->engine->may_have_changed_rebuilt && life->tests != NIL)
+			life->test_results = materialize_tests(job->build, life->tests);
+	}
 	reset_engine(job->engine);
 	return error;
 }

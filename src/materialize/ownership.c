@@ -237,6 +237,26 @@ ownership_check_replacement(Job *job, TableSpec *spec)
 }
 
 void
+ownership_check_columns_stay(Job *job)
+{
+	Engine *engine = job->engine;
+	const char *policy = dict_get_str(job->node->config, "on_schema_change");
+	TableSpec spec = {.header = dict_get_str(job->node->config, "sql_header")};
+	List *wanted;
+	ListCell *cell;
+
+	if (!is_strange(job) || policy == NULL || strcmp(policy, "sync_all_columns") != 0 ||
+		job->sql == NULL || !has_rows(job))
+		return;
+	job_run_header_early(job, &spec);
+	wanted = engine->methods->describe_query(engine, job->sql);
+	foreach (cell, column_names(engine->methods->describe(engine, &job->target)))
+		if (column_named(wanted, lfirst(cell)) == NULL)
+			refuse(job, psprintf("It has rows, and sync_all_columns would drop its column \"%s\".",
+								 (const char *) lfirst(cell)));
+}
+
+void
 ownership_take(Job *job)
 {
 	Engine *engine = job->engine;

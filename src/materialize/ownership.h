@@ -16,6 +16,9 @@ extern void ownership_check_kind(const Job *job, RelationKind wanted);
  */
 extern void ownership_check_replacement(Job *job, TableSpec *spec);
 
+/* Before a batch goes into a table that no target built: sync_all_columns must drop none. */
+extern void ownership_check_columns_stay(Job *job);
+
 /* Records the relation as the target's, unless another has built it in the meantime. */
 extern void ownership_take(Job *job);
 

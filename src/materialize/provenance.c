@@ -336,9 +336,14 @@ note_hook(void *arg)
 static void
 run_atomically(void *hook)
 {
+	Engine *engine = ((OutsideHook *) hook)->engine;
+	List *held =
+		engine->rebuilt != NULL ? engine->methods->hold_references(engine, engine->rebuilt) : NIL;
+
 	prepare_hook(hook);
 	run_watched(hook);
 	note_hook(hook);
+	engine->methods->release_references(engine, held);
 }
 
 static bool

@@ -178,11 +178,8 @@ foresee_parents(Outlook *outlook, const ProjectNode *node)
 }
 
 static bool
-awaits_parents(void *state, const RelationName *view, const RelationName *changed)
+awaits_parents(const Workspace *workspace, const ProjectNode *node, const ProjectNode *cause)
 {
-	Workspace *workspace = state;
-	const ProjectNode *node = workspace_relation_node(workspace, view);
-	const ProjectNode *cause = workspace_relation_node(workspace, changed);
 	Outlook outlook = {.workspace = workspace, .inputs = value_dict()};
 
 	Assert(is_view(node));
@@ -193,13 +190,30 @@ awaits_parents(void *state, const RelationName *view, const RelationName *change
 		   (outlook.is_unknown || foresee_columns(&outlook, node));
 }
 
+static ViewFate
+fate(void *state, const RelationName *view, const RelationName *changed)
+{
+	Workspace *workspace = state;
+	const ProjectNode *node = workspace_relation_node(workspace, view);
+	RelationKey key = provenance_key(workspace->invocation.engine, view);
+
+	if (is_selected(workspace, node) &&
+		(!is_view(node) ||
+		 awaits_parents(workspace, node, workspace_relation_node(workspace, changed))))
+		return VIEW_IS_PENDING;
+	if (node == NULL &&
+		dict_get_bool(catalog_relation_find(&workspace->build.target, &key), "is_own", false))
+		return VIEW_IS_ORPHAN;
+	return VIEW_IS_NEEDED;
+}
+
 ViewOwner
 dependent_views_owner(Workspace *workspace)
 {
 	return (ViewOwner){
 		.current_query = current_query,
 		.was_redefined = was_redefined,
-		.awaits_parents = awaits_parents,
+		.fate = fate,
 		.is_node = is_node,
 		.is_pending = is_pending,
 		.state = workspace,

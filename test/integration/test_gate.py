@@ -75,6 +75,19 @@ def test_readers_do_not_wait_for_a_test_that_names_its_table(db):
     assert running.result().status == "success"
 
 
+@pytest.mark.parametrize(
+    "hook", ["update p.t set id = -1", "do $$begin update p.t set id = -1; end$$"]
+)
+def test_tests_run_again_on_what_a_hook_writes_after_the_commit(db, build, hook):
+    files = {
+        "models/t.sql": f"{{{{ config(post_hook=after_commit({hook!r})) }}}} {TABLE} select 1 as id",
+        "models/child.sql": f"table {REF}",
+        "tests/positive.sql": f"select * from {REF} where id < 0",
+    }
+    assert set(build.attempt(files)) == {"positive"}
+    assert db.statuses("p")["child"] == "skipped"
+
+
 def test_a_hooks_time_limit_is_not_the_tests(build):
     hook = "{{ config(pre_hook='set statement_timeout = 60000') }}"
     test = f"select from {REF} where current_setting('statement_timeout') <> '0'"

@@ -63,6 +63,15 @@ def test_a_table_with_the_same_columns_may_still_be_an_applications(db, build, c
     assert not db.one("select has_table_privilege('public', 'p.t', 'select')")
 
 
+def test_an_incremental_model_drops_no_column_of_an_applications_table(db, build):
+    db.execute("create schema p; create table p.t as select 1 as id, 'a@b.c' as email")
+    files = {"models/t.sql": incremental("append", on_schema_change="sync_all_columns") + ROWS}
+    assert '"email"' in build.attempt(files)["t"]
+    assert build.rows("table p.t") == [(1, "a@b.c")]
+    build(adopt=True)
+    assert build.rows("table p.t") == [(1, None), (2, "new")]
+
+
 def test_stored_failures_do_not_replace_an_applications_table(db, build):
     db.execute("create schema p_app; create table p_app.users as select 'a@b.c' as email")
     config = "{{ config(store_failures=true, schema='app', alias='users', severity='warn') }}"

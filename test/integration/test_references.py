@@ -67,8 +67,13 @@ def test_a_batch_replaces_a_referenced_row(db, build, action, kind):
             "append", pre_hook="{% if is_incremental() %} delete from {{ this }} {% endif %}"
         ),
         TABLE + "{{ config(post_hook='delete from {{ this }} where n < 0') }}",
+        TABLE + "{{ config(post_hook=after_commit('delete from p.t where n < 0')) }}",
+        TABLE
+        + "{{ config(post_hook=after_commit('do $$begin delete from p.t where n < 0; end$$')) }}",
+        TABLE
+        + "{{ config(post_hook=after_commit('grant select on p.t to public; delete from p.t where n < 0')) }}",
     ],
-    ids=["delete_when", "pre-hook", "post-hook"],
+    ids=["delete_when", "pre-hook", "post-hook", "after commit", "do block", "with a grant"],
 )
 def test_no_other_deletion_cascades(db, build, config):
     db.execute("create table raw as select generate_series(1, 2) as id, 0 as n")

@@ -69,6 +69,36 @@ def test_a_view_that_is_not_updated_fails_its_parent(build, report, files):
     assert build.rows("table p.t") == build.rows("table outside") == [(1,)]
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"models/report.sql": TABLE + "select new as n from {{ ref('t') }}"},
+        {"seeds/report.csv": "n\n2", "models/late.sql": "select 1"},
+    ],
+    ids=["table", "seed"],
+)
+def test_a_view_may_become_a_table_as_its_parent_changes(build, report, files):
+    build({**RENAMED, **files})
+    assert build.rows("table outside") == [(2,)]
+
+
+def test_a_deleted_models_view_gives_way_unless_something_needs_it(db, build, report):
+    assert "outside" in build.attempt(RENAMED)["t"]
+    assert build.rows("table outside") == [(1,)]
+    db.execute("drop view outside")
+    build()
+    assert "dropping view p.report" in build.warnings
+    assert build.rows("table p.t") == [(2,)]
+
+
+def test_a_view_may_read_a_column_that_a_post_hook_adds(db, build):
+    hook = "{{ config(post_hook='alter table {{ this }} add column n int default 7') }}"
+    build({"models/t.sql": hook + TABLE + "select 1 as id"})
+    db.execute("create view outside as table p.t; create view above as table outside")
+    build()
+    assert build.rows("table above") == [(1, 7)]
+
+
 @pytest.mark.parametrize("config", ["", MATERIALIZED])
 def test_a_view_waits_for_all_the_parents_that_change(build, config):
     for columns in ("1 as id, 2 as dropped", "3 as id"):

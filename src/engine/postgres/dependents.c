@@ -404,14 +404,20 @@ do_without(const Restoration *restoration, const ErrorData *error)
 	const Dependent *dependent = restoration->dependent;
 	const ViewOwner *owner = &restoration->engine->view_owner;
 
-	if (restoration->is_own && is_pending(restoration) &&
-		owner->awaits_parents(owner->state, &dependent->relation, &dependent->changed))
-	{
-		create_placeholder(dependent);
-		return true;
-	}
 	if (dependent->query != NULL)
-		return false;
+	{
+		ViewFate fate = owner->fate != NULL
+							? owner->fate(owner->state, &dependent->relation, &dependent->changed)
+							: VIEW_IS_NEEDED;
+
+		if (fate == VIEW_IS_PENDING)
+			create_placeholder(dependent);
+		else if (fate == VIEW_IS_ORPHAN)
+			ereport(WARNING, errcode(error->sqlerrcode),
+					errmsg("dropping %s, which the project no longer builds, because %s",
+						   dependent->description, error->message));
+		return fate != VIEW_IS_NEEDED;
+	}
 
 	if (error->sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION && is_pending(restoration))
 	{
@@ -430,8 +436,8 @@ do_without(const Restoration *restoration, const ErrorData *error)
 	return false;
 }
 
-void
-dependents_restore(Engine *engine, const List *dependents)
+static List *
+restore(Engine *engine, const List *dependents, bool may_wait_for_column)
 {
 	for (int i = list_length(dependents) - 1; i >= 0; i--)
 	{
@@ -441,6 +447,8 @@ dependents_restore(Engine *engine, const List *dependents)
 		if (try_restoring(restore_from_project, &restoration) == NULL && restoration.is_own)
 			continue;
 		error = try_restoring(restore_as_it_was, &restoration);
+		if (error != NULL && may_wait_for_column && error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN)
+			return list_truncate(list_copy(dependents), i + 1);
 		if (error != NULL && !do_without(&restoration, error))
 			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 					errmsg("cannot keep %s, which depends on this relation",
@@ -449,6 +457,19 @@ dependents_restore(Engine *engine, const List *dependents)
 					restoration.is_own ? errhint("Change that model too, or build both in one run.")
 									   : errhint("Change it or drop it, then build again."));
 	}
+	return NIL;
+}
+
+void
+dependents_restore(Engine *engine, const List *dependents)
+{
+	restore(engine, dependents, false);
+}
+
+List *
+dependents_restore_until_column(Engine *engine, const List *dependents)
+{
+	return restore(engine, dependents, true);
 }
 
 static void

@@ -22,6 +22,7 @@
 #include "dialect/dialect.h"
 #include "engine/postgres/postgres_batch.h"
 #include "engine/postgres/postgres_shortcuts.h"
+#include "engine/postgres/publish.h"
 
 /* At the default of 0.1, the planner computes nothing in parallel that gives many rows. */
 #define ROW_TRANSFER_COST 0.005
@@ -34,6 +35,7 @@ typedef struct ScriptStep
 	const StatementText *text;
 	Statement *statement;
 	bool is_to_be_run;
+	bool is_guarded;
 	QueryResult *result;
 	DestReceiver *collector;
 } ScriptStep;
@@ -328,6 +330,8 @@ run_step(void *arg)
 	const ScriptStep *step = arg;
 
 	run_into(step->result, step->statement, step->collector);
+	if (step->engine->rebuilt != NULL && postgres_is_being_written(step->engine->rebuilt))
+		step->engine->may_have_changed_rebuilt = true;
 }
 
 QueryResult *
@@ -394,14 +398,48 @@ run_in_callers_transaction(void *arg)
 		statement_run(statement);
 }
 
+/* A post-hook's statement gets the same guards in a transaction of its own as in the node's. */
 static void
-run_query_step(void *arg)
+run_guarded_step(void *arg)
 {
 	ScriptStep *step = arg;
+	Engine *engine = step->engine;
+	List *held = triggers_hold_references(engine, engine->rebuilt);
 
 	step->result = empty_result("");
 	step->collector = None_Receiver;
-	postgres_despite_unique_index(step->engine->rebuilt, run_step, step);
+	postgres_despite_unique_index(engine->rebuilt, run_step, step);
+	triggers_release_references(engine, held);
+}
+
+/* A procedure or a DO block may commit, which it cannot under a guard. */
+static void
+choose_guard(void *arg)
+{
+	ScriptStep *step = arg;
+	Engine *engine = step->engine;
+
+	prepare_step(step);
+	if (engine->rebuilt == NULL)
+		return;
+	switch (nodeTag(step->statement->tree))
+	{
+		case T_SelectStmt:
+		case T_InsertStmt:
+		case T_UpdateStmt:
+		case T_DeleteStmt:
+		case T_MergeStmt:
+		case T_TruncateStmt:
+			step->is_guarded = true;
+			break;
+		case T_CallStmt:
+		case T_DoStmt:
+			step->is_guarded = triggers_have_references(postgres_relation_oid(engine->rebuilt));
+			engine->may_have_changed_rebuilt = true;
+			break;
+		default:
+			break;
+	}
 }
 
 void
@@ -415,14 +453,11 @@ postgres_execute_outside_transaction(Engine *engine, const char *script)
 		ScriptStep step = {engine, script, lfirst(cell)};
 		ErrorData *error;
 
-		transaction_run(prepare_step, &step);
+		transaction_run(choose_guard, &step);
 		if (!step.is_to_be_run)
 			continue;
-
-		/* Only a query can call create_hypertable(), and no query needs the top level. */
-		error = IsA(step.statement->tree, SelectStmt)
-					? transaction_try(run_query_step, &step)
-					: transaction_try_outside(run, step.statement);
+		error = step.is_guarded ? transaction_try(run_guarded_step, &step)
+								: transaction_try_outside(run, step.statement);
 		if (error != NULL)
 			ReThrowError(error);
 		transaction_run(finish_step, &step);

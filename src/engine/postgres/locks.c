@@ -14,6 +14,7 @@
 #include "storage/lmgr.h"
 #include "storage/proc.h"
 #include "utils/guc.h"
+#include "utils/relcache.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
@@ -173,4 +174,17 @@ postgres_claim(const RelationName *name)
 		postgres_check_owner(relid);
 	trust_check_target(NULL, name);
 	return relid;
+}
+
+bool
+postgres_is_being_written(const RelationName *name)
+{
+	Oid relid = postgres_relation_oid(name);
+	Relation relation = OidIsValid(relid) ? RelationIdGetRelation(relid) : NULL;
+	bool is_written =
+		relation != NULL && CheckRelationLockedByMe(relation, RowExclusiveLock, false);
+
+	if (relation != NULL)
+		RelationClose(relation);
+	return is_written;
 }

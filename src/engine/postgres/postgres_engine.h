@@ -126,6 +126,9 @@ extern void postgres_lock(Oid relid, LOCKMODE mode);
 /* What has the name, or InvalidOid. It must be the caller's, and is kept from being dropped. */
 extern Oid postgres_claim(const RelationName *name);
 
+/* Whether this transaction has the lock that INSERT, UPDATE and DELETE take on the relation. */
+extern bool postgres_is_being_written(const RelationName *name);
+
 /* Whether an error says no more than that a lock was not to be had. */
 extern bool postgres_is_lock_failure(const ErrorData *error);
 

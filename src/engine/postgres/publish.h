@@ -75,6 +75,7 @@ extern bool refill_owns_children(Oid relid);
 /* Triggers and rules: triggers.c. The first two are the engine's methods. */
 extern List *triggers_hold_references(Engine *engine, const RelationName *name);
 extern void triggers_release_references(Engine *engine, const List *held);
+extern bool triggers_have_references(Oid relid);
 
 /* Runs our own DML on a locked table, past its rules, BEFORE ROW triggers and cascades. */
 extern void triggers_run_muted(Oid relid, const char *statement);
@@ -158,6 +159,9 @@ typedef enum DependentKind
  */
 extern List *dependents_set_aside(Oid relid, const Bitmapset *columns, int kinds);
 extern void dependents_restore(Engine *engine, const List *dependents);
+
+/* Stops at one that lacks a column, which a post-hook may add, and returns those that are left. */
+extern List *dependents_restore_until_column(Engine *engine, const List *dependents);
 
 /* Drops a relation, has create make another of its name, and restores what hung on it. */
 extern void postgres_replace(Engine *engine, Oid relid, bool is_same_kind, TransactionBody create,

@@ -28,6 +28,10 @@ typedef struct Rebuild
 	/* The foreign keys to the target wait until its post-hooks have made their keys again. */
 	bool defers_references;
 	List *deferred_references;
+
+	/* So may the views and policies that read a column which a post-hook adds. */
+	bool has_post_hooks;
+	List *deferred_readers;
 } Rebuild;
 
 void
@@ -107,6 +111,7 @@ postgres_create_table(Engine *engine, const TableSpec *spec)
 		.name = spec->name,
 		.existing = postgres_claim(&spec->name),
 		.indexes = dict_get(spec->config, "indexes"),
+		.has_post_hooks = value_is_true(dict_get(spec->config, "post-hook")),
 		.is_unlogged = dict_get_bool(spec->config, "unlogged", false),
 	};
 	is_aside = OidIsValid(rebuild->existing);
@@ -191,7 +196,16 @@ truncate_table(Oid relid)
 }
 
 static void
-publish_by_exchange(const Rebuild *rebuild, Oid target)
+restore_dependents(Rebuild *rebuild, const List *dependents)
+{
+	if (rebuild->has_post_hooks)
+		rebuild->deferred_readers = dependents_restore_until_column(rebuild->engine, dependents);
+	else
+		dependents_restore(rebuild->engine, dependents);
+}
+
+static void
+publish_by_exchange(Rebuild *rebuild, Oid target)
 {
 	TupleDesc layout = layout_of(rebuild->candidate);
 	List *dependents = NIL;
@@ -208,26 +222,26 @@ publish_by_exchange(const Rebuild *rebuild, Oid target)
 					  AccessExclusiveLock);
 	CommandCounterIncrement();
 	exchange_storage(target, rebuild->candidate);
-	dependents_restore(rebuild->engine, dependents);
+	restore_dependents(rebuild, dependents);
 }
 
 static void
 reload(void *arg)
 {
-	const Rebuild *rebuild = arg;
+	Rebuild *rebuild = arg;
 	Oid target = postgres_relation_oid(&rebuild->name);
 	List *dependents;
 
 	postgres_lock(target, AccessExclusiveLock);
 	dependents = layout_apply(rebuild->engine, target, layout_of(rebuild->candidate), refill_empty);
 	refill_emptied(target, rebuild->candidate);
-	dependents_restore(rebuild->engine, dependents);
+	restore_dependents(rebuild, dependents);
 }
 
 static void
 refill(void *arg)
 {
-	const Rebuild *rebuild = arg;
+	Rebuild *rebuild = arg;
 	Oid target = postgres_relation_oid(&rebuild->name);
 	TupleDesc layout = layout_of(rebuild->candidate);
 	List *dependents = NIL;
@@ -238,7 +252,7 @@ refill(void *arg)
 		dependents = layout_apply(rebuild->engine, target, layout, NULL);
 	}
 	refill_in_place(target, rebuild->candidate);
-	dependents_restore(rebuild->engine, dependents);
+	restore_dependents(rebuild, dependents);
 }
 
 /* A table that still refers to rows that are gone may be about to be rebuilt itself. */
@@ -365,7 +379,10 @@ postgres_publish(Engine *engine, Candidate *candidate)
 void
 postgres_finish_publishing(Engine *engine, Candidate *candidate)
 {
-	dependents_restore(engine, ((const Rebuild *) candidate->state)->deferred_references);
+	const Rebuild *rebuild = candidate->state;
+
+	dependents_restore(engine, rebuild->deferred_references);
+	dependents_restore(engine, rebuild->deferred_readers);
 }
 
 Oid

@@ -198,6 +198,17 @@ triggers_release_references(Engine *engine, const List *held)
 		change_triggers(held, act_as_declared);
 }
 
+bool
+triggers_have_references(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, triggers_on(family_of(relid)))
+		if (is_reference_action(trigger_in(lfirst(cell))))
+			return true;
+	return false;
+}
+
 /* A deferred trigger would act after the rows have been compared with the tested ones. */
 static void
 mute(Form_pg_trigger trigger)
