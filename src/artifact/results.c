@@ -151,15 +151,10 @@ report(const Subject *subject, const char *schema, const Value *run, bool of_sou
 static Value *
 flags(const Subject *subject, const Value *run)
 {
-	const Value *arguments = dict_get(run, "arguments");
-	Value *result = value_dict();
+	const RunOptions *options = run_options_read(dict_get(run, "arguments"));
+	Value *result = run_options_as_flags(options);
 
-	dict_set(result, "vars", value_dict());
-	dict_update(result, arguments);
-	dict_set(result, "vars", json_restore_keys(dict_get(result, "vars")));
-	dict_remove(result, "selection");
-	dict_set(result, "select", value_string_list(value_strings(dict_get(arguments, "selection"))));
-	dict_set(result, "exclude", value_string_list(value_strings(dict_get(arguments, "exclude"))));
+	dict_set(result, "vars", json_restore_keys(dict_overlay(options->vars, NULL)));
 	dict_set(result, "which", dict_get(run, "command"));
 	dict_set_str(result, "target", subject->key.target);
 	return result;

@@ -49,7 +49,7 @@ perform_check(const Options *options)
 {
 	Server *server = server_try_out(options);
 	const PGresult *breaches =
-		server_query(server, psprintf("SELECT * FROM %s", server_call(server, "check", NULL)));
+		server_query(server, psprintf("SELECT * FROM %s", server_call(server, "check", 0, NULL)));
 	int code = EXIT_SUCCESS;
 
 	server->notices = stdout;
@@ -114,8 +114,7 @@ perform_list(const Options *options)
 	keys =
 		server_parameter(server, options->output_keys != NULL ? options->output_keys : USUAL_KEYS);
 	nodes = server_query(
-		server, psprintf(listing_query, keys,
-						 server_call(server, "nodes", SELECTION_ARGUMENTS(options), NULL)));
+		server, psprintf(listing_query, keys, server_call(server, "nodes", TAKES_SELECTION, NULL)));
 	for (int i = 0; i < PQntuples(nodes); i++)
 	{
 		const char *type = row_value(nodes, i, "resource_type");
@@ -151,7 +150,7 @@ print_sql(const char *node, const char *sql, bool as_json)
 static bool
 wants_json(const Options *options)
 {
-	if (options->template != NULL && options->select != NULL)
+	if (options->template != NULL && options->selection != NULL)
 		fail("--inline and --select cannot be used together");
 	return strcmp(output_format(options, "text|json"), "json") == 0;
 }
@@ -161,22 +160,22 @@ perform_compile(const Options *options)
 {
 	bool as_json = wants_json(options);
 	Server *server = server_try_out(options);
-	const char *selected = psprintf(" %s ", options->select != NULL ? options->select : "");
+	const char *selected = psprintf(" %s ", options->selection != NULL ? options->selection : "");
 	const PGresult *nodes;
 
 	if (options->template != NULL)
 	{
 		print_sql(NULL,
-				  server_value(server,
-							   server_call(server, "render", "template", options->template, NULL)),
+				  server_value(server, server_call(server, "render", 0, "template",
+												   options->template, NULL)),
 				  as_json);
 		return EXIT_SUCCESS;
 	}
 	nodes = server_query(
 		server,
 		psprintf("SELECT name, compiled_path, compiled_sql FROM %s WHERE compiled_sql IS NOT NULL",
-				 server_call(server, "nodes", SELECTION_ARGUMENTS(options), "compile", "true",
-							 "full_refresh", options->full_refresh, NULL)));
+				 server_call(server, "nodes", TAKES_SELECTION | TAKES_REFRESH, "compile", "true",
+							 NULL)));
 	server_save_compiled(server, nodes);
 	server_save_artifact(server, "manifest.json");
 
@@ -239,9 +238,9 @@ show_rows(Server *server, const char *unique_id, const char *name, bool as_json)
 {
 	const Options *options = server->options;
 	const Node *preview = document_parse_json(
-		server_value(server, server_call(server, "show", "node", unique_id, "template",
-										 options->template, "row_limit", options->limit,
-										 "full_refresh", options->full_refresh, NULL)),
+		server_value(server,
+					 server_call(server, "show", TAKES_REFRESH, "node", unique_id, "template",
+								 options->template, "row_limit", options->limit, NULL)),
 		"the rows");
 	const Node *columns = node_get(preview, "columns");
 	const Node *rows = node_get(preview, "rows");
@@ -260,18 +259,17 @@ perform_show(const Options *options)
 	const PGresult *nodes;
 	Server *server;
 
-	if (options->template == NULL && options->select == NULL)
+	if (options->template == NULL && options->selection == NULL)
 		fail("show needs --select or --inline");
-	server = server_try_out(options);
+	direct.indirect_selection = "empty";
+	server = server_try_out(&direct);
 	if (options->template != NULL)
 	{
 		show_rows(server, NULL, NULL, as_json);
 		return EXIT_SUCCESS;
 	}
-	direct.indirect_selection = "empty";
-	nodes = server_query(
-		server, psprintf("SELECT unique_id, name FROM %s",
-						 server_call(server, "nodes", SELECTION_ARGUMENTS(&direct), NULL)));
+	nodes = server_query(server, psprintf("SELECT unique_id, name FROM %s",
+										  server_call(server, "nodes", TAKES_SELECTION, NULL)));
 	for (int i = 0; i < PQntuples(nodes); i++)
 		show_rows(server, row_value(nodes, i, "unique_id"), row_value(nodes, i, "name"), as_json);
 	return EXIT_SUCCESS;

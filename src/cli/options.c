@@ -6,7 +6,6 @@
 #include "cli/util.h"
 
 #define FIELD(name) offsetof(Options, name)
-#define ANY_COMMAND 0
 
 typedef enum Arity
 {
@@ -17,28 +16,29 @@ typedef enum Arity
 
 typedef struct Flag
 {
-	const char *spellings; /* with ", " between them */
+	const char *spellings; /* with ", " between them; NULL for a run option without a flag */
 	Arity arity;
 	int field; /* its offset in Options */
 	int group;
 	const char *variable; /* after "DBT_" or "DBT_ENGINE_" */
 	const char *help;
+	const char *argument; /* of the SQL functions, if the flag is a run option */
 } Flag;
 
+#define ARITY_BOOL SWITCH
+#define ARITY_TEXT ONE
+#define ARITY_WORDS SEVERAL
+#define ARITY_INTEGER ONE
+#define ARITY_DATE ONE
+#define ARITY_OBJECT ONE
+
 static const Flag flags[] = {
-	{"-s, --select", SEVERAL, FIELD(select), TAKES_SELECTION, NULL, "the nodes to include"},
-	{"-m, --models, --model", SEVERAL, FIELD(models), TAKES_SELECTION, NULL, "the same"},
-	{"--exclude", SEVERAL, FIELD(exclude), TAKES_SELECTION, NULL, "the nodes to leave out"},
-	{"--selector", ONE, FIELD(selector), TAKES_SELECTION, NULL, "a name from selectors.yml"},
-	{"--indirect-selection", ONE, FIELD(indirect_selection), TAKES_SELECTION, "INDIRECT_SELECTION",
-	 "eager, cautious, buildable or empty"},
-	{"-f, --full-refresh", SWITCH, FIELD(full_refresh), TAKES_REFRESH, "FULL_REFRESH",
-	 "rebuild incremental models"},
-	{"--full-tests", SWITCH, FIELD(full_tests), TAKES_RUN, NULL, "run every test's own query"},
-	{"--require-fresh", SWITCH, FIELD(require_fresh), TAKES_RUN, NULL,
-	 "skip what depends on a stale source"},
-	{"--adopt", SWITCH, FIELD(adopt), TAKES_RUN, NULL,
-	 "take over relations that the target did not build"},
+#define RUN_OPTION(name, type, traits, spellings, group, variable, help)                           \
+	{spellings, ARITY_##type, FIELD(name), group, variable, help, #name},
+#include "base/run_option_list.h"
+
+	{"-m, --models, --model", SEVERAL, FIELD(models), TAKES_SELECTION, NULL,
+	 "the same as --select"},
 	{"--resource-type, --resource-types", SEVERAL, FIELD(resource_types), TAKES_TYPES,
 	 "RESOURCE_TYPES", "the types to list"},
 	{"--exclude-resource-type, --exclude-resource-types", SEVERAL, FIELD(excluded_types),
@@ -51,9 +51,6 @@ static const Flag flags[] = {
 	{"--args", ONE, FIELD(args), TAKES_ARGS, NULL, "the macro's arguments, as YAML"},
 	{"--upgrade", SWITCH, FIELD(upgrade), TAKES_DEPS, NULL, "choose versions anew"},
 	{"--lock", SWITCH, FIELD(lock), TAKES_DEPS, NULL, "only write package-lock.yml"},
-	{"-x, --fail-fast", SWITCH, FIELD(fail_fast), ANY_COMMAND, "FAIL_FAST",
-	 "start no node after a failure"},
-	{"--threads", ONE, FIELD(threads), ANY_COMMAND, NULL, "the most workers to use"},
 	{"--vars", ONE, FIELD(vars), ANY_COMMAND, NULL, "variables, as YAML"},
 	{"--env", SEVERAL, FIELD(env), ANY_COMMAND, NULL, "more environment variables to pass on"},
 	{"-t, --target", ONE, FIELD(target), ANY_COMMAND, "TARGET", "the profile's target"},
@@ -73,9 +70,9 @@ static const Flag flags[] = {
 	/* These tune dbt's own parser, cache and log, and change no result. */
 	{"-d, --debug, --partial-parse, --static-parser, --use-experimental-parser, --populate-cache,"
 	 " --cache-selected-only, --send-anonymous-usage-stats, --use-colors-file, --static, --compile",
-	 SWITCH, FIELD(ignored)},
+	 SWITCH, FIELD(ignored), ANY_COMMAND},
 	{"--log-format, --log-format-file, --log-level, --log-level-file, --log-path, --printer-width",
-	 ONE, FIELD(ignored)},
+	 ONE, FIELD(ignored), ANY_COMMAND},
 };
 
 /* These would change what dbt does. */
@@ -93,14 +90,15 @@ flag_value(Options *options, const Flag *flag)
 static bool
 command_takes(const Command *command, const Flag *flag)
 {
-	return flag->group == ANY_COMMAND || (command->takes & flag->group) != 0;
+	return ((command->takes | ANY_COMMAND) & flag->group) != 0;
 }
 
 static const Flag *
 find_flag(const char *spelling)
 {
 	for (size_t i = 0; i < lengthof(flags); i++)
-		if (strstr(psprintf(" %s,", flags[i].spellings), psprintf(" %s,", spelling)) != NULL)
+		if (flags[i].spellings != NULL &&
+			strstr(psprintf(" %s,", flags[i].spellings), psprintf(" %s,", spelling)) != NULL)
 			return &flags[i];
 	return NULL;
 }
@@ -212,14 +210,15 @@ check_flags(Options *options)
 	const Command *command = options->command;
 
 	for (const Flag *flag = flags; flag < flags + lengthof(flags); flag++)
-		if (*flag_value(options, flag) != NULL && !command_takes(command, flag))
+		if (flag->spellings != NULL && *flag_value(options, flag) != NULL &&
+			!command_takes(command, flag))
 			fail("\"%s\" does not take the flag %s", command->name, flag->spellings);
 	if (options->operand != NULL && (command->takes & TAKES_OPERAND) == 0)
 		fail("unexpected argument \"%s\"", options->operand);
-	if (options->models != NULL && options->select != NULL)
+	if (options->models != NULL && options->selection != NULL)
 		fail("--models and --select cannot be used together");
 	if (options->models != NULL)
-		options->select = options->models;
+		options->selection = options->models;
 	if (options->threads != NULL && !matches(options->threads, "^[1-9][0-9]{0,5}$"))
 		fail("--threads must be a positive integer, not \"%s\"", options->threads);
 	if (options->limit != NULL && !matches(options->limit, "^-?[0-9]{1,9}$"))
@@ -264,6 +263,22 @@ options_parse(char **arguments, const Command *commands)
 	check_flags(options);
 	read_variables(options);
 	return options;
+}
+
+Node *
+options_to_send(const Options *options, int groups)
+{
+	Node *arguments = node_create(NODE_MAP);
+
+	for (const Flag *flag = flags; flag < flags + lengthof(flags); flag++)
+	{
+		const char *value = *flag_value(unconstify(Options *, options), flag);
+
+		if (flag->argument != NULL && value != NULL && (flag->group & groups) != 0)
+			node_set(arguments, flag->argument,
+					 flag->arity == SWITCH ? node_plain(value) : node_string(value));
+	}
+	return arguments;
 }
 
 bool

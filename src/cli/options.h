@@ -15,6 +15,7 @@
 #define TAKES_ARGS 0x80
 #define TAKES_DEPS 0x100
 #define TAKES_OPERAND 0x200
+#define ANY_COMMAND 0x400 /* every command takes the flag, if only to ignore it */
 
 typedef struct Options Options;
 
@@ -35,28 +36,16 @@ struct Options
 	const char *project_dir;
 	const char *profiles_dir;
 	const char *profile;
-	const char *target;
 	const char *target_path;
 	const char *name;
-	const char *vars;
-	const char *env;
-	const char *threads;
 	const char *quiet;
 	const char *use_colors;
 	const char *write_json;
 
-	const char *select;
+#define RUN_OPTION(name, ...) const char *name;
+#include "base/run_option_list.h"
+
 	const char *models;
-	const char *exclude;
-	const char *selector;
-	const char *indirect_selection;
-
-	const char *full_refresh;
-	const char *full_tests;
-	const char *fail_fast;
-	const char *require_fresh;
-	const char *adopt;
-
 	const char *resource_types;
 	const char *excluded_types;
 	const char *output;
@@ -72,6 +61,9 @@ struct Options
 
 /* commands ends with a NULL name. This answers --help and --version, and then exits. */
 extern Options *options_parse(char **arguments, const Command *commands);
+
+/* The run options that were given, in those groups: a mapping from SQL arguments to values. */
+extern Node *options_to_send(const Options *options, int groups);
 
 extern bool option_is_on(const char *value, bool by_default);
 extern Node *option_mapping(const char *yaml, const char *flag); /* NULL if yaml is */

@@ -43,7 +43,7 @@ static void
 report_results(Server *server)
 {
 	static const char *const fine[] = {"success", "pass", "skipped", "no-op", NULL};
-	const char *nodes = server_call(server, "nodes", "selection", "package:*", NULL);
+	const char *nodes = server_call(server, "nodes", 0, "selection", "package:*", NULL);
 	const char *run_id = server_parameter(server, server->run_id);
 	const PGresult *results = server_query(server, psprintf(results_query, run_id, nodes));
 
@@ -70,11 +70,8 @@ run_nodes(Server *server, const char *function)
 	server_set(server, "transformer.workers_in_block", "on");
 	summary = server_query(
 		server, psprintf("SELECT * FROM %s",
-						 server_call(server, function, SELECTION_ARGUMENTS(options), "full_refresh",
-									 options->full_refresh, "full_tests", options->full_tests,
-									 "fail_fast", options->fail_fast, "require_fresh",
-									 options->require_fresh, "threads", options->threads, "adopt",
-									 options->adopt, "raise_on_failure", "false", NULL)));
+						 server_call(server, function, options->command->takes | TAKES_RUN,
+									 "raise_on_failure", "false", NULL)));
 	server->run_id = row_value(summary, 0, "run_id");
 	report_results(server);
 	server_save_artifact(server, "manifest.json");
@@ -118,7 +115,7 @@ perform_operation(const Options *options)
 	server = server_deploy(options);
 	server_save_artifact(server, "manifest.json");
 	server->is_calling_macro = true;
-	server_value(server, server_call(server, "operation", "macro", options->operand, "args",
+	server_value(server, server_call(server, "operation", 0, "macro", options->operand, "args",
 									 option_json(args), NULL));
 
 	/* A pooler closes a connection that is left in a transaction, with the macro's session state.

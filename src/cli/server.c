@@ -114,8 +114,9 @@ project_argument(Server *server)
 }
 
 char *
-server_call(Server *server, const char *function, ...)
+server_call(Server *server, const char *function, int groups, ...)
 {
+	const Node *options = options_to_send(server->options, groups);
 	StringInfoData call;
 	va_list arguments;
 	const char *name;
@@ -126,7 +127,9 @@ server_call(Server *server, const char *function, ...)
 	add_argument(server, &call, "target", server->target->name);
 	add_argument(server, &call, "vars", option_json(server->project->vars));
 	add_argument(server, &call, "env", server->env);
-	va_start(arguments, function);
+	for (int i = 0; i < options->count; i++)
+		add_argument(server, &call, options->keys[i], options->items[i]->text);
+	va_start(arguments, groups);
 	while ((name = va_arg(arguments, const char *)) != NULL)
 		add_argument(server, &call, name, va_arg(arguments, const char *));
 	va_end(arguments);
@@ -283,7 +286,7 @@ server_upload(Server *server)
 	server->env = document_json(project_environment(files, server->options), false);
 	if (server->target->harmless_profiles != NULL)
 		node_append(files, PROFILES_FILE, node_string(server->target->harmless_profiles));
-	return strtoint(server_value(server, server_call(server, "load_files", "files",
+	return strtoint(server_value(server, server_call(server, "load_files", 0, "files",
 													 document_json(files, false), NULL)),
 					NULL, 10);
 }
@@ -348,7 +351,7 @@ char *
 server_artifact(Server *server, const char *name)
 {
 	return server_value(
-		server, server_call(server, "artifact", "name", name, "run_id", server->run_id, NULL));
+		server, server_call(server, "artifact", 0, "name", name, "run_id", server->run_id, NULL));
 }
 
 void

@@ -6,7 +6,8 @@
 
 #include "cli/project.h"
 
-#define MOST_PARAMETERS 24
+/* No call has as many arguments as the client has flags. */
+#define MOST_PARAMETERS (int) (sizeof(Options) / sizeof(char *))
 
 typedef struct Server
 {
@@ -45,15 +46,13 @@ extern int server_upload(Server *server); /* returns the number of nodes */
 /* Its placeholder in the next statement. */
 extern char *server_parameter(Server *server, const char *value);
 
-#define SELECTION_ARGUMENTS(options)                                                               \
-	"selection", (options)->select, "exclude", (options)->exclude, "selector",                     \
-		(options)->selector, "indirect_selection", (options)->indirect_selection
-
 /*
- * A call of transformer_FUNCTION() with the project, target, vars and env. Then come pairs of an
- * argument's name and its value, which may be NULL, and a closing NULL.
+ * A call of transformer_FUNCTION() with the project, target, vars and env, and with the run options
+ * of those groups of flags. Then come pairs of an argument's name and its value, which may be NULL,
+ * and a closing NULL.
  */
-extern char *server_call(Server *server, const char *function, ...) __attribute__((sentinel));
+extern char *server_call(Server *server, const char *function, int groups, ...)
+	__attribute__((sentinel));
 
 /* An error is printed, and ends the program. Without parameters, sql may be several statements. */
 extern PGresult *server_query(Server *server, const char *sql);

@@ -2,6 +2,7 @@
 #ifndef TRANSFORMER_CONTEXT_CONTEXT_H
 #define TRANSFORMER_CONTEXT_CONTEXT_H
 
+#include "base/run_options.h"
 #include "context/macros.h"
 #include "engine/engine.h"
 
@@ -13,6 +14,7 @@ typedef struct Invocation
 	const char *command; /* flags.WHICH: "build", "run", "parse" and so on */
 	const char *id;
 	TimestampTz started_at;
+	const RunOptions *options;
 	bool full_refresh;
 	bool fail_fast;
 	Value *arguments; /* further entries of invocation_args_dict */

@@ -26,26 +26,17 @@ typedef struct Grid
 	int shift; /* the days from one of them to a month's first, or to a multiple of days */
 } Grid;
 
-static DateADT
-day_argument(const Value *arguments, const char *name)
-{
-	return DatumGetDateADT(
-		DirectFunctionCall1(date_in, CStringGetDatum(dict_get_str(arguments, name))));
-}
-
 const Backfill *
 backfill_of(const Job *job)
 {
-	const Value *arguments = job->build->project->invocation->arguments;
-	const char *column = dict_get_str(arguments, "date_column");
+	const RunOptions *options = job->build->project->invocation->options;
 	Backfill *backfill;
 
-	if (dict_get(arguments, "first_day") == NULL)
+	if (options->first_day == NULL)
 		return NULL;
 	backfill = palloc(sizeof(Backfill));
-	backfill->first_day = day_argument(arguments, "first_day");
-	backfill->last_day = day_argument(arguments, "last_day");
-	backfill->date_column = column != NULL ? column : "etl_date";
+	*backfill = (Backfill){*options->first_day, *options->last_day,
+						   options->date_column != NULL ? options->date_column : "etl_date"};
 	return backfill;
 }
 

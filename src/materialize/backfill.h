@@ -11,7 +11,7 @@ typedef struct Backfill
 	const char *date_column; /* as SQL spells it */
 } Backfill;
 
-/* What the run's arguments ask for, or NULL if it is no backfill. */
+/* The range in the run's options, or NULL if the run is no backfill. */
 extern const Backfill *backfill_of(const Job *job);
 
 /* Into a table that has rows. Returns the number of rows written. */

@@ -62,6 +62,22 @@ result_end_with_error(NodeResult *result, const ErrorData *error)
 						   error->sqlerrcode == ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION;
 }
 
+List *
+results_with_status(const List *nodes, NodeStatus status, const char *message)
+{
+	List *results = NIL;
+	ListCell *cell;
+
+	foreach (cell, nodes)
+	{
+		NodeResult *result = result_start(lfirst(cell));
+
+		result_end(result, status, message);
+		results = lappend(results, result);
+	}
+	return results;
+}
+
 const char *
 node_status_name(NodeStatus status)
 {

@@ -33,12 +33,15 @@ typedef struct NodeResult
 	bool is_retryable;		  /* the error is transient, and none of the work was committed */
 } NodeResult;
 
-/* Started now, and a success until it is told otherwise. */
+/* A result that starts now, and is a success unless it is ended with another status. */
 extern NodeResult *result_start(const ProjectNode *node);
 
-/* Both end it now. */
+/* Both set the time at which the result ends. */
 extern void result_end(NodeResult *result, NodeStatus status, const char *message);
 extern void result_end_with_error(NodeResult *result, const ErrorData *error);
+
+/* A result for each node, which ends now without having run. */
+extern List *results_with_status(const List *nodes, NodeStatus status, const char *message);
 
 extern const char *node_status_name(NodeStatus status);
 extern NodeStatus node_status_from_name(const char *name);

@@ -38,6 +38,4 @@ extern Value *command_check(const Value *arguments);
 
 extern Value *command_drop_orphans(const Value *arguments);
 
-extern Selection command_selection(const Value *arguments);
-
 #endif

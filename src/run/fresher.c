@@ -194,7 +194,7 @@ fresher_end_run(const Workspace *workspace, int64 run_id)
 
 	/* A backfill leaves the newest days to the next build. */
 	if (!words_contain("build, run, snapshot", command) ||
-		dict_get(dict_get(workspace->setup, "options"), "first_day") != NULL)
+		workspace->setup->options->first_day != NULL)
 		return;
 	checks = catalog_read_source_checks(key);
 	if (dict_count(checks) == 0)

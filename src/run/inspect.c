@@ -16,7 +16,7 @@ command_results(const Value *arguments)
 
 	if (run_id == NULL)
 	{
-		TargetKey key = workspace_target(stored, arguments);
+		TargetKey key = target_find(stored, run_options_read(arguments));
 
 		run_id = dict_get(history_latest_run(&key), "run_id");
 	}
@@ -37,7 +37,7 @@ Value *
 command_failures(const Value *arguments)
 {
 	StoredProject *stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_READ);
-	TargetKey key = workspace_target(stored, arguments);
+	TargetKey key = target_find(stored, run_options_read(arguments));
 	const char *test = dict_get_str(arguments, "test");
 	Value *rows = history_failing_rows(&key, test);
 
@@ -53,11 +53,7 @@ static Value *
 describe_node(const ProjectNode *node)
 {
 	Value *row = value_dict();
-	Value *parents = value_list();
-	ListCell *cell;
 
-	foreach (cell, node->parents)
-		value_append(parents, value_string(((const ProjectNode *) lfirst(cell))->unique_id));
 	dict_set_str(row, "unique_id", node->unique_id);
 	dict_set_str(row, "name", node->name);
 	dict_set_str(row, "resource_type", resource_type_name(node->type));
@@ -66,7 +62,7 @@ describe_node(const ProjectNode *node)
 		dict_set_str(row, "relation",
 					 quote_qualified_identifier(node->relation.schema, node->relation.identifier));
 	dict_set(row, "tags", value_string_list(node->tags));
-	dict_set(row, "depends_on", parents);
+	dict_set(row, "depends_on", nodes_to_ids(node->parents));
 	return row;
 }
 
@@ -74,13 +70,10 @@ Value *
 command_ls(const Value *arguments)
 {
 	const Workspace *workspace = workspace_open("list", arguments, PROJECT_READ);
-	Selection selection = command_selection(arguments);
 	Value *rows = value_list();
-	Bitmapset *selected;
+	Bitmapset *selected = state_select(workspace, true);
 	ListCell *cell;
 
-	selection.keep_empty = true;
-	selected = state_select(workspace, selection);
 	foreach (cell, graph_order(workspace->project))
 	{
 		const ProjectNode *node = lfirst(cell);

@@ -4,16 +4,12 @@
 #include "access/xlog.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
-#include "utils/builtins.h"
-#include "utils/fmgroids.h"
-#include "utils/timestamp.h"
 
 #include "base/client.h"
 #include "base/messages.h"
 #include "base/secrets.h"
 #include "catalog/history.h"
 #include "engine/transaction.h"
-#include "project/profile.h"
 #include "run/caller.h"
 #include "run/commands.h"
 #include "run/lock.h"
@@ -41,29 +37,15 @@ static const struct
 /* A call, with as much as has become known of its run. */
 typedef struct Attempt
 {
-	const char *command; /* NULL repeats the last */
-	const Value *arguments;
-	TimestampTz started_at;
-	const char *obstacle; /* to workers, or NULL */
 	StoredProject *stored;
-	TargetKey key;
-	Value *setup;
-	Progress *progress; /* once it has ended */
+	RunOptions *options;
+	Setup *setup;
+	const char *obstacle; /* why there can be no workers, or NULL */
+	Progress *progress;	  /* once the run has ended */
 } Attempt;
 
 /* The run lock cannot stop a model from starting a run: its session holds it already. */
 static bool is_running;
-
-Selection
-command_selection(const Value *arguments)
-{
-	return (Selection){
-		.select = dict_get_str(arguments, "selection"),
-		.exclude = dict_get_str(arguments, "exclude"),
-		.selector = dict_get_str(arguments, "selector"),
-		.indirect_selection = dict_get_str(arguments, "indirect_selection"),
-	};
-}
 
 static bool
 command_takes(const char *command, const ProjectNode *node)
@@ -133,38 +115,25 @@ sources_to_check(const Project *project, const Bitmapset *selected)
 }
 
 static Bitmapset *
-select_nodes(Workspace *workspace, const Value *arguments, const Value *retried)
+select_nodes(const Workspace *workspace, const Value *retried)
 {
 	const Project *project = workspace->project;
-	Bitmapset *matched = state_select(workspace, command_selection(arguments));
+	Bitmapset *matched = state_select(workspace, false);
 	Bitmapset *selected = NULL;
-	Value *ids = value_list();
 
 	if (retried != NULL)
 		matched = bms_intersect(matched, unfinished_nodes(project, retried));
 	for (int index = -1; (index = bms_next_member(matched, index)) >= 0;)
 		if (command_takes(workspace->invocation.command, list_nth(project->nodes, index)))
 			selected = bms_add_member(selected, index);
-	if (dict_get_bool(arguments, "require_fresh", false))
+	if (workspace->setup->options->require_fresh)
 		selected = bms_add_members(selected, sources_to_check(project, selected));
 
 	for (int index = -1; (index = bms_next_member(selected, index)) >= 0;)
 		value_append(
-			ids, value_string(((const ProjectNode *) list_nth(project->nodes, index))->unique_id));
-	workspace_set_selected(workspace, ids);
+			workspace->setup->selected,
+			value_string(((const ProjectNode *) list_nth(project->nodes, index))->unique_id));
 	return selected;
-}
-
-static Value *
-run_to_retry(const StoredProject *stored, const TargetKey *key)
-{
-	Value *run = history_latest_run(key);
-
-	if (run == NULL)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("project \"%s\" has no run to retry on target \"%s\"", stored->name,
-					   key->target));
-	return run;
 }
 
 /* New vars replace the retried run's, unless they only give back what the history has masked. */
@@ -196,29 +165,33 @@ retry_vars(const Value *run, Value *given)
 	return vars;
 }
 
-/* The retried run's arguments, but for those that are given anew. */
+/* Gives a retry the command and options of the target's last run, and returns that run. */
 static Value *
-retry_arguments(const Value *run, const Value *arguments)
+inherit_from_last_run(const Attempt *attempt)
 {
-	Value *merged = value_copy(dict_get(run, "arguments"));
+	RunOptions *options = attempt->options;
+	Value *given_vars = options->vars;
+	Value *run = history_latest_run(&attempt->setup->key);
 
-	for (int i = 0; i < dict_count(arguments); i++)
-		if (value_is_true(dict_value_at(arguments, i)) ||
-			dict_lookup(merged, dict_key_at(arguments, i)) == NULL)
-			dict_store(merged, dict_key_at(arguments, i), dict_value_at(arguments, i));
-	dict_set(merged, "retried_run", dict_get(run, "run_id"));
-	if (dict_get(merged, "vars") != NULL)
-		dict_set(merged, "vars", retry_vars(run, dict_get(arguments, "vars")));
+	if (run == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("project \"%s\" has no run to retry on target \"%s\"", options->project,
+					   attempt->setup->key.target));
 
 	/* A run that 0.1.0 stored may still have its secrets. */
 	if (value_is_missing(dict_get(run, "masked_vars")))
-		secrets_collect(merged);
-	return merged;
+		secrets_collect(dict_get(run, "arguments"));
+	run_options_inherit(options, dict_get(run, "arguments"));
+	options->retried_run = &dict_get(run, "run_id")->integer;
+	if (options->vars != NULL)
+		options->vars = retry_vars(run, given_vars);
+	attempt->setup->command = dict_get_str(run, "command");
+	return run;
 }
 
 /* The load has shown the warnings of the files. A run only records them. */
 static Workspace *
-parse_silently(Value *setup)
+parse_silently(Setup *setup)
 {
 	Silence silence;
 	Workspace *workspace;
@@ -229,11 +202,11 @@ parse_silently(Value *setup)
 	return workspace;
 }
 
+/* A bad option is found here, and not as it is read, so that the history has the refused run. */
 static void
-check_days(const Value *arguments)
+check_options(const RunOptions *options)
 {
-	if (dict_get(arguments, "first_day") != NULL &&
-		value_less(dict_get(arguments, "last_day"), dict_get(arguments, "first_day"), false))
+	if (options->first_day != NULL && *options->last_day < *options->first_day)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("last_day cannot be before first_day"));
 }
@@ -243,27 +216,24 @@ attempt_run(void *arg)
 {
 	Attempt *attempt = arg;
 	StoredProject *stored = attempt->stored;
+	Setup *setup = attempt->setup;
+	TargetKey key = setup->key = target_find(stored, setup->options);
 	Value *retried = NULL;
 	Pool *pool;
 	Workspace *workspace;
 	Bitmapset *selected;
 	CallerScope scope;
 
-	attempt->key = workspace_target(stored, attempt->arguments);
-	check_days(attempt->arguments);
-	run_lock_target(stored->name, &attempt->key);
+	check_options(setup->options);
+	run_lock_target(stored->name, &key);
 	caller_watch_connection();
-	if (attempt->command == NULL)
-	{
-		retried = run_to_retry(stored, &attempt->key);
-		attempt->arguments = retry_arguments(retried, attempt->arguments);
-		attempt->command = dict_get_str(retried, "command");
-	}
+	if (strcmp(setup->command, "retry") == 0)
+		retried = inherit_from_last_run(attempt);
 	catalog_read_files(stored);
-	attempt->setup = workspace_setup(stored, attempt->command, attempt->arguments);
-	pool = attempt->obstacle == NULL ? pool_start(attempt->setup) : NULL;
-	workspace = parse_silently(attempt->setup);
-	selected = select_nodes(workspace, attempt->arguments, retried);
+	setup_complete(setup, stored);
+	pool = attempt->obstacle == NULL ? pool_start(setup) : NULL;
+	workspace = parse_silently(setup);
+	selected = select_nodes(workspace, retried);
 	caller_enter(&scope);
 	standard_admit(workspace->project, selected);
 	caller_leave(&scope);
@@ -271,67 +241,42 @@ attempt_run(void *arg)
 	if (attempt->obstacle != NULL)
 		ereport(NOTICE,
 				errmsg("running in the caller's transaction, because %s", attempt->obstacle));
-	dict_set(attempt->setup, "warnings", messages_take_warnings(NULL, NULL));
+	setup->warnings = messages_take_warnings(NULL, NULL);
 	attempt->progress = scheduler_run(workspace, selected, pool);
 	if (attempt->obstacle == NULL)
-		run_unlock_target(&attempt->key);
-}
-
-static Value *
-refused_run(const Attempt *attempt, const ErrorData *error)
-{
-	Value *arguments = dict_overlay(attempt->arguments, NULL);
-	Value *warnings = dict_get(attempt->setup, "warnings");
-	const char *id = dict_get_str(attempt->setup, "id");
-	Value *run = value_dict();
-
-	dict_remove(arguments, "env");
-	dict_remove(arguments, "project");
-	history_set_arguments(run, arguments);
-	dict_set_str(run, "invocation_id",
-				 id != NULL ? id
-							: DatumGetCString(DirectFunctionCall1(
-								  uuid_out, OidFunctionCall0(F_GEN_RANDOM_UUID))));
-	dict_set_str(run, "command", attempt->command != NULL ? attempt->command : "retry");
-	dict_set(run, "planned", value_list());
-	dict_set(run, "leader_pid", value_int(MyProcPid));
-	dict_set(run, "started_at", value_utc_datetime(attempt->started_at));
-	dict_set(run, "warnings", warnings != NULL ? warnings : messages_take_warnings(NULL, NULL));
-	dict_set_str(run, "refusal", secrets_mask(error_text(error)));
-	return run;
+		run_unlock_target(&key);
 }
 
 /* The run is a subtransaction, whose abort ends its workers and frees its lock. */
 static Value *
 invoke(const char *command, const Value *arguments)
 {
-	Attempt attempt = {command, arguments, GetCurrentTimestamp(), caller_obstacle_to_workers()};
-	const char *target = dict_get_str(arguments, "target");
+	RunOptions *options = run_options_read(arguments);
+	Attempt attempt = {.options = options, .obstacle = caller_obstacle_to_workers()};
 	ErrorData *error;
 	Value *summary;
 
-	attempt.stored = catalog_open_project(dict_get_str(arguments, "project"), PROJECT_OWN);
-	attempt.key = (TargetKey){attempt.stored->id, target != NULL ? target : DEFAULT_TARGET};
+	run_options_require_listed(arguments);
+	attempt.stored = catalog_open_project(options->project, PROJECT_OWN);
+	attempt.setup = setup_create(attempt.stored, command, options);
 	error = transaction_try(attempt_run, &attempt);
 	if (error != NULL)
 	{
-		if (IsUnderPostmaster &&
-			ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_OPERATOR_INTERVENTION)
-			refusal_record(&attempt.key, refused_run(&attempt, error));
+		refusal_record(attempt.setup, error);
 		ReThrowError(error);
 	}
 
 	summary = progress_finish(attempt.progress);
-	if (dict_get_bool(attempt.arguments, "raise_on_failure", true))
-		progress_check(attempt.progress, attempt.command, attempt.stored->name,
-					   attempt.obstacle == NULL);
+	if (options->raise_on_failure)
+		progress_raise_if_failed(attempt.progress, attempt.setup->command, options->project,
+								 attempt.obstacle == NULL);
 	return summary;
 }
 
 static Value *
 invoke_alone(const char *command, const Value *arguments)
 {
-	const char *function = psprintf("transformer_%s()", command != NULL ? command : "retry");
+	const char *function = psprintf("transformer_%s()", command);
 	Value *volatile summary = NULL;
 
 	PreventCommandDuringRecovery(function);
@@ -393,10 +338,10 @@ command_freshness(const Value *arguments)
 Value *
 command_retry(const Value *arguments)
 {
-	return invoke_alone(NULL, arguments);
+	return invoke_alone("retry", arguments);
 }
 
-/* A build whose incremental models find a range of days among its arguments. */
+/* A backfill is a build whose options have a range of days. */
 Value *
 command_backfill(const Value *arguments)
 {

@@ -26,6 +26,7 @@ count_nodes(const Project *project)
 static Value *
 load(StoredProject *stored, const FileSet *set, const Value *arguments)
 {
+	Setup *setup = setup_create(stored, "parse", run_options_read(arguments));
 	const Workspace *workspace;
 	const Project *project;
 
@@ -35,9 +36,10 @@ load(StoredProject *stored, const FileSet *set, const Value *arguments)
 	/* Settings made before there was a profile were meant for its default target. */
 	if (!profile_has_target(stored->profile, DEFAULT_TARGET))
 		catalog_move_settings(&(TargetKey){stored->id, DEFAULT_TARGET},
-							  workspace_default_target(stored, arguments));
+							  target_default_name(stored, setup->options));
 
-	workspace = workspace_create(workspace_setup(stored, "parse", arguments), true);
+	setup_complete(setup, stored);
+	workspace = workspace_create(setup, true);
 	project = workspace->project;
 	(void) graph_order(project);
 	graph_check_selectors(project);
@@ -129,7 +131,7 @@ command_configure(const Value *arguments)
 
 	check_settings(arguments);
 	if (key.target == NULL)
-		key.target = workspace_default_target(stored, arguments);
+		key.target = target_default_name(stored, run_options_read(arguments));
 	forget_relations_if_moved(&key, dict_get_str(arguments, "server"));
 	catalog_write_settings(&key, arguments);
 	return value_string("");

@@ -85,13 +85,10 @@ command_nodes(const Value *arguments)
 	const Workspace *workspace =
 		workspace_open(compile ? "compile" : "list", arguments, PROJECT_OWN);
 	const Project *project = workspace->project;
-	Selection selection = command_selection(arguments);
 	Value *rows = value_list();
-	Bitmapset *selected;
+	Bitmapset *selected = state_select(workspace, !compile);
 	CallerScope scope;
 
-	selection.keep_empty = !compile;
-	selected = state_select(workspace, selection);
 	caller_enter(&scope);
 	for (int index = -1; (index = bms_next_member(selected, index)) >= 0;)
 	{

@@ -40,7 +40,8 @@ struct Pool
 {
 	MemoryContext context;
 	dsm_segment *segment;
-	const char *news; /* JSON of the setup, for a worker that has parsed the project */
+	const char
+		*setup_update; /* JSON of the final setup, for a worker that has parsed the project */
 	TimestampTz checked_at;
 	int count;
 	Worker workers[FLEXIBLE_ARRAY_MEMBER];
@@ -156,9 +157,9 @@ launch_worker(Pool *pool, PoolSegment *shared, int patience_ms)
 }
 
 Pool *
-pool_start(const Value *setup)
+pool_start(const Setup *setup)
 {
-	int64 threads = dict_get(dict_get(setup, "target"), "threads")->integer;
+	int64 threads = dict_get(setup->target.description, "threads")->integer;
 	int size = (int) Max(Min(threads, max_worker_processes), 1);
 	Value *briefing = value_dict();
 	char *text;
@@ -167,7 +168,7 @@ pool_start(const Value *setup)
 	PoolSegment *shared;
 	Pool *pool;
 
-	dict_set(briefing, "setup", (Value *) setup);
+	dict_set(briefing, "setup", setup_to_dict(setup));
 	dict_set(briefing, "settings", caller_settings());
 	text = json_write(briefing, NULL);
 
@@ -192,15 +193,14 @@ pool_start(const Value *setup)
 }
 
 void
-pool_fill(Pool *pool, const Value *setup, int task_count)
+pool_fill(Pool *pool, const Setup *setup, int task_count)
 {
 	PoolSegment *shared = dsm_segment_address(pool->segment);
 	MemoryContext previous = MemoryContextSwitchTo(pool->context);
-	Value *news = value_dict();
+	Setup update = *setup;
 
-	dict_update(news, setup);
-	dict_remove(news, "files");
-	pool->news = json_write(news, NULL);
+	update.files = NULL;
+	pool->setup_update = json_write(setup_to_dict(&update), NULL);
 	while (pool->count < Min(task_count, shared->channel_count) && launch_worker(pool, shared, 0))
 		CHECK_FOR_INTERRUPTS();
 	MemoryContextSwitchTo(previous);
@@ -229,14 +229,14 @@ send_text(const Worker *worker, const char *text)
 }
 
 void
-pool_submit(Pool *pool, const Value *step, void *tag)
+pool_submit(Pool *pool, const Step *step, void *tag)
 {
 	Worker *worker = &pool->workers[idle_worker(pool)];
 
 	worker->is_idle = false;
 	worker->tag = tag;
 	worker->step_count++;
-	send_text(worker, json_write(step, NULL));
+	send_text(worker, step_to_json(step));
 }
 
 static void
@@ -337,7 +337,7 @@ break_deadlocks(Pool *pool)
 	MemoryContextDelete(scratch);
 }
 
-Value *
+StepOutcome *
 pool_wait(Pool *pool, void **tag)
 {
 	for (;;)
@@ -352,8 +352,8 @@ pool_wait(Pool *pool, void **tag)
 			worker->is_idle = true;
 			*tag = worker->tag;
 			if (worker->step_count > 0)
-				return json_read(outcome);
-			send_text(worker, pool->news);
+				return outcome_from_json(outcome);
+			send_text(worker, pool->setup_update);
 			return NULL;
 		}
 		wait_for_latch(BLOCKER_CHECK_MS);

@@ -5,7 +5,7 @@
 #include "postmaster/bgworker.h"
 #include "storage/dsm.h"
 
-#include "base/value.h"
+#include "run/step.h"
 
 typedef struct Pool Pool;
 
@@ -15,19 +15,19 @@ extern void pool_define_settings(void);
  * Starts one worker, which parses the project while the leader does. An abort
  * ends the workers, and waits for that.
  */
-extern Pool *pool_start(const Value *setup);
+extern Pool *pool_start(const Setup *setup);
 
 /* Tells workers of the setup as it is now, and starts more, up to one for each task. */
-extern void pool_fill(Pool *pool, const Value *setup, int task_count);
+extern void pool_fill(Pool *pool, const Setup *setup, int task_count);
 
 extern bool pool_has_idle_worker(const Pool *pool);
-extern void pool_submit(Pool *pool, const Value *step, void *tag);
+extern void pool_submit(Pool *pool, const Step *step, void *tag);
 
 /*
  * Waits until a worker is idle again, passing on notices and throwing errors.
  * Returns the outcome of its step, or NULL if it has only just started.
  */
-extern Value *pool_wait(Pool *pool, void **tag);
+extern StepOutcome *pool_wait(Pool *pool, void **tag);
 
 extern void pool_stop(Pool *pool);
 

@@ -32,17 +32,6 @@ tally_to_dict(const Tally *tally)
 	return dict;
 }
 
-Tally
-tally_from_dict(const Value *dict)
-{
-	return (Tally){
-		.passed = (int) dict_get(dict, "passed")->integer,
-		.warned = (int) dict_get(dict, "warned")->integer,
-		.errored = (int) dict_get(dict, "errored")->integer,
-		.skipped = (int) dict_get(dict, "skipped")->integer,
-	};
-}
-
 Progress *
 progress_start(TimestampTz started_at, int total)
 {
@@ -110,7 +99,8 @@ progress_finish(const Progress *progress)
 }
 
 void
-progress_check(const Progress *progress, const char *command, const char *project, bool has_history)
+progress_raise_if_failed(const Progress *progress, const char *command, const char *project,
+						 bool has_history)
 {
 	StringInfoData names;
 	StringInfoData causes;

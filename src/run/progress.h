@@ -14,9 +14,8 @@ typedef struct Tally
 
 extern void tally_add(Tally *tally, const Value *row);
 
-/* As a dict of the four counts and the "status" that they give a run, and back. */
+/* As a dict of the four counts and the "status" that they give a run. */
 extern Value *tally_to_dict(const Tally *tally);
-extern Tally tally_from_dict(const Value *dict);
 
 typedef struct Progress
 {
@@ -37,7 +36,7 @@ extern bool progress_add(Progress *progress, const Value *row);
 extern Value *progress_finish(const Progress *progress);
 
 /* Raises an error if any node failed. */
-extern void progress_check(const Progress *progress, const char *command, const char *project,
-						   bool has_history);
+extern void progress_raise_if_failed(const Progress *progress, const char *command,
+									 const char *project, bool has_history);
 
 #endif

@@ -11,6 +11,8 @@
 #include "utils/memutils.h"
 
 #include "base/json.h"
+#include "base/messages.h"
+#include "base/secrets.h"
 #include "catalog/history.h"
 #include "engine/transaction.h"
 #include "run/pool.h"
@@ -30,16 +32,25 @@ typedef struct RefusalSegment
 } RefusalSegment;
 
 void
-refusal_record(const TargetKey *key, Value *run)
+refusal_record(Setup *setup, const ErrorData *error)
 {
 	BackgroundWorkerHandle *worker;
 	dsm_segment *segment;
 	RefusalSegment *shared;
+	Value *run;
 	const char *text;
 	bool is_done;
 
-	dict_set(run, "project_id", value_int(key->project_id));
-	dict_set_str(run, "target", key->target);
+	if (!IsUnderPostmaster ||
+		ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
+		return;
+	if (setup->warnings == NULL)
+		setup->warnings = messages_take_warnings(NULL, NULL);
+	run = setup_history_row(setup);
+	dict_set(run, "planned", value_list());
+	dict_set_str(run, "refusal", secrets_mask(error_text(error)));
+	dict_set(run, "project_id", value_int(setup->key.project_id));
+	dict_set_str(run, "target", setup->key.target);
 	text = json_write(run, NULL);
 	segment = dsm_create(offsetof(RefusalSegment, run) + strlen(text) + 1, 0);
 	shared = dsm_segment_address(segment);

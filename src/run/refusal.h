@@ -2,10 +2,10 @@
 #ifndef TRANSFORMER_RUN_REFUSAL_H
 #define TRANSFORMER_RUN_REFUSAL_H
 
-#include "catalog/relations.h"
+#include "run/setup.h"
 
-/* run is a row for history_refuse_run(). If it cannot be recorded, that is only a warning. */
-extern void refusal_record(const TargetKey *key, Value *run);
+/* A cancel is no refusal, and is left out. Failing to record the run is only a warning. */
+extern void refusal_record(Setup *setup, const ErrorData *error);
 
 extern PGDLLEXPORT void transformer_refusal_main(Datum segment_handle);
 

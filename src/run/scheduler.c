@@ -94,20 +94,20 @@ skip(Scheduler *scheduler, const Task *task)
 
 /* task is NULL for the steps that begin and finish the run. */
 static void
-complete(Scheduler *scheduler, const Task *task, const Value *outcome)
+complete(Scheduler *scheduler, const Task *task, const StepOutcome *outcome)
 {
-	const Value *rows = dict_get(outcome, "results");
+	const Value *rows = outcome->results;
 	bool has_failed = false;
 
 	if (scheduler->progress->run_id == 0)
-		shared_state_apply(scheduler->shared_by_start, dict_get(outcome, "shared"));
-	shared_state_apply(scheduler->shared_by_all, dict_get(outcome, "shared"));
+		shared_state_apply(scheduler->shared_by_start, outcome->shared_changes);
+	shared_state_apply(scheduler->shared_by_all, outcome->shared_changes);
 	scheduler->running--;
-	scheduler->progress->tally.warned += (int) dict_get(outcome, "warned")->integer;
-	scheduler->progress->run_id = dict_get(outcome, "run_id")->integer;
+	scheduler->progress->tally.warned += outcome->run_warnings;
+	scheduler->progress->run_id = outcome->run_id;
 	for (int i = 0; i < rows->list.count; i++)
 		has_failed |= progress_add(scheduler->progress, rows->list.items[i]);
-	scheduler->skips_all |= has_failed && scheduler->workspace->invocation.fail_fast;
+	scheduler->skips_all |= has_failed && scheduler->workspace->setup->options->fail_fast;
 	if (task != NULL)
 		release_successors(scheduler, task, has_failed);
 }
@@ -116,7 +116,7 @@ static void
 wait_for_worker(Scheduler *scheduler)
 {
 	void *task;
-	Value *outcome = pool_wait(scheduler->pool, &task);
+	StepOutcome *outcome = pool_wait(scheduler->pool, &task);
 
 	if (outcome != NULL)
 		complete(scheduler, task, outcome);
@@ -129,31 +129,36 @@ can_start(const Scheduler *scheduler)
 }
 
 static void
-start(Scheduler *scheduler, Task *task, Value *step)
+start(Scheduler *scheduler, StepKind kind, Task *task)
 {
+	Step step = {
+		.kind = kind,
+		.run_id = scheduler->progress->run_id,
+		.nodes = task != NULL ? task->nodes : scheduler->skipped,
+		.tally = scheduler->progress->tally,
+		.shared = (task != NULL ? scheduler->shared_by_start : scheduler->shared_by_all)->entries,
+	};
 	CallerScope scope;
-	Value *outcome;
+	StepOutcome *outcome;
 
-	dict_set(step, "shared",
-			 (task != NULL ? scheduler->shared_by_start : scheduler->shared_by_all)->entries);
 	scheduler->running++;
 	if (scheduler->pool != NULL)
 	{
-		pool_submit(scheduler->pool, step, task);
+		pool_submit(scheduler->pool, &step, task);
 		return;
 	}
 	caller_enter(&scope);
-	outcome = step_perform(scheduler->workspace, step);
+	outcome = step_perform(scheduler->workspace, &step);
 	caller_leave(&scope);
 	complete(scheduler, task, outcome);
 }
 
 static void
-run_alone(Scheduler *scheduler, Value *step)
+run_alone(Scheduler *scheduler, StepKind kind)
 {
 	while (!can_start(scheduler))
 		wait_for_worker(scheduler);
-	start(scheduler, NULL, step);
+	start(scheduler, kind, NULL);
 	while (scheduler->running > 0)
 		wait_for_worker(scheduler);
 }
@@ -173,7 +178,7 @@ run_tasks(Scheduler *scheduler)
 			if (task->nodes == NIL || task->is_skipped || scheduler->skips_all)
 				skip(scheduler, task);
 			else
-				start(scheduler, task, step_for_nodes(scheduler->progress->run_id, task->nodes));
+				start(scheduler, STEP_TASK, task);
 		}
 		MemoryContextReset(scheduler->scratch);
 	}
@@ -227,21 +232,19 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 	const ShortcutMethods *shortcuts = invocation->engine->methods->shortcuts;
 
 	if (shortcuts != NULL)
-		workspace->build.store = shortcuts->open_store(invocation->engine);
-	dict_set(workspace->setup, "store", value_int(workspace->build.store));
-	dict_set(workspace->setup, "leader_pid", value_int(MyProcPid));
+		workspace->setup->store = shortcuts->open_store(invocation->engine);
+	workspace_prepare_run(workspace);
 	MemoryContextSwitchTo(scheduler.scratch);
 	if (pool != NULL)
 		pool_fill(pool, workspace->setup, task_count);
 
-	run_alone(&scheduler, step_to_begin());
+	run_alone(&scheduler, STEP_BEGIN);
 	if (scheduler.progress->tally.errored > 0 &&
 		dict_get_bool(dict_get(project->settings, "flags"), "skip_nodes_if_on_run_start_fails",
 					  false))
 		scheduler.skips_all = true;
 	run_tasks(&scheduler);
-	run_alone(&scheduler, step_to_finish(scheduler.progress->run_id, scheduler.skipped,
-										 &scheduler.progress->tally));
+	run_alone(&scheduler, STEP_FINISH);
 
 	if (pool != NULL)
 		pool_stop(pool);

@@ -26,31 +26,13 @@ recall(const void *state, PastFact fact)
 }
 
 Bitmapset *
-state_select(const Workspace *workspace, Selection selection)
+state_select(const Workspace *workspace, bool keep_empty)
 {
+	const RunOptions *options = workspace->setup->options;
+	Selection selection = {options->selection, options->exclude, options->selector,
+						   options->indirect_selection, keep_empty};
+
 	return graph_select(workspace->project, &selection, &(Past){recall, workspace});
-}
-
-Value *
-state_current_nodes(const Workspace *workspace)
-{
-	Value *current = value_list();
-	ListCell *cell;
-
-	foreach (cell, workspace->project->nodes)
-		value_append(current, value_string(((const ProjectNode *) lfirst(cell))->unique_id));
-	return current;
-}
-
-static Bitmapset *
-selected_nodes(const Workspace *workspace)
-{
-	Bitmapset *nodes = NULL;
-	ListCell *cell;
-
-	foreach (cell, value_strings(workspace->invocation.selected))
-		nodes = bms_add_member(nodes, project_node(workspace->project, lfirst(cell))->index);
-	return nodes;
 }
 
 void
@@ -58,10 +40,10 @@ state_begin_run(const Workspace *workspace)
 {
 	const Project *project = workspace->project;
 
-	catalog_prune_state(&workspace->build.target, state_current_nodes(workspace));
+	catalog_prune_state(&workspace->build.target, nodes_to_ids(project->nodes));
 	catalog_narrow_state(
 		&workspace->build.target,
-		fingerprints_of(project, fingerprints_touched(project, selected_nodes(workspace))));
+		fingerprints_of(project, fingerprints_touched(project, workspace->build.selected)));
 }
 
 void
@@ -72,5 +54,5 @@ state_end_run(const Workspace *workspace)
 	if (strcmp(workspace->invocation.command, "build") == 0)
 		catalog_write_state(
 			&workspace->build.target,
-			fingerprints_of(project, fingerprints_settled(project, selected_nodes(workspace))));
+			fingerprints_of(project, fingerprints_settled(project, workspace->build.selected)));
 }

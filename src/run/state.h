@@ -5,11 +5,8 @@
 #include "graph/graph.h"
 #include "run/workspace.h"
 
-/* graph_select(), with the past of the workspace's target. */
-extern Bitmapset *state_select(const Workspace *workspace, Selection selection);
-
-/* The unique ids of all the project's nodes, as a list. */
-extern Value *state_current_nodes(const Workspace *workspace);
+/* The nodes that the run's options select. keep_empty is as in Selection. */
+extern Bitmapset *state_select(const Workspace *workspace, bool keep_empty);
 
 /*
  * Before a run does anything. A modified node that it may rebuild no longer

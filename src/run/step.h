@@ -1,33 +1,36 @@
-/*
- * The steps of a run that write: done by a worker, or in the caller's session.
- * A step and its outcome are dicts of plain data, so that they can travel.
- */
+/* The steps of a run: the units of writing that a worker, or the caller's session, is given. */
 #ifndef TRANSFORMER_RUN_STEP_H
 #define TRANSFORMER_RUN_STEP_H
 
+#include "run/outcome.h"
 #include "run/progress.h"
-#include "run/workspace.h"
 
-/* Creates schemas, records the run and runs on-run-start. The outcome has its "run_id". */
-extern Value *step_to_begin(void);
+typedef enum StepKind
+{
+	STEP_BEGIN,
+	STEP_TASK,
+	STEP_FINISH
+} StepKind;
 
-/* Runs one task. */
-extern Value *step_for_nodes(int64 run_id, const List *nodes);
+/* A member reaches the workers only if step_fields in step.c lists it. */
+typedef struct Step
+{
+	StepKind kind;
+	int64 run_id;  /* 0 for STEP_BEGIN, whose outcome has it */
+	List *nodes;   /* a task's; for STEP_FINISH, those that were skipped */
+	Tally tally;   /* of the run so far */
+	Value *shared; /* the entries of the SharedState that its templates start with */
+} Step;
 
-/* Records what was skipped, runs on-run-end and closes the run. */
-extern Value *step_to_finish(int64 run_id, const List *skipped, const Tally *so_far);
+extern StepOutcome *step_perform(Workspace *workspace, const Step *step);
 
-/*
- * The outcome's "results" has a row for each node that it ran. Its "shared" has
- * the changes to the entries of a SharedState that were the step's "shared".
- * Its "warned" counts the warnings that it stored with the run, and not with a node.
- */
-extern Value *step_perform(Workspace *workspace, const Value *description);
+/* Records a task that had to be stopped as an error. NULL if the step is not a task. */
+extern StepOutcome *step_abandon(const Workspace *workspace, const Step *step, const char *reason);
 
-/* The outcome of a task that had to be stopped, or NULL if the step is not a task. */
-extern Value *step_abandon(Workspace *workspace, const Value *description, const char *reason);
+/* What pg_stat_activity shows as the worker's query. */
+extern const char *step_description(const Step *step);
 
-/* For pg_stat_activity. */
-extern const char *step_description(const Value *step);
+extern char *step_to_json(const Step *step);
+extern Step *step_from_json(const Project *project, const char *json);
 
 #endif

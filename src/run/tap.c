@@ -55,8 +55,7 @@ Value *
 command_tap(const Value *arguments)
 {
 	Workspace *workspace = workspace_open("test", arguments, PROJECT_OWN);
-	Selection selection = command_selection(arguments);
-	Bitmapset *selected = state_select(workspace, selection);
+	Bitmapset *selected = state_select(workspace, false);
 	Value *lines = value_list();
 	List *tests = NIL;
 	List *results;

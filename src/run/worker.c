@@ -65,12 +65,13 @@ prepare(void *arg)
 {
 	WorkerState *state = arg;
 	Value *briefing = json_read(POOL_SEGMENT_TEXT(state->shared));
-	Value *setup = dict_get(briefing, "setup");
+	Setup *setup = palloc0(sizeof(Setup));
 
+	setup_from_dict(setup, dict_get(briefing, "setup"));
 	catalog_check_version();
 	caller_become(state->shared->role, dict_get(briefing, "settings"));
-	secrets_collect(dict_get(setup, "vars"));
-	secrets_collect(dict_get(setup, "env"));
+	secrets_collect(setup->target.vars);
+	secrets_collect(setup->target.env);
 	messages_start_listening();
 	state->workspace = workspace_create(setup, false);
 
@@ -90,11 +91,11 @@ reset_session(void *arg)
 	ResetTempTableNamespace();
 }
 
-static Value *
-perform(const WorkerState *state, const Value *step)
+static StepOutcome *
+perform(const WorkerState *state, const Step *step)
 {
 	MemoryContext context = CurrentMemoryContext;
-	Value *volatile outcome = NULL;
+	StepOutcome *volatile outcome = NULL;
 
 	PG_TRY();
 	{
@@ -119,10 +120,8 @@ perform(const WorkerState *state, const Value *step)
 }
 
 static void
-reply(const Value *outcome)
+reply(const char *text)
 {
-	char *text = json_write(outcome, NULL);
-
 	pq_puttextmessage(CHANNEL_OUTCOME, text);
 	pgstat_report_activity(STATE_IDLE, NULL);
 }
@@ -134,10 +133,11 @@ catch_up(WorkerState *state)
 	Size length;
 	void *text;
 
-	reply(value_none());
+	reply("");
 	if (shm_mq_receive(state->steps, &length, &text, false) != SHM_MQ_SUCCESS)
 		return false;
-	workspace_update(state->workspace, json_read(text));
+	setup_from_dict(state->workspace->setup, json_read(text));
+	workspace_prepare_run(state->workspace);
 	return true;
 }
 
@@ -152,15 +152,15 @@ serve(WorkerState *state)
 
 	while (shm_mq_receive(state->steps, &length, &text, false) == SHM_MQ_SUCCESS)
 	{
-		Value *step;
+		Step *step;
 
 		MemoryContextSwitchTo(scratch);
-		step = json_read(text);
+		step = step_from_json(state->workspace->project, text);
 		state->step_count++;
 		SetCurrentStatementStartTimestamp();
-		pgstat_report_appname(psprintf("transformer run %s", dict_get_str(step, "run_id")));
+		pgstat_report_appname(psprintf("transformer run " INT64_FORMAT, step->run_id));
 		pgstat_report_activity(STATE_RUNNING, step_description(step));
-		reply(perform(state, step));
+		reply(outcome_to_json(perform(state, step)));
 
 		transaction_run(reset_session, NULL);
 		pgstat_report_stat(false);

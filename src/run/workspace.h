@@ -2,40 +2,30 @@
 #ifndef TRANSFORMER_RUN_WORKSPACE_H
 #define TRANSFORMER_RUN_WORKSPACE_H
 
-#include "catalog/projects.h"
 #include "materialize/materialize.h"
+#include "run/setup.h"
 
 typedef struct Workspace
 {
-	/* All that it was made from, as plain data: workers make their own of it. */
-	Value *setup;
-
+	Setup *setup;
 	Invocation invocation;
 	Build build;
 	const Project *project;
 	Value *nodes_by_relation; /* made when first needed */
 } Workspace;
 
-/* In this folder, arguments is a dict of an SQL function's arguments that are not NULL. */
+/* Parses the project of a completed setup. */
+extern Workspace *workspace_create(Setup *setup, bool is_verbose);
 
-extern const char *workspace_default_target(const StoredProject *stored, const Value *arguments);
-
-/* The target that the arguments name, which must exist, or the default one. */
-extern TargetKey workspace_target(const StoredProject *stored, const Value *arguments);
-
-/* stored must have its files. */
-extern Value *workspace_setup(const StoredProject *stored, const char *command,
-							  const Value *arguments);
-extern Workspace *workspace_create(Value *setup, bool is_verbose);
-
-/* Both of those, for the project that the arguments name. */
+/* Parses the stored project that a function's arguments name, with the options among them. */
 extern Workspace *workspace_open(const char *command, const Value *arguments, ProjectAccess access);
 
-/* Tells templates, and through the setup workers, which unique ids will run. */
-extern void workspace_set_selected(Workspace *workspace, Value *selected);
+/* Before the first step: hands the setup's selected nodes and store to templates and the build. */
+extern void workspace_prepare_run(Workspace *workspace);
 
-/* In a worker: takes over what the leader has put in its setup since it parsed the project. */
-extern void workspace_update(Workspace *workspace, const Value *setup);
+/* Between a List of nodes and a list of their unique ids. */
+extern Value *nodes_to_ids(const List *nodes);
+extern List *nodes_from_ids(const Project *project, const Value *ids);
 
 /* The node that builds this relation, or NULL. */
 extern const ProjectNode *workspace_relation_node(Workspace *workspace, const RelationName *name);

@@ -1,0 +1,49 @@
+/*
+ * The options of a run. The server and the client each define RUN_OPTION and
+ * include this list, so it has no include guard. run/README.md says how to add one.
+ *
+ * RUN_OPTION(name, type, traits, flag, commands, variable, help)
+ *   name      of the SQL argument, and of the member of RunOptions and of the client's Options
+ *   type      BOOL, TEXT, WORDS (text whose flag takes several), INTEGER, DATE or OBJECT
+ *   traits    STORED: the history and templates show it, and a retry inherits it
+ *             ON_BY_DEFAULT: a BOOL that is true unless it is given
+ *   flag      the client's spellings, or NULL
+ *   commands  the group of the client's commands that take the flag and send it: cli/options.h
+ *   variable  stands in for the flag, after "DBT_"; or NULL
+ */
+
+/* clang-format off */
+RUN_OPTION(selection, WORDS, STORED, "-s, --select", TAKES_SELECTION, NULL, "the nodes to include")
+RUN_OPTION(exclude, WORDS, STORED, "--exclude", TAKES_SELECTION, NULL, "the nodes to leave out")
+RUN_OPTION(selector, TEXT, STORED, "--selector", TAKES_SELECTION, NULL, "a name from selectors.yml")
+RUN_OPTION(indirect_selection, TEXT, STORED, "--indirect-selection", TAKES_SELECTION,
+		   "INDIRECT_SELECTION", "eager, cautious, buildable or empty")
+RUN_OPTION(full_refresh, BOOL, STORED, "-f, --full-refresh", TAKES_REFRESH, "FULL_REFRESH",
+		   "rebuild incremental models")
+RUN_OPTION(full_tests, BOOL, STORED, "--full-tests", TAKES_RUN, NULL, "run every test's own query")
+RUN_OPTION(require_fresh, BOOL, STORED, "--require-fresh", TAKES_RUN, NULL,
+		   "skip what depends on a stale source")
+RUN_OPTION(adopt, BOOL, STORED, "--adopt", TAKES_RUN, NULL,
+		   "take over relations that the target did not build")
+RUN_OPTION(fail_fast, BOOL, STORED, "-x, --fail-fast", TAKES_RUN | ANY_COMMAND, "FAIL_FAST",
+		   "start no node after a failure")
+RUN_OPTION(threads, INTEGER, STORED, "--threads", TAKES_RUN | ANY_COMMAND, NULL,
+		   "the most workers to use")
+RUN_OPTION(raise_on_failure, BOOL, ON_BY_DEFAULT, NULL, 0, NULL, NULL)
+
+/* The range of a backfill. */
+RUN_OPTION(first_day, DATE, STORED, NULL, 0, NULL, NULL)
+RUN_OPTION(last_day, DATE, STORED, NULL, 0, NULL, NULL)
+RUN_OPTION(date_column, TEXT, STORED, NULL, 0, NULL, NULL)
+
+/* No SQL argument: a retry sets it to the id of the run that it repeats. */
+RUN_OPTION(retried_run, INTEGER, STORED, NULL, 0, NULL, NULL)
+
+/* The client works these out from flags of its own, and sends them with every call. */
+RUN_OPTION(project, TEXT, 0, NULL, 0, NULL, NULL)
+RUN_OPTION(target, TEXT, 0, NULL, 0, NULL, NULL)
+RUN_OPTION(vars, OBJECT, STORED, NULL, 0, NULL, NULL)
+RUN_OPTION(env, OBJECT, 0, NULL, 0, NULL, NULL)
+/* clang-format on */
+
+#undef RUN_OPTION

@@ -1,0 +1,147 @@
+/* The steps that begin and finish a run. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "base/messages.h"
+#include "catalog/history.h"
+#include "compile/compile.h"
+#include "context/relation.h"
+#include "engine/transaction.h"
+#include "materialize/test_failures.h"
+#include "run/fresher.h"
+#include "run/hooks.h"
+#include "run/lifecycle.h"
+#include "run/orphans.h"
+#include "run/state.h"
+
+/* The argument of the functions here that are each a transaction. */
+typedef struct Run
+{
+	const Workspace *workspace;
+	StepOutcome *outcome;
+	Tally tally;
+} Run;
+
+/* Schemas are created in the order of their names, so that two runs cannot deadlock on them. */
+static void
+create_schemas(const Workspace *workspace)
+{
+	Engine *engine = workspace->invocation.engine;
+	Value *first_nodes = value_dict(); /* the index of a node in each schema */
+	ListCell *cell;
+
+	foreach (cell, nodes_from_ids(workspace->project, workspace->invocation.selected))
+	{
+		const ProjectNode *node = lfirst(cell);
+		const char *name = engine_quote_relation(
+			engine, &(RelationName){node->relation.database, node->relation.schema});
+
+		CHECK_FOR_INTERRUPTS();
+		if ((node_is_relational(node) ||
+			 (node->type == RESOURCE_TEST && failures_are_stored(node))) &&
+			dict_get(first_nodes, name) == NULL)
+			dict_set(first_nodes, name, value_int(node->index));
+	}
+	foreach (cell, value_strings(dict_keys(first_nodes, true)))
+	{
+		const ProjectNode *node =
+			list_nth(workspace->project->nodes, (int) dict_get(first_nodes, lfirst(cell))->integer);
+		ErrorPlace place;
+
+		node_place_push(&place, node);
+		engine->methods->create_schema(
+			engine, &(RelationName){node->relation.database, node->relation.schema});
+		error_place_pop(&place);
+	}
+}
+
+static void
+open_run(void *arg)
+{
+	const Run *run = arg;
+	const Setup *setup = run->workspace->setup;
+
+	create_schemas(run->workspace);
+	orphans_mark(run->workspace);
+	state_begin_run(run->workspace);
+	run->outcome->run_id = history_start_run(&setup->key, setup_history_row(setup));
+	run->outcome->run_warnings = setup->warnings->list.count;
+}
+
+/* Stores the warnings that belong to no node. */
+static void
+save_run_warnings(StepOutcome *outcome)
+{
+	const Value *warnings = messages_take_warnings(NULL, NULL);
+
+	if (warnings->list.count > 0)
+		history_add_warnings(outcome->run_id, warnings);
+	outcome->run_warnings += warnings->list.count;
+}
+
+/* Remote sources are described after on-run-start, which may start a warehouse or make a table. */
+static void
+refresh_sources(void *arg)
+{
+	const Run *run = arg;
+	const Project *project = run->workspace->project;
+
+	compile_refresh_sources(project, nodes_from_ids(project, project->invocation->selected));
+	save_run_warnings(run->outcome);
+}
+
+static void
+close_run(void *arg)
+{
+	Run *run = arg;
+	const Workspace *workspace = run->workspace;
+	StepOutcome *outcome = run->outcome;
+
+	for (int i = 0; i < outcome->results->list.count; i++)
+		tally_add(&run->tally, outcome->results->list.items[i]);
+	if (run->tally.errored == 0)
+		state_end_run(workspace);
+	fresher_end_run(workspace, outcome->run_id);
+	save_run_warnings(outcome);
+	run->tally.warned += outcome->run_warnings;
+	history_forget_row_values(&workspace->build.target, nodes_to_ids(workspace->project->nodes));
+	history_end_run(outcome->run_id, tally_to_dict(&run->tally));
+}
+
+/* As in dbt, a run with nothing to do has no hooks either. */
+static void
+run_hooks(const Run *run, const List *hooks, int64 ended_run_id)
+{
+	const Workspace *workspace = run->workspace;
+
+	messages_attribute(hooks, NULL);
+	if (workspace->invocation.selected->list.count > 0)
+		outcome_record(run->outcome, workspace, hooks_run(&workspace->build, hooks, ended_run_id));
+}
+
+void
+lifecycle_begin(const Workspace *workspace, StepOutcome *outcome)
+{
+	Engine *engine = workspace->invocation.engine;
+	Run run = {workspace, outcome};
+
+	transaction_run(open_run, &run);
+	run_hooks(&run, workspace->project->start_hooks, 0);
+	if (engine->methods->end_step != NULL)
+		engine->methods->end_step(engine);
+	transaction_run(refresh_sources, &run);
+}
+
+void
+lifecycle_finish(const Workspace *workspace, StepOutcome *outcome, const List *skipped,
+				 Tally so_far)
+{
+	Run run = {workspace, outcome, so_far};
+
+	/* The leader has counted and shown the skipped nodes, so they are not sent back to it. */
+	outcome_record(outcome_create(outcome->run_id), workspace,
+				   results_with_status(skipped, NODE_SKIPPED, NULL));
+	run_hooks(&run, workspace->project->end_hooks, outcome->run_id);
+	transaction_run(close_run, &run);
+}

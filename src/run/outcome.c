@@ -1,0 +1,96 @@
+/* What a step tells the leader, and keeping its results in the history. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/guc.h"
+
+#include "base/fields.h"
+#include "base/json.h"
+#include "catalog/history.h"
+#include "catalog/sources.h"
+#include "engine/transaction.h"
+#include "run/outcome.h"
+
+static const Field outcome_fields[] = {
+	FIELD(StepOutcome, run_id),
+	FIELD(StepOutcome, results),
+	FIELD(StepOutcome, run_warnings),
+	FIELD(StepOutcome, shared_changes),
+	{NULL},
+};
+
+typedef struct UnsavedRows
+{
+	const TargetKey *key;
+	int64 run_id;
+	Value *rows;
+	bool are_of_sources;
+} UnsavedRows;
+
+StepOutcome *
+outcome_create(int64 run_id)
+{
+	StepOutcome *outcome = palloc(sizeof(StepOutcome));
+
+	*outcome = (StepOutcome){run_id, value_list(), .shared_changes = value_list()};
+	return outcome;
+}
+
+static void
+save_rows(void *arg)
+{
+	const UnsavedRows *unsaved = arg;
+
+	/* The run's last commit makes these durable; a crash before it leaves the run interrupted. */
+	if (!IsSubTransaction())
+		set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
+						  true, 0, false);
+	history_add_results(unsaved->run_id, unsaved->rows);
+	if (unsaved->are_of_sources)
+		catalog_note_source_checks(unsaved->key, unsaved->run_id, unsaved->rows);
+}
+
+void
+outcome_record(StepOutcome *outcome, const Workspace *workspace, const List *results)
+{
+	UnsavedRows unsaved = {&workspace->build.target, outcome->run_id, value_list()};
+	ListCell *cell;
+
+	if (results == NIL)
+		return;
+	foreach (cell, results)
+	{
+		const NodeResult *result = lfirst(cell);
+
+		value_append(unsaved.rows, result_to_row(result));
+		unsaved.are_of_sources |= result->node->type == RESOURCE_SOURCE;
+	}
+	transaction_run(save_rows, &unsaved);
+
+	foreach (cell, results)
+	{
+		const NodeResult *result = lfirst(cell);
+		Value *row = unsaved.rows->list.items[foreach_current_index(cell)];
+
+		dict_remove(row, "compiled_sql");
+		dict_remove(row, "failing_rows");
+		dict_set(row, "seconds",
+				 value_float((double) (result->ended_at - result->started_at) / USECS_PER_SEC));
+		value_append(outcome->results, row);
+	}
+}
+
+char *
+outcome_to_json(const StepOutcome *outcome)
+{
+	return json_write(fields_to_dict(outcome_fields, outcome), NULL);
+}
+
+StepOutcome *
+outcome_from_json(const char *json)
+{
+	StepOutcome *outcome = outcome_create(0);
+
+	fields_from_dict(outcome_fields, outcome, json_read(json));
+	return outcome;
+}

@@ -1,0 +1,24 @@
+/* What a step tells the leader, and keeping its results in the history. */
+#ifndef TRANSFORMER_RUN_OUTCOME_H
+#define TRANSFORMER_RUN_OUTCOME_H
+
+#include "run/workspace.h"
+
+/* A member reaches the leader only if outcome_fields in outcome.c lists it. */
+typedef struct StepOutcome
+{
+	int64 run_id;
+	Value *results;		   /* a row of the history for each node that ran, with its "seconds" */
+	int run_warnings;	   /* how many warnings the step stored with the run, not with a node */
+	Value *shared_changes; /* what its templates changed in the SharedState */
+} StepOutcome;
+
+extern StepOutcome *outcome_create(int64 run_id);
+
+/* Commits a list of NodeResult to the history, and adds them to the outcome. */
+extern void outcome_record(StepOutcome *outcome, const Workspace *workspace, const List *results);
+
+extern char *outcome_to_json(const StepOutcome *outcome);
+extern StepOutcome *outcome_from_json(const char *json);
+
+#endif

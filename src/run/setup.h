@@ -1,0 +1,42 @@
+/* All that a process needs to parse a project for one command. A leader sends it to its workers. */
+#ifndef TRANSFORMER_RUN_SETUP_H
+#define TRANSFORMER_RUN_SETUP_H
+
+#include "run/target.h"
+
+/* A member reaches the workers only if setup_fields in setup.c lists it. */
+typedef struct Setup
+{
+	const char *command;
+	const RunOptions *options;
+	const char *invocation_id;
+	TimestampTz started_at;
+	int leader_pid;
+	TargetKey key;
+
+	/* From setup_complete(). */
+	TargetSettings target;
+	Value *files;
+
+	/* From the leader's own parse, so workers that parse beside it get these later. */
+	Value *selected; /* the unique ids that will run */
+	Value *warnings; /* of parsing and selecting */
+	uint32 store;	 /* as in Build */
+} Setup;
+
+/* Cannot fail, and is enough to record a refused run. The key's target is not yet checked. */
+extern Setup *setup_create(const StoredProject *stored, const char *command,
+						   const RunOptions *options);
+
+/* Finds the target and its settings. stored must have its files. */
+extern void setup_complete(Setup *setup, const StoredProject *stored);
+
+extern Value *setup_to_dict(const Setup *setup);
+
+/* Sets the members that the dict has, and leaves the others. */
+extern void setup_from_dict(Setup *setup, const Value *dict);
+
+/* The run's row for the history, with its secrets masked. */
+extern Value *setup_history_row(const Setup *setup);
+
+#endif

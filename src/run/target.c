@@ -1,0 +1,186 @@
+/* Choosing a target, and working out its settings from the call, the catalog and the profile. */
+#include "postgres.h"
+
+#include "commands/dbcommands.h"
+#include "foreign/foreign.h"
+#include "miscadmin.h"
+
+#include "base/report.h"
+#include "jinja/python.h"
+#include "project/profile.h"
+#include "remote/client.h"
+#include "run/target.h"
+
+#define DEFAULT_THREADS 4
+
+/* The places where one target's settings are looked up. */
+typedef struct Lookup
+{
+	const StoredProject *stored;
+	const char *target;
+	const Value *configured; /* by transformer_configure(), which wins over the profile */
+	const char *server;
+	Invocation invocation; /* for the profile's templates */
+} Lookup;
+
+static Invocation
+profile_invocation(const Value *configured, const RunOptions *options)
+{
+	return (Invocation){
+		.command = "parse",
+		.id = "",
+		.options = options,
+		.target = value_dict(),
+		.vars = dict_overlay(dict_get(configured, "vars"), options->vars),
+		.env = dict_overlay(dict_get(configured, "env"), options->env),
+	};
+}
+
+const char *
+target_default_name(const StoredProject *stored, const RunOptions *options)
+{
+	Invocation invocation = profile_invocation(NULL, options);
+
+	return profile_default_target(stored->profile, &invocation);
+}
+
+TargetKey
+target_find(const StoredProject *stored, const RunOptions *options)
+{
+	TargetKey key = {stored->id, options->target};
+
+	if (key.target == NULL)
+		key.target = target_default_name(stored, options);
+	if (profile_has_target(stored->profile, key.target) || catalog_read_settings(&key) != NULL ||
+		strcmp(key.target, target_default_name(stored, options)) == 0)
+		return key;
+
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("project \"%s\" has no target \"%s\"", stored->name, key.target),
+			errhint("Add it with transformer_configure()."),
+			errhint_nearest(key.target, profile_target_names(stored->profile)));
+}
+
+static Value *
+setting(const Lookup *lookup, const char *key)
+{
+	if (!value_is_missing(dict_get(lookup->configured, key)))
+		return dict_get(lookup->configured, key);
+	return profile_setting(lookup->stored->profile, lookup->target, key, &lookup->invocation);
+}
+
+/* A setting for the foreign server counts only if the profile's type is that server's. */
+static Value *
+server_setting(const Lookup *lookup, const char *key)
+{
+	const Value *type = setting(lookup, "type");
+
+	if (lookup->server == NULL || type == NULL ||
+		strcmp(value_str(type), engine_server_type(lookup->server)) != 0)
+		return NULL;
+	return setting(lookup, key);
+}
+
+static const char *
+database_name(const Lookup *lookup)
+{
+	const Value *database = server_setting(lookup, "database");
+	const char *option;
+
+	if (lookup->server == NULL)
+		return get_database_name(MyDatabaseId);
+	if (value_is_missing(database))
+		database = server_setting(lookup, "catalog");
+	if (!value_is_missing(database))
+		return value_str(database);
+
+	option = remote_server_catalog(get_foreign_server_oid(lookup->server, false));
+	if (option == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_DATABASE),
+				errmsg("target \"%s\" has no database to build in on server \"%s\"", lookup->target,
+					   lookup->server),
+				errhint("Name it in profiles.yml, or in the server's catalog or database option."));
+	return option;
+}
+
+static Value *
+session_properties(const Lookup *lookup)
+{
+	const Value *given = server_setting(lookup, "session_properties");
+	Value *properties = value_dict();
+
+	if (!value_is_missing(given) && !value_is(given, VALUE_DICT))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("session_properties in profiles.yml must map names to values, not be %s",
+					   value_repr(given)));
+	for (int i = 0; i < dict_count(given); i++)
+		dict_set_str(
+			properties, value_str(dict_key_at(given, i)),
+			context_render_text(context_create(&lookup->invocation, NULL, "", CONTEXT_YAML),
+								value_str(dict_value_at(given, i)), "profiles.yml", 0));
+	return properties;
+}
+
+static Value *
+positive_threads(Value *given)
+{
+	Value *threads = python_int(given, 10);
+
+	if (!value_is(threads, VALUE_INT) || threads->integer < 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("threads must be a positive integer, not %s", value_repr(given)));
+	return threads;
+}
+
+static Value *
+thread_count(const Lookup *lookup)
+{
+	const int64 *given = lookup->invocation.options->threads;
+	Value *threads = given != NULL ? value_int(*given) : setting(lookup, "threads");
+	ErrorPlace place;
+
+	if (threads == NULL)
+		return value_int(DEFAULT_THREADS);
+	if (given != NULL || threads == dict_get(lookup->configured, "threads"))
+		return positive_threads(threads);
+	error_place_push(&place, "threads of target", lookup->target, PROFILES_FILE, 0);
+	threads = positive_threads(threads);
+	error_place_pop(&place);
+	return threads;
+}
+
+/* The type and the database say where models run, whatever the profile would connect to. */
+static Value *
+describe(const Lookup *lookup)
+{
+	Value *schema = setting(lookup, "schema");
+	Value *threads = thread_count(lookup);
+	Value *target = value_dict();
+
+	dict_set_str(target, "name", lookup->target);
+	dict_set_str(target, "type",
+				 lookup->server != NULL ? engine_server_type(lookup->server) : "postgres");
+	dict_set_str(target, "database", database_name(lookup));
+	dict_set_str(target, "schema",
+				 value_is_missing(schema) ? lookup->stored->name : value_str(schema));
+	dict_set(target, "threads", threads);
+	dict_set_str(target, "profile_name", dict_get_str(lookup->stored->profile, "name"));
+	return target;
+}
+
+TargetSettings
+target_settings(const StoredProject *stored, const TargetKey *key, const RunOptions *options)
+{
+	const Value *configured = catalog_read_settings(key);
+	Lookup lookup = {stored, key->target, configured, dict_get_str(configured, "server"),
+					 profile_invocation(configured, options)};
+
+	return (TargetSettings){
+		.description = describe(&lookup),
+		.server = lookup.server,
+		.session_properties = session_properties(&lookup),
+		.vars = lookup.invocation.vars,
+		.env = lookup.invocation.env,
+		.sources = dict_overlay(dict_get(configured, "sources"), NULL),
+	};
+}

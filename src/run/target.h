@@ -1,0 +1,26 @@
+/* Choosing a target, and working out its settings from the call, the catalog and the profile. */
+#ifndef TRANSFORMER_RUN_TARGET_H
+#define TRANSFORMER_RUN_TARGET_H
+
+#include "base/run_options.h"
+#include "catalog/projects.h"
+
+typedef struct TargetSettings
+{
+	Value *description; /* what templates see as "target" */
+	const char *server; /* the foreign server that builds; NULL for this database */
+	Value *session_properties;
+	Value *vars; /* the target's, with the call's over them */
+	Value *env;	 /* likewise */
+	Value *sources;
+} TargetSettings;
+
+extern const char *target_default_name(const StoredProject *stored, const RunOptions *options);
+
+/* The target that the options name, which must exist, or else the default one. */
+extern TargetKey target_find(const StoredProject *stored, const RunOptions *options);
+
+extern TargetSettings target_settings(const StoredProject *stored, const TargetKey *key,
+									  const RunOptions *options);
+
+#endif

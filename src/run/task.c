@@ -1,0 +1,80 @@
+/* Running the nodes of one task, and trying them again after a transient error. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/latch.h"
+#include "utils/wait_event.h"
+
+#include "base/secrets.h"
+#include "run/task.h"
+
+/* The delay doubles for each further try. */
+#define FIRST_RETRY_DELAY_MS 250
+#define LONGEST_RETRY_DELAY_MS 30000
+
+static List *
+run_once(const Build *build, const List *nodes)
+{
+	const ProjectNode *first = linitial(nodes);
+
+	switch (first->type)
+	{
+		case RESOURCE_MODEL:
+		case RESOURCE_SEED:
+		case RESOURCE_SNAPSHOT:
+			return materialize_node(build, first, list_copy_tail(nodes, 1));
+		case RESOURCE_TEST:
+			return materialize_tests(build, nodes);
+		case RESOURCE_UNIT_TEST:
+			return list_make1(materialize_unit_test(build, first));
+		case RESOURCE_SOURCE:
+			return list_make1(materialize_freshness(build, first));
+		default:
+			return results_with_status(nodes, NODE_NO_OP, "NO-OP");
+	}
+}
+
+/* The first retryable result whose node's config allows another try, or NULL. */
+static const NodeResult *
+result_to_retry(const List *results, int retries)
+{
+	ListCell *cell;
+
+	foreach (cell, results)
+	{
+		const NodeResult *result = lfirst(cell);
+		const Value *allowed = dict_get(result->node->config, "retries");
+
+		if (result->is_retryable && value_is(allowed, VALUE_INT) && retries < allowed->integer)
+			return result;
+	}
+	return NULL;
+}
+
+List *
+task_run(const Build *build, const List *nodes)
+{
+	Engine *engine = build->project->invocation->engine;
+	long delay_ms = FIRST_RETRY_DELAY_MS;
+
+	for (int retries = 0;; retries++)
+	{
+		List *results = run_once(build, nodes);
+		const NodeResult *failure = result_to_retry(results, retries);
+		const char *cause;
+
+		if (engine->methods->end_step != NULL)
+			engine->methods->end_step(engine);
+		if (failure == NULL)
+			return results;
+		cause = secrets_mask(failure->message);
+		ereport(NOTICE,
+				errmsg("trying %s \"%s\" again: %.*s", resource_type_name(failure->node->type),
+					   failure->node->name, (int) strcspn(cause, "\n"), cause));
+		ResetLatch(MyLatch);
+		CHECK_FOR_INTERRUPTS();
+		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, delay_ms,
+						 PG_WAIT_EXTENSION);
+		delay_ms = Min(delay_ms * 2, LONGEST_RETRY_DELAY_MS);
+	}
+}
