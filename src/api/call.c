@@ -26,6 +26,9 @@ read_argument(const char *name, Datum datum, Oid type)
 	if (type == JSONBOID && !value_is(value, VALUE_DICT))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("argument \"%s\" must be a JSON object", name));
+	if (type == REGCLASSOID && get_rel_name(DatumGetObjectId(datum)) == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", DatumGetObjectId(datum)));
 	return value;
 }
 

@@ -21,13 +21,23 @@ typedef struct Walk
 	List *open_folders; /* likewise; a link to one of them would never end */
 } Walk;
 
+/* errcode_for_file_access() takes a path that is too long, or that loops, for an internal error. */
+static int
+errcode_for_path(int error)
+{
+	if (error == ENAMETOOLONG || error == ELOOP)
+		return errcode(error == ELOOP ? ERRCODE_INVALID_RECURSION : ERRCODE_NAME_TOO_LONG);
+	return errcode_for_file_access();
+}
+
 static char *
 resolve_links(const char *path)
 {
 	char resolved[PATH_MAX];
+	int error = realpath(path, resolved) == NULL ? errno : 0;
 
-	if (realpath(path, resolved) == NULL)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not open \"%s\": %m", path),
+	if (error != 0)
+		ereport(ERROR, errcode_for_path(error), errmsg("could not open \"%s\": %m", path),
 				errhint("The path is read by the database server, as its operating system user."
 						" transformer_load_files() takes the files from a client."));
 	return pstrdup(resolved);

@@ -144,3 +144,12 @@ def test_pipes_huge_files_and_missing_folders_are_refused(db, project):
         db.call("load", "p", str(project / "nowhere"))
     with pytest.raises(psycopg2.errors.UndefinedFile, match='has no file "dbt_project.yml"'):
         db.call("load", "p", str(project.parent))
+
+
+def test_a_path_that_cannot_be_followed_is_no_internal_error(db, project):
+    for path in "x" * 300, "/x" * 3000:
+        with pytest.raises((psycopg2.errors.NameTooLong, psycopg2.errors.UndefinedFile)):
+            db.call("load", "p", path)
+    (project / "models/b.sql").symlink_to("b.sql")
+    with pytest.raises(psycopg2.errors.InvalidRecursion, match="b.sql"):
+        db.call("load", "p", str(project))
