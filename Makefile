@@ -47,7 +47,7 @@ $(shell mkdir -p .build $(sort $(dir $(SOURCES))))
 
 $(CLIENT_OBJS): override CPPFLAGS += $(CLIENT_CPPFLAGS)
 
-transformer: $(CLIENT_OBJS)
+transformer: $(CLIENT_OBJS) src/base/project_files.o
 	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(LDFLAGS_EX) $(CLIENT_LIBS) -o $@
 
 include $(TOP)test/targets.mk $(wildcard $(TOP)test/*/*.mk)

@@ -2,7 +2,16 @@
 #include "postgres.h"
 
 #include "api/call.h"
+#include "artifact/artifact.h"
 #include "run/commands.h"
+
+/* Defines transformer_NAME, which runs the nodes of a command. */
+#define RUN_FUNCTION(name, command)                                                                \
+	static Value *command_##name(const Value *arguments)                                           \
+	{                                                                                              \
+		return invoke_command(command, arguments);                                                 \
+	}                                                                                              \
+	SQL_FUNCTION(name)
 
 SQL_FUNCTION(load);
 SQL_FUNCTION(load_files);
@@ -10,14 +19,16 @@ SQL_FUNCTION(configure);
 SQL_FUNCTION(drop);
 SQL_FUNCTION(grant);
 SQL_FUNCTION(revoke);
-SQL_FUNCTION(build);
-SQL_FUNCTION(run);
-SQL_FUNCTION(test);
-SQL_FUNCTION(seed);
-SQL_FUNCTION(snapshot);
-SQL_FUNCTION(freshness);
-SQL_FUNCTION(retry);
+RUN_FUNCTION(build, "build");
+RUN_FUNCTION(run, "run");
+RUN_FUNCTION(test, "test");
+RUN_FUNCTION(seed, "seed");
+RUN_FUNCTION(snapshot, "snapshot");
+RUN_FUNCTION(freshness, "freshness");
+RUN_FUNCTION(retry, "retry");
+RUN_FUNCTION(backfill, "build"); /* its options have a range of days */
 SQL_FUNCTION(operation);
+SQL_FUNCTION(artifact);
 SQL_FUNCTION(results);
 SQL_FUNCTION(failures);
 SQL_FUNCTION(ls);

@@ -18,7 +18,7 @@ transformer_fdw_handler(PG_FUNCTION_ARGS)
 	PG_RETURN_POINTER(remote_fdw_routine());
 }
 
-/* Each wrapper declares it under a name of its own. */
+/* Each wrapper declares this validator under a name of its own. */
 Datum
 transformer_fdw_validator(PG_FUNCTION_ARGS)
 {

@@ -9,7 +9,6 @@
 #include "standard/raw_table.h"
 
 SQL_FUNCTION(check);
-SQL_FUNCTION(backfill);
 SQL_FUNCTION(create_raw_table);
 SQL_FUNCTION(add_partitions);
 

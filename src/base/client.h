@@ -2,6 +2,9 @@
 #ifndef TRANSFORMER_BASE_CLIENT_H
 #define TRANSFORMER_BASE_CLIENT_H
 
+/* A variable whose name begins so is a secret. */
+#define SECRET_PREFIX "DBT_ENV_SECRET"
+
 /* Templates get the environment variables that begin so as dbt_metadata_envs. */
 #define METADATA_PREFIX "DBT_ENV_CUSTOM_ENV_"
 

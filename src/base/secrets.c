@@ -8,7 +8,6 @@
 #include "base/json.h"
 #include "base/secrets.h"
 
-#define SECRET_PREFIX "DBT_ENV_SECRET"
 #define MASK "*****"
 
 /* A shorter piece of a secret tells little, and would be found in much else. */

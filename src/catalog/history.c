@@ -13,7 +13,6 @@
 #include "catalog/history.h"
 #include "catalog/query.h"
 
-#define THAT_TARGET "project_id = $1::int AND target = $2"
 #define NOTIFY_CHANNEL "transformer"
 
 static int history_runs = 100;
@@ -51,7 +50,7 @@ history_set_arguments(Value *run, const Value *arguments)
 
 /* A snapshot that misses another run's rows would load them a second time. */
 static void
-check_snapshot_is_current(Value *id, Value *target)
+check_snapshot_is_current(const TargetKey *key)
 {
 #define LAST_RUN                                                                                       \
 	"SELECT run_id, status, (SELECT count(*) FROM transformer_catalog.result WHERE run_id = r.run_id)" \
@@ -61,17 +60,18 @@ check_snapshot_is_current(Value *id, Value *target)
 	static CatalogQuery latest = {2, LAST_RUN, .sees_latest = true};
 
 	if (IsolationUsesXactSnapshot() &&
-		!value_equals(catalog_query(&seen, id, target), catalog_query(&latest, id, target)))
+		!value_equals(catalog_query(&seen, TARGET(key)), catalog_query(&latest, TARGET(key))))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("could not serialize access due to a concurrent run of this target"),
 				errhint("Begin a new transaction, and try again."));
 }
 
-/* Forgets all but the latest so many runs that started, or that were refused. */
+/* Keeps only the target's latest runs that started or, with of_refusals, that were refused. */
 static void
 prune(const TargetKey *key, int length, bool of_refusals)
 {
-	/* Refusals go with the runs around them. Others may be pruning, and must not be waited for. */
+	/* Old runs take the refusals before them along. SKIP LOCKED avoids waiting for another prune.
+	 */
 	static CatalogQuery forget = {
 		4, "WITH old AS (DELETE FROM transformer_catalog.run WHERE run_id IN ("
 		   "SELECT run_id FROM transformer_catalog.run WHERE " THAT_TARGET
@@ -81,8 +81,7 @@ prune(const TargetKey *key, int length, bool of_refusals)
 		   " FOR UPDATE SKIP LOCKED) RETURNING run_id)"
 		   " DELETE FROM transformer_catalog.result WHERE run_id = ANY (ARRAY(TABLE old))"};
 
-	catalog_query(&forget, value_int(key->project_id), value_string(key->target), value_int(length),
-				  value_bool(of_refusals));
+	catalog_query(&forget, TARGET(key), value_int(length), value_bool(of_refusals));
 }
 
 static int64
@@ -94,10 +93,8 @@ insert_run(const TargetKey *key, const Value *run)
 		   " SELECT $1::int, $2, invocation_id, command, arguments, masked_vars, planned,"
 		   " leader_pid, 'running', started_at, warnings, refusal"
 		   " FROM json_populate_record(NULL::transformer_catalog.run, $3::json) RETURNING run_id"};
-	Value *rows =
-		catalog_query(&insert, value_int(key->project_id), value_string(key->target), run);
 
-	return dict_get(catalog_first_row(rows), "run_id")->integer;
+	return catalog_first_value(catalog_query(&insert, TARGET(key), run))->integer;
 }
 
 void
@@ -116,12 +113,10 @@ history_start_run(const TargetKey *key, const Value *run)
 {
 	static CatalogQuery interrupt = {2, "UPDATE transformer_catalog.run SET status = 'interrupted'"
 										" WHERE " THAT_TARGET " AND status = 'running'"};
-	Value *id = value_int(key->project_id);
-	Value *target = value_string(key->target);
 
-	check_snapshot_is_current(id, target);
+	check_snapshot_is_current(key);
 	history_revise(key);
-	catalog_query(&interrupt, id, target);
+	catalog_query(&interrupt, TARGET(key));
 	prune(key, history_runs - 1, false);
 	return insert_run(key, run);
 }
@@ -135,9 +130,8 @@ history_refuse_run(const TargetKey *key, const Value *run, int length)
 		   "SELECT FROM transformer_catalog.run WHERE " THAT_TARGET " AND invocation_id = $3)"
 		   " FOR KEY SHARE SKIP LOCKED"};
 
-	if (catalog_first_row(catalog_query(&hold_project, value_int(key->project_id),
-										value_string(key->target),
-										dict_get(run, "invocation_id"))) == NULL)
+	if (catalog_first_row(
+			catalog_query(&hold_project, TARGET(key), dict_get(run, "invocation_id"))) == NULL)
 		return 0;
 	prune(key, length - 1, true);
 	return insert_run(key, run);
@@ -166,7 +160,7 @@ history_add_warnings(int64 run_id, const Value *warnings)
 	catalog_query(&add, value_int(run_id), warnings);
 }
 
-/* Any role can listen, so the news has neither names of nodes nor messages. */
+/* Any role can listen, so the notification has neither names of nodes nor messages. */
 void
 history_end_run(int64 run_id, const Value *outcome)
 {
@@ -184,23 +178,13 @@ history_end_run(int64 run_id, const Value *outcome)
 void
 history_forget_row_values(const TargetKey *key, const Value *current)
 {
-	/* The condition, which an index answers, spares most runs the planning of the function. */
+	/* An index answers the condition, so most runs need not plan the function's statement. */
 	static CatalogQuery forget = {
 		3, "SELECT transformer_catalog.forget_row_values($1::int, $2, $3::jsonb) WHERE EXISTS ("
 		   "SELECT FROM transformer_catalog.result WHERE failing_rows IS NOT NULL"
 		   " OR redacted_message IS NOT NULL OR redacted_warnings IS NOT NULL)"};
 
-	catalog_query(&forget, value_int(key->project_id), value_string(key->target), current);
-}
-
-Value *
-history_latest_run(const TargetKey *key)
-{
-	static CatalogQuery latest = {2, "SELECT * FROM transformer_catalog.run WHERE " THAT_TARGET
-									 " AND refusal IS NULL ORDER BY run_id DESC LIMIT 1"};
-
-	return catalog_first_row(
-		catalog_query(&latest, value_int(key->project_id), value_string(key->target)));
+	catalog_query(&forget, TARGET(key), current);
 }
 
 bool
@@ -260,8 +244,7 @@ history_failing_rows(const TargetKey *key, const char *test)
 		   " AS samples FROM transformer_catalog.result JOIN transformer_catalog.run USING (run_id)"
 		   " WHERE " THAT_TARGET " AND $3 IN (unique_id, name) AND result.status <> 'skipped'"
 		   " AND resource_type IN ('test', 'unit_test') ORDER BY run_id DESC, unique_id LIMIT 1"};
-	Value *row = catalog_first_row(catalog_query(&latest, value_int(key->project_id),
-												 value_string(key->target), value_string(test)));
+	Value *row = catalog_first_row(catalog_query(&latest, TARGET(key), value_string(test)));
 
 	if (row == NULL)
 		return NULL;

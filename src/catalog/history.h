@@ -10,18 +10,18 @@ extern void history_define_settings(void);
 /* The value of transformer.history_runs. */
 extern int history_length(void);
 
-/* Gives a run its "arguments" without secrets, and as "masked_vars" the vars that had any. */
+/* Sets a run's "arguments", with secrets masked, and "masked_vars", the vars that had secrets. */
 extern void history_set_arguments(Value *run, const Value *arguments);
 
 /*
- * Under the target's run lock. Marks unfinished runs as interrupted, forgets
- * the oldest, and returns the new run's id.
+ * Adds a run, and returns its id. Marks unfinished runs as interrupted, and deletes the oldest.
+ * The caller holds the target's run lock.
  */
 extern int64 history_start_run(const TargetKey *key, const Value *run);
 extern void history_add_results(int64 run_id, const Value *results);
 extern void history_add_warnings(int64 run_id, const Value *warnings);
 
-/* Notifies too. outcome is a dict of the "status" and the counts. */
+/* Ends a run, and notifies of it. outcome is a dict of the "status" and the counts. */
 extern void history_end_run(int64 run_id, const Value *outcome);
 
 /*
@@ -31,26 +31,25 @@ extern void history_end_run(int64 run_id, const Value *outcome);
  */
 extern int64 history_refuse_run(const TargetKey *key, const Value *run, int length);
 
-/* Of the nodes that have run again since, or that are not in the list of current unique ids. */
+/* Deletes the samples of nodes that have run again, or are not among the current unique ids. */
 extern void history_forget_row_values(const TargetKey *key, const Value *current);
 
 /* Masks the secrets in the runs that 0.1.0 wrote. The target may be NULL for all. */
 extern void history_revise(const TargetKey *key);
 
-/* The target's latest run that was not refused, or NULL. */
-extern Value *history_latest_run(const TargetKey *key);
 extern bool history_has_run(int32 project_id, int64 run_id);
 
-/* In the order in which they ended, with a duration and without the failing rows. */
+/* A run's results in the order of their ends, with a duration and without the failing rows. */
 extern Value *history_results(int64 run_id);
 
-/* The same rows as the view node_history shows them to the caller. */
+/* A run's results, as the view node_history shows them to the caller. */
 extern Value *history_visible_results(int64 run_id);
 
 /* What the workers are doing for the runs that the caller may watch. */
 extern Value *history_workers(void);
 
-/* From the latest run of the test of that name or unique id, as JSON text; NULL if it never ran. */
+/* The latest sample of the test with that name or unique id, as JSON texts; NULL if it never ran.
+ */
 extern Value *history_failing_rows(const TargetKey *key, const char *test);
 
 #endif

@@ -75,7 +75,7 @@ catalog_open_project(const char *name, ProjectAccess access)
 		check_access(name, row, access);
 	if (access == PROJECT_CREATE)
 	{
-		/* Another role may have made it in the meantime. */
+		/* Another role may have created the project in the meantime. */
 		row = catalog_first_row(catalog_query(&claim, value_string(name), value_int(GetUserId())));
 		check_access(name, row, access);
 	}
@@ -91,7 +91,7 @@ catalog_open_project(const char *name, ProjectAccess access)
 void
 catalog_read_files(StoredProject *project)
 {
-	/* One statement, so that a reload cannot come between the two. */
+	/* One statement, so that a reload cannot come between the files and the profile. */
 	static CatalogQuery read = {
 		1,
 		"SELECT path, content, NULL::jsonb AS profile FROM transformer_catalog.file"
@@ -132,7 +132,7 @@ catalog_write_files(const StoredProject *project, int node_count)
 	catalog_query(&mark, id, project->profile, value_int(node_count));
 }
 
-/* There are no foreign keys to do it, since pg_restore -j may fill the tables in any order. */
+/* No foreign key cascades, since pg_restore -j may fill the tables in any order. */
 void
 catalog_drop_project(const StoredProject *project)
 {
@@ -146,7 +146,7 @@ catalog_drop_project(const StoredProject *project)
 			DELETE_FROM("state") DELETE_FROM("source_check") DELETE_FROM("source_intake"),
 		.sees_latest = true};
 
-	/* The first waits for whoever is adding to the others. */
+	/* Deleting the project's row waits for whoever is still adding rows for it elsewhere. */
 	catalog_query(&drop, value_int(project->id));
 	catalog_query(&drop_rest, value_int(project->id));
 }
@@ -169,8 +169,7 @@ catalog_read_settings(const TargetKey *key)
 	static CatalogQuery read = {
 		2, "SELECT schema, threads, vars, env, sources, server FROM transformer_catalog.target"
 		   " WHERE project_id = $1::int AND target = $2"};
-	Value *settings = catalog_first_row(
-		catalog_query(&read, value_int(key->project_id), value_string(key->target)));
+	Value *settings = catalog_first_row(catalog_query(&read, TARGET(key)));
 
 	secrets_collect(settings);
 	return settings;
@@ -189,11 +188,9 @@ catalog_write_settings(const TargetKey *key, const Value *settings)
 									 " sources = nullif(coalesce($7::jsonb, sources), '{}'),"
 									 " server = nullif(coalesce($8, server), '')"
 									 " WHERE project_id = $1::int AND target = $2"};
-	Value *id = value_int(key->project_id);
-	Value *target = value_string(key->target);
 
-	catalog_query(&add, id, target);
-	catalog_query(&change, id, target, dict_get(settings, "schema"), dict_get(settings, "threads"),
+	catalog_query(&add, TARGET(key));
+	catalog_query(&change, TARGET(key), dict_get(settings, "schema"), dict_get(settings, "threads"),
 				  dict_get(settings, "vars"), dict_get(settings, "env"),
 				  dict_get(settings, "sources"), dict_get(settings, "server"));
 }
@@ -206,6 +203,5 @@ catalog_move_settings(const TargetKey *key, const char *new_target)
 		   " WHERE project_id = $1::int AND target = $2 AND NOT EXISTS ("
 		   "SELECT FROM transformer_catalog.target WHERE project_id = $1::int AND target = $3)"};
 
-	catalog_query(&move, value_int(key->project_id), value_string(key->target),
-				  value_string(new_target));
+	catalog_query(&move, TARGET(key), value_string(new_target));
 }

@@ -10,7 +10,7 @@ typedef enum ProjectAccess
 	PROJECT_WATCH, /* its history alone: also for the roles that were granted that */
 	PROJECT_READ,  /* for roles with the owner's privileges */
 	PROJECT_OWN,   /* for the owner alone, since its code may run or be replaced */
-	PROJECT_CREATE /* the same, and the caller becomes the owner of a new one */
+	PROJECT_CREATE /* as PROJECT_OWN, but a missing project is created for the caller */
 } ProjectAccess;
 
 typedef struct StoredProject
@@ -33,7 +33,7 @@ extern void catalog_drop_project(const StoredProject *project);
 extern void catalog_set_reader(const StoredProject *project, Oid role, bool may_watch);
 
 /*
- * schema, threads, vars, env, sources and server; NULL if the target has none.
+ * The target's schema, threads, vars, env, sources and server; NULL if it has no settings.
  * The secrets among them are masked for the rest of the command.
  */
 extern Value *catalog_read_settings(const TargetKey *key);

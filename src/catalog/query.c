@@ -247,3 +247,9 @@ catalog_first_row(const Value *rows)
 {
 	return rows->list.count > 0 ? rows->list.items[0] : NULL;
 }
+
+Value *
+catalog_first_value(const Value *rows)
+{
+	return rows->list.count > 0 ? dict_value_at(rows->list.items[0], 0) : NULL;
+}

@@ -8,33 +8,38 @@
 
 #define CATALOG_SCHEMA "transformer_catalog"
 
-/* Declared static, so that its plan is kept. */
+/* The condition for the rows of a TargetKey, and the two parameters that it takes. */
+#define THAT_TARGET "project_id = $1::int AND target = $2"
+#define TARGET(key) value_int((key)->project_id), value_string((key)->target)
+
+/* A statement. Declare it static, so that its plan is kept. */
 typedef struct CatalogQuery
 {
 	int parameter_count;
 	const char *sql;
-	bool sees_latest;  /* whatever the transaction's snapshot */
+	bool sees_latest;  /* reads the latest snapshot, not the transaction's */
 	bool is_as_caller; /* for the views, which show each role what it may see */
 	SPIPlanPtr plan;
 } CatalogQuery;
 
 /*
- * Runs it as the extension's owner, past row security: check the caller's rights
+ * Runs a query as the extension's owner, past row security: check the caller's rights
  * first. Each parameter is a Value * and arrives as text, a list or dict as
  * JSON, a missing one as NULL. Returns a dict for each row.
  */
 extern Value *catalog_query(CatalogQuery *query, ...);
 
-/* The first row of a result, or NULL. */
+/* The first row of a result, and that row's first value; or NULL if there is no row. */
 extern Value *catalog_first_row(const Value *rows);
+extern Value *catalog_first_value(const Value *rows);
 
 /* Fails unless the tables and functions are those that this library was written for. */
 extern void catalog_check_version(void);
 
-/* The same, and unless the caller may use the extension in this database. */
+/* Checks the version, and that the caller may use the extension in this database. */
 extern void catalog_check_usage(void);
 
-/* Whether it is one of the extension's tables, views or indexes. */
+/* Whether a relation is one of the extension's tables, views or indexes. */
 extern bool catalog_has_relation(Oid relation);
 
 /* A datum of one of the types that the catalog and the SQL functions use. */

@@ -6,18 +6,17 @@
 #include "catalog/query.h"
 #include "catalog/recall.h"
 
-#define THAT_TARGET "project_id = $1::int AND target = $2"
 #define TARGET_RESULTS                                                                             \
 	"transformer_catalog.result JOIN transformer_catalog.run USING (run_id) WHERE " THAT_TARGET
 
 #define LATEST_RUN(condition)                                                                      \
-	"SELECT run_id, invocation_id, command, arguments, masked_vars, status, started_at,"           \
+	"SELECT *,"                                                                                    \
 	" date_part('epoch', coalesce(ended_at, (SELECT max(n.ended_at)"                               \
 	" FROM transformer_catalog.result n WHERE n.run_id = r.run_id), started_at) - started_at)"     \
 	" AS seconds FROM transformer_catalog.run r WHERE " THAT_TARGET " AND " condition              \
 	" AND run_id = coalesce($3::bigint, run_id) ORDER BY run_id DESC LIMIT 1"
 
-/* One column of each row, or the whole row if column is NULL. */
+/* A dict by unique id of one column of each row, or of the whole row if column is NULL. */
 static Value *
 by_unique_id(const Value *rows, const char *column)
 {
@@ -37,12 +36,12 @@ recall_run(const TargetKey *key, RunKind kind, const Value *run_id)
 {
 	static CatalogQuery latest[] = {
 		[RUN_ANY] = {3, LATEST_RUN("true")},
+		[RUN_STARTED] = {3, LATEST_RUN("refusal IS NULL")},
 		[RUN_OF_NODES] = {3, LATEST_RUN("refusal IS NULL AND command <> 'freshness'")},
 		[RUN_OF_SOURCES] = {3, LATEST_RUN("refusal IS NULL AND (command = 'freshness'"
 										  " OR arguments @> '{\"require_fresh\": true}')")},
 	};
-	Value *run = catalog_first_row(catalog_query(&latest[kind], value_int(key->project_id),
-												 value_string(key->target), run_id));
+	Value *run = catalog_first_row(catalog_query(&latest[kind], TARGET(key), run_id));
 
 	/* A run that 0.1.0 stored may still have its secrets. */
 	if (value_is_missing(dict_get(run, "masked_vars")))
@@ -66,7 +65,5 @@ recall_compiled_sql(const TargetKey *key, const Value *run_id)
 		   " AND compiled_sql IS NOT NULL AND run_id <= coalesce($3::bigint, run_id)"
 		   " GROUP BY unique_id)"};
 
-	return by_unique_id(
-		catalog_query(&latest, value_int(key->project_id), value_string(key->target), run_id),
-		"compiled_sql");
+	return by_unique_id(catalog_query(&latest, TARGET(key), run_id), "compiled_sql");
 }

@@ -8,7 +8,8 @@
 typedef enum RunKind
 {
 	RUN_ANY,
-	RUN_OF_NODES,  /* any that started, but for a check of freshness */
+	RUN_STARTED,   /* one that was not refused */
+	RUN_OF_NODES,  /* one that started, and is no check of freshness */
 	RUN_OF_SOURCES /* one that checked freshness, by itself or before a build */
 } RunKind;
 

@@ -8,7 +8,6 @@
 #include "catalog/query.h"
 #include "catalog/relations.h"
 
-#define THAT_TARGET "project_id = $1::int AND target = $2"
 #define THAT_NAME "r.database = $3 AND r.schema = $4 AND r.name = $5"
 #define SERVER_OF(project, name)                                                                   \
 	"(SELECT server FROM transformer_catalog.target t"                                             \
@@ -20,8 +19,8 @@
 /* clang-format on */
 
 #define KEY_ARGUMENTS(key, relation)                                                               \
-	value_int((key)->project_id), value_string((key)->target), value_string((relation)->database), \
-		value_string((relation)->schema), value_string((relation)->name)
+	TARGET(key), value_string((relation)->database), value_string((relation)->schema),             \
+		value_string((relation)->name)
 
 /*
  * A restore gives every table a new OID, so a relation's number counts only
@@ -60,7 +59,7 @@ void
 catalog_relation_record(const TargetKey *key, const RelationKey *relation, const char *unique_id,
 						const char *materialization, const Value *objects)
 {
-	/* Writing nothing when nothing changed spares an unchanged view its commit. */
+	/* An unchanged record is not written, so that an unchanged view needs no commit. */
 	static CatalogQuery record = {
 		9, "WITH taken AS (DELETE FROM transformer_catalog.relation r"
 		   "  WHERE " THAT_NAME " AND NOT (" THAT_TARGET ") AND " ON_THE_SAME_SERVER "),"
@@ -92,7 +91,7 @@ catalog_relation_forget_all(const TargetKey *key)
 {
 	static CatalogQuery forget = {2, "DELETE FROM transformer_catalog.relation WHERE " THAT_TARGET};
 
-	catalog_query(&forget, value_int(key->project_id), value_string(key->target));
+	catalog_query(&forget, TARGET(key));
 }
 
 Value *
@@ -103,14 +102,14 @@ catalog_relations(const TargetKey *key)
 		   " FROM transformer_catalog.relation WHERE " THAT_TARGET
 		   " ORDER BY schema COLLATE \"C\", name COLLATE \"C\""};
 
-	return catalog_query(&list, value_int(key->project_id), value_string(key->target));
+	return catalog_query(&list, TARGET(key));
 }
 
 void
 catalog_mark_orphans(const TargetKey *key, const char *database, const Value *current,
 					 const Value *disabled)
 {
-	/* The update script could not know the database of a target on another server. */
+	/* Rows from 0.1.0 lack the database of a target on another server, so it is filled in here. */
 	static CatalogQuery place = {3, "UPDATE transformer_catalog.relation SET database = $3"
 									" WHERE " THAT_TARGET " AND database = ''"};
 	static CatalogQuery mark = {
@@ -120,10 +119,8 @@ catalog_mark_orphans(const TargetKey *key, const char *database, const Value *cu
 		   " SELECT database, schema, name FROM transformer_catalog.relation"
 		   " WHERE NOT (" THAT_TARGET ") AND NOT is_orphan)"
 		   " OR unique_id IN (SELECT json_array_elements_text($4::json)))"};
-	Value *id = value_int(key->project_id);
-	Value *target = value_string(key->target);
 
 	if (database[0] != '\0')
-		catalog_query(&place, id, target, value_string(database));
-	catalog_query(&mark, id, target, current, disabled);
+		catalog_query(&place, TARGET(key), value_string(database));
+	catalog_query(&mark, TARGET(key), current, disabled);
 }

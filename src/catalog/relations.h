@@ -34,13 +34,12 @@ extern void catalog_relation_record(const TargetKey *key, const RelationKey *rel
 extern void catalog_relation_forget(const TargetKey *key, const RelationKey *relation);
 extern void catalog_relation_forget_all(const TargetKey *key);
 
-/* The database, schema, name, unique_id, materialized and is_orphan of each that it has built. */
+/* The database, schema, name, unique_id, materialized and is_orphan of the target's relations. */
 extern Value *catalog_relations(const TargetKey *key);
 
 /*
- * current lists the [database, schema, name] of what the project still speaks of, and
- * disabled the unique ids of its disabled nodes. What else the target has built is an orphan.
- * database is the target's own, as in a RelationKey.
+ * Marks the target's relations as orphans, except those whose [database, schema, name] is in
+ * current or whose unique id is in disabled. database is the target's own, as in a RelationKey.
  */
 extern void catalog_mark_orphans(const TargetKey *key, const char *database, const Value *current,
 								 const Value *disabled);

@@ -4,12 +4,10 @@
 #include "catalog/query.h"
 #include "catalog/sources.h"
 
-#define THAT_TARGET "project_id = $1::int AND target = $2"
-
 void
 catalog_note_source_checks(const TargetKey *key, int64 run_id, const Value *results)
 {
-	/* The time may go back too, so that a deleted row from the future hides no new ones. */
+	/* loaded_at may go back, so that a row dated in the future, once deleted, hides no new rows. */
 	static CatalogQuery note = {
 		4, "INSERT INTO transformer_catalog.source_check AS known"
 		   " SELECT $1::int, $2, unique_id, (details ->> 'max_loaded_at')::timestamptz, $3::bigint"
@@ -19,16 +17,7 @@ catalog_note_source_checks(const TargetKey *key, int64 run_id, const Value *resu
 		   " SET loaded_at = excluded.loaded_at, found_in = CASE WHEN"
 		   " excluded.loaded_at > known.loaded_at THEN excluded.found_in ELSE known.found_in END"};
 
-	catalog_query(&note, value_int(key->project_id), value_string(key->target), value_int(run_id),
-				  results);
-}
-
-static Value *
-read_dict(CatalogQuery *query, const TargetKey *key)
-{
-	Value *rows = catalog_query(query, value_int(key->project_id), value_string(key->target));
-
-	return dict_value_at(catalog_first_row(rows), 0);
+	catalog_query(&note, TARGET(key), value_int(run_id), results);
 }
 
 Value *
@@ -37,7 +26,7 @@ catalog_read_source_checks(const TargetKey *key)
 	static CatalogQuery read = {2, "SELECT jsonb_object_agg(unique_id, found_in)"
 								   " FROM transformer_catalog.source_check WHERE " THAT_TARGET};
 
-	return read_dict(&read, key);
+	return catalog_first_value(catalog_query(&read, TARGET(key)));
 }
 
 Value *
@@ -46,7 +35,7 @@ catalog_read_source_intakes(const TargetKey *key)
 	static CatalogQuery read = {2, "SELECT jsonb_object_agg(unique_id, sources)"
 								   " FROM transformer_catalog.source_intake WHERE " THAT_TARGET};
 
-	return read_dict(&read, key);
+	return catalog_first_value(catalog_query(&read, TARGET(key)));
 }
 
 void
@@ -59,5 +48,5 @@ catalog_write_source_intakes(const TargetKey *key, const Value *intakes)
 		   " INSERT INTO transformer_catalog.source_intake"
 		   " SELECT $1::int, $2, key, value FROM jsonb_each($3::jsonb) ON CONFLICT DO NOTHING"};
 
-	catalog_query(&write, value_int(key->project_id), value_string(key->target), intakes);
+	catalog_query(&write, TARGET(key), intakes);
 }

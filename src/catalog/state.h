@@ -5,7 +5,7 @@
 #include "base/value.h"
 #include "catalog/relations.h"
 
-/* Fingerprints come and go as a dict of JSON objects, by unique id. */
+/* Fingerprints are passed as a dict of JSON objects, by unique id. */
 extern Value *catalog_read_state(const TargetKey *key);
 extern void catalog_write_state(const TargetKey *key, const Value *fingerprints);
 

@@ -11,9 +11,9 @@
 #include "cli/template.h"
 #include "cli/util.h"
 
-#define MOST_PACKAGES 1000
+#define MAX_PACKAGES 1000
 
-/* All is fetched into this folder first, so that a failure leaves the old packages. */
+/* Packages are fetched into this folder first, so that a failure leaves the old packages. */
 static char *staging;
 
 static void
@@ -28,7 +28,7 @@ create_staging(const LocalProject *project, const char *installed)
 	const char *root = path_resolve(project->folder);
 	const char *resolved;
 
-	/* Its contents are about to be deleted. */
+	/* The folder's contents are about to be deleted, so it must be inside the project. */
 	folder_create(installed);
 	resolved = path_resolve(installed);
 	if (!path_is_prefix_of_path(root, resolved) || strcmp(root, resolved) == 0)
@@ -59,8 +59,8 @@ find_or_add(SimplePtrList *packages, Package *package)
 	for (SimplePtrListCell *cell = packages->head; cell != NULL; cell = cell->next, count++)
 		if (strcmp(identity(cell->ptr), identity(package)) == 0)
 			return cell->ptr;
-	if (count >= MOST_PACKAGES)
-		fail("the project needs more than %d packages", MOST_PACKAGES);
+	if (count >= MAX_PACKAGES)
+		fail("the project needs more than %d packages", MAX_PACKAGES);
 	package->scratch = psprintf("%s/%d", staging, count);
 	package->conditions = node_create(NODE_LIST);
 	simple_ptr_list_append(packages, package);
@@ -106,7 +106,7 @@ next_to_choose(const SimplePtrList *packages)
 	return NULL;
 }
 
-/* Names become those of folders. */
+/* A package's name becomes a folder's, so it must be plain and unique. */
 static void
 check_names(const SimplePtrList *packages, const LocalProject *project)
 {
@@ -126,7 +126,7 @@ check_names(const SimplePtrList *packages, const LocalProject *project)
 	}
 }
 
-/* A lock's list is complete, so what its packages need is not looked at. */
+/* A lock file lists every package, so with is_lock their own dependencies are not read. */
 static SimplePtrList
 choose_packages(const Node *entries, bool is_lock, const LocalProject *project)
 {

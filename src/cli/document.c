@@ -243,7 +243,7 @@ document_parse(const char *yaml, const char *name)
 	return root;
 }
 
-/* JSON is YAML, but for escaping a character as two surrogates. */
+/* JSON is valid YAML, except for surrogate pairs, which are rewritten as one escape. */
 Node *
 document_parse_json(const char *json, const char *name)
 {

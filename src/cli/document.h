@@ -28,12 +28,12 @@ extern Node *document_parse(const char *yaml, const char *name);
 extern Node *document_parse_json(const char *json, const char *name);
 extern Node *document_read(const char *path); /* NULL if there is no such file */
 
-/* As Python's json.dumps() spaces and escapes it. */
+/* The node as JSON, spaced and escaped as by Python's json.dumps(). */
 extern char *document_json(const Node *node, bool sort_keys);
 
 extern Node *node_create(NodeKind kind);
 extern Node *node_string(const char *text);
-extern Node *node_plain(const char *text); /* what YAML makes of it without quotes */
+extern Node *node_plain(const char *text); /* the text as an unquoted YAML scalar */
 extern void node_append(Node *parent, const char *new_key, Node *item);
 extern void node_set(Node *map, const char *key, Node *item);
 

@@ -35,7 +35,7 @@ entry_record(const LocalProject *project, Node *entry)
 	return document_json(record, true);
 }
 
-/* By this dbt knows whether the lock is for the present list. */
+/* dbt's sha1_hash, which tells whether the lock file was made from the present packages.yml. */
 static char *
 entries_hash(const LocalProject *project, const Node *entries)
 {
@@ -68,7 +68,7 @@ lock_read(const LocalProject *project, const Node *entries)
 	return node_as_list(node_get(lock, "packages"));
 }
 
-/* Quoted where PyYAML would, so that the two programs do not rewrite each other's lines. */
+/* Quotes a text where PyYAML would, so that dbt and we do not rewrite each other's lines. */
 static const char *
 scalar(const char *text)
 {

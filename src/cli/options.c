@@ -1,7 +1,6 @@
 /* The command line, and the variables that stand in for its flags. */
 #include "postgres_fe.h"
 
-#include "base/client.h"
 #include "cli/options.h"
 #include "cli/util.h"
 
@@ -67,7 +66,7 @@ static const Flag flags[] = {
 	{"--use-colors", SWITCH, FIELD(use_colors), ANY_COMMAND, "USE_COLORS"},
 	{"--write-json", SWITCH, FIELD(write_json), ANY_COMMAND, "WRITE_JSON"},
 
-	/* These tune dbt's own parser, cache and log, and change no result. */
+	/* These flags tune dbt's own parser, cache and log, and change no result. */
 	{"-d, --debug, --partial-parse, --static-parser, --use-experimental-parser, --populate-cache,"
 	 " --cache-selected-only, --send-anonymous-usage-stats, --use-colors-file, --static, --compile",
 	 SWITCH, FIELD(ignored), ANY_COMMAND},
@@ -75,7 +74,7 @@ static const Flag flags[] = {
 	 ONE, FIELD(ignored), ANY_COMMAND},
 };
 
-/* These would change what dbt does. */
+/* These variables change what dbt does, so ignoring them would give another result. */
 static const char *const unsupported_variables[] = {
 	"DEFER",  "EMPTY", "EVENT_TIME_END", "EVENT_TIME_START", "FAVOR_STATE",
 	"SAMPLE", "STATE", "STORE_FAILURES", "WARN_ERROR",		 "WARN_ERROR_OPTIONS",
@@ -132,7 +131,7 @@ print_help(const Command *command, const Command *commands)
 			printf("  %-34s %s\n", flags[i].spellings, flags[i].help);
 }
 
-/* Returns the last argument that it used. */
+/* Reads one flag and its values, and returns the last argument that it used. */
 static char **
 read_flag(Options *options, char **argument)
 {

@@ -68,7 +68,7 @@ extern Node *options_to_send(const Options *options, int groups);
 extern bool option_is_on(const char *value, bool by_default);
 extern Node *option_mapping(const char *yaml, const char *flag); /* NULL if yaml is */
 
-/* Such a mapping as a jsonb argument, from which the server can restore its mappings' keys. */
+/* A mapping as a jsonb argument, with a note of the keys' order and types: see KEYS_KEY. */
 extern char *option_json(const Node *mapping); /* NULL if mapping is */
 
 #endif

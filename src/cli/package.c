@@ -11,7 +11,7 @@
 #include "cli/version.h"
 
 #define USUAL_HUB "https://hub.getdbt.com/"
-#define PATIENCE_SECONDS 30L
+#define TIMEOUT_SECONDS 30L
 
 Node *
 package_entries(const char *folder)
@@ -72,7 +72,7 @@ choose_git(Package *package, const LocalProject *project)
 	const char *repository = psprintf("--git-dir=%s.git", package->scratch);
 	const char *tree = psprintf("--work-tree=%s", package->scratch);
 
-	/* A git hook that runs this has it set, to the user's own index. */
+	/* Inside a git hook, this variable names the user's own index, which must not be touched. */
 	unsetenv("GIT_INDEX_FILE");
 	folder_create(package->scratch);
 	program_run((const char *[]){"git", repository, tree, "init", "--quiet", NULL});
@@ -109,8 +109,8 @@ download(const char *url)
 	curl_easy_setopt(transfer, CURLOPT_FOLLOWLOCATION, 1L);
 	curl_easy_setopt(transfer, CURLOPT_MAXREDIRS, 10L);
 	curl_easy_setopt(transfer, CURLOPT_FAILONERROR, 1L);
-	curl_easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT, PATIENCE_SECONDS);
-	curl_easy_setopt(transfer, CURLOPT_LOW_SPEED_TIME, PATIENCE_SECONDS);
+	curl_easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT, TIMEOUT_SECONDS);
+	curl_easy_setopt(transfer, CURLOPT_LOW_SPEED_TIME, TIMEOUT_SECONDS);
 	curl_easy_setopt(transfer, CURLOPT_LOW_SPEED_LIMIT, 1L);
 	curl_easy_setopt(transfer, CURLOPT_ERRORBUFFER, problem);
 	curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, receive_bytes);

@@ -28,7 +28,7 @@ struct Package
 	const char *address;
 	Node *conditions; /* the versions or revisions that all entries for it ask for */
 	bool allows_prerelease;
-	const char *scratch; /* a path that is its to make */
+	const char *scratch; /* a path in the staging folder, for this package alone */
 
 	bool is_chosen;
 	const char *pin;

@@ -6,7 +6,6 @@
 #include "common/string.h"
 
 #include "base/bounds.h"
-#include "base/client.h"
 #include "cli/project.h"
 #include "cli/template.h"
 #include "cli/util.h"
@@ -16,29 +15,7 @@
 
 extern char **environ;
 
-/* These three follow what the server keeps: project/files.c. */
-static const char *const top_files[] = {
-	PROJECT_FILE, "packages.yml", "dependencies.yml", "package-lock.yml", "selectors.yml",
-	".dbtignore", NULL,
-};
-
-static const char *const extensions[] = {
-	".sql", ".yml", ".yaml", ".csv", ".md", ".py", ".jinja", ".jinja2", ".j2",
-};
-
-static const struct
-{
-	const char *key;
-	const char *usual_folder;
-} folder_keys[] = {
-	{"model-paths", "models"},		{"source-paths", NULL},
-	{"seed-paths", "seeds"},		{"data-paths", NULL},
-	{"test-paths", "tests"},		{"macro-paths", "macros"},
-	{"analysis-paths", "analyses"}, {"snapshot-paths", "snapshots"},
-	{"docs-paths", NULL},			{"function-paths", "functions"},
-};
-
-/* The reading of the project itself, or of one installed package. */
+/* The state of reading the project's own files, or those of one installed package. */
 typedef struct Walk
 {
 	const char *prefix;		  /* the package's folder, from the project's */
@@ -89,7 +66,7 @@ project_open(const Options *options)
 	const Node *settings = project_settings(folder);
 	const Node *vars = option_mapping(options->vars, "--vars");
 	const char *packages =
-		path_below(folder_setting(settings, "packages-install-path", vars, "dbt_packages"));
+		path_below(folder_setting(settings, "packages-install-path", vars, USUAL_PACKAGES_FOLDER));
 	const char *output = options->target_path != NULL
 							 ? options->target_path
 							 : folder_setting(settings, "target-path", vars, "target");
@@ -106,23 +83,6 @@ project_open(const Options *options)
 		.output_folder = path_join(folder, output),
 	};
 	return project;
-}
-
-static bool
-is_hidden(const char *name)
-{
-	return strchr(".#~", name[0]) != NULL;
-}
-
-static bool
-is_wanted_file(const char *name)
-{
-	const char *extension = strrchr(name, '.');
-
-	for (size_t i = 0; extension != NULL && i < lengthof(extensions); i++)
-		if (pg_strcasecmp(extension, extensions[i]) == 0)
-			return !is_hidden(name) && strcmp(name, PROFILES_FILE) != 0;
-	return false;
 }
 
 static bool
@@ -159,7 +119,7 @@ add_file(Walk *walk, const char *path)
 
 	if (stat(resolved, &status) != 0 || !S_ISREG(status.st_mode))
 		fail("\"%s\" is not a regular file", upload_path(walk, path));
-	if (!is_wanted_file(path_name(resolved)) && !is_one_of(path_name(resolved), top_files))
+	if (!is_source_file(path_name(resolved)) && !is_top_file(path_name(resolved)))
 		fail("\"%s\" is a link to a file that is no part of a dbt project",
 			 upload_path(walk, path));
 	if (walk->files->count >= LIMIT_PROJECT_FILES)
@@ -181,11 +141,11 @@ add_folder(Walk *walk, const char *path)
 		const char *child = path_join(path, name->val);
 		struct stat status;
 
-		if (is_hidden(name->val))
+		if (is_hidden_name(name->val))
 			continue;
 		if (stat(path_join(resolved, name->val), &status) != 0 || !S_ISDIR(status.st_mode))
 		{
-			if (is_wanted_file(name->val))
+			if (is_source_file(name->val))
 				add_file(walk, child);
 		}
 		else if (path_is_prefix_of_path(resolve_inside(walk, child), resolved))
@@ -199,14 +159,8 @@ add_folder(Walk *walk, const char *path)
 static void
 add_setting_folder(Walk *walk, const Node *setting)
 {
-	char *folder = pstrdup(node_text(setting));
-	char *template = strchr(folder, '{');
+	const char *folder = cut_at_template(pstrdup(node_text(setting)));
 
-	if (template != NULL)
-	{
-		template[1] = '\0';
-		get_parent_directory(folder);
-	}
 	if (path_below(folder) == NULL)
 		node_fail(setting, psprintf("path \"%s\" is not inside the project's folder", folder));
 	if (path_exists(path_join(walk->root, folder)))
@@ -235,13 +189,15 @@ add_package(const LocalProject *project, const char *prefix, Node *files)
 	for (const char *const *file = top_files; *file != NULL; file++)
 		if (path_exists(path_join(walk.root, *file)))
 			add_file(&walk, *file);
-	for (size_t i = 0; i < lengthof(folder_keys); i++)
+	for (const FolderSetting *setting = folder_settings; setting->key != NULL; setting++)
 	{
-		Node *given = node_get(settings, folder_keys[i].key);
+		Node *given = node_get(settings, setting->key);
 		const Node *folders;
 
-		if (given == NULL && folder_keys[i].usual_folder != NULL)
-			given = node_string(folder_keys[i].usual_folder);
+		if (given == NULL && setting->old_key != NULL)
+			given = node_get(settings, setting->old_key);
+		if (given == NULL && setting->folder != NULL)
+			given = node_string(setting->folder);
 		folders = node_as_list(given);
 		for (int k = 0; k < folders->count; k++)
 			add_setting_folder(&walk, folders->items[k]);
@@ -260,7 +216,7 @@ project_files(const LocalProject *project)
 	if (path_exists(installed))
 		names = folder_entries(installed);
 	for (const SimpleStringListCell *name = names.head; name != NULL; name = name->next)
-		if (!is_hidden(name->val) &&
+		if (!is_hidden_name(name->val) &&
 			path_exists(psprintf("%s/%s/%s", installed, name->val, PROJECT_FILE)))
 			add_package(project, path_join(project->packages_folder, name->val), files);
 	return files;
@@ -273,7 +229,7 @@ pass_on(Node *environment, const char *name)
 		node_set(environment, name, node_string(getenv(name)));
 }
 
-/* For env_var(name): any variable whose name the same text has in quotes. */
+/* For env_var(name), sends each variable whose name is in quotes anywhere in the same text. */
 static void
 pass_on_quoted(Node *environment, const char *text)
 {
@@ -287,7 +243,7 @@ pass_on_quoted(Node *environment, const char *text)
 	}
 }
 
-/* Returns whether the text may also ask for a variable whose name it computes. */
+/* Sends the variables that env_var() calls name. Returns whether the text may compute a name. */
 static bool
 pass_on_named(Node *environment, const char *text)
 {
@@ -356,7 +312,7 @@ project_environment(const Node *files, const Options *options)
 			node_append(withheld, NULL, node_string(name));
 	}
 
-	/* So that env_var() does not take its default for a variable that is set. */
+	/* The server needs the other names, so that env_var() takes no default for one that is set. */
 	if (has_computed_name)
 		node_set(environment, WITHHELD_KEY, withheld);
 	return environment;

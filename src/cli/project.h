@@ -2,10 +2,8 @@
 #ifndef TRANSFORMER_CLI_PROJECT_H
 #define TRANSFORMER_CLI_PROJECT_H
 
+#include "base/project_files.h"
 #include "cli/options.h"
-
-#define PROJECT_FILE "dbt_project.yml"
-#define PROFILES_FILE "profiles.yml"
 
 typedef struct LocalProject
 {
@@ -32,7 +30,7 @@ typedef struct Target
 	const char *name;		   /* may be NULL then */
 	const char *schema;		   /* likewise */
 	const char *stored_name;
-	const char *harmless_profiles; /* a profiles.yml for the server, or NULL */
+	const char *server_profiles; /* a profiles.yml for the server, or NULL */
 
 	Node *connection; /* libpq's keywords */
 	const char *role;

@@ -118,8 +118,7 @@ perform_operation(const Options *options)
 	server_value(server, server_call(server, "operation", 0, "macro", options->operand, "args",
 									 option_json(args), NULL));
 
-	/* A pooler closes a connection that is left in a transaction, with the macro's session state.
-	 */
+	/* Exiting in a transaction makes a pooler close the connection that the macro has used. */
 	server_query(server, "COMMIT AND CHAIN");
 	return EXIT_SUCCESS;
 }

@@ -86,7 +86,7 @@ receive_notice(void *state, const PGresult *notice)
 char *
 server_parameter(Server *server, const char *value)
 {
-	Assert(server->parameter_count < MOST_PARAMETERS);
+	Assert(server->parameter_count < MAX_PARAMETERS);
 	server->parameters[server->parameter_count++] = value;
 	return psprintf("$%d", server->parameter_count);
 }
@@ -262,7 +262,7 @@ server_connect(Server *server)
 		server_query(server, "BEGIN ISOLATION LEVEL READ COMMITTED; SHOW statement_timeout"), 0,
 		"statement_timeout");
 
-	/* Not sooner: a pooler cannot cancel the wait for one of its connections. */
+	/* Until now Ctrl-C just exits, since a pooler cannot cancel the wait for a connection. */
 	SetCancelConn(server->connection);
 	setup_cancel_handler(NULL);
 	set_up_transaction(server);
@@ -284,8 +284,8 @@ server_upload(Server *server)
 	Node *files = project_files(server->project);
 
 	server->env = document_json(project_environment(files, server->options), false);
-	if (server->target->harmless_profiles != NULL)
-		node_append(files, PROFILES_FILE, node_string(server->target->harmless_profiles));
+	if (server->target->server_profiles != NULL)
+		node_append(files, PROFILES_FILE, node_string(server->target->server_profiles));
 	return strtoint(server_value(server, server_call(server, "load_files", 0, "files",
 													 document_json(files, false), NULL)),
 					NULL, 10);

@@ -7,7 +7,7 @@
 #include "cli/project.h"
 
 /* No call has as many arguments as the client has flags. */
-#define MOST_PARAMETERS (int) (sizeof(Options) / sizeof(char *))
+#define MAX_PARAMETERS (int) (sizeof(Options) / sizeof(char *))
 
 typedef struct Server
 {
@@ -24,8 +24,8 @@ typedef struct Server
 	bool is_calling_macro;
 	FILE *notices;
 
-	/* Of the statement that is being put together. */
-	const char *parameters[MOST_PARAMETERS];
+	/* The parameters of the statement that is being put together. */
+	const char *parameters[MAX_PARAMETERS];
 	int parameter_count;
 	bool restores_timeout;
 } Server;
@@ -43,7 +43,7 @@ extern Server *server_deploy(const Options *options);
 extern Server *server_try_out(const Options *options);
 extern int server_upload(Server *server); /* returns the number of nodes */
 
-/* Its placeholder in the next statement. */
+/* Adds a parameter to the next statement, and returns its placeholder. */
 extern char *server_parameter(Server *server, const char *value);
 
 /*

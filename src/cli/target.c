@@ -26,11 +26,10 @@ static const struct
 	{"sslrootcert", "sslrootcert"},
 };
 
-static const char *const harmless_keys[] = {"type", "schema", "threads", NULL};
+static const char *const server_keys[] = {"type", "schema", "threads", NULL};
 
 /* For PostgreSQL the database is part of the connection, and may be a secret. */
-static const char *const harmless_remote_keys[] = {"database", "catalog", "session_properties",
-												   NULL};
+static const char *const remote_server_keys[] = {"database", "catalog", "session_properties", NULL};
 
 static const char *
 find_profiles(const LocalProject *project, const Options *options)
@@ -86,17 +85,18 @@ single_entry(const char *key, Node *value)
 	return map;
 }
 
-/* The one target is its default, so that SQL callers need not name it. */
+/* A profile without credentials. Its only target is its default, so SQL callers need not name it.
+ */
 static char *
-harmless_profiles(const LocalProject *project, const Target *target, const Node *output,
-				  bool is_postgres)
+server_profiles(const LocalProject *project, const Target *target, const Node *output,
+				bool is_postgres)
 {
 	Node *kept = node_create(NODE_MAP);
 	Node *profile = single_entry("outputs", single_entry(target->name, kept));
 
 	for (int i = 0; i < output->count; i++)
-		if (is_one_of(output->keys[i], harmless_keys) ||
-			(!is_postgres && is_one_of(output->keys[i], harmless_remote_keys)))
+		if (is_one_of(output->keys[i], server_keys) ||
+			(!is_postgres && is_one_of(output->keys[i], remote_server_keys)))
 			node_append(kept, output->keys[i],
 						template_render(output->items[i], project->vars, SECRETS_REFUSED));
 	node_append(profile, "target", node_string(target->name));
@@ -122,15 +122,15 @@ read_profile(Target *target, const LocalProject *project, const char *name)
 	if (type == NULL || target->schema == NULL)
 		node_fail(output, psprintf("target \"%s\" needs a type and a schema", target->name));
 
-	/* Another warehouse's credentials are not for PostgreSQL's eyes. */
+	/* Another warehouse's credentials must not be sent to PostgreSQL. */
 	if (strcmp(type, "postgres") == 0)
 		read_connection(target, output, project->vars);
 	else
 		fprintf(stderr,
 				"Target \"%s\" has the type %s, so libpq's variables say where PostgreSQL is.\n",
 				target->name, type);
-	target->harmless_profiles =
-		harmless_profiles(project, target, output, strcmp(type, "postgres") == 0);
+	target->server_profiles =
+		server_profiles(project, target, output, strcmp(type, "postgres") == 0);
 }
 
 Target *

@@ -8,7 +8,7 @@
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 #define SPACE " \t\r\n"
 
-/* Every value is text, since all that uses one takes text. */
+/* A template being rendered. Every value is text, which is all that its callers need. */
 typedef struct Template
 {
 	const Node *source;
@@ -61,7 +61,7 @@ read_string(Template *template)
 	return pnstrdup(start, end - start);
 }
 
-/* At most two, if a parenthesis follows. */
+/* Reads up to two arguments if a parenthesis follows, and returns their number. */
 static int
 read_arguments(Template *template, const char **arguments)
 {

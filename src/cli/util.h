@@ -5,11 +5,11 @@
 #include "fe_utils/simple_list.h"
 #include "lib/stringinfo.h"
 
+#include "base/client.h"
+
 /* dbt's exit codes, besides 0. */
 #define EXIT_NODE_FAILED 1
 #define EXIT_NOT_RUN 2
-
-#define SECRET_PREFIX "DBT_ENV_SECRET"
 
 extern int failure_exit_code;
 
@@ -21,7 +21,7 @@ extern bool is_one_of(const char *word, const char *const *words); /* these end 
 extern bool matches(const char *text, const char *extended_regex);
 extern char *replace_all(const char *text, const char *old, const char *new);
 
-/* Masks the secret environment variables, and what was added. The server masks its own output. */
+/* Masks secret environment variables and each secret_add() text. The server masks its own. */
 extern char *without_secrets(const char *text);
 extern void secret_add(const char *text);
 
@@ -30,7 +30,7 @@ extern char *path_resolve(const char *path);
 extern const char *path_name(const char *path);
 extern bool path_exists(const char *path);
 
-/* In its shortest spelling, which is "." for the folder itself; NULL if it leaves the folder. */
+/* A relative path in its shortest spelling, "." for the folder itself; NULL if it leads out. */
 extern char *path_below(const char *path);
 
 extern SimpleStringList folder_entries(const char *folder); /* sorted */
@@ -39,7 +39,7 @@ extern char *file_read(const char *path); /* UTF-8 text */
 extern void file_write(const char *path, const char *bytes, size_t length);
 extern void file_write_text(const char *path, const char *text);
 
-/* Without a shell. Returns what it printed, and fails with that if it does. */
+/* Runs a program without a shell, and returns its output. If it fails, so does the client. */
 extern char *program_run(const char *const *arguments);
 
 #endif

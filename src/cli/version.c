@@ -30,7 +30,7 @@ version_is_prerelease(const char *version_or_condition)
 	return prerelease(version_or_condition)[0] != '\0';
 }
 
-/* Part by part between dots: numbers by their value, and before words. */
+/* Compares the parts between dots in turn: numbers by value, and numbers before words. */
 static int
 compare_parts(const char *left, const char *right)
 {

@@ -15,11 +15,8 @@ typedef struct Invocation
 	const char *id;
 	TimestampTz started_at;
 	const RunOptions *options;
-	bool full_refresh;
-	bool fail_fast;
-	Value *arguments; /* further entries of invocation_args_dict */
-	Value *target;	  /* name, type, database, schema, threads, profile_name */
-	Value *vars;	  /* as on dbt's command line */
+	Value *target; /* name, type, database, schema, threads, profile_name */
+	Value *vars;   /* as on dbt's command line */
 	Value *env;
 	Value *source_settings;
 	Value *selected; /* the unique ids that will run, once they are known */

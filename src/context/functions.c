@@ -11,8 +11,6 @@
 #include "context/internal.h"
 #include "jinja/python.h"
 
-#define SECRET_PREFIX "DBT_ENV_SECRET"
-
 const char *
 context_optional_text(const Value *argument)
 {

@@ -84,17 +84,13 @@ static Value *
 make_arguments(TemplateContext *context)
 {
 	const Invocation *invocation = context->invocation;
-	Value *arguments = copy_of_dict(invocation->arguments);
+	Value *arguments = run_options_as_flags(invocation->options);
 
 	dict_set_str(arguments, "which", invocation->command);
-	dict_set(arguments, "full_refresh", value_bool(invocation->full_refresh));
-	dict_set(arguments, "fail_fast", value_bool(invocation->fail_fast));
 	dict_set(arguments, "vars", copy_of_dict(invocation->vars));
 	set_default(arguments, "invocation_command",
 				value_string(psprintf("dbt %s", invocation->command)));
 	set_default(arguments, "indirect_selection", value_string("eager"));
-	set_default(arguments, "select", value_tuple());
-	set_default(arguments, "exclude", value_tuple());
 	for (size_t i = 0; i < lengthof(fixed_flags); i++)
 		set_default(arguments, fixed_flags[i].name, value_bool(fixed_flags[i].value));
 	return arguments;

@@ -19,18 +19,19 @@ extern Bitmapset *graph_with_descendants(const Project *project, const Bitmapset
 extern bool graph_is_test(const ProjectNode *node);
 
 /* What some selectors need to know of earlier runs. Each is a dict by unique id. */
-typedef enum PastFact
+typedef enum PreviousPart
 {
-	PAST_FINGERPRINTS, /* as of each node's last successful build */
-	PAST_RESULTS,	   /* of the latest run: dicts with a status */
-	PAST_FRESHER /* sources with new rows, and the nodes that lack them; only the keys count */
-} PastFact;
+	PREVIOUS_FINGERPRINTS, /* as of each node's last successful build */
+	PREVIOUS_RESULTS,	   /* of the latest run: dicts with a status */
+	PREVIOUS_FRESHER /* sources with new rows, and the nodes that lack them; only the keys count */
+} PreviousPart;
 
-typedef struct Past
+/* As dbt's class of this name. A part is read only if a selector needs it. */
+typedef struct PreviousState
 {
-	Value *(*recall)(const void *state, PastFact fact);
-	const void *state;
-} Past;
+	Value *(*read)(const void *arg, PreviousPart part);
+	const void *arg;
+} PreviousState;
 
 /* As on dbt's command line. Any may be NULL. */
 typedef struct Selection
@@ -44,7 +45,7 @@ typedef struct Selection
 
 /* Nodes of every type but hooks, with the tests that they select indirectly. */
 extern Bitmapset *graph_select(const Project *project, const Selection *selection,
-							   const Past *past);
+							   const PreviousState *previous);
 
 /* Fails if selectors.yml is not valid. */
 extern void graph_check_selectors(const Project *project);

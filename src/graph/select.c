@@ -23,17 +23,18 @@ graph_is_test(const ProjectNode *node)
 }
 
 static Bitmapset *
-match_with_graph_operators(const Project *project, const Past *past, const Criterion *criterion)
+match_with_graph_operators(const Project *project, const PreviousState *previous,
+						   const Criterion *criterion)
 {
-	const Bitmapset *matched = selector_match(project, past, criterion);
+	const Bitmapset *matched = selector_match(project, previous, criterion);
 
 	if (criterion->childrens_parents)
 		return graph_with_ancestors(
-			project, selector_children(project, past, criterion, matched, GRAPH_ANY_DEPTH),
+			project, selector_children(project, previous, criterion, matched, GRAPH_ANY_DEPTH),
 			GRAPH_ANY_DEPTH);
 	return bms_join(
 		graph_with_ancestors(project, matched, criterion->parents_depth),
-		selector_children(project, past, criterion, matched, criterion->children_depth));
+		selector_children(project, previous, criterion, matched, criterion->children_depth));
 }
 
 static Bitmapset *
@@ -84,10 +85,10 @@ admit_tests(const Project *project, const Selector *selector, Selected *selected
 }
 
 static void
-evaluate_criterion(const Project *project, const Past *past, const Selector *selector,
+evaluate_criterion(const Project *project, const PreviousState *previous, const Selector *selector,
 				   Selected *selected)
 {
-	Bitmapset *nodes = match_with_graph_operators(project, past, &selector->criterion);
+	Bitmapset *nodes = match_with_graph_operators(project, previous, &selector->criterion);
 
 	selected->candidates =
 		selector->indirect == INDIRECT_EMPTY ? bms_copy(nodes) : with_their_tests(project, nodes);
@@ -105,7 +106,7 @@ combine(SelectorKind kind, Bitmapset *so_far, const Bitmapset *part)
 }
 
 static const Selected *
-evaluate(const Project *project, const Past *past, Selector *selector)
+evaluate(const Project *project, const PreviousState *previous, Selector *selector)
 {
 	Selected *selected;
 	ListCell *cell;
@@ -117,10 +118,10 @@ evaluate(const Project *project, const Past *past, Selector *selector)
 
 	selected = selector->selected = palloc0(sizeof(Selected));
 	if (selector->kind == SELECTOR_CRITERION)
-		evaluate_criterion(project, past, selector, selected);
+		evaluate_criterion(project, previous, selector, selected);
 	foreach (cell, selector->parts)
 	{
-		const Selected *part = evaluate(project, past, lfirst(cell));
+		const Selected *part = evaluate(project, previous, lfirst(cell));
 		SelectorKind kind = foreach_current_index(cell) == 0 ? SELECTOR_UNION : selector->kind;
 
 		selected->nodes = combine(kind, selected->nodes, part->nodes);
@@ -187,12 +188,13 @@ is_blank(const ProjectNode *node)
 }
 
 Bitmapset *
-graph_select(const Project *project, const Selection *selection, const Past *past)
+graph_select(const Project *project, const Selection *selection, const PreviousState *previous)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "selection", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	const Bitmapset *nodes = evaluate(project, past, choose_selector(project, selection))->nodes;
+	const Bitmapset *nodes =
+		evaluate(project, previous, choose_selector(project, selection))->nodes;
 	Bitmapset *result = NULL;
 
 	MemoryContextSwitchTo(caller);

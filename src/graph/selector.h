@@ -65,11 +65,11 @@ extern Selector *selector_from_yaml(const Value *definitions, const char *name,
 /* selector_methods.c */
 extern const SelectorMethod *selector_method(const char *name);
 extern const char *selector_method_name(const SelectorMethod *method);
-extern Bitmapset *selector_match(const Project *project, const Past *past,
+extern Bitmapset *selector_match(const Project *project, const PreviousState *previous,
 								 const Criterion *criterion);
 
 /* The matched nodes, with those of their descendants that the criterion's "+" adds. */
-extern Bitmapset *selector_children(const Project *project, const Past *past,
+extern Bitmapset *selector_children(const Project *project, const PreviousState *previous,
 									const Criterion *criterion, const Bitmapset *matched,
 									int depth);
 

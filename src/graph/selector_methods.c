@@ -22,8 +22,8 @@ typedef struct Search
 	List *parts;	  /* the same, split at dots */
 	Value *paths;	  /* for path: the files and folders that it names, as a dict's keys */
 
-	const Past *past;
-	const Value *recalled;	   /* what the method has asked of it */
+	const PreviousState *previous;
+	const Value *part;		   /* the part of that which the method has read */
 	const Value *fingerprints; /* for state: those of the nodes as they are now */
 } Search;
 
@@ -375,9 +375,9 @@ matches_version(const Search *search, const ProjectNode *node)
 }
 
 static void
-recall(Search *search, PastFact fact)
+read_previous(Search *search, PreviousPart part)
 {
-	search->recalled = search->past->recall(search->past->state, fact);
+	search->part = search->previous->read(search->previous->arg, part);
 }
 
 static void
@@ -385,7 +385,7 @@ prepare_state(Search *search)
 {
 	const Project *project = search->project;
 
-	recall(search, PAST_FINGERPRINTS);
+	read_previous(search, PREVIOUS_FINGERPRINTS);
 	search->fingerprints =
 		fingerprints_of(project, bms_add_range(NULL, 0, list_length(project->nodes) - 1));
 }
@@ -393,7 +393,7 @@ prepare_state(Search *search)
 static bool
 matches_state(const Search *search, const ProjectNode *node)
 {
-	const Value *old = dict_get(search->recalled, node->unique_id);
+	const Value *old = dict_get(search->part, node->unique_id);
 	const Value *new = dict_get(search->fingerprints, node->unique_id);
 
 	if (is_value(search, "new") || is_value(search, "old"))
@@ -409,25 +409,25 @@ matches_state(const Search *search, const ProjectNode *node)
 static void
 prepare_result(Search *search)
 {
-	recall(search, PAST_RESULTS);
+	read_previous(search, PREVIOUS_RESULTS);
 }
 
 static bool
 matches_result(const Search *search, const ProjectNode *node)
 {
-	return is_value(search, dict_get_str(dict_get(search->recalled, node->unique_id), "status"));
+	return is_value(search, dict_get_str(dict_get(search->part, node->unique_id), "status"));
 }
 
 static void
 prepare_source_status(Search *search)
 {
-	recall(search, PAST_FRESHER);
+	read_previous(search, PREVIOUS_FRESHER);
 }
 
 static bool
 matches_source_status(const Search *search, const ProjectNode *node)
 {
-	return dict_get(search->recalled, node->unique_id) != NULL;
+	return dict_get(search->part, node->unique_id) != NULL;
 }
 
 static const SelectorMethod methods[] = {
@@ -491,7 +491,7 @@ check_choice(const SelectorMethod *method, const char *text)
 }
 
 Bitmapset *
-selector_children(const Project *project, const Past *past, const Criterion *criterion,
+selector_children(const Project *project, const PreviousState *previous, const Criterion *criterion,
 				  const Bitmapset *matched, int depth)
 {
 	Bitmapset *nodes = graph_with_descendants(project, matched, depth);
@@ -501,7 +501,7 @@ selector_children(const Project *project, const Past *past, const Criterion *cri
 		return nodes;
 
 	/* A source is not fresher for a node that has been built from its newest rows. */
-	fresher = past->recall(past->state, PAST_FRESHER);
+	fresher = previous->read(previous->arg, PREVIOUS_FRESHER);
 	for (int index = -1; (index = bms_next_member(nodes, index)) >= 0;)
 		if (dict_get(fresher, ((const ProjectNode *) list_nth(project->nodes, index))->unique_id) ==
 			NULL)
@@ -510,10 +510,10 @@ selector_children(const Project *project, const Past *past, const Criterion *cri
 }
 
 Bitmapset *
-selector_match(const Project *project, const Past *past, const Criterion *criterion)
+selector_match(const Project *project, const PreviousState *previous, const Criterion *criterion)
 {
 	const SelectorMethod *method = criterion->method;
-	Search search = {project, criterion, value_str(criterion->value), .past = past};
+	Search search = {project, criterion, value_str(criterion->value), .previous = previous};
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "selector match", ALLOCSET_DEFAULT_SIZES);
 	Bitmapset *matched = NULL;

@@ -493,7 +493,8 @@ materialize_node(const Build *build, const ProjectNode *node, const List *gating
 		.node = node,
 		.engine = invocation->engine,
 		.target = node->relation,
-		.full_refresh = dict_get_bool(node->config, "full_refresh", invocation->full_refresh),
+		.full_refresh =
+			dict_get_bool(node->config, "full_refresh", invocation->options->full_refresh),
 		.script_count_at_start = invocation->engine->script_count,
 		.result = result,
 	};

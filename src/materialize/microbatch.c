@@ -269,12 +269,12 @@ first_failed_period(const char *message, Timestamp fallback)
 static Timestamp
 start_of_retry(const Job *job, const BatchSize *size, Timestamp start)
 {
-	const Value *arguments = job->build->project->invocation->arguments;
+	const RunOptions *options = job->build->project->invocation->options;
 
-	while (!value_is_missing(dict_get(arguments, "retried_run")))
+	while (options->retried_run != NULL)
 	{
 		const Value *run =
-			recall_run(&job->build->target, RUN_ANY, dict_get(arguments, "retried_run"));
+			recall_run(&job->build->target, RUN_ANY, value_int(*options->retried_run));
 		const Value *result = dict_get(recall_results(run), job->node->unique_id);
 		Timestamp latest;
 
@@ -286,7 +286,7 @@ start_of_retry(const Job *job, const BatchSize *size, Timestamp start)
 		if (result != NULL && strcmp(dict_get_str(result, "status"), "partial success") == 0)
 			return Min(start, period_start(size, first_failed_period(
 													 dict_get_str(result, "message"), start)));
-		arguments = dict_get(run, "arguments");
+		options = run_options_read(dict_get(run, "arguments"));
 	}
 	return start;
 }

@@ -13,7 +13,7 @@
 static bool
 may_adopt(const Job *job)
 {
-	return dict_get_bool(job->build->project->invocation->arguments, "adopt", false);
+	return job->build->project->invocation->options->adopt;
 }
 
 /* Whether a relation that the target did not build is there, and has not been given to it. */

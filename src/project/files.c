@@ -10,16 +10,6 @@
 #include "base/utf8.h"
 #include "base/yaml_value.h"
 #include "project/files.h"
-#include "project/folders.h"
-
-static const char *const top_files[] = {
-	PROJECT_FILE,		"packages.yml",	 "dependencies.yml",
-	"package-lock.yml", "selectors.yml", ".dbtignore",
-};
-
-static const char *const extensions[] = {
-	".sql", ".yml", ".yaml", ".csv", ".md", ".py", ".jinja", ".jinja2", ".j2",
-};
 
 FileSet *
 file_set_create(void)
@@ -36,14 +26,14 @@ project_folders(const Value *settings, const char *key)
 {
 	const Value *folders = dict_get(settings, key);
 
-	for (size_t i = 0; i < lengthof(folder_settings) && value_is_missing(folders); i++)
+	for (const FolderSetting *setting = folder_settings; setting->key != NULL; setting++)
 	{
-		if (strcmp(folder_settings[i].key, key) != 0)
+		if (strcmp(setting->key, key) != 0)
 			continue;
-		if (folder_settings[i].old_key != NULL)
-			folders = dict_get(settings, folder_settings[i].old_key);
+		if (value_is_missing(folders) && setting->old_key != NULL)
+			folders = dict_get(settings, setting->old_key);
 		if (value_is_missing(folders))
-			folders = value_string(folder_settings[i].folder);
+			folders = value_string_or_none(setting->folder);
 	}
 	return value_strings(folders);
 }
@@ -73,19 +63,10 @@ path_within(const char *path, const char *folder)
 	return path + length + (path[length] == '/');
 }
 
-/* A template can name any folder below its fixed beginning. */
 static Value *
 fixed_folder(const char *setting)
 {
-	char *folder = pstrdup(setting);
-	char *template = strchr(folder, '{');
-
-	if (template != NULL)
-	{
-		template[1] = '\0';
-		get_parent_directory(folder);
-	}
-	return value_string(project_relative_path(folder));
+	return value_string(project_relative_path(cut_at_template(pstrdup(setting))));
 }
 
 static Value *
@@ -95,13 +76,13 @@ read_layout(const char *path, const char *text)
 	const char *packages = dict_get_str(settings, "packages-install-path");
 	Value *layout = value_dict();
 	Value *folders = value_list();
-	List *given = project_folders(settings, "docs-paths");
+	List *given = NIL;
 	ErrorPlace place;
 	ListCell *cell;
 
 	error_place_push(&place, NULL, NULL, path, 0);
-	for (size_t i = 0; i < lengthof(folder_settings); i++)
-		given = list_concat(given, project_folders(settings, folder_settings[i].key));
+	for (const FolderSetting *setting = folder_settings; setting->key != NULL; setting++)
+		given = list_concat(given, project_folders(settings, setting->key));
 	foreach (cell, given)
 		value_append(folders, fixed_folder(lfirst(cell)));
 	if (packages != NULL && strchr(packages, '{') != NULL)
@@ -111,44 +92,28 @@ read_layout(const char *path, const char *text)
 	}
 	dict_set(layout, "folders", folders);
 	dict_set_str(layout, "packages",
-				 project_relative_path(packages != NULL ? packages : "dbt_packages"));
+				 project_relative_path(packages != NULL ? packages : USUAL_PACKAGES_FOLDER));
 	error_place_pop(&place);
 	return layout;
-}
-
-static bool
-has_wanted_name(const char *path, bool is_folder)
-{
-	const char *slash = last_dir_separator(path);
-	const char *name = slash != NULL ? slash + 1 : path;
-	const char *extension = strrchr(name, '.');
-
-	/* Hidden files, and those of editors. */
-	if (name[0] == '.' || name[0] == '#' || name[0] == '~')
-		return false;
-	if (is_folder)
-		return true;
-	for (size_t i = 0; extension != NULL && i < lengthof(extensions); i++)
-		if (pg_strcasecmp(extension, extensions[i]) == 0)
-			return strcmp(name, PROFILES_FILE) != 0;
-	return false;
 }
 
 static bool
 package_wants(const Value *layout, const char *path, bool is_folder)
 {
 	const Value *folders = dict_get(layout, "folders");
+	const char *slash = last_dir_separator(path);
+	const char *name = slash != NULL ? slash + 1 : path;
 
-	for (size_t i = 0; !is_folder && i < lengthof(top_files); i++)
-		if (strcmp(path, top_files[i]) == 0)
-			return true;
+	if (!is_folder && is_top_file(path))
+		return true;
 	for (int i = 0; folders != NULL && i < folders->list.count; i++)
 	{
 		const char *folder = value_str(folders->list.items[i]);
 
 		if (is_folder && path_within(folder, path) != NULL)
 			return true;
-		if (path_within(path, folder) != NULL && has_wanted_name(path, is_folder))
+		if (path_within(path, folder) != NULL &&
+			(is_folder ? !is_hidden_name(name) : is_source_file(name)))
 			return true;
 	}
 	return false;

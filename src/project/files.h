@@ -2,10 +2,8 @@
 #ifndef TRANSFORMER_PROJECT_FILES_H
 #define TRANSFORMER_PROJECT_FILES_H
 
+#include "base/project_files.h"
 #include "base/value.h"
-
-#define PROJECT_FILE "dbt_project.yml"
-#define PROFILES_FILE "profiles.yml"
 
 /* What a key of dbt_project.yml such as "model-paths" names, or else dbt's default. */
 extern List *project_folders(const Value *settings, const char *key);

@@ -4,7 +4,6 @@
 #include "miscadmin.h"
 
 #include "project/files.h"
-#include "project/folders.h"
 #include "project/parser.h"
 
 #define HOOK_KEYS "pre-hook, post-hook, pre_hook, post_hook"
@@ -109,8 +108,8 @@ package_all_folders(const Package *package)
 {
 	List *prefixes = NIL;
 
-	for (int i = 0; i < lengthof(folder_settings); i++)
-		prefixes = list_concat(prefixes, package_folders(package, folder_settings[i].key));
+	for (const FolderSetting *setting = folder_settings; setting->key != NULL; setting++)
+		prefixes = list_concat(prefixes, package_folders(package, setting->key));
 	return prefixes;
 }
 

@@ -17,7 +17,8 @@
 
 #define CONNECTION_CHECK_MS 1000
 
-/* What a worker has whatever the caller has. NULL leaves the worker's own. */
+/* Settings that a worker never takes from the caller: it gets this value, or keeps its own if NULL.
+ */
 static const struct
 {
 	const char *name;
@@ -118,7 +119,7 @@ is_passed_on(const struct config_generic *setting)
 	return true;
 }
 
-/* A block that waits for a whole run lifts transaction_timeout for itself, not for the nodes. */
+/* The client turns transaction_timeout off for its own block. The nodes keep the session's. */
 static const char *
 value_for_workers(const char *name)
 {
@@ -172,7 +173,7 @@ assume_role(Oid role)
 void
 caller_become(Oid role, const Value *settings)
 {
-	/* As overrides, these are what RESET goes back to between nodes. */
+	/* The settings are made overrides, so that the RESET between nodes goes back to them. */
 	for (int i = 0; i < settings->list.count; i++)
 	{
 		const Value *setting = settings->list.items[i];

@@ -21,16 +21,16 @@ typedef struct CallerScope
 } CallerScope;
 
 /*
- * Around a project's code in the caller's own session: it cannot go back to a
- * role that the caller left, and its settings are undone. An abort leaves it too.
+ * Call these around a project's code in the caller's session. The code cannot go back to a role
+ * that the caller left, and its settings are undone afterwards, also by an abort.
  */
 extern void caller_enter(CallerScope *scope);
 extern void caller_leave(const CallerScope *scope);
 
-/* What the caller has set, for caller_become(). */
+/* The settings that the caller has changed, for caller_become(). */
 extern Value *caller_settings(void);
 
-/* In a worker, for good. */
+/* Gives a worker the caller's role and settings, for the rest of its life. */
 extern void caller_become(Oid role, const Value *settings);
 
 #endif

@@ -8,9 +8,8 @@
 #define CHANNEL_QUEUE_BYTES 65536
 
 /*
- * The leader sends JSON: what it has added to the setup, and then steps. A worker
- * sends the protocol's notices and errors, and this message with each outcome,
- * and once when it is ready.
+ * The leader sends JSON: the finished Setup, and then each Step. A worker sends the protocol's
+ * notices and errors, and a message of this type when it is ready and with each StepOutcome.
  */
 #define CHANNEL_OUTCOME 'o'
 
@@ -25,7 +24,8 @@ typedef struct WorkerChannel
 	ChannelQueue steps;
 	ChannelQueue replies;
 
-	/* The number of the step, from 1, that the leader cancelled for waiting on it. */
+	/* The number, from 1, of the step that was cancelled because it waited for the leader's lock.
+	 */
 	pg_atomic_uint32 abandoned_step;
 } WorkerChannel;
 

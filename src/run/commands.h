@@ -14,14 +14,8 @@ extern Value *command_drop(const Value *arguments);
 extern Value *command_grant(const Value *arguments);
 extern Value *command_revoke(const Value *arguments);
 
-extern Value *command_build(const Value *arguments);
-extern Value *command_run(const Value *arguments);
-extern Value *command_test(const Value *arguments);
-extern Value *command_seed(const Value *arguments);
-extern Value *command_snapshot(const Value *arguments);
-extern Value *command_freshness(const Value *arguments);
-extern Value *command_retry(const Value *arguments);
-extern Value *command_backfill(const Value *arguments);
+/* command is "build", "run", "test", "seed", "snapshot", "freshness" or "retry". */
+extern Value *invoke_command(const char *command, const Value *arguments);
 
 extern Value *command_results(const Value *arguments);
 extern Value *command_failures(const Value *arguments);

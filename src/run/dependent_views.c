@@ -10,7 +10,7 @@
 #include "run/dependent_views.h"
 
 /* Working out the columns that nodes will have once this run has built them. */
-typedef struct Outlook
+typedef struct Inference
 {
 	const Workspace *workspace;
 	Bitmapset *built; /* the changed node and its ancestors */
@@ -20,7 +20,7 @@ typedef struct Outlook
 
 	const ProjectNode *node; /* the one being described */
 	List *columns;
-} Outlook;
+} Inference;
 
 static bool
 is_selected(const Workspace *workspace, const ProjectNode *node)
@@ -50,7 +50,7 @@ current_query(void *state, const RelationName *view)
 	return is_view(node) ? compile_node(compiler_create(workspace->project, node)) : NULL;
 }
 
-/* Its new columns must not be read under a grant that the project has taken away. */
+/* A redefined view's new columns must not be read under a grant that the project has taken away. */
 static void
 was_redefined(void *state, const RelationName *view)
 {
@@ -78,18 +78,18 @@ is_pending(void *state, const RelationName *relation)
 static void
 describe_node(void *arg)
 {
-	Outlook *outlook = arg;
-	Engine *engine = outlook->workspace->invocation.engine;
-	Compiler *compiler = compiler_create_mocked(outlook->workspace->project, outlook->node,
-												&(Mocks){.inputs = outlook->inputs});
+	Inference *inference = arg;
+	Engine *engine = inference->workspace->invocation.engine;
+	Compiler *compiler = compiler_create_mocked(inference->workspace->project, inference->node,
+												&(Mocks){.inputs = inference->inputs});
 
-	outlook->columns = engine->methods->describe_query(engine, compile_node(compiler));
+	inference->columns = engine->methods->describe_query(engine, compile_node(compiler));
 }
 
 static void
-rehearse_description(void *outlook)
+rehearse_description(void *inference)
 {
-	transaction_rehearse(describe_node, outlook);
+	transaction_rehearse(describe_node, inference);
 }
 
 /* Macros, hooks and headers may need the real parents, so their failure here proves nothing. */
@@ -103,13 +103,13 @@ is_plain_sql(const Project *project, const ProjectNode *node)
 
 /* False if the node's query is sure to fail. */
 static bool
-foresee_columns(Outlook *outlook, const ProjectNode *node)
+infer_columns(Inference *inference, const ProjectNode *node)
 {
-	outlook->node = node;
-	if (node->type == RESOURCE_MODEL && transaction_try(rehearse_description, outlook) == NULL)
+	inference->node = node;
+	if (node->type == RESOURCE_MODEL && transaction_try(rehearse_description, inference) == NULL)
 		return true;
-	outlook->is_unknown = !is_plain_sql(outlook->workspace->project, node);
-	return outlook->is_unknown;
+	inference->is_unknown = !is_plain_sql(inference->workspace->project, node);
+	return inference->is_unknown;
 }
 
 static const char *
@@ -130,26 +130,26 @@ query_with_columns(const Engine *engine, const List *columns)
 }
 
 static bool
-will_get_its_query(const Outlook *outlook, const ProjectNode *node)
+will_get_its_query(const Inference *inference, const ProjectNode *node)
 {
-	const Workspace *workspace = outlook->workspace;
+	const Workspace *workspace = inference->workspace;
 	Engine *engine = workspace->invocation.engine;
 	const char *policy = dict_get_str(node->config, "on_schema_change");
 
-	if (!is_selected(workspace, node) || bms_is_member(node->index, outlook->built))
+	if (!is_selected(workspace, node) || bms_is_member(node->index, inference->built))
 		return false;
 	if (engine->methods->relation_kind(engine, &node->relation) == RELATION_ABSENT)
 		return true;
 	return node->type == RESOURCE_MODEL &&
-		   (!is_materialized_as(node, "incremental") || workspace->invocation.full_refresh ||
+		   (!is_materialized_as(node, "incremental") || workspace->setup->options->full_refresh ||
 			(policy != NULL && strcmp(policy, "ignore") != 0));
 }
 
 /* Gives each parent of the node an input. False if one of them is sure to fail. */
 static bool
-foresee_parents(Outlook *outlook, const ProjectNode *node)
+infer_parents(Inference *inference, const ProjectNode *node)
 {
-	const Project *project = outlook->workspace->project;
+	const Project *project = inference->workspace->project;
 	ListCell *cell;
 
 	check_stack_depth();
@@ -159,19 +159,19 @@ foresee_parents(Outlook *outlook, const ProjectNode *node)
 		bool is_to_be_built;
 
 		CHECK_FOR_INTERRUPTS();
-		if (outlook->is_unknown || dict_get(outlook->inputs, parent->unique_id) != NULL)
+		if (inference->is_unknown || dict_get(inference->inputs, parent->unique_id) != NULL)
 			continue;
-		is_to_be_built = node_is_relational(parent) && will_get_its_query(outlook, parent);
-		outlook->has_pending |= is_to_be_built;
-		if ((is_to_be_built || node_is_ephemeral(parent)) && !foresee_parents(outlook, parent))
+		is_to_be_built = node_is_relational(parent) && will_get_its_query(inference, parent);
+		inference->has_pending |= is_to_be_built;
+		if ((is_to_be_built || node_is_ephemeral(parent)) && !infer_parents(inference, parent))
 			return false;
-		if (is_to_be_built && !outlook->is_unknown && !foresee_columns(outlook, parent))
+		if (is_to_be_built && !inference->is_unknown && !infer_columns(inference, parent))
 			return false;
 		if (!node_is_ephemeral(parent))
 			dict_set_str(
-				outlook->inputs, parent->unique_id,
+				inference->inputs, parent->unique_id,
 				is_to_be_built
-					? query_with_columns(project->invocation->engine, outlook->columns)
+					? query_with_columns(project->invocation->engine, inference->columns)
 					: psprintf("select * from %s", value_str(compile_relation(project, parent))));
 	}
 	return true;
@@ -180,14 +180,14 @@ foresee_parents(Outlook *outlook, const ProjectNode *node)
 static bool
 awaits_parents(const Workspace *workspace, const ProjectNode *node, const ProjectNode *cause)
 {
-	Outlook outlook = {.workspace = workspace, .inputs = value_dict()};
+	Inference inference = {.workspace = workspace, .inputs = value_dict()};
 
 	Assert(is_view(node));
 	if (cause != NULL)
-		outlook.built = graph_with_ancestors(workspace->project, bms_make_singleton(cause->index),
-											 GRAPH_ANY_DEPTH);
-	return foresee_parents(&outlook, node) && outlook.has_pending &&
-		   (outlook.is_unknown || foresee_columns(&outlook, node));
+		inference.built = graph_with_ancestors(workspace->project, bms_make_singleton(cause->index),
+											   GRAPH_ANY_DEPTH);
+	return infer_parents(&inference, node) && inference.has_pending &&
+		   (inference.is_unknown || infer_columns(&inference, node));
 }
 
 static ViewFate

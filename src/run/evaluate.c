@@ -25,7 +25,7 @@ evaluate(const char *command, const Value *arguments, Evaluator evaluator)
 	return secrets_mask_value(result);
 }
 
-/* By unique id, or by name: as with ref, the root project's wins. */
+/* Finds a node by unique id or by name. As with ref(), the root project's model wins. */
 static const ProjectNode *
 find_node(const Project *project, const char *name)
 {
@@ -169,15 +169,14 @@ command_operation(const Value *arguments)
 	return evaluate("run-operation", arguments, call_macro);
 }
 
+static Value *
+check_standard(const Project *project, const Value *arguments)
+{
+	return standard_check(project);
+}
+
 Value *
 command_check(const Value *arguments)
 {
-	const Project *project = workspace_open("compile", arguments, PROJECT_OWN)->project;
-	CallerScope scope;
-	Value *breaches;
-
-	caller_enter(&scope);
-	breaches = standard_check(project);
-	caller_leave(&scope);
-	return secrets_mask_value(breaches);
+	return evaluate("compile", arguments, check_standard);
 }

@@ -23,7 +23,7 @@ run_of(const Value *runs, const Value *source)
 	return run_id != NULL ? run_id->integer : 0;
 }
 
-/* For each source, the least that any parent offers. offers has a dict for each node. */
+/* For each source, the oldest check whose rows a parent of the node has. offers is by node. */
 static Value *
 offered_to(const ProjectNode *node, Value **offers)
 {
@@ -56,7 +56,7 @@ offer_of_source(const ProjectNode *source, const Value *checks)
 	return offer;
 }
 
-/* The stored intake, with exactly the sources that are upstream now. */
+/* A node's stored intake, reduced or extended to the sources that are upstream of it now. */
 static Value *
 intake_of(const Value *stored, const Value *upstream)
 {

@@ -4,7 +4,7 @@
 
 #include "run/workspace.h"
 
-/* A dict whose keys are those nodes, the sources that they lag behind, and what goes with them. */
+/* A dict whose keys are the lagging nodes, their tests and the sources that they lag behind. */
 extern Value *fresher_nodes(const Workspace *workspace);
 
 /* At the end of a run: the nodes that it built have taken in what their parents had. */

@@ -5,6 +5,7 @@
 #include "utils/builtins.h"
 
 #include "catalog/history.h"
+#include "catalog/recall.h"
 #include "run/commands.h"
 #include "run/state.h"
 
@@ -18,7 +19,7 @@ command_results(const Value *arguments)
 	{
 		TargetKey key = target_find(stored, run_options_read(arguments));
 
-		run_id = dict_get(history_latest_run(&key), "run_id");
+		run_id = dict_get(recall_run(&key, RUN_STARTED, NULL), "run_id");
 	}
 	else if (!history_has_run(stored->id, run_id->integer))
 		ereport(

@@ -7,8 +7,8 @@
 
 #include "base/client.h"
 #include "base/messages.h"
-#include "base/secrets.h"
 #include "catalog/history.h"
+#include "catalog/recall.h"
 #include "engine/transaction.h"
 #include "run/caller.h"
 #include "run/commands.h"
@@ -34,15 +34,15 @@ static const struct
 	{"freshness", TYPE(SOURCE)},
 };
 
-/* A call, with as much as has become known of its run. */
-typedef struct Attempt
+/* A call of a run function, with as much as has become known of its run. */
+typedef struct RunCall
 {
 	StoredProject *stored;
 	RunOptions *options;
 	Setup *setup;
 	const char *obstacle; /* why there can be no workers, or NULL */
 	Progress *progress;	  /* once the run has ended */
-} Attempt;
+} RunCall;
 
 /* The run lock cannot stop a model from starting a run: its session holds it already. */
 static bool is_running;
@@ -70,7 +70,7 @@ has_parent_in(const ProjectNode *node, const Bitmapset *nodes)
 	return false;
 }
 
-/* What a run did not finish, and the tests of that: they passed on rows that were withheld. */
+/* The nodes that a run did not finish, and their tests, which passed on rows now rolled back. */
 static Bitmapset *
 unfinished_nodes(const Project *project, const Value *run)
 {
@@ -167,25 +167,22 @@ retry_vars(const Value *run, Value *given)
 
 /* Gives a retry the command and options of the target's last run, and returns that run. */
 static Value *
-inherit_from_last_run(const Attempt *attempt)
+inherit_from_last_run(const RunCall *call)
 {
-	RunOptions *options = attempt->options;
+	RunOptions *options = call->options;
 	Value *given_vars = options->vars;
-	Value *run = history_latest_run(&attempt->setup->key);
+	Value *run = recall_run(&call->setup->key, RUN_STARTED, NULL);
 
 	if (run == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("project \"%s\" has no run to retry on target \"%s\"", options->project,
-					   attempt->setup->key.target));
+					   call->setup->key.target));
 
-	/* A run that 0.1.0 stored may still have its secrets. */
-	if (value_is_missing(dict_get(run, "masked_vars")))
-		secrets_collect(dict_get(run, "arguments"));
 	run_options_inherit(options, dict_get(run, "arguments"));
 	options->retried_run = &dict_get(run, "run_id")->integer;
 	if (options->vars != NULL)
 		options->vars = retry_vars(run, given_vars);
-	attempt->setup->command = dict_get_str(run, "command");
+	call->setup->command = dict_get_str(run, "command");
 	return run;
 }
 
@@ -212,11 +209,11 @@ check_options(const RunOptions *options)
 }
 
 static void
-attempt_run(void *arg)
+perform_call(void *arg)
 {
-	Attempt *attempt = arg;
-	StoredProject *stored = attempt->stored;
-	Setup *setup = attempt->setup;
+	RunCall *call = arg;
+	StoredProject *stored = call->stored;
+	Setup *setup = call->setup;
 	TargetKey key = setup->key = target_find(stored, setup->options);
 	Value *retried = NULL;
 	Pool *pool;
@@ -228,22 +225,21 @@ attempt_run(void *arg)
 	run_lock_target(stored->name, &key);
 	caller_watch_connection();
 	if (strcmp(setup->command, "retry") == 0)
-		retried = inherit_from_last_run(attempt);
+		retried = inherit_from_last_run(call);
 	catalog_read_files(stored);
 	setup_complete(setup, stored);
-	pool = attempt->obstacle == NULL ? pool_start(setup) : NULL;
+	pool = call->obstacle == NULL ? pool_start(setup) : NULL;
 	workspace = parse_silently(setup);
 	selected = select_nodes(workspace, retried);
 	caller_enter(&scope);
 	standard_admit(workspace->project, selected);
 	caller_leave(&scope);
 
-	if (attempt->obstacle != NULL)
-		ereport(NOTICE,
-				errmsg("running in the caller's transaction, because %s", attempt->obstacle));
+	if (call->obstacle != NULL)
+		ereport(NOTICE, errmsg("running in the caller's transaction, because %s", call->obstacle));
 	setup->warnings = messages_take_warnings(NULL, NULL);
-	attempt->progress = scheduler_run(workspace, selected, pool);
-	if (attempt->obstacle == NULL)
+	call->progress = scheduler_run(workspace, selected, pool);
+	if (call->obstacle == NULL)
 		run_unlock_target(&key);
 }
 
@@ -252,29 +248,29 @@ static Value *
 invoke(const char *command, const Value *arguments)
 {
 	RunOptions *options = run_options_read(arguments);
-	Attempt attempt = {.options = options, .obstacle = caller_obstacle_to_workers()};
+	RunCall call = {.options = options, .obstacle = caller_obstacle_to_workers()};
 	ErrorData *error;
 	Value *summary;
 
 	run_options_require_listed(arguments);
-	attempt.stored = catalog_open_project(options->project, PROJECT_OWN);
-	attempt.setup = setup_create(attempt.stored, command, options);
-	error = transaction_try(attempt_run, &attempt);
+	call.stored = catalog_open_project(options->project, PROJECT_OWN);
+	call.setup = setup_create(call.stored, command, options);
+	error = transaction_try(perform_call, &call);
 	if (error != NULL)
 	{
-		refusal_record(attempt.setup, error);
+		refusal_record(call.setup, error);
 		ReThrowError(error);
 	}
 
-	summary = progress_finish(attempt.progress);
+	summary = progress_finish(call.progress);
 	if (options->raise_on_failure)
-		progress_raise_if_failed(attempt.progress, attempt.setup->command, options->project,
-								 attempt.obstacle == NULL);
+		progress_raise_if_failed(call.progress, call.setup->command, options->project,
+								 call.obstacle == NULL);
 	return summary;
 }
 
-static Value *
-invoke_alone(const char *command, const Value *arguments)
+Value *
+invoke_command(const char *command, const Value *arguments)
 {
 	const char *function = psprintf("transformer_%s()", command);
 	Value *volatile summary = NULL;
@@ -297,53 +293,4 @@ invoke_alone(const char *command, const Value *arguments)
 	}
 	PG_END_TRY();
 	return summary;
-}
-
-Value *
-command_build(const Value *arguments)
-{
-	return invoke_alone("build", arguments);
-}
-
-Value *
-command_run(const Value *arguments)
-{
-	return invoke_alone("run", arguments);
-}
-
-Value *
-command_test(const Value *arguments)
-{
-	return invoke_alone("test", arguments);
-}
-
-Value *
-command_seed(const Value *arguments)
-{
-	return invoke_alone("seed", arguments);
-}
-
-Value *
-command_snapshot(const Value *arguments)
-{
-	return invoke_alone("snapshot", arguments);
-}
-
-Value *
-command_freshness(const Value *arguments)
-{
-	return invoke_alone("freshness", arguments);
-}
-
-Value *
-command_retry(const Value *arguments)
-{
-	return invoke_alone("retry", arguments);
-}
-
-/* A backfill is a build whose options have a range of days. */
-Value *
-command_backfill(const Value *arguments)
-{
-	return invoke_alone("build", arguments);
 }

@@ -15,7 +15,7 @@
 #include "run/orphans.h"
 #include "run/state.h"
 
-/* The argument of the functions here that are each a transaction. */
+/* The argument that transaction_run() passes to the functions of this file. */
 typedef struct Run
 {
 	const Workspace *workspace;

@@ -22,7 +22,7 @@ count_nodes(const Project *project)
 	return count;
 }
 
-/* An error undoes all of it, so the previous version stays. */
+/* An error undoes the whole load, so the previous files stay. */
 static Value *
 load(StoredProject *stored, const FileSet *set, const Value *arguments)
 {
@@ -85,7 +85,7 @@ check_source_setting(const char *source, const Value *setting)
 	}
 }
 
-/* Each run checks again, since a privilege can be revoked. */
+/* Fails early on a server that the caller cannot use. Each run checks it again. */
 static void
 check_server(const char *server)
 {
@@ -112,7 +112,7 @@ check_settings(const Value *settings)
 		check_source_setting(value_str(dict_key_at(sources, i)), dict_value_at(sources, i));
 }
 
-/* What was built in one place says nothing of the relations of those names in another. */
+/* A target that moves to another server does not own the relations of the same names there. */
 static void
 forget_relations_if_moved(const TargetKey *key, const char *server)
 {

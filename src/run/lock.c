@@ -5,7 +5,7 @@
 #include "miscadmin.h"
 #include "storage/lock.h"
 
-#include "catalog/history.h"
+#include "catalog/recall.h"
 #include "run/lock.h"
 
 /* pg_locks.objsubid. SQL's advisory locks use 1 and 2, so users cannot take these. */
@@ -65,7 +65,7 @@ run_lock_target(const char *project, const TargetKey *key)
 	(void) LockAcquire(&whole, ShareLock, false, false);
 	if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
 	{
-		Value *run = history_latest_run(key);
+		Value *run = recall_run(key, RUN_STARTED, NULL);
 
 		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 				errmsg("a build of project \"%s\" is already running on target \"%s\"", project,

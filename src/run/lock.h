@@ -4,7 +4,8 @@
 
 #include "catalog/relations.h"
 
-/* These fail at once, and say who holds it. The lock lasts for the transaction at most. */
+/* If the lock is taken, these fail at once and name its holder. It lasts for the transaction at
+ * most. */
 extern void run_lock_target(const char *project, const TargetKey *key);
 extern void run_lock_project(const char *project, int32 project_id);
 

@@ -16,7 +16,7 @@ is_selected_by_fqn(ResourceType type)
 		   type == RESOURCE_TEST || type == RESOURCE_ANALYSIS;
 }
 
-/* What selects this node alone. */
+/* The selector that matches only this node. */
 static char *
 node_selector(const ProjectNode *node)
 {
@@ -41,7 +41,7 @@ has_sql(const ProjectNode *node)
 	return node->template != NULL && node->type != RESOURCE_UNIT_TEST;
 }
 
-/* Below dbt's target folder. A file that holds several nodes becomes a folder. */
+/* Where dbt writes the node's SQL, below target/. A file of several nodes becomes a folder. */
 static char *
 compiled_path(const ProjectNode *node)
 {

@@ -136,7 +136,7 @@ command_drop_orphans(const Value *arguments)
 		dict_set_str(row, "relation",
 					 quote_qualified_identifier(orphan->name.schema, orphan->name.identifier));
 
-		/* It is gone, or someone has made another of its name. */
+		/* The orphan is gone, or someone has made another relation of its name. */
 		if (!provenance_is_own(provenance_read(&workspace->build, &orphan->name)))
 			forget_orphan(orphan);
 		else if (!is_forced && holds_history(orphan, dict_get_str(row, "materialized")))
@@ -151,7 +151,7 @@ command_drop_orphans(const Value *arguments)
 		}
 	}
 
-	/* A model's view that still reads an orphan must stop it, like any other. */
+	/* A model's view that still reads an orphan must stop the drop, as any other view does. */
 	engine->view_owner = (ViewOwner){0};
 	drop_all(orphans);
 	return dropped;

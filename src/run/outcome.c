@@ -41,7 +41,8 @@ save_rows(void *arg)
 {
 	const UnsavedRows *unsaved = arg;
 
-	/* The run's last commit makes these durable; a crash before it leaves the run interrupted. */
+	/* The run's last commit makes the results durable; a crash before it leaves the run
+	 * interrupted. */
 	if (!IsSubTransaction())
 		set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
 						  true, 0, false);

@@ -23,12 +23,6 @@ typedef struct Planner
 } Planner;
 
 static bool
-is_test(const ProjectNode *node)
-{
-	return node->type == RESOURCE_TEST || node->type == RESOURCE_UNIT_TEST;
-}
-
-static bool
 is_selected(const Planner *planner, const ProjectNode *node)
 {
 	return bms_is_member(node->index, planner->selected);
@@ -80,7 +74,7 @@ descendants_of(Planner *planner, const ProjectNode *node)
 		{
 			const ProjectNode *child = lfirst(cell);
 
-			if (!is_test(child))
+			if (!graph_is_test(child))
 				*below = bms_add_member(bms_add_members(*below, planner->descendants[child->index]),
 										child->index);
 		}
@@ -107,7 +101,7 @@ test_gates(Planner *planner, const ProjectNode *test, const ProjectNode *node)
 	return true;
 }
 
-/* Exposures and the like do not. */
+/* As in dbt, a failed test holds back models and snapshots, but no exposure or saved query. */
 static bool
 waits_for_tests(const ProjectNode *node)
 {
@@ -136,7 +130,7 @@ hold_back_downstream(Planner *planner, Task *task, const ProjectNode *test)
 	{
 		const ProjectNode *node = list_nth(planner->project->nodes, index);
 
-		/* Those further down wait for this one. */
+		/* The node's descendants wait for the node, and so need no wait of their own. */
 		if (waits_for_tests(node))
 			hold_back(planner, task, node);
 		below = bms_del_members(below, descendants_of(planner, node));
@@ -275,7 +269,7 @@ plan_tasks(const Project *project, const Bitmapset *selected, bool tests_block)
 		ProjectNode *node = lfirst(cell);
 
 		planner.task_of[node->index] = add_task(&planner);
-		if (!is_test(node) && is_selected(&planner, node))
+		if (!graph_is_test(node) && is_selected(&planner, node))
 			planner.task_of[node->index]->nodes = list_make1(node);
 	}
 	add_tests(&planner, RESOURCE_UNIT_TEST, task_for_unit_test);

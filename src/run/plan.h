@@ -9,8 +9,8 @@
 typedef struct Task
 {
 	/*
-	 * A relation and the tests that gate it, or data tests with the same parent,
-	 * or one other node. NIL for a node that is not run, and only passes waits on.
+	 * A relation and the tests that gate it, or data tests with the same parent, or one other
+	 * node. NIL in the task of an unselected node, which only links its parents to its children.
 	 */
 	List *nodes;
 

@@ -101,13 +101,13 @@ create_segment(Pool *pool, const char *text, int size)
 	shared->channel_count = size;
 	memcpy(POOL_SEGMENT_TEXT(shared), text, strlen(text) + 1);
 
-	/* First in, so last called: a worker must not be left writing to a full queue. */
+	/* Registered before the queues, so it runs after they detach and no worker waits on one. */
 	on_dsm_detach(pool->segment, end_workers, PointerGetDatum(pool));
 	return shared;
 }
 
 BackgroundWorkerHandle *
-pool_launch(const char *function, dsm_segment *segment, int number, int patience_ms)
+pool_launch(const char *function, dsm_segment *segment, int number, int timeout_ms)
 {
 	TimestampTz began = GetCurrentTimestamp();
 	BackgroundWorkerHandle *handle;
@@ -126,7 +126,7 @@ pool_launch(const char *function, dsm_segment *segment, int number, int patience
 	memcpy(definition.bgw_extra, &number, sizeof(int));
 	while (!RegisterDynamicBackgroundWorker(&definition, &handle))
 	{
-		if (TimestampDifferenceExceeds(began, GetCurrentTimestamp(), patience_ms))
+		if (TimestampDifferenceExceeds(began, GetCurrentTimestamp(), timeout_ms))
 			return NULL;
 		wait_for_latch(SLOT_RETRY_MS);
 	}
@@ -134,7 +134,7 @@ pool_launch(const char *function, dsm_segment *segment, int number, int patience
 }
 
 static bool
-launch_worker(Pool *pool, PoolSegment *shared, int patience_ms)
+launch_worker(Pool *pool, PoolSegment *shared, int timeout_ms)
 {
 	Worker *worker = &pool->workers[pool->count];
 	WorkerChannel *channel = &shared->channels[pool->count];
@@ -144,8 +144,7 @@ launch_worker(Pool *pool, PoolSegment *shared, int patience_ms)
 	pg_atomic_init_u32(&channel->abandoned_step, 0);
 	shm_mq_set_sender(steps, MyProc);
 	shm_mq_set_receiver(replies, MyProc);
-	worker->handle =
-		pool_launch("transformer_worker_main", pool->segment, pool->count, patience_ms);
+	worker->handle = pool_launch("transformer_worker_main", pool->segment, pool->count, timeout_ms);
 	if (worker->handle == NULL)
 		return false;
 
@@ -161,16 +160,16 @@ pool_start(const Setup *setup)
 {
 	int64 threads = dict_get(setup->target.description, "threads")->integer;
 	int size = (int) Max(Min(threads, max_worker_processes), 1);
-	Value *briefing = value_dict();
+	Value *startup = value_dict();
 	char *text;
 	MemoryContext context;
 	MemoryContext previous;
 	PoolSegment *shared;
 	Pool *pool;
 
-	dict_set(briefing, "setup", setup_to_dict(setup));
-	dict_set(briefing, "settings", caller_settings());
-	text = json_write(briefing, NULL);
+	dict_set(startup, "setup", setup_to_dict(setup));
+	dict_set(startup, "settings", caller_settings());
+	text = json_write(startup, NULL);
 
 	/* An abort frees the query's memory before it detaches the segment. */
 	context =

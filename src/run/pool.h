@@ -13,11 +13,11 @@ extern void pool_define_settings(void);
 
 /*
  * Starts one worker, which parses the project while the leader does. An abort
- * ends the workers, and waits for that.
+ * ends the workers, and waits for them to exit.
  */
 extern Pool *pool_start(const Setup *setup);
 
-/* Tells workers of the setup as it is now, and starts more, up to one for each task. */
+/* Sends the workers the finished setup, and starts more of them, up to one for each task. */
 extern void pool_fill(Pool *pool, const Setup *setup, int task_count);
 
 extern bool pool_has_idle_worker(const Pool *pool);
@@ -36,6 +36,6 @@ extern void pool_stop(Pool *pool);
  * as its argument and the number in bgw_extra. NULL if no slot comes free in time.
  */
 extern BackgroundWorkerHandle *pool_launch(const char *function, dsm_segment *segment, int number,
-										   int patience_ms);
+										   int timeout_ms);
 
 #endif

@@ -7,19 +7,19 @@
 typedef struct Tally
 {
 	int passed;
-	int warned; /* results with that status, and warnings */
+	int warned; /* results with the status "warn", plus warnings */
 	int errored;
 	int skipped;
 } Tally;
 
 extern void tally_add(Tally *tally, const Value *row);
 
-/* As a dict of the four counts and the "status" that they give a run. */
+/* A dict of the four counts, and the "status" that they give a run. */
 extern Value *tally_to_dict(const Tally *tally);
 
 typedef struct Progress
 {
-	int64 run_id; /* once it has begun */
+	int64 run_id; /* 0 until the history has the run */
 	TimestampTz started_at;
 	int total;
 	int ended;

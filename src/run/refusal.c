@@ -19,8 +19,9 @@
 #include "run/progress.h"
 #include "run/refusal.h"
 
-/* The caller waits to be told of its error, and may itself hold what the worker waits for. */
-#define PATIENCE_MS 2000
+/* Short, since it delays the caller's error, and the caller may hold a lock that the worker needs.
+ */
+#define TIMEOUT_MS 2000
 
 typedef struct RefusalSegment
 {
@@ -57,7 +58,7 @@ refusal_record(Setup *setup, const ErrorData *error)
 	*shared = (RefusalSegment){MyDatabaseId, GetAuthenticatedUserId(), history_length()};
 	memcpy(shared->run, text, strlen(text) + 1);
 
-	worker = pool_launch("transformer_refusal_main", segment, 0, PATIENCE_MS);
+	worker = pool_launch("transformer_refusal_main", segment, 0, TIMEOUT_MS);
 	if (worker != NULL)
 		(void) WaitForBackgroundWorkerShutdown(worker);
 	is_done = shared->is_done;
@@ -96,7 +97,7 @@ transformer_refusal_main(Datum segment_handle)
 		return; /* the caller was cancelled */
 	shared = dsm_segment_address(segment);
 	BackgroundWorkerInitializeConnectionByOid(shared->database, shared->role, 0);
-	SetConfigOption("lock_timeout", CppAsString2(PATIENCE_MS), PGC_SUSET, PGC_S_OVERRIDE);
+	SetConfigOption("lock_timeout", CppAsString2(TIMEOUT_MS), PGC_SUSET, PGC_S_OVERRIDE);
 	SetConfigOption("default_transaction_read_only", "off", PGC_SUSET, PGC_S_OVERRIDE);
 	transaction_run(record, shared);
 	shared->is_done = true;

@@ -25,21 +25,21 @@ typedef struct Scheduler
 	bool skips_all;
 	List *skipped; /* nodes */
 
-	/* Nodes get only what on-run-start shared, so that a step's size does not grow with the run. */
+	/* A task gets only the SharedState of on-run-start, so that steps do not grow with the run. */
 	SharedState *shared_by_start;
 	SharedState *shared_by_all;
 } Scheduler;
 
 static bool
-is_closing_test(const Task *task)
+is_leaf_test(const Task *task)
 {
 	return task->nodes != NIL && task->height == 1 &&
 		   ((const ProjectNode *) linitial(task->nodes))->type == RESOURCE_TEST;
 }
 
 /*
- * Level by level as in dbt, since projects read relations that they do not ref
- * and get away with it. Within a level the longest path goes first, and tests
+ * Tasks start level by level as in dbt, since some projects read a relation without ref() and
+ * rely on that order. Within a level the longest path goes first, and tests
  * that nothing waits for are kept to fill the end of the run.
  */
 static int
@@ -50,8 +50,8 @@ compare_tasks(Datum left_datum, Datum right_datum, void *arg)
 
 	if ((left->nodes == NIL) != (right->nodes == NIL))
 		return left->nodes == NIL ? 1 : -1;
-	if (is_closing_test(left) != is_closing_test(right))
-		return is_closing_test(left) ? -1 : 1;
+	if (is_leaf_test(left) != is_leaf_test(right))
+		return is_leaf_test(left) ? -1 : 1;
 	if (left->depth != right->depth)
 		return right->depth - left->depth;
 	if (left->height != right->height)
@@ -154,7 +154,7 @@ start(Scheduler *scheduler, StepKind kind, Task *task)
 }
 
 static void
-run_alone(Scheduler *scheduler, StepKind kind)
+run_step_alone(Scheduler *scheduler, StepKind kind)
 {
 	while (!can_start(scheduler))
 		wait_for_worker(scheduler);
@@ -238,13 +238,13 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 	if (pool != NULL)
 		pool_fill(pool, workspace->setup, task_count);
 
-	run_alone(&scheduler, STEP_BEGIN);
+	run_step_alone(&scheduler, STEP_BEGIN);
 	if (scheduler.progress->tally.errored > 0 &&
 		dict_get_bool(dict_get(project->settings, "flags"), "skip_nodes_if_on_run_start_fails",
 					  false))
 		scheduler.skips_all = true;
 	run_tasks(&scheduler);
-	run_alone(&scheduler, STEP_FINISH);
+	run_step_alone(&scheduler, STEP_FINISH);
 
 	if (pool != NULL)
 		pool_stop(pool);

@@ -14,17 +14,17 @@ typedef struct Setup
 	int leader_pid;
 	TargetKey key;
 
-	/* From setup_complete(). */
+	/* setup_complete() sets these. */
 	TargetSettings target;
 	Value *files;
 
-	/* From the leader's own parse, so workers that parse beside it get these later. */
+	/* The leader sets these after it has parsed, and pool_fill() sends them to the workers. */
 	Value *selected; /* the unique ids that will run */
 	Value *warnings; /* of parsing and selecting */
 	uint32 store;	 /* as in Build */
 } Setup;
 
-/* Cannot fail, and is enough to record a refused run. The key's target is not yet checked. */
+/* Makes enough of a setup to record a refused run. It cannot fail, and checks no target. */
 extern Setup *setup_create(const StoredProject *stored, const char *command,
 						   const RunOptions *options);
 

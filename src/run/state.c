@@ -8,18 +8,18 @@
 #include "run/state.h"
 
 static Value *
-recall(const void *state, PastFact fact)
+read_previous(const void *state, PreviousPart part)
 {
 	const Workspace *workspace = state;
 	const TargetKey *key = &workspace->build.target;
 
-	switch (fact)
+	switch (part)
 	{
-		case PAST_FINGERPRINTS:
+		case PREVIOUS_FINGERPRINTS:
 			return catalog_read_state(key);
-		case PAST_RESULTS:
+		case PREVIOUS_RESULTS:
 			return recall_results(recall_run(key, RUN_OF_NODES, NULL));
-		case PAST_FRESHER:
+		case PREVIOUS_FRESHER:
 			return fresher_nodes(workspace);
 	}
 	pg_unreachable();
@@ -32,7 +32,7 @@ state_select(const Workspace *workspace, bool keep_empty)
 	Selection selection = {options->selection, options->exclude, options->selector,
 						   options->indirect_selection, keep_empty};
 
-	return graph_select(workspace->project, &selection, &(Past){recall, workspace});
+	return graph_select(workspace->project, &selection, &(PreviousState){read_previous, workspace});
 }
 
 void

@@ -9,12 +9,12 @@
 extern Bitmapset *state_select(const Workspace *workspace, bool keep_empty);
 
 /*
- * Before a run does anything. A modified node that it may rebuild no longer
+ * Call before a run does anything. A modified node that it may rebuild no longer
  * counts as its old self, even if the run fails and the files are changed back.
  */
 extern void state_begin_run(const Workspace *workspace);
 
-/* After a run in which nothing failed. Only a build, which also tests, makes nodes unmodified. */
+/* Call after a run without failures. Only a build, which also tests, makes nodes unmodified. */
 extern void state_end_run(const Workspace *workspace);
 
 #endif

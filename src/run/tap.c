@@ -29,7 +29,7 @@ diagnosis(const NodeResult *result)
 	return psprintf("%s\nFailing rows: %s", result->message, result->failing_rows);
 }
 
-/* Through pgTAP itself, which numbers and counts it. A warning passes, with its diagnosis. */
+/* Reports a result through pgTAP, which numbers it. A warning passes, with its diagnosis. */
 static Value *
 assertion(const NodeResult *result)
 {

@@ -64,22 +64,22 @@ static void
 prepare(void *arg)
 {
 	WorkerState *state = arg;
-	Value *briefing = json_read(POOL_SEGMENT_TEXT(state->shared));
+	Value *startup = json_read(POOL_SEGMENT_TEXT(state->shared));
 	Setup *setup = palloc0(sizeof(Setup));
 
-	setup_from_dict(setup, dict_get(briefing, "setup"));
+	setup_from_dict(setup, dict_get(startup, "setup"));
 	catalog_check_version();
-	caller_become(state->shared->role, dict_get(briefing, "settings"));
+	caller_become(state->shared->role, dict_get(startup, "settings"));
 	secrets_collect(setup->target.vars);
 	secrets_collect(setup->target.env);
 	messages_start_listening();
 	state->workspace = workspace_create(setup, false);
 
-	/* The leader has the same ones. */
+	/* The leader gets the same warnings from its own parse, and records them. */
 	(void) messages_take_warnings(NULL, NULL);
 }
 
-/* dbt gives each node a new connection. */
+/* Leaves nothing of a node in the session, since dbt gives each node a new connection. */
 static void
 reset_session(void *arg)
 {
@@ -126,9 +126,9 @@ reply(const char *text)
 	pgstat_report_activity(STATE_IDLE, NULL);
 }
 
-/* The leader has selected the nodes while this worker parsed. False if it has detached. */
+/* Gets the nodes that the leader selected while this worker parsed. False if the leader is gone. */
 static bool
-catch_up(WorkerState *state)
+receive_selection(WorkerState *state)
 {
 	Size length;
 	void *text;
@@ -141,7 +141,7 @@ catch_up(WorkerState *state)
 	return true;
 }
 
-/* Until the leader detaches. */
+/* Performs steps until the leader detaches. */
 static void
 serve(WorkerState *state)
 {
@@ -183,6 +183,6 @@ transformer_worker_main(Datum segment_handle)
 	MemoryContextSwitchTo(
 		AllocSetContextCreate(TopMemoryContext, "transformer project", ALLOCSET_DEFAULT_SIZES));
 	transaction_run(prepare, &state);
-	if (catch_up(&state))
+	if (receive_selection(&state))
 		serve(&state);
 }

@@ -1,6 +1,7 @@
 /* A stored project, parsed for one command on one target. */
 #include "postgres.h"
 
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
 #include "base/json.h"
@@ -8,12 +9,6 @@
 #include "context/relation.h"
 #include "jinja/python.h"
 #include "run/dependent_views.h"
-
-static Value *
-relation_key(const RelationName *name)
-{
-	return value_pair(value_string_or_none(name->schema), value_string_or_none(name->identifier));
-}
 
 const ProjectNode *
 workspace_relation_node(Workspace *workspace, const RelationName *name)
@@ -29,16 +24,19 @@ workspace_relation_node(Workspace *workspace, const RelationName *name)
 		foreach (cell, workspace->project->nodes)
 		{
 			const ProjectNode *node = lfirst(cell);
+			const RelationName *own;
 
-			if (node_is_relational(node))
-				dict_store(nodes,
-						   relation_key(relation_name(compile_relation(workspace->project, node))),
-						   value_int(node->index));
+			if (!node_is_relational(node))
+				continue;
+			own = relation_name(compile_relation(workspace->project, node));
+			dict_set(nodes, quote_qualified_identifier(own->schema, own->identifier),
+					 value_int(node->index));
 		}
 		workspace->nodes_by_relation = nodes;
 		MemoryContextSwitchTo(previous);
 	}
-	index = dict_lookup(workspace->nodes_by_relation, relation_key(name));
+	index = dict_get(workspace->nodes_by_relation,
+					 quote_qualified_identifier(name->schema, name->identifier));
 	return index != NULL ? list_nth(workspace->project->nodes, (int) index->integer) : NULL;
 }
 
@@ -66,9 +64,6 @@ workspace_create(Setup *setup, bool is_verbose)
 		.id = setup->invocation_id,
 		.started_at = setup->started_at,
 		.options = setup->options,
-		.full_refresh = setup->options->full_refresh,
-		.fail_fast = setup->options->fail_fast,
-		.arguments = run_options_as_flags(setup->options),
 		.target = setup->target.description,
 		.vars = json_restore_keys(setup->target.vars),
 		.env = setup->target.env,

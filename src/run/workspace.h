@@ -23,7 +23,7 @@ extern Workspace *workspace_open(const char *command, const Value *arguments, Pr
 /* Before the first step: hands the setup's selected nodes and store to templates and the build. */
 extern void workspace_prepare_run(Workspace *workspace);
 
-/* Between a List of nodes and a list of their unique ids. */
+/* These convert between a List of nodes and a list of their unique ids. */
 extern Value *nodes_to_ids(const List *nodes);
 extern List *nodes_from_ids(const Project *project, const Value *ids);
 

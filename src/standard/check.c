@@ -279,7 +279,8 @@ would_refresh_without_tag(const Project *project, const ProjectNode *node)
 	Engine *engine = project->invocation->engine;
 
 	return is_incremental_model(node) && texts_find(node->tags, "full_refresh_ok") < 0 &&
-		   dict_get_bool(node->config, "full_refresh", project->invocation->full_refresh) &&
+		   dict_get_bool(node->config, "full_refresh",
+						 project->invocation->options->full_refresh) &&
 		   engine->methods->relation_kind(engine, &node->relation) == RELATION_TABLE;
 }
 

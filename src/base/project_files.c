@@ -1,0 +1,65 @@
+/* Which files make a project. */
+#include "c.h"
+
+#include "base/project_files.h"
+
+const FolderSetting folder_settings[] = {
+	{"model-paths", "source-paths", "models"},
+	{"seed-paths", "data-paths", "seeds"},
+	{"snapshot-paths", NULL, "snapshots"},
+	{"analysis-paths", NULL, "analyses"},
+	{"macro-paths", NULL, "macros"},
+	{"test-paths", NULL, "tests"},
+	{"function-paths", NULL, "functions"},
+	{"docs-paths"},
+	{NULL},
+};
+
+const char *const top_files[] = {
+	PROJECT_FILE, "packages.yml", "dependencies.yml", "package-lock.yml", "selectors.yml",
+	".dbtignore", NULL,
+};
+
+static const char *const extensions[] = {
+	".sql", ".yml", ".yaml", ".csv", ".md", ".py", ".jinja", ".jinja2", ".j2",
+};
+
+bool
+is_top_file(const char *name)
+{
+	for (const char *const *file = top_files; *file != NULL; file++)
+		if (strcmp(name, *file) == 0)
+			return true;
+	return false;
+}
+
+/* Editors begin the names of their backups and locks with "#" or "~". */
+bool
+is_hidden_name(const char *name)
+{
+	return strchr(".#~", name[0]) != NULL;
+}
+
+bool
+is_source_file(const char *name)
+{
+	const char *extension = strrchr(name, '.');
+
+	for (size_t i = 0; extension != NULL && i < lengthof(extensions); i++)
+		if (pg_strcasecmp(extension, extensions[i]) == 0)
+			return !is_hidden_name(name) && strcmp(name, PROFILES_FILE) != 0;
+	return false;
+}
+
+char *
+cut_at_template(char *folder)
+{
+	char *template = strchr(folder, '{');
+
+	if (template != NULL)
+	{
+		template[1] = '\0';
+		get_parent_directory(folder);
+	}
+	return folder;
+}

@@ -1,0 +1,30 @@
+/* Which files make a project. The client links this too, so it uses nothing of the backend. */
+#ifndef TRANSFORMER_BASE_PROJECT_FILES_H
+#define TRANSFORMER_BASE_PROJECT_FILES_H
+
+#define PROJECT_FILE "dbt_project.yml"
+#define PROFILES_FILE "profiles.yml"
+#define USUAL_PACKAGES_FOLDER "dbt_packages"
+
+/* A key of dbt_project.yml that says where a kind of file is. */
+typedef struct FolderSetting
+{
+	const char *key;
+	const char *old_key; /* its spelling before dbt 1.0, or NULL */
+	const char *folder;	 /* if neither key is given; or NULL */
+} FolderSetting;
+
+/* Both lists end with NULL. top_files are those beside dbt_project.yml, and that file. */
+extern const FolderSetting folder_settings[];
+extern const char *const top_files[];
+
+extern bool is_top_file(const char *name);
+extern bool is_hidden_name(const char *name);
+
+/* Whether a file of this name counts, if it is under a folder that a FolderSetting names. */
+extern bool is_source_file(const char *name);
+
+/* Cuts a setting that has a template down to the folder that holds all it could name. */
+extern char *cut_at_template(char *folder);
+
+#endif
