@@ -4,11 +4,12 @@ import json
 import os
 import random
 import re
-import subprocess
 from pathlib import Path
 
 import psycopg2
 import yaml
+
+from sampling import sample_seed
 
 PROJECT = yaml.safe_load(Path(__file__).with_name("every_key.yml").read_text())
 SAMPLE = int(os.environ.get("MUTATIONS", 150))
@@ -106,14 +107,6 @@ def outcomes(db, project):
     return found
 
 
-def sample_seed():
-    """Each commit draws its own sample, so that in time all mutations are tried."""
-    if "MUTATION_SEED" in os.environ:
-        return os.environ["MUTATION_SEED"]
-    command = ["git", "-C", Path(__file__).parent, "rev-parse", "HEAD"]
-    return subprocess.run(command, capture_output=True, text=True).stdout[:12] or "0"
-
-
 def test_the_project_builds_as_it_is(db):
     db.execute(RAW)
     found = outcomes(db, PROJECT)
@@ -122,7 +115,7 @@ def test_the_project_builds_as_it_is(db):
 
 
 def test_no_value_of_another_kind_breaks_a_command(db, capsys):
-    seed = sample_seed()
+    seed = sample_seed("MUTATION_SEED")
     with capsys.disabled():
         print(f"(MUTATION_SEED={seed})", end=" ")
     mutations = [(path, value) for path in places(PROJECT) for value in VALUES]
