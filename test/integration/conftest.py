@@ -71,3 +71,10 @@ def timescale(timescale_cluster):
     database.execute("create extension transformer")
     yield database
     database.close()
+
+
+@pytest.fixture(params=[False, True], ids=["plain", "compressed"])
+def is_compressed(timescale, request):
+    if request.param and timescale.one("show timescaledb.license") == "apache":
+        pytest.skip("the Apache edition of timescaledb has no compression")
+    return request.param

@@ -28,6 +28,11 @@ def hyper(timescale, request):
     return Builder(timescale, in_transaction=request.param == "transaction")
 
 
+@pytest.fixture
+def compress(timescale, is_compressed):
+    return lambda: timescale.execute(COMPRESS if is_compressed else "select")
+
+
 @pytest.mark.parametrize("first_hooks", [[make_hypertable()], []], ids=["at once", "later"])
 @pytest.mark.parametrize("in_transaction", [True, False])
 def test_a_post_hook_can_make_a_hypertable(hyper, first_hooks, in_transaction):
@@ -65,21 +70,20 @@ update raw set at = at + interval '1 year', v = 3 where id = 2;
 insert into raw values (5, '2024-01-11', 1, false), (null, '2024-01-11', 1, false)"""
 
 
-@pytest.mark.parametrize("setup", ["select", COMPRESS], ids=["plain", "compressed"])
 @pytest.mark.parametrize("strategy", ["merge", "delete+insert"])
 @pytest.mark.parametrize("key", ["id", ["id", "is_gone"]], ids=str)
-def test_a_hypertable_gets_the_right_rows(hyper, strategy, setup, key):
+def test_a_hypertable_gets_the_right_rows(hyper, strategy, compress, key):
     hyper.db.execute("""
         create schema p; create table p.t as table raw;
         select create_hypertable('p.t', 'at', migrate_data => true)""")
-    hyper.db.execute(setup)
+    compress()
     hyper.db.execute(CHANGES)
     for _ in range(2):
         hyper({"models/t.sql": incremental(strategy, unique_key=key) + RAW})
         assert hyper.rows("table p.t") == hyper.rows("table raw")
 
 
-def test_a_merge_into_a_hypertable_has_all_its_options(hyper):
+def test_a_merge_into_a_hypertable_has_all_its_options(hyper, compress):
     options = {
         "delete_when": "is_gone",
         "merge_update_columns": ["at"],
@@ -87,7 +91,7 @@ def test_a_merge_into_a_hypertable_has_all_its_options(hyper):
         "post_hook": make_hypertable(),
     }
     hyper({"models/t.sql": incremental(unique_key="id", **options) + RAW})
-    hyper.db.execute(COMPRESS)
+    compress()
     hyper.db.execute(f"{CHANGES}; update raw set is_gone = true where id = 3")
     hyper()
     assert hyper.db.call("results", "p")[0].rows_affected == 5
@@ -103,13 +107,14 @@ def test_a_merge_into_a_hypertable_has_all_its_options(hyper):
 
 
 @pytest.mark.parametrize("strategy", ["merge", "delete+insert"])
-def test_chunks_that_a_batch_does_not_change_stay_compressed(hyper, strategy):
+@pytest.mark.parametrize("is_compressed", [True], indirect=True)
+def test_chunks_that_a_batch_does_not_change_stay_compressed(hyper, strategy, compress):
     db = hyper.db
     db.execute("insert into raw select n, '2020-01-01', 1, false from generate_series(10, 99) n")
     hyper(
         {"models/t.sql": incremental(strategy, unique_key="id", post_hook=make_hypertable()) + RAW}
     )
-    db.execute(COMPRESS)
+    compress()
     db.execute(f"{CHANGES}; set timescaledb.max_tuples_decompressed_per_dml_transaction = 10")
     hyper()
     assert hyper.rows("table p.t") == hyper.rows("table raw")
@@ -144,9 +149,9 @@ def check_next_snapshot(build):
         assert build.rows("select id from p.t where dbt_valid_to is not null") == [(1,), (2,), (3,)]
 
 
-def test_a_snapshot_can_be_a_compressed_hypertable(hyper):
+def test_a_snapshot_can_be_a_hypertable(hyper, compress):
     hyper(snapshot(hard_deletes="invalidate", post_hook=make_hypertable("dbt_valid_from")))
-    hyper.db.execute(COMPRESS)
+    compress()
     check_next_snapshot(hyper)
 
 
@@ -200,7 +205,7 @@ def test_a_childs_columns_change_too(db, build):
     check_column_changes(build)
 
 
-def test_an_ordinary_role_can_merge_into_its_hypertable(hyper):
+def test_an_ordinary_role_can_merge_into_its_hypertable(hyper, compress):
     db = hyper.db
     role = f"builder_{db.name}"
     db.execute(f"""
@@ -210,7 +215,7 @@ def test_an_ordinary_role_can_merge_into_its_hypertable(hyper):
         grant all on raw to {role};
         set role {role}""")
     hyper({"models/t.sql": incremental(unique_key="id", post_hook=make_hypertable()) + RAW})
-    db.execute(COMPRESS)
+    compress()
     db.execute(CHANGES)
     hyper()
     assert hyper.rows("table p.t") == hyper.rows("table raw")

@@ -71,7 +71,8 @@ def test_a_batch_replaces_a_referenced_row(db, build, action, kind):
         TABLE
         + "{{ config(post_hook=after_commit('do $$begin delete from p.t where n < 0; end$$')) }}",
         TABLE
-        + "{{ config(post_hook=after_commit('grant select on p.t to public; delete from p.t where n < 0')) }}",
+        + "{{ config(post_hook=after_commit("
+        + "'grant select on p.t to public; delete from p.t where n < 0')) }}",
     ],
     ids=["delete_when", "pre-hook", "post-hook", "after commit", "do block", "with a grant"],
 )
@@ -187,19 +188,21 @@ def test_a_model_may_inherit_from_another(build):
 
 @pytest.mark.parametrize("config", [TABLE, incremental(unique_key="id")])
 @pytest.mark.parametrize("in_transaction", [True, False])
-def test_a_hypertable_is_rebuilt(timescale, config, in_transaction):
-    hooks = [
-        "select create_hypertable('{{ this }}', 'at', migrate_data => true)",
-        "alter table {{ this }} set (timescaledb.compress)",
-        "select add_compression_policy('{{ this }}', interval '1 day')",
-    ]
+def test_a_hypertable_is_rebuilt(timescale, config, in_transaction, is_compressed):
+    hooks = ["select create_hypertable('{{ this }}', 'at', migrate_data => true)"]
+    if is_compressed:
+        hooks += [
+            "alter table {{ this }} set (timescaledb.compress)",
+            "select add_compression_policy('{{ this }}', interval '1 day')",
+        ]
     hooks = [{"sql": sql, "transaction": in_transaction} for sql in hooks]
     query = """select id, timestamptz '2024-01-01' + id * interval '10 days' as at,
         {{ var('v', 1) }} as v {{ var('more', '') }} from generate_series(1, 3) as id"""
     build = Builder(timescale, in_transaction=False)
     build({"models/t.sql": f"{config} {{{{ config(post_hook={hooks}) }}}} {query}"})
     for v, more in [(2, ""), (3, ", 1 as added")]:
-        timescale.execute("select compress_chunk(show_chunks('p.t'), true)")
+        if is_compressed:
+            timescale.execute("select compress_chunk(show_chunks('p.t'), true)")
         build(vars={"v": v, "more": more}, full_refresh=True)
         assert build.rows("select v from p.t") == [(v,)] * 3
     assert timescale.one("select count(*) from only p.t") == 0

@@ -10,7 +10,11 @@ test-assertions:
 
 test-versions: $(OTHER_VERSIONS:%=test-version-%)
 
+# Only this server has TimescaleDB.
+VERSION_17_TESTS = test/integration/test_hypertable_batches.py \
+	test/integration/test_references.py::test_a_hypertable_is_rebuilt
+
 # Later versions have a timeout that 15 lacks.
 $(OTHER_VERSIONS:%=test-version-%): test-version-%:
 	@test/bin/packages build test
-	@test/bin/on-server $* test/bin/suites regress test/integration/test_timeouts.py
+	@test/bin/on-server $* test/bin/suites regress test/integration/test_timeouts.py $(VERSION_$*_TESTS)
