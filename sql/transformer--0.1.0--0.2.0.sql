@@ -14,7 +14,58 @@ ALTER TABLE transformer_catalog.result DROP CONSTRAINT result_run_id_fkey;
 ALTER TABLE transformer_catalog.state DROP CONSTRAINT state_project_id_fkey;
 
 ALTER TABLE transformer_catalog.project
-    ADD COLUMN readers regrole[] NOT NULL DEFAULT '{}'; -- of its history
+    ADD COLUMN readers regrole[] NOT NULL DEFAULT '{}', -- of its history
+    ADD COLUMN version integer; -- the current one, since loaded_at
+
+-- A row is a file of each version from added_in up to, but not including, removed_in.
+ALTER TABLE transformer_catalog.file
+    ADD COLUMN added_in integer NOT NULL DEFAULT 1,
+    ADD COLUMN removed_in integer, -- NULL while the newest version has it
+    ADD COLUMN digest text, -- SHA-256 of the content; NULL in the rows that 0.1.0 wrote
+    DROP CONSTRAINT file_pkey,
+    ADD PRIMARY KEY (project_id, path, added_in);
+
+CREATE TABLE transformer_catalog.version (
+    project_id integer,
+    version integer,
+    digest text, -- of its files and of the next five columns
+    profile jsonb,
+    target text, -- to which the next three apply; NULL for all
+    vars jsonb NOT NULL DEFAULT '{}',
+    required_vars text[] NOT NULL DEFAULT '{}', -- those that held secrets, and are not in vars
+    required_env text[] NOT NULL DEFAULT '{}',
+    stored_at timestamptz NOT NULL,
+    stored_by text NOT NULL,
+    git_commit text,
+    deployed_at timestamptz, -- this and the next two are NULL until it is deployed
+    node_count integer,
+    replaced integer, -- the version that was current before it
+    PRIMARY KEY (project_id, version)
+);
+
+ALTER TABLE transformer_catalog.version ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON transformer_catalog.version FOR SELECT
+    USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
+GRANT SELECT ON transformer_catalog.version TO PUBLIC;
+
+-- What 0.1.0 loaded becomes version 1, whether its row is here already or arrives from a dump.
+-- Nothing else reads the columns profile and node_count of a project.
+CREATE FUNCTION transformer_catalog.add_first_version()
+RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    NEW.version := 1;
+    INSERT INTO transformer_catalog.version
+        (project_id, version, profile, stored_at, stored_by, deployed_at, node_count)
+    VALUES (NEW.project_id, NEW.version, NEW.profile, NEW.loaded_at, pg_get_userbyid(NEW.owner),
+            NEW.loaded_at, NEW.node_count);
+    RETURN NEW;
+END $$;
+
+CREATE TRIGGER add_first_version BEFORE INSERT OR UPDATE ON transformer_catalog.project
+    FOR EACH ROW WHEN (NEW.loaded_at IS NOT NULL AND NEW.version IS NULL)
+    EXECUTE FUNCTION transformer_catalog.add_first_version();
+ALTER TABLE transformer_catalog.project ENABLE ALWAYS TRIGGER add_first_version;
+UPDATE transformer_catalog.project SET version = NULL;
 
 ALTER TABLE transformer_catalog.relation
     ADD COLUMN database text NOT NULL DEFAULT '',
@@ -27,7 +78,8 @@ CREATE INDEX ON transformer_catalog.relation (schema, name);
 ALTER TABLE transformer_catalog.run
     ADD COLUMN warnings text[] NOT NULL DEFAULT '{}', -- those that belong to no node
     ADD COLUMN refusal text, -- the error that kept it from starting
-    ADD COLUMN masked_vars text[]; -- NULL in a run of 0.1.0, until revise_history() has seen it
+    ADD COLUMN masked_vars text[], -- NULL in a run of 0.1.0, until revise_history() has seen it
+    ADD COLUMN version integer; -- NULL in a run of 0.1.0
 
 -- A text that shows the values of rows has a second form without them, which later replaces it.
 ALTER TABLE transformer_catalog.result
@@ -88,11 +140,21 @@ AS 'MODULE_PATHNAME', 'transformer_workers' LANGUAGE C ROWS 10;
 ALTER POLICY own ON transformer_catalog.project
     USING (transformer_catalog.may_read(current_user, owner));
 
--- Without the subquery, a role that was granted ALL on the view could write past row security.
+-- On a single table, a role that was granted ALL on the view could write past row security.
 CREATE OR REPLACE VIEW transformer_catalog.projects WITH (security_barrier) AS
-SELECT name AS project, owner, node_count AS nodes, loaded_at, readers
-FROM (TABLE transformer_catalog.project) p
+SELECT name AS project, owner, v.node_count AS nodes, loaded_at, readers, version
+FROM transformer_catalog.project
+LEFT JOIN transformer_catalog.version v USING (project_id, version)
 WHERE transformer_catalog.may_watch(current_user, owner, readers);
+
+CREATE VIEW transformer_catalog.versions WITH (security_barrier) AS
+SELECT p.name AS project, v.version, v.version IS NOT DISTINCT FROM p.version AS is_current,
+       v.stored_at, v.stored_by, v.deployed_at, v.git_commit, v.node_count AS nodes, v.target,
+       v.vars, v.required_vars, v.required_env
+FROM transformer_catalog.version v
+JOIN transformer_catalog.project p USING (project_id)
+WHERE transformer_catalog.may_watch(current_user, p.owner, p.readers);
+GRANT SELECT ON transformer_catalog.versions TO PUBLIC;
 
 -- A run that was cut short cannot say so, but it no longer holds its lock (src/run/lock.c).
 CREATE OR REPLACE VIEW transformer_catalog.runs WITH (security_barrier) AS
@@ -105,7 +167,8 @@ SELECT r.run_id, p.name AS project, r.target, r.command,
        n.passed, n.warned + cardinality(r.warnings) AS warned, n.errored, n.skipped,
        r.started_at, r.ended_at - r.started_at AS duration, r.arguments, r.warnings,
        CASE WHEN transformer_catalog.may_read(current_user, p.owner) THEN r.refusal
-            ELSE transformer_catalog.without_context(r.refusal) END AS refusal
+            ELSE transformer_catalog.without_context(r.refusal) END AS refusal,
+       r.version
 FROM transformer_catalog.run r
 JOIN transformer_catalog.project p USING (project_id)
 LEFT JOIN LATERAL (
@@ -321,6 +384,20 @@ RETURNS void AS 'MODULE_PATHNAME' LANGUAGE C;
 CREATE FUNCTION @extschema@.transformer_revoke(project text, role regrole)
 RETURNS void AS 'MODULE_PATHNAME' LANGUAGE C;
 
+CREATE FUNCTION @extschema@.transformer_store(
+    project text, files jsonb, digests jsonb DEFAULT NULL, target text DEFAULT NULL,
+    vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL, git_commit text DEFAULT NULL,
+    OUT version integer, OUT missing text[])
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION @extschema@.transformer_deploy(
+    project text, version integer, target text DEFAULT NULL, vars jsonb DEFAULT NULL,
+    env jsonb DEFAULT NULL)
+RETURNS integer AS 'MODULE_PATHNAME' LANGUAGE C;
+
+CREATE FUNCTION @extschema@.transformer_rollback(project text, version integer DEFAULT NULL)
+RETURNS integer AS 'MODULE_PATHNAME' LANGUAGE C;
+
 -- Appends optional arguments or result columns, all of built-in types, to a function. Dropping it
 -- would take users' grants and views along, so its row in pg_proc gets the signature of a stand-in.
 CREATE PROCEDURE transformer_catalog.extend(name text, arguments text DEFAULT '', columns text DEFAULT '')
@@ -348,14 +425,25 @@ BEGIN
     DROP FUNCTION transformer_catalog.stand_in;
 END $$;
 
-CALL transformer_catalog.extend('transformer_build', 'adopt boolean DEFAULT false');
-CALL transformer_catalog.extend('transformer_run', 'adopt boolean DEFAULT false');
-CALL transformer_catalog.extend('transformer_test', 'adopt boolean DEFAULT false');
-CALL transformer_catalog.extend('transformer_seed', 'adopt boolean DEFAULT false');
-CALL transformer_catalog.extend('transformer_snapshot', 'adopt boolean DEFAULT false');
-CALL transformer_catalog.extend('transformer_freshness', 'adopt boolean DEFAULT false');
-CALL transformer_catalog.extend('transformer_retry', 'adopt boolean DEFAULT false');
-CALL transformer_catalog.extend('transformer_backfill', 'adopt boolean DEFAULT false');
+-- The options that every function that runs nodes has gained.
+DO $$
+DECLARE
+    command text;
+BEGIN
+    FOREACH command IN ARRAY
+        ARRAY['build', 'run', 'test', 'seed', 'snapshot', 'freshness', 'retry', 'backfill']
+    LOOP
+        CALL transformer_catalog.extend(
+            'transformer_' || command, 'adopt boolean DEFAULT false, version integer DEFAULT NULL');
+    END LOOP;
+END $$;
+
+CALL transformer_catalog.extend('transformer_backfill', 'require_fresh boolean DEFAULT false');
+CALL transformer_catalog.extend('transformer_load', 'git_commit text DEFAULT NULL');
+CALL transformer_catalog.extend('transformer_load_files', 'git_commit text DEFAULT NULL');
+CALL transformer_catalog.extend('transformer_artifact', 'version integer DEFAULT NULL');
+CALL transformer_catalog.extend('transformer_nodes', 'version integer DEFAULT NULL');
+CALL transformer_catalog.extend('transformer_operation', 'version integer DEFAULT NULL');
 CALL transformer_catalog.extend('transformer_drop_orphans', 'force boolean DEFAULT false');
 CALL transformer_catalog.extend('transformer_results', columns => 'warnings text[]');
 

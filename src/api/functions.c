@@ -15,6 +15,9 @@
 
 SQL_FUNCTION(load);
 SQL_FUNCTION(load_files);
+SQL_FUNCTION(store);
+SQL_FUNCTION(deploy);
+SQL_FUNCTION(rollback);
 SQL_FUNCTION(configure);
 SQL_FUNCTION(drop);
 SQL_FUNCTION(grant);

@@ -5,6 +5,7 @@
 #include "utils/guc.h"
 
 #include "catalog/history.h"
+#include "catalog/versions.h"
 #include "engine/engine.h"
 #include "run/caller.h"
 #include "run/pool.h"
@@ -20,5 +21,6 @@ _PG_init(void)
 	engine_define_settings();
 	history_define_settings();
 	pool_define_settings();
+	versions_define_settings();
 	MarkGUCPrefixReserved("transformer");
 }

@@ -32,15 +32,17 @@ RUN_OPTION(threads, INTEGER, STORED, "--threads", TAKES_RUN | ANY_COMMAND, NULL,
 RUN_OPTION(raise_on_failure, BOOL, ON_BY_DEFAULT, NULL, 0, NULL, NULL)
 
 /* The range of a backfill. */
-RUN_OPTION(first_day, DATE, STORED, NULL, 0, NULL, NULL)
-RUN_OPTION(last_day, DATE, STORED, NULL, 0, NULL, NULL)
-RUN_OPTION(date_column, TEXT, STORED, NULL, 0, NULL, NULL)
+RUN_OPTION(first_day, DATE, STORED, "--first-day", TAKES_DAYS, NULL, "the first day to load again")
+RUN_OPTION(last_day, DATE, STORED, "--last-day", TAKES_DAYS, NULL, "the last day to load again")
+RUN_OPTION(date_column, TEXT, STORED, "--date-column", TAKES_DAYS, NULL,
+		   "the column that has the day (etl_date)")
 
 /* No SQL argument: a retry sets it to the id of the run that it repeats. */
 RUN_OPTION(retried_run, INTEGER, STORED, NULL, 0, NULL, NULL)
 
 /* The client works these out from flags of its own, and sends them with every call. */
 RUN_OPTION(project, TEXT, 0, NULL, 0, NULL, NULL)
+RUN_OPTION(version, INTEGER, 0, NULL, 0, NULL, NULL)
 RUN_OPTION(target, TEXT, 0, NULL, 0, NULL, NULL)
 RUN_OPTION(vars, OBJECT, STORED, NULL, 0, NULL, NULL)
 RUN_OPTION(env, OBJECT, 0, NULL, 0, NULL, NULL)

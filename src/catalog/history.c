@@ -88,11 +88,12 @@ static int64
 insert_run(const TargetKey *key, const Value *run)
 {
 	static CatalogQuery insert = {
-		3, "INSERT INTO transformer_catalog.run (project_id, target, invocation_id, command,"
-		   " arguments, masked_vars, planned, leader_pid, status, started_at, warnings, refusal)"
-		   " SELECT $1::int, $2, invocation_id, command, arguments, masked_vars, planned,"
-		   " leader_pid, 'running', started_at, warnings, refusal"
-		   " FROM json_populate_record(NULL::transformer_catalog.run, $3::json) RETURNING run_id"};
+		3,
+		"INSERT INTO transformer_catalog.run (project_id, target, invocation_id, command,"
+		" arguments, masked_vars, planned, leader_pid, status, started_at, warnings, refusal, version)"
+		" SELECT $1::int, $2, invocation_id, command, arguments, masked_vars, planned,"
+		" leader_pid, 'running', started_at, warnings, refusal, version"
+		" FROM json_populate_record(NULL::transformer_catalog.run, $3::json) RETURNING run_id"};
 
 	return catalog_first_value(catalog_query(&insert, TARGET(key), run))->integer;
 }
@@ -185,6 +186,18 @@ history_forget_row_values(const TargetKey *key, const Value *current)
 		   " OR redacted_message IS NOT NULL OR redacted_warnings IS NOT NULL)"};
 
 	catalog_query(&forget, TARGET(key), current);
+}
+
+Value *
+history_version_since_deployment(const TargetKey *key)
+{
+	static CatalogQuery latest = {
+		2,
+		"SELECT r.version FROM transformer_catalog.run r JOIN transformer_catalog.project USING (project_id)"
+		" WHERE " THAT_TARGET
+		" AND refusal IS NULL AND started_at > loaded_at ORDER BY run_id DESC LIMIT 1"};
+
+	return catalog_first_value(catalog_query(&latest, TARGET(key)));
 }
 
 bool

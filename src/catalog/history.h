@@ -37,6 +37,9 @@ extern void history_forget_row_values(const TargetKey *key, const Value *current
 /* Masks the secrets in the runs that 0.1.0 wrote. The target may be NULL for all. */
 extern void history_revise(const TargetKey *key);
 
+/* The version of the target's latest run, if that started after the current one became so. */
+extern Value *history_version_since_deployment(const TargetKey *key);
+
 extern bool history_has_run(int32 project_id, int64 run_id);
 
 /* A run's results in the order of their ends, with a duration and without the failing rows. */

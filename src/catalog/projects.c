@@ -58,78 +58,53 @@ report_missing_project(const char *name)
 StoredProject *
 catalog_open_project(const char *name, ProjectAccess access)
 {
-#define PROJECT_COLUMNS "project_id, owner, profile"
+#define PROJECT_COLUMNS "project_id, owner, coalesce(version, 0) AS version"
 	static CatalogQuery find = {1, "SELECT " PROJECT_COLUMNS
 								   " FROM transformer_catalog.project WHERE name = $1"};
 	static CatalogQuery claim = {
-		2,
-		"INSERT INTO transformer_catalog.project AS p (name, owner) VALUES ($1, $2::oid)"
-		" ON CONFLICT (name) DO UPDATE SET node_count = p.node_count RETURNING " PROJECT_COLUMNS};
+		2, "INSERT INTO transformer_catalog.project AS p (name, owner) VALUES ($1, $2::oid)"
+		   " ON CONFLICT (name) DO UPDATE SET version = p.version RETURNING " PROJECT_COLUMNS};
 	StoredProject *project = palloc0(sizeof(StoredProject));
 	Value *row;
 
 	if (name[0] == '\0')
 		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("a project's name cannot be empty"));
 	row = catalog_first_row(catalog_query(&find, value_string(name)));
-	if (row != NULL)
-		check_access(name, row, access);
-	if (access == PROJECT_CREATE)
-	{
-		/* Another role may have created the project in the meantime. */
+
+	/* Another role may create the project in the meantime, so access is checked afterwards. */
+	if (row == NULL && access == PROJECT_CREATE)
 		row = catalog_first_row(catalog_query(&claim, value_string(name), value_int(GetUserId())));
-		check_access(name, row, access);
-	}
 	if (row == NULL)
 		report_missing_project(name);
+	check_access(name, row, access);
 
 	project->id = (int32) dict_get(row, "project_id")->integer;
 	project->name = name;
-	project->profile = dict_get(row, "profile");
+	project->current_version = (int32) dict_get(row, "version")->integer;
+	project->version = versions_read(project->id, project->current_version);
+	if (project->version == NULL)
+		project->version = palloc0(sizeof(ProjectVersion));
 	return project;
 }
 
 void
-catalog_read_files(StoredProject *project)
+catalog_read_version(StoredProject *project, const int64 *number)
 {
-	/* One statement, so that a reload cannot come between the files and the profile. */
-	static CatalogQuery read = {
-		1,
-		"SELECT path, content, NULL::jsonb AS profile FROM transformer_catalog.file"
-		" WHERE project_id = $1::int UNION ALL"
-		" SELECT NULL, NULL, profile FROM transformer_catalog.project WHERE project_id = $1::int"};
-	Value *rows = catalog_query(&read, value_int(project->id));
+	ProjectVersion *version =
+		number != NULL ? versions_read(project->id, (int32) *number) : project->version;
 
-	project->files = value_dict();
-	for (int i = 0; i < rows->list.count; i++)
-	{
-		Value *row = rows->list.items[i];
-
-		if (value_is_missing(dict_get(row, "path")))
-			project->profile = dict_get(row, "profile");
-		else
-			dict_store(project->files, dict_get(row, "path"), dict_get(row, "content"));
-	}
-	if (dict_count(project->files) == 0)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("project \"%s\" has settings, but no files", project->name),
-				errhint("Load it with transformer_load() or transformer_load_files()."));
-}
-
-void
-catalog_write_files(const StoredProject *project, int node_count)
-{
-	static CatalogQuery clear = {1,
-								 "DELETE FROM transformer_catalog.file WHERE project_id = $1::int"};
-	static CatalogQuery add = {2, "INSERT INTO transformer_catalog.file"
-								  " SELECT $1::int, key, value FROM json_each_text($2::json)"};
-	static CatalogQuery mark = {
-		3, "UPDATE transformer_catalog.project SET profile = $2::jsonb, node_count = $3::int,"
-		   " loaded_at = clock_timestamp() WHERE project_id = $1::int"};
-	Value *id = value_int(project->id);
-
-	catalog_query(&clear, id);
-	catalog_query(&add, id, project->files);
-	catalog_query(&mark, id, project->profile, value_int(node_count));
+	if (version == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("project \"%s\" has no version %d", project->name, (int32) *number),
+				errhint("The view transformer_catalog.versions lists those that are kept."));
+	if (version->number == 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("project \"%s\" has no current version", project->name),
+			errhint(
+				"Load it with transformer_load() or transformer_load_files(), or deploy it with the client."));
+	project->version = version;
+	versions_read_files(project->id, version);
 }
 
 /* No foreign key cascades, since pg_restore -j may fill the tables in any order. */
@@ -142,8 +117,9 @@ catalog_drop_project(const StoredProject *project)
 		1,
 		"DELETE FROM transformer_catalog.result WHERE run_id IN"
 		" (SELECT run_id FROM transformer_catalog.run WHERE project_id = $1::int);" DELETE_FROM(
-			"run") DELETE_FROM("file") DELETE_FROM("target") DELETE_FROM("relation")
-			DELETE_FROM("state") DELETE_FROM("source_check") DELETE_FROM("source_intake"),
+			"run") DELETE_FROM("version") DELETE_FROM("file") DELETE_FROM("target")
+			DELETE_FROM("relation") DELETE_FROM("state") DELETE_FROM("source_check")
+				DELETE_FROM("source_intake"),
 		.sees_latest = true};
 
 	/* Deleting the project's row waits for whoever is still adding rows for it elsewhere. */

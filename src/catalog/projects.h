@@ -4,6 +4,7 @@
 
 #include "base/value.h"
 #include "catalog/relations.h"
+#include "catalog/versions.h"
 
 typedef enum ProjectAccess
 {
@@ -17,16 +18,17 @@ typedef struct StoredProject
 {
 	int32 id;
 	const char *name;
-	Value *profile;
-	Value *files; /* after catalog_read_files() */
+	int32 current_version;	 /* 0 if it has none */
+	ProjectVersion *version; /* the one that the command is about; all zeros if there is none */
 } StoredProject;
 
-/* PROJECT_CREATE also locks the project against other changes. */
+/* The version is the current one, without its files. */
 extern StoredProject *catalog_open_project(const char *name, ProjectAccess access);
 
-/* Reads the files, and the profile that was loaded with them. */
-extern void catalog_read_files(StoredProject *project);
-extern void catalog_write_files(const StoredProject *project, int node_count);
+/* Chooses the version with that number, or the current one if number is NULL, and reads its files.
+ */
+extern void catalog_read_version(StoredProject *project, const int64 *number);
+
 extern void catalog_drop_project(const StoredProject *project);
 
 /* Gives a role PROJECT_WATCH, or takes that away. */

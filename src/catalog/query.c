@@ -253,3 +253,14 @@ catalog_first_value(const Value *rows)
 {
 	return rows->list.count > 0 ? dict_value_at(rows->list.items[0], 0) : NULL;
 }
+
+Value *
+catalog_dict(const Value *rows)
+{
+	Value *dict = value_dict();
+
+	for (int i = 0; i < rows->list.count; i++)
+		dict_store(dict, dict_value_at(rows->list.items[i], 0),
+				   dict_value_at(rows->list.items[i], 1));
+	return dict;
+}

@@ -33,6 +33,9 @@ extern Value *catalog_query(CatalogQuery *query, ...);
 extern Value *catalog_first_row(const Value *rows);
 extern Value *catalog_first_value(const Value *rows);
 
+/* A dict from the first value of each row to its second. */
+extern Value *catalog_dict(const Value *rows);
+
 /* Fails unless the tables and functions are those that this library was written for. */
 extern void catalog_check_version(void);
 

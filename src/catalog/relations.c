@@ -106,12 +106,17 @@ catalog_relations(const TargetKey *key)
 }
 
 void
-catalog_mark_orphans(const TargetKey *key, const char *database, const Value *current,
-					 const Value *disabled)
+catalog_relations_set_database(const TargetKey *key, const char *database)
 {
-	/* Rows from 0.1.0 lack the database of a target on another server, so it is filled in here. */
-	static CatalogQuery place = {3, "UPDATE transformer_catalog.relation SET database = $3"
-									" WHERE " THAT_TARGET " AND database = ''"};
+	static CatalogQuery set = {3, "UPDATE transformer_catalog.relation SET database = $3"
+								  " WHERE " THAT_TARGET " AND database = ''"};
+
+	catalog_query(&set, TARGET(key), value_string(database));
+}
+
+void
+catalog_mark_orphans(const TargetKey *key, const Value *current, const Value *disabled)
+{
 	static CatalogQuery mark = {
 		4, "UPDATE transformer_catalog.relation r SET is_orphan = NOT is_orphan"
 		   " WHERE " THAT_TARGET " AND is_orphan = ((database, schema, name) IN ("
@@ -120,7 +125,5 @@ catalog_mark_orphans(const TargetKey *key, const char *database, const Value *cu
 		   " WHERE NOT (" THAT_TARGET ") AND NOT is_orphan)"
 		   " OR unique_id IN (SELECT json_array_elements_text($4::json)))"};
 
-	if (database[0] != '\0')
-		catalog_query(&place, TARGET(key), value_string(database));
 	catalog_query(&mark, TARGET(key), current, disabled);
 }

@@ -37,11 +37,13 @@ extern void catalog_relation_forget_all(const TargetKey *key);
 /* The database, schema, name, unique_id, materialized and is_orphan of the target's relations. */
 extern Value *catalog_relations(const TargetKey *key);
 
+/* For a target on another server: the rows that 0.1.0 wrote lack its database. */
+extern void catalog_relations_set_database(const TargetKey *key, const char *database);
+
 /*
  * Marks the target's relations as orphans, except those whose [database, schema, name] is in
- * current or whose unique id is in disabled. database is the target's own, as in a RelationKey.
+ * current or whose unique id is in disabled.
  */
-extern void catalog_mark_orphans(const TargetKey *key, const char *database, const Value *current,
-								 const Value *disabled);
+extern void catalog_mark_orphans(const TargetKey *key, const Value *current, const Value *disabled);
 
 #endif

@@ -143,6 +143,12 @@ node_is_true(const Node *scalar)
 	return scalar != NULL && scalar->literal != NULL && strcmp(scalar->literal, "true") == 0;
 }
 
+int
+node_compare_texts(const void *left, const void *right)
+{
+	return strcmp(node_text(*(Node *const *) left), node_text(*(Node *const *) right));
+}
+
 Node *
 node_as_list(Node *node)
 {

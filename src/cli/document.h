@@ -41,7 +41,8 @@ extern int node_count(const Node *node);
 extern Node *node_get(const Node *map, const char *key); /* NULL for a null too */
 extern const char *node_text(const Node *scalar);
 extern bool node_is_true(const Node *scalar);
-extern Node *node_as_list(Node *node); /* a scalar is a list of one */
+extern int node_compare_texts(const void *left, const void *right); /* for qsort() on scalars */
+extern Node *node_as_list(Node *node);								/* a scalar is a list of one */
 
 extern void node_fail(const Node *node, const char *message) __attribute__((noreturn));
 

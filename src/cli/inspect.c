@@ -5,7 +5,7 @@
 #include "mb/pg_wchar.h"
 
 #include "cli/commands.h"
-#include "cli/server.h"
+#include "cli/deploy.h"
 #include "cli/util.h"
 
 #define RESOURCE_TYPES                                                                             \
@@ -27,14 +27,14 @@ static const char listing_query[] =
 int
 perform_parse(const Options *options)
 {
-	server_save_artifact(server_try_out(options), "manifest.json");
+	server_save_artifact(deploy_on_trial(options), "manifest.json");
 	return EXIT_SUCCESS;
 }
 
 int
 perform_docs(const Options *options)
 {
-	Server *server = server_try_out(options);
+	Server *server = deploy_on_trial(options);
 
 	server_save_artifact(server, "manifest.json");
 	server_save_artifact(server, "catalog.json");
@@ -47,7 +47,7 @@ perform_docs(const Options *options)
 int
 perform_check(const Options *options)
 {
-	Server *server = server_try_out(options);
+	Server *server = deploy_on_trial(options);
 	const PGresult *breaches =
 		server_query(server, psprintf("SELECT * FROM %s", server_call(server, "check", 0, NULL)));
 	int code = EXIT_SUCCESS;
@@ -110,7 +110,7 @@ perform_list(const Options *options)
 
 	check_types(types);
 	check_types(options->excluded_types);
-	server = server_try_out(options);
+	server = deploy_on_trial(options);
 	keys =
 		server_parameter(server, options->output_keys != NULL ? options->output_keys : USUAL_KEYS);
 	nodes = server_query(
@@ -159,7 +159,7 @@ int
 perform_compile(const Options *options)
 {
 	bool as_json = wants_json(options);
-	Server *server = server_try_out(options);
+	Server *server = deploy_on_trial(options);
 	const char *selected = psprintf(" %s ", options->selection != NULL ? options->selection : "");
 	const PGresult *nodes;
 
@@ -216,12 +216,7 @@ cell_text(const Node *cell)
 static void
 print_table(const char *title, const Node *columns, const Node *rows)
 {
-	printTableOpt style = {.format = PRINT_ALIGNED,
-						   .border = 1,
-						   .start_table = true,
-						   .stop_table = true,
-						   .default_footer = true,
-						   .encoding = PG_UTF8};
+	printTableOpt style = TABLE_STYLE;
 	printTableContent table;
 
 	printTableInit(&table, &style, title, columns->count, rows->count);
@@ -262,7 +257,7 @@ perform_show(const Options *options)
 	if (options->template == NULL && options->selection == NULL)
 		fail("show needs --select or --inline");
 	direct.indirect_selection = "empty";
-	server = server_try_out(&direct);
+	server = deploy_on_trial(&direct);
 	if (options->template != NULL)
 	{
 		show_rows(server, NULL, NULL, as_json);

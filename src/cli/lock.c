@@ -50,11 +50,7 @@ entries_hash(const LocalProject *project, const Node *entries)
 	for (int i = 0; i < entries->count; i++)
 		appendStringInfo(&text, "%s%s", i > 0 ? "\n" : "", records[i]);
 	SHA1((const unsigned char *) text.data, text.len, digest);
-
-	resetStringInfo(&text);
-	for (size_t i = 0; i < sizeof(digest); i++)
-		appendStringInfo(&text, "%02x", digest[i]);
-	return text.data;
+	return hex_text(digest, sizeof(digest));
 }
 
 Node *

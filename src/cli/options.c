@@ -68,7 +68,8 @@ static const Flag flags[] = {
 
 	/* These flags tune dbt's own parser, cache and log, and change no result. */
 	{"-d, --debug, --partial-parse, --static-parser, --use-experimental-parser, --populate-cache,"
-	 " --cache-selected-only, --send-anonymous-usage-stats, --use-colors-file, --static, --compile",
+	 " --cache-selected-only, --send-anonymous-usage-stats, --use-colors-file, --static, --compile,"
+	 " --version-check",
 	 SWITCH, FIELD(ignored), ANY_COMMAND},
 	{"--log-format, --log-format-file, --log-level, --log-level-file, --log-path, --printer-width",
 	 ONE, FIELD(ignored), ANY_COMMAND},
@@ -125,7 +126,7 @@ print_help(const Command *command, const Command *commands)
 		return;
 	}
 	printf("Usage: transformer %s%s [FLAG]...\n\n", command->name,
-		   command->takes & TAKES_OPERAND ? " NAME" : "");
+		   command->operand != NULL ? psprintf(" %s", command->operand) : "");
 	for (size_t i = 0; i < lengthof(flags); i++)
 		if (flags[i].help != NULL && command_takes(command, &flags[i]))
 			printf("  %-34s %s\n", flags[i].spellings, flags[i].help);
@@ -212,7 +213,7 @@ check_flags(Options *options)
 		if (flag->spellings != NULL && *flag_value(options, flag) != NULL &&
 			!command_takes(command, flag))
 			fail("\"%s\" does not take the flag %s", command->name, flag->spellings);
-	if (options->operand != NULL && (command->takes & TAKES_OPERAND) == 0)
+	if (options->operand != NULL && command->operand == NULL)
 		fail("unexpected argument \"%s\"", options->operand);
 	if (options->models != NULL && options->selection != NULL)
 		fail("--models and --select cannot be used together");
@@ -220,6 +221,9 @@ check_flags(Options *options)
 		options->selection = options->models;
 	if (options->threads != NULL && !matches(options->threads, "^[1-9][0-9]{0,5}$"))
 		fail("--threads must be a positive integer, not \"%s\"", options->threads);
+	if ((command->takes & TAKES_DAYS) != 0 &&
+		(options->first_day == NULL || options->last_day == NULL))
+		fail("\"%s\" needs --first-day and --last-day", command->name);
 	if (options->limit != NULL && !matches(options->limit, "^-?[0-9]{1,9}$"))
 		fail("--limit must be an integer, not \"%s\"", options->limit);
 }

@@ -14,7 +14,7 @@
 #define TAKES_LIMIT 0x40
 #define TAKES_ARGS 0x80
 #define TAKES_DEPS 0x100
-#define TAKES_OPERAND 0x200
+#define TAKES_DAYS 0x200
 #define ANY_COMMAND 0x400 /* every command takes the flag, if only to ignore it */
 
 typedef struct Options Options;
@@ -25,6 +25,7 @@ typedef struct Command
 	int (*perform)(const Options *options); /* returns the exit code */
 	int takes;
 	const char *summary; /* NULL for a second name */
+	const char *operand; /* as the usage line shows it; NULL if the command takes none */
 } Command;
 
 /* A switch is "true" or "false", several values are joined by spaces, and NULL is not given. */

@@ -20,6 +20,7 @@ typedef struct Walk
 {
 	const char *prefix;		  /* the package's folder, from the project's */
 	const char *root;		  /* the same with its links resolved */
+	const char *origin;		  /* the only other folder that links may lead into */
 	SimpleStringList skipped; /* resolved too */
 	Node *files;
 } Walk;
@@ -36,6 +37,7 @@ project_settings(const char *folder)
 	return settings;
 }
 
+/* NULL if neither this folder nor one above it has a project. */
 static const char *
 nearest_project_folder(void)
 {
@@ -43,9 +45,20 @@ nearest_project_folder(void)
 
 	for (; !path_exists(path_join(folder, PROJECT_FILE)); folder = path_join(folder, ".."))
 		if (strcmp(path_resolve(folder), "/") == 0)
-			fail("there is no %s in this folder or above it\n"
-				 "HINT: Use --project-dir, or make a project with \"transformer init NAME\".",
-				 PROJECT_FILE);
+			return NULL;
+	return folder;
+}
+
+static const char *
+project_folder(const Options *options)
+{
+	const char *folder =
+		options->project_dir != NULL ? options->project_dir : nearest_project_folder();
+
+	if (folder == NULL)
+		fail("there is no %s in this folder or above it\n"
+			 "HINT: Use --project-dir, or make a project with \"transformer init NAME\".",
+			 PROJECT_FILE);
 	return folder;
 }
 
@@ -61,8 +74,7 @@ LocalProject *
 project_open(const Options *options)
 {
 	LocalProject *project = palloc(sizeof(LocalProject));
-	const char *folder =
-		options->project_dir != NULL ? options->project_dir : nearest_project_folder();
+	const char *folder = project_folder(options);
 	const Node *settings = project_settings(folder);
 	const Node *vars = option_mapping(options->vars, "--vars");
 	const char *packages =
@@ -85,6 +97,53 @@ project_open(const Options *options)
 	return project;
 }
 
+LocalProject *
+project_open_or_named(const Options *options)
+{
+	LocalProject *project = palloc(sizeof(LocalProject));
+	Node *settings = node_create(NODE_MAP);
+
+	if (options->name == NULL || options->project_dir != NULL || nearest_project_folder() != NULL)
+		return project_open(options);
+	node_set(settings, "profile", node_string(options->profile));
+	*project =
+		(LocalProject){".", options->name, settings, option_mapping(options->vars, "--vars")};
+	return project;
+}
+
+/* Where dbt_project.yml really is. Cosmos runs a project in a folder of links to its files. */
+static char *
+origin_folder(const LocalProject *project)
+{
+	char *path = path_resolve(path_join(project->folder, PROJECT_FILE));
+
+	if (strcmp(path_name(path), PROJECT_FILE) != 0)
+		return path_resolve(project->folder);
+	get_parent_directory(path);
+	return path;
+}
+
+const char *
+project_git_commit(const LocalProject *project)
+{
+	static const char label[] = "# branch.oid ";
+	const char *status = program_try((const char *[]){
+		"git", "--no-optional-locks", "-C", origin_folder(project), "status", "--porcelain=v2",
+		"--branch", "--no-ahead-behind", "--untracked-files=no", "--", ".", NULL});
+	const char *commit = status != NULL ? strstr(status, label) : NULL;
+	int length;
+
+	if (commit == NULL)
+		return NULL;
+	commit += strlen(label);
+	length = (int) strspn(commit, "0123456789abcdef");
+
+	/* Before the first commit it is "(initial)". The line of a changed file has no "#". */
+	return length == 0
+			   ? NULL
+			   : psprintf("%.*s%s", length, commit, matches(commit, "\n[12u] ") ? "-dirty" : "");
+}
+
 static bool
 is_virtual_environment(const char *folder)
 {
@@ -104,7 +163,8 @@ resolve_inside(const Walk *walk, const char *path)
 {
 	char *resolved = path_resolve(path_join(walk->root, path));
 
-	if (!path_is_prefix_of_path(walk->root, resolved))
+	if (!path_is_prefix_of_path(walk->root, resolved) &&
+		!path_is_prefix_of_path(walk->origin, resolved))
 		fail("\"%s\" is a link to outside the project's folder\n"
 			 "HINT: Replace the link with a copy, or with a local package.",
 			 upload_path(walk, path));
@@ -181,6 +241,7 @@ add_package(const LocalProject *project, const char *prefix, Node *files)
 	Walk walk = {prefix, path_resolve(path_join(project->folder, prefix)), .files = files};
 	const Node *settings = project_settings(path_join(project->folder, prefix));
 
+	walk.origin = strcmp(prefix, ".") == 0 ? origin_folder(project) : walk.root;
 	for (size_t i = 0; i < lengthof(made_by_dbt); i++)
 		skip_folder(&walk, path_join(walk.root, made_by_dbt[i]));
 	skip_folder(&walk, project->output_folder);

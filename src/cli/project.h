@@ -18,6 +18,12 @@ typedef struct LocalProject
 extern LocalProject *project_open(const Options *options);
 extern Node *project_settings(const char *folder);
 
+/* For a command that needs no files: if --name is given, there need be no checkout. */
+extern LocalProject *project_open_or_named(const Options *options);
+
+/* The checkout's commit, with "-dirty" after it if tracked files of the project differ; or NULL. */
+extern const char *project_git_commit(const LocalProject *project);
+
 /* A mapping from paths to text, without profiles.yml. */
 extern Node *project_files(const LocalProject *project);
 

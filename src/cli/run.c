@@ -1,8 +1,8 @@
-/* The commands that deploy the project and run something. */
+/* The commands that run something, on a stored version of the files that they find. */
 #include "postgres_fe.h"
 
 #include "cli/commands.h"
-#include "cli/server.h"
+#include "cli/deploy.h"
 #include "cli/util.h"
 
 /* A full join, because it cannot be a nested loop: the planner knows neither side's size. */
@@ -61,11 +61,12 @@ static int
 run_nodes(Server *server, const char *function)
 {
 	const Options *options = server->options;
+	bool was_current = deploy_is_current(server);
 	const PGresult *summary;
 
 	if (!option_is_on(options->quiet, false))
-		printf("Deployed as \"%s\" to database \"%s\".\n", server->target->stored_name,
-			   without_secrets(PQdb(server->connection)));
+		printf("Running version %s of \"%s\" in database \"%s\".\n", server->version,
+			   server->target->stored_name, without_secrets(PQdb(server->connection)));
 	fflush(stdout);
 	server_set(server, "transformer.workers_in_block", "on");
 	summary = server_query(
@@ -74,6 +75,8 @@ run_nodes(Server *server, const char *function)
 									 "raise_on_failure", "false", NULL)));
 	server->run_id = row_value(summary, 0, "run_id");
 	report_results(server);
+	if (!was_current && deploy_is_current(server))
+		deploy_report(server);
 	server_save_artifact(server, "manifest.json");
 	return strcmp(row_value(summary, 0, "status"), "success") == 0 ? EXIT_SUCCESS
 																   : EXIT_NODE_FAILED;
@@ -82,7 +85,7 @@ run_nodes(Server *server, const char *function)
 int
 perform_run(const Options *options)
 {
-	Server *server = server_deploy(options);
+	Server *server = deploy_store(options);
 	int code = run_nodes(server, options->command->name);
 
 	server_save_artifact(server, "run_results.json");
@@ -93,7 +96,7 @@ perform_run(const Options *options)
 int
 perform_freshness(const Options *options)
 {
-	Server *server = server_deploy(options);
+	Server *server = deploy_store(options);
 	int code = run_nodes(server, "freshness");
 
 	if (options->output != NULL)
@@ -112,7 +115,7 @@ perform_operation(const Options *options)
 
 	if (options->operand == NULL)
 		fail("run-operation needs the name of a macro");
-	server = server_deploy(options);
+	server = deploy_store(options);
 	server_save_artifact(server, "manifest.json");
 	server->is_calling_macro = true;
 	server_value(server, server_call(server, "operation", 0, "macro", options->operand, "args",

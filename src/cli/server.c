@@ -124,6 +124,7 @@ server_call(Server *server, const char *function, int groups, ...)
 	initStringInfo(&call);
 	appendStringInfo(&call, "%s.transformer_%s(%s", server->schema, function,
 					 project_argument(server));
+	add_argument(server, &call, "version", server->version);
 	add_argument(server, &call, "target", server->target->name);
 	add_argument(server, &call, "vars", option_json(server->project->vars));
 	add_argument(server, &call, "env", server->env);
@@ -191,12 +192,12 @@ row_value(const PGresult *rows, int row, const char *column)
 }
 
 Server *
-server_create(const Options *options)
+server_create(const Options *options, const LocalProject *project)
 {
 	Server *server = palloc0(sizeof(Server));
 
 	server->options = options;
-	server->project = project_open(options);
+	server->project = project;
 	server->target = target_read(server->project, options);
 	server->notices = stderr;
 	return server;
@@ -275,76 +276,14 @@ server_connect(Server *server)
 			 "HINT: Have a superuser run CREATE EXTENSION transformer in it.",
 			 PQdb(server->connection));
 	server->schema = row_value(extension, 0, "schema");
-	server->version = row_value(extension, 0, "extversion");
+	server->extension_version = row_value(extension, 0, "extversion");
 }
 
-int
-server_upload(Server *server)
+void
+server_commit_and_chain(Server *server)
 {
-	Node *files = project_files(server->project);
-
-	server->env = document_json(project_environment(files, server->options), false);
-	if (server->target->server_profiles != NULL)
-		node_append(files, PROFILES_FILE, node_string(server->target->server_profiles));
-	return strtoint(server_value(server, server_call(server, "load_files", 0, "files",
-													 document_json(files, false), NULL)),
-					NULL, 10);
-}
-
-static char *
-time_of_load(Server *server)
-{
-	return server_value(
-		server, psprintf("(SELECT loaded_at FROM transformer_catalog.projects WHERE project = %s)",
-						 server_parameter(server, server->target->stored_name)));
-}
-
-static void
-fail_for_other_client(const Server *server)
-{
-	fail("another client is running project \"%s\"", server->target->stored_name);
-}
-
-static void
-take_lock(Server *server, const char *sql)
-{
-	if (strcmp(PQgetvalue(server_query(server, sql), 0, 0), "t") != 0)
-		fail_for_other_client(server);
-}
-
-Server *
-server_deploy(const Options *options)
-{
-	Server *server = server_create(options);
-	const char *name = psprintf("transformer %s", server->target->stored_name);
-	const char *lock;
-	const char *loaded_at;
-
-	server->notices = stdout;
-	server_connect(server);
-	lock = psprintf("SELECT pg_catalog.pg_try_advisory_xact_lock(%s)",
-					server_value(server, psprintf("pg_catalog.hashtextextended(%s, 0)",
-												  server_parameter(server, name))));
-	take_lock(server, lock);
-	server_upload(server);
-	loaded_at = time_of_load(server);
-
-	/* Workers see only a committed load. The commit frees the lock, so another may come between. */
-	take_lock(server, psprintf("COMMIT AND CHAIN; %s", lock));
+	server_query(server, "COMMIT AND CHAIN");
 	set_up_transaction(server);
-	if (strcmp(time_of_load(server), loaded_at) != 0)
-		fail_for_other_client(server);
-	return server;
-}
-
-Server *
-server_try_out(const Options *options)
-{
-	Server *server = server_create(options);
-
-	server_connect(server);
-	server_upload(server);
-	return server;
 }
 
 char *

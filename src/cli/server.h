@@ -17,10 +17,11 @@ typedef struct Server
 
 	PGconn *connection;
 	const char *schema; /* the extension's, quoted */
-	const char *version;
+	const char *extension_version;
 	const char *statement_timeout; /* the session's own */
 	const char *env;			   /* as JSON */
-	const char *run_id;			   /* once it has run something */
+	const char *version; /* the stored version that calls name; NULL for the current one */
+	const char *run_id;	 /* once it has run something */
 	bool is_calling_macro;
 	FILE *notices;
 
@@ -30,26 +31,22 @@ typedef struct Server
 	bool restores_timeout;
 } Server;
 
-extern Server *server_create(const Options *options);
+extern Server *server_create(const Options *options, const LocalProject *project);
 
 /* Leaves a transaction open. Whatever the client sets or locks lasts only for that. */
 extern void server_connect(Server *server);
 extern void server_set(Server *server, const char *name, const char *value);
 
-/* Connects, stores the project for good, and keeps other clients from it until the commit. */
-extern Server *server_deploy(const Options *options);
-
-/* Connects and uploads, for a command that does not commit. */
-extern Server *server_try_out(const Options *options);
-extern int server_upload(Server *server); /* returns the number of nodes */
+/* Commits, and begins another transaction with the same settings. */
+extern void server_commit_and_chain(Server *server);
 
 /* Adds a parameter to the next statement, and returns its placeholder. */
 extern char *server_parameter(Server *server, const char *value);
 
 /*
- * A call of transformer_FUNCTION() with the project, target, vars and env, and with the run options
- * of those groups of flags. Then come pairs of an argument's name and its value, which may be NULL,
- * and a closing NULL.
+ * A call of transformer_FUNCTION() with the project, version, target, vars and env, and with the
+ * run options of those groups of flags. Then come pairs of an argument's name and its value, which
+ * may be NULL, and a closing NULL.
  */
 extern char *server_call(Server *server, const char *function, int groups, ...)
 	__attribute__((sentinel));

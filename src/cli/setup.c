@@ -2,7 +2,7 @@
 #include "postgres_fe.h"
 
 #include "cli/commands.h"
-#include "cli/server.h"
+#include "cli/deploy.h"
 #include "cli/util.h"
 
 static const struct
@@ -96,7 +96,7 @@ perform_debug(const Options *options)
 
 	/* Finding a fault is this command's result, as a failed node is a build's. */
 	failure_exit_code = EXIT_NODE_FAILED;
-	server = server_create(options);
+	server = server_create(options, project_open(options));
 	print_fact("project", path_resolve(server->project->folder));
 	print_fact("profiles", server->target->profiles_path);
 	print_fact("target", server->target->name);
@@ -114,7 +114,7 @@ perform_debug(const Options *options)
 								  PQhost(connection), PQport(connection)));
 	print_fact("database", PQdb(connection));
 	print_fact("role", server_value(server, "current_user"));
-	print_fact("extension", server->version);
-	print_fact("nodes", psprintf("%d", server_upload(server)));
+	print_fact("extension", server->extension_version);
+	print_fact("nodes", deploy_uncommitted(server));
 	return EXIT_SUCCESS;
 }

@@ -150,7 +150,7 @@ target_read(const LocalProject *project, const Options *options)
 	if (target->profiles_path != NULL)
 		read_profile(target, project, profile);
 
-	/* A stored project has one set of files, and colleagues' targets differ only in schema. */
+	/* A stored project has one current version, and colleagues' targets differ only in schema. */
 	target->stored_name = project->name;
 	if (target->name != NULL)
 		target->stored_name = psprintf("%s/%s", target->stored_name, target->name);

@@ -78,6 +78,20 @@ replace_all(const char *text, const char *old, const char *new)
 	return result.data;
 }
 
+char *
+hex_text(const unsigned char *bytes, size_t count)
+{
+	static const char digits[] = "0123456789abcdef";
+	char *text = palloc0(2 * count + 1);
+
+	for (size_t i = 0; i < count; i++)
+	{
+		text[2 * i] = digits[bytes[i] >> 4];
+		text[2 * i + 1] = digits[bytes[i] & 0xF];
+	}
+	return text;
+}
+
 void
 secret_add(const char *text)
 {
@@ -219,11 +233,13 @@ file_write_text(const char *path, const char *text)
 	file_write(path, text, strlen(text));
 }
 
-char *
-program_run(const char *const *arguments)
+/* Returns whether the program ran and succeeded. output gets what it printed, or why it did not
+ * run. */
+static bool
+spawn(const char *const *arguments, StringInfo output)
 {
 	posix_spawn_file_actions_t actions;
-	StringInfoData output;
+	int error;
 	int ends[2];
 	int status;
 	pid_t child;
@@ -235,16 +251,32 @@ program_run(const char *const *arguments)
 	posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
 	posix_spawn_file_actions_addclose(&actions, ends[0]);
 	posix_spawn_file_actions_addclose(&actions, ends[1]);
-	errno = posix_spawnp(&child, arguments[0], &actions, NULL, (char *const *) arguments, environ);
-	if (errno != 0)
-		fail("could not run %s: %m", arguments[0]);
+	error = posix_spawnp(&child, arguments[0], &actions, NULL, (char *const *) arguments, environ);
 	posix_spawn_file_actions_destroy(&actions);
 
 	close(ends[1]);
-	read_to_end(ends[0], arguments[0], &output);
+	read_to_end(ends[0], arguments[0], output);
 	close(ends[0]);
-	if (waitpid(child, &status, 0) < 0 || status != 0)
+	if (error != 0)
+		appendStringInfo(output, "It could not be started: %s.", strerror(error));
+	pg_strip_crlf(output->data);
+	return error == 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+char *
+program_run(const char *const *arguments)
+{
+	StringInfoData output;
+
+	if (!spawn(arguments, &output))
 		fail("%s failed\nDETAIL: %s", arguments[0], output.data);
-	pg_strip_crlf(output.data);
 	return output.data;
+}
+
+char *
+program_try(const char *const *arguments)
+{
+	StringInfoData output;
+
+	return spawn(arguments, &output) ? output.data : NULL;
 }

@@ -11,6 +11,13 @@
 #define EXIT_NODE_FAILED 1
 #define EXIT_NOT_RUN 2
 
+/* A printTableOpt for psql's usual look. */
+#define TABLE_STYLE                                                                                \
+	{                                                                                              \
+		.format = PRINT_ALIGNED, .border = 1, .start_table = true, .stop_table = true,             \
+		.default_footer = true, .encoding = PG_UTF8                                                \
+	}
+
 extern int failure_exit_code;
 
 /* Further lines of the message may begin with "DETAIL: " or "HINT: ". */
@@ -20,6 +27,7 @@ extern bool starts_with(const char *text, const char *prefix);
 extern bool is_one_of(const char *word, const char *const *words); /* these end in NULL */
 extern bool matches(const char *text, const char *extended_regex);
 extern char *replace_all(const char *text, const char *old, const char *new);
+extern char *hex_text(const unsigned char *bytes, size_t count);
 
 /* Masks secret environment variables and each secret_add() text. The server masks its own. */
 extern char *without_secrets(const char *text);
@@ -41,5 +49,6 @@ extern void file_write_text(const char *path, const char *text);
 
 /* Runs a program without a shell, and returns its output. If it fails, so does the client. */
 extern char *program_run(const char *const *arguments);
+extern char *program_try(const char *const *arguments); /* the same, but a failure gives NULL */
 
 #endif

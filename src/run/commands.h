@@ -9,6 +9,10 @@
 
 extern Value *command_load(const Value *arguments);
 extern Value *command_load_files(const Value *arguments);
+extern Value *command_store(const Value *arguments);
+extern Value *command_deploy(const Value *arguments);
+extern Value *command_rollback(const Value *arguments);
+
 extern Value *command_configure(const Value *arguments);
 extern Value *command_drop(const Value *arguments);
 extern Value *command_grant(const Value *arguments);

@@ -12,6 +12,7 @@
 #include "engine/transaction.h"
 #include "run/caller.h"
 #include "run/commands.h"
+#include "run/deploy.h"
 #include "run/lock.h"
 #include "run/refusal.h"
 #include "run/scheduler.h"
@@ -186,13 +187,15 @@ inherit_from_last_run(const RunCall *call)
 	return run;
 }
 
-/* The load has shown the warnings of the files. A run only records them. */
+/* The current version's warnings were shown when it was deployed, so its runs only record them. */
 static Workspace *
-parse_silently(Setup *setup)
+parse(Setup *setup)
 {
 	Silence silence;
 	Workspace *workspace;
 
+	if (setup->options->version != NULL)
+		return deploy_parse(setup);
 	silence_push(&silence, true);
 	workspace = workspace_create(setup, true);
 	silence_pop(&silence);
@@ -214,22 +217,24 @@ perform_call(void *arg)
 	RunCall *call = arg;
 	StoredProject *stored = call->stored;
 	Setup *setup = call->setup;
-	TargetKey key = setup->key = target_find(stored, setup->options);
+	TargetKey key;
 	Value *retried = NULL;
 	Pool *pool;
 	Workspace *workspace;
 	Bitmapset *selected;
 	CallerScope scope;
 
+	catalog_read_version(stored, setup->options->version);
+	key = setup->key = target_find(stored, setup->options);
 	check_options(setup->options);
 	run_lock_target(stored->name, &key);
 	caller_watch_connection();
 	if (strcmp(setup->command, "retry") == 0)
 		retried = inherit_from_last_run(call);
-	catalog_read_files(stored);
 	setup_complete(setup, stored);
+	target_require_variables(stored, &key, setup->options);
 	pool = call->obstacle == NULL ? pool_start(setup) : NULL;
-	workspace = parse_silently(setup);
+	workspace = parse(setup);
 	selected = select_nodes(workspace, retried);
 	caller_enter(&scope);
 	standard_admit(workspace->project, selected);

@@ -9,10 +9,10 @@
 #include "context/relation.h"
 #include "engine/transaction.h"
 #include "materialize/test_failures.h"
+#include "run/deploy.h"
 #include "run/fresher.h"
 #include "run/hooks.h"
 #include "run/lifecycle.h"
-#include "run/orphans.h"
 #include "run/state.h"
 
 /* The argument that transaction_run() passes to the functions of this file. */
@@ -63,7 +63,7 @@ open_run(void *arg)
 	const Setup *setup = run->workspace->setup;
 
 	create_schemas(run->workspace);
-	orphans_mark(run->workspace);
+	deploy_begin_run(run->workspace);
 	state_begin_run(run->workspace);
 	run->outcome->run_id = history_start_run(&setup->key, setup_history_row(setup));
 	run->outcome->run_warnings = setup->warnings->list.count;
@@ -101,7 +101,10 @@ close_run(void *arg)
 	for (int i = 0; i < outcome->results->list.count; i++)
 		tally_add(&run->tally, outcome->results->list.items[i]);
 	if (run->tally.errored == 0)
+	{
+		deploy_end_run(workspace);
 		state_end_run(workspace);
+	}
 	fresher_end_run(workspace, outcome->run_id);
 	save_run_warnings(outcome);
 	run->tally.warned += outcome->run_warnings;

@@ -5,30 +5,22 @@
 #include "miscadmin.h"
 #include "storage/lock.h"
 
+#include "catalog/locks.h"
 #include "catalog/recall.h"
 #include "run/lock.h"
-
-/* pg_locks.objsubid. SQL's advisory locks use 1 and 2, so users cannot take these. */
-#define TARGET_LOCK 3
-#define PROJECT_LOCK 4
 
 static LOCKTAG
 target_tag(const TargetKey *key)
 {
-	uint32 target = hash_bytes((const unsigned char *) key->target, (int) strlen(key->target));
-	LOCKTAG tag;
-
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, key->project_id, target, TARGET_LOCK);
-	return tag;
+	return catalog_lock_tag(
+		LOCK_TARGET, key->project_id,
+		hash_bytes((const unsigned char *) key->target, (int) strlen(key->target)));
 }
 
 static LOCKTAG
 project_tag(int32 project_id)
 {
-	LOCKTAG tag;
-
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, project_id, 0, PROJECT_LOCK);
-	return tag;
+	return catalog_lock_tag(LOCK_PROJECT, project_id, 0);
 }
 
 static int

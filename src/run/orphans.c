@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "catalog/history.h"
 #include "compile/compile.h"
 #include "engine/transaction.h"
 #include "materialize/ownership.h"
@@ -35,6 +36,8 @@ orphans_mark(const Workspace *workspace)
 	Value *disabled = value_list();
 	ListCell *cell;
 
+	if (engine->server != NULL)
+		catalog_relations_set_database(&workspace->build.target, engine->database);
 	foreach (cell, project->nodes)
 	{
 		const ProjectNode *node = lfirst(cell);
@@ -53,8 +56,7 @@ orphans_mark(const Workspace *workspace)
 		if (project_node(project, node->unique_id) == NULL)
 			value_append(disabled, value_string(node->unique_id));
 	}
-	catalog_mark_orphans(&workspace->build.target, engine->server != NULL ? engine->database : "",
-						 current, disabled);
+	catalog_mark_orphans(&workspace->build.target, current, disabled);
 }
 
 static void
@@ -110,6 +112,23 @@ drop_all(List *orphans)
 	}
 }
 
+/* A target that is only ever run with selections, as by Cosmos, outgrows its current version. */
+static void
+check_last_run_was_current(const Workspace *workspace)
+{
+	const Setup *setup = workspace->setup;
+	const Value *version = history_version_since_deployment(&setup->key);
+
+	if (!value_is_missing(version) && version->integer != setup->version)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot tell the orphans of target \"%s\", which last ran version %s",
+				   setup->key.target, value_str(version)),
+			errdetail("Version %d is current, and may lack models that are in use.",
+					  setup->version),
+			errhint("Deploy the files that the target should have, or run the current version."));
+}
+
 Value *
 command_drop_orphans(const Value *arguments)
 {
@@ -121,6 +140,7 @@ command_drop_orphans(const Value *arguments)
 	Value *rows;
 
 	run_lock_target(dict_get_str(arguments, "project"), &workspace->build.target);
+	check_last_run_was_current(workspace);
 	orphans_mark(workspace);
 	rows = catalog_relations(&workspace->build.target);
 	for (int i = 0; i < rows->list.count; i++)

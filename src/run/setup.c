@@ -24,6 +24,8 @@ static const Field setup_fields[] = {
 	FIELD(Setup, target.vars),
 	FIELD(Setup, target.env),
 	FIELD(Setup, target.sources),
+	FIELD(Setup, version),
+	FIELD(Setup, current_version),
 	FIELD(Setup, files),
 	FIELD(Setup, selected),
 	FIELD(Setup, warnings),
@@ -52,10 +54,12 @@ setup_create(const StoredProject *stored, const char *command, const RunOptions 
 void
 setup_complete(Setup *setup, const StoredProject *stored)
 {
-	Assert(stored->files != NULL);
+	Assert(stored->version->files != NULL);
+	setup->version = stored->version->number;
+	setup->current_version = stored->current_version;
 	setup->key = target_find(stored, setup->options);
 	setup->target = target_settings(stored, &setup->key, setup->options);
-	setup->files = stored->files;
+	setup->files = stored->version->files;
 }
 
 Value *
@@ -82,6 +86,8 @@ setup_history_row(const Setup *setup)
 	dict_set_str(run, "invocation_id", setup->invocation_id);
 	dict_set_str(run, "command", setup->command);
 	history_set_arguments(run, run_options_stored(setup->options));
+	if (setup->version != 0)
+		dict_set(run, "version", value_int(setup->version));
 	dict_set(run, "warnings", setup->warnings);
 	dict_set(run, "planned", setup->selected);
 	dict_set(run, "leader_pid", value_int(setup->leader_pid));

@@ -16,6 +16,8 @@ typedef struct Setup
 
 	/* setup_complete() sets these. */
 	TargetSettings target;
+	int32 version;
+	int32 current_version; /* of the project, when the command began; or 0 */
 	Value *files;
 
 	/* The leader sets these after it has parsed, and pool_fill() sends them to the workers. */
@@ -28,7 +30,7 @@ typedef struct Setup
 extern Setup *setup_create(const StoredProject *stored, const char *command,
 						   const RunOptions *options);
 
-/* Finds the target and its settings. stored must have its files. */
+/* Finds the target and its settings. The stored project's version must have its files. */
 extern void setup_complete(Setup *setup, const StoredProject *stored);
 
 extern Value *setup_to_dict(const Setup *setup);

@@ -40,7 +40,8 @@ state_begin_run(const Workspace *workspace)
 {
 	const Project *project = workspace->project;
 
-	catalog_prune_state(&workspace->build.target, nodes_to_ids(project->nodes));
+	if (workspace->setup->version == workspace->setup->current_version)
+		catalog_prune_state(&workspace->build.target, nodes_to_ids(project->nodes));
 	catalog_narrow_state(
 		&workspace->build.target,
 		fingerprints_of(project, fingerprints_touched(project, workspace->build.selected)));

@@ -23,15 +23,27 @@ typedef struct Lookup
 	Invocation invocation; /* for the profile's templates */
 } Lookup;
 
-static Invocation
-profile_invocation(const Value *configured, const RunOptions *options)
+/* Whether the vars and environment that came with the version were meant for this target. */
+static bool
+version_applies_to(const ProjectVersion *version, const char *target)
 {
+	return version->target == NULL || (target != NULL && strcmp(version->target, target) == 0);
+}
+
+/* The call's vars win over the target's, and those over the version's. */
+static Invocation
+profile_invocation(const StoredProject *stored, const char *target, const Value *configured,
+				   const RunOptions *options)
+{
+	const Value *deployed =
+		version_applies_to(stored->version, target) ? stored->version->vars : NULL;
+
 	return (Invocation){
 		.command = "parse",
 		.id = "",
 		.options = options,
 		.target = value_dict(),
-		.vars = dict_overlay(dict_get(configured, "vars"), options->vars),
+		.vars = dict_overlay(dict_overlay(deployed, dict_get(configured, "vars")), options->vars),
 		.env = dict_overlay(dict_get(configured, "env"), options->env),
 	};
 }
@@ -39,9 +51,9 @@ profile_invocation(const Value *configured, const RunOptions *options)
 const char *
 target_default_name(const StoredProject *stored, const RunOptions *options)
 {
-	Invocation invocation = profile_invocation(NULL, options);
+	Invocation invocation = profile_invocation(stored, NULL, NULL, options);
 
-	return profile_default_target(stored->profile, &invocation);
+	return profile_default_target(stored->version->profile, &invocation);
 }
 
 TargetKey
@@ -51,14 +63,15 @@ target_find(const StoredProject *stored, const RunOptions *options)
 
 	if (key.target == NULL)
 		key.target = target_default_name(stored, options);
-	if (profile_has_target(stored->profile, key.target) || catalog_read_settings(&key) != NULL ||
+	if (profile_has_target(stored->version->profile, key.target) ||
+		catalog_read_settings(&key) != NULL ||
 		strcmp(key.target, target_default_name(stored, options)) == 0)
 		return key;
 
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("project \"%s\" has no target \"%s\"", stored->name, key.target),
 			errhint("Add it with transformer_configure()."),
-			errhint_nearest(key.target, profile_target_names(stored->profile)));
+			errhint_nearest(key.target, profile_target_names(stored->version->profile)));
 }
 
 static Value *
@@ -66,7 +79,8 @@ setting(const Lookup *lookup, const char *key)
 {
 	if (!value_is_missing(dict_get(lookup->configured, key)))
 		return dict_get(lookup->configured, key);
-	return profile_setting(lookup->stored->profile, lookup->target, key, &lookup->invocation);
+	return profile_setting(lookup->stored->version->profile, lookup->target, key,
+						   &lookup->invocation);
 }
 
 /* A setting for the foreign server counts only if the profile's type is that server's. */
@@ -164,7 +178,7 @@ describe(const Lookup *lookup)
 	dict_set_str(target, "schema",
 				 value_is_missing(schema) ? lookup->stored->name : value_str(schema));
 	dict_set(target, "threads", threads);
-	dict_set_str(target, "profile_name", dict_get_str(lookup->stored->profile, "name"));
+	dict_set_str(target, "profile_name", dict_get_str(lookup->stored->version->profile, "name"));
 	return target;
 }
 
@@ -173,7 +187,7 @@ target_settings(const StoredProject *stored, const TargetKey *key, const RunOpti
 {
 	const Value *configured = catalog_read_settings(key);
 	Lookup lookup = {stored, key->target, configured, dict_get_str(configured, "server"),
-					 profile_invocation(configured, options)};
+					 profile_invocation(stored, key->target, configured, options)};
 
 	return (TargetSettings){
 		.description = describe(&lookup),
@@ -183,4 +197,38 @@ target_settings(const StoredProject *stored, const TargetKey *key, const RunOpti
 		.env = lookup.invocation.env,
 		.sources = dict_overlay(dict_get(configured, "sources"), NULL),
 	};
+}
+
+static void
+require_names(const StoredProject *stored, const Value *names, const Value *given, const char *kind,
+			  const char *argument)
+{
+	StringInfoData missing;
+	ListCell *cell;
+
+	initStringInfo(&missing);
+	foreach (cell, value_strings(names))
+		if (dict_get(given, lfirst(cell)) == NULL)
+			appendStringInfo(&missing, "%s\"%s\"", missing.len > 0 ? ", " : "",
+							 (const char *) lfirst(cell));
+	if (missing.len > 0)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
+				errmsg("version %d of project \"%s\" needs the %s %s", stored->version->number,
+					   stored->name, kind, missing.data),
+				errdetail("The version was given a value, which is not stored with it."),
+				errhint("Pass it in the argument %s, of this call or of transformer_configure().",
+						argument));
+}
+
+void
+target_require_variables(const StoredProject *stored, const TargetKey *key,
+						 const RunOptions *options)
+{
+	Invocation given;
+
+	if (!version_applies_to(stored->version, key->target))
+		return;
+	given = profile_invocation(stored, key->target, catalog_read_settings(key), options);
+	require_names(stored, stored->version->required_env, given.env, "environment variable", "env");
+	require_names(stored, stored->version->required_vars, given.vars, "secret var", "vars");
 }

@@ -10,8 +10,8 @@ typedef struct TargetSettings
 	Value *description; /* what templates see as "target" */
 	const char *server; /* the foreign server that builds; NULL for this database */
 	Value *session_properties;
-	Value *vars; /* the target's, with the call's over them */
-	Value *env;	 /* likewise */
+	Value *vars; /* the version's, the target's and the call's; the later win */
+	Value *env;	 /* the target's and the call's */
 	Value *sources;
 } TargetSettings;
 
@@ -22,5 +22,10 @@ extern TargetKey target_find(const StoredProject *stored, const RunOptions *opti
 
 extern TargetSettings target_settings(const StoredProject *stored, const TargetKey *key,
 									  const RunOptions *options);
+
+/* Fails if the call and the target lack a variable that came with the version but was not stored.
+ */
+extern void target_require_variables(const StoredProject *stored, const TargetKey *key,
+									 const RunOptions *options);
 
 #endif

@@ -88,8 +88,12 @@ workspace_open(const char *command, const Value *arguments, ProjectAccess access
 	StoredProject *stored = catalog_open_project(options->project, access);
 	Setup *setup = setup_create(stored, command, options);
 
-	catalog_read_files(stored);
+	catalog_read_version(stored, options->version);
 	setup_complete(setup, stored);
+
+	/* With less access the command only describes the project, and runs none of its SQL. */
+	if (access == PROJECT_OWN)
+		target_require_variables(stored, &setup->key, options);
 	return workspace_create(setup, false);
 }
 

@@ -94,14 +94,17 @@ def test_a_failed_test_shows_rows(cli):
     assert '"unique_field": 7' in output
 
 
-def test_a_project_that_does_not_parse_leaves_the_deployed_one(db, cli):
+def test_a_project_that_does_not_parse_is_a_refused_run_and_leaves_the_deployed_one(db, cli):
     cli.write(MODELS)
     cli.run("seed")
     cli.write({"models/broken.sql": "select\n{{ ref('itms') }}"})
     errors = cli.run("build", code=2)
     assert "models/broken.sql, line 2" in errors
     assert '"items"' in errors
-    assert "models/broken.sql" not in stored_files(db)
+    assert "models/broken.sql, line 2" in db.one(
+        "select refusal from transformer_catalog.runs where status = 'error' and version = 2"
+    )
+    assert db.build("shop").passed == 4
 
 
 def test_adopt_takes_over_a_table_that_the_target_did_not_build(db, cli):
@@ -416,16 +419,13 @@ def test_targets_and_colleagues_keep_their_own_files(db, tmp_path):
     assert db.build("nightly").passed == 1
 
 
-def test_progress_is_live_a_second_client_is_refused_and_ctrl_c_cancels(db, cli):
+def test_progress_is_live_and_ctrl_c_cancels(db, cli):
     cli.write({**WAITING, "models/quick.sql": "select 1"})
     first = cli.start("run")
     try:
-        assert first.stdout.readline().startswith('Deployed as "shop"')
+        assert first.stdout.readline().startswith('Running version 1 of "shop"')
         assert first.stdout.readline().startswith("1/2 success model quick")
         db.wait_for(SLEEPERS, 1)
-        cli.write({"models/late.sql": "select 1"})
-        assert "another client is running" in cli.run("run", code=2)
-        assert "models/late.sql" not in stored_files(db)
     finally:
         first.send_signal(signal.SIGINT)
     assert "cancelled" in first.communicate()[1]

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from client import Client
-from database import PATIENCE_SECONDS, in_background
+from database import PATIENCE_SECONDS
 from pooler import Pooler, find_program
 
 pytestmark = pytest.mark.skipif(find_program() is None, reason="PgBouncer is not installed")
@@ -99,6 +99,9 @@ def test_every_command_has_the_profiles_role_and_leaves_nothing(
         ("run-operation untidy", 0),
         ("run-operation untidy", 0),
         ("run --selector missing", 2),
+        ("deploy --vars {a:\t1}", 0),
+        ("versions", 0),
+        ("rollback", 0),
         ("parse", 0),
         ("ls", 0),
         ("compile", 0),
@@ -150,28 +153,5 @@ def test_racing_clients_run_only_their_own_files(new_client):
             if process.returncode == 0:
                 assert {other for other in clients if f"from {other}" in output} == {name}
             else:
-                assert "another client is running" in errors
+                assert "already running" in errors
         assert any(process.returncode == 0 for process in processes.values())
-
-
-def test_a_load_between_the_clients_load_and_its_run_is_noticed(db, roles, new_client):
-    cli = new_client("only", {"models/m.sql": "select 1 n"})
-    cli.run("run")
-    waiters = "select count(*) = %s from pg_locks where not granted"
-    brake, rival = db.connect(), db.connect()
-
-    # The rival's lock is granted the moment that the client's load commits.
-    brake.execute("begin; lock transformer_catalog.file")
-    process = cli.start("run")
-    db.wait_for(waiters, 1)
-    locked = in_background(rival.execute, "begin; lock transformer_catalog.project")
-    db.wait_for(waiters, 2)
-    brake.execute("commit")
-    locked.result()
-    rival.execute(f"set local role {roles[1]}")
-    files = {"dbt_project.yml": "name: shop", "models/m.sql": "select 2 n"}
-    rival.call("load_files", "shop/dev/shop", files)
-    rival.execute("commit")
-
-    assert "another client is running" in process.communicate(timeout=PATIENCE_SECONDS)[1]
-    assert db.one("table shop.m") == 1

@@ -55,7 +55,7 @@ def test_only_the_projects_own_files_are_stored(db, project):
         "models/a.sql",
     ]
 
-    profile = db.one("select profile::text from transformer_catalog.project")
+    profile = db.one("select profile::text from transformer_catalog.version")
     assert "hunter2" not in profile and "db.internal" not in profile
     target = "{{ target.name }} {{ target.schema }} {{ target.threads }}"
     assert db.call("render", "p", target) == [("dev dev_schema 4",)]

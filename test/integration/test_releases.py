@@ -203,6 +203,8 @@ def used(first_release):
 
 
 def check_goes_on(db: Database):
+    versions = "select version, is_current, nodes, stored_by from transformer_catalog.versions"
+    assert db.query(versions) == [(1, True, 7, db.one("select current_user"))]
     assert "hunter2" not in db.call("artifact", "p", "run_results.json")[0][0]
     assert db.call("failures", "p", "words") == [({"word": "newer"},)]
     assert db.one("select relation from transformer_catalog.orphans") == "p.orphan"
@@ -221,6 +223,10 @@ def check_goes_on(db: Database):
     assert db.one("select m from p.total") == 2
     assert "newer" not in str(catalog_rows(db))
     assert [row.relation for row in db.call("drop_orphans", "p")] == ["p.orphan"]
+
+    assert db.call("rollback", "p") == [(1,)]
+    db.build("p")
+    assert db.one("select n from p.total") == 2
 
 
 @pytest.mark.parametrize("jobs", [1, 4])

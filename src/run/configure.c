@@ -1,70 +1,15 @@
-/* The commands that store a project, configure it, share its history and forget it. */
+/* The commands that configure a project, share its history and forget it. */
 #include "postgres.h"
 
 #include "miscadmin.h"
 
 #include "catalog/history.h"
-#include "project/profile.h"
+#include "engine/engine.h"
 #include "project/tools.h"
 #include "remote/client.h"
 #include "run/commands.h"
 #include "run/lock.h"
-#include "run/orphans.h"
-
-static int
-count_nodes(const Project *project)
-{
-	int count = 0;
-	ListCell *cell;
-
-	foreach (cell, project->nodes)
-		count += ((const ProjectNode *) lfirst(cell))->type != RESOURCE_OPERATION;
-	return count;
-}
-
-/* An error undoes the whole load, so the previous files stay. */
-static Value *
-load(StoredProject *stored, const FileSet *set, const Value *arguments)
-{
-	Setup *setup = setup_create(stored, "parse", run_options_read(arguments));
-	const Workspace *workspace;
-	const Project *project;
-
-	stored->files = set->files;
-	stored->profile = profile_extract(set);
-
-	/* Settings made before there was a profile were meant for its default target. */
-	if (!profile_has_target(stored->profile, DEFAULT_TARGET))
-		catalog_move_settings(&(TargetKey){stored->id, DEFAULT_TARGET},
-							  target_default_name(stored, setup->options));
-
-	setup_complete(setup, stored);
-	workspace = workspace_create(setup, true);
-	project = workspace->project;
-	(void) graph_order(project);
-	graph_check_selectors(project);
-	catalog_write_files(stored, count_nodes(project));
-	orphans_mark(workspace);
-	return value_int(count_nodes(project));
-}
-
-Value *
-command_load(const Value *arguments)
-{
-	StoredProject *stored =
-		catalog_open_project(dict_get_str(arguments, "project"), PROJECT_CREATE);
-
-	return load(stored, file_set_from_directory(dict_get_str(arguments, "path")), arguments);
-}
-
-Value *
-command_load_files(const Value *arguments)
-{
-	StoredProject *stored =
-		catalog_open_project(dict_get_str(arguments, "project"), PROJECT_CREATE);
-
-	return load(stored, file_set_from_dict(dict_get(arguments, "files")), arguments);
-}
+#include "run/target.h"
 
 static void
 check_source_setting(const char *source, const Value *setting)
@@ -130,6 +75,7 @@ command_configure(const Value *arguments)
 	TargetKey key = {stored->id, dict_get_str(arguments, "target")};
 
 	check_settings(arguments);
+	(void) versions_lock(stored->id);
 	if (key.target == NULL)
 		key.target = target_default_name(stored, run_options_read(arguments));
 	forget_relations_if_moved(&key, dict_get_str(arguments, "server"));
