@@ -16,6 +16,13 @@ from typing import Any
 from database import PATIENCE_SECONDS
 
 
+def client_program() -> str:
+    """The client that was installed with the test cluster."""
+    pg_config = os.environ.get("PG_CONFIG", "pg_config")
+    bindir = subprocess.check_output([pg_config, "--bindir"], text=True).strip()
+    return f"{os.environ['TRANSFORMER_CLUSTER']}/root{bindir}/transformer"
+
+
 def write_files(folder: Path, files: dict[str, str]) -> Path:
     for path, text in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -86,9 +93,7 @@ class Client:
     """It sees no variable of ours but those that lead to the test cluster and the hub."""
 
     def __init__(self, scratch: Path, database: str, hub: Hub | None = None) -> None:
-        pg_config = os.environ.get("PG_CONFIG", "pg_config")
-        bindir = subprocess.check_output([pg_config, "--bindir"], text=True).strip()
-        self.program = f"{os.environ['TRANSFORMER_CLUSTER']}/root{bindir}/transformer"
+        self.program = client_program()
         self.folder = scratch / "project"
         self.home = scratch / "home"
         self.env = {name: os.environ[name] for name in ("PATH", "PGHOST", "PGPORT", "PGUSER")}

@@ -8,6 +8,7 @@
 #include "catalog/versions.h"
 #include "engine/engine.h"
 #include "run/caller.h"
+#include "run/events.h"
 #include "run/pool.h"
 
 PG_MODULE_MAGIC;
@@ -19,6 +20,7 @@ _PG_init(void)
 {
 	caller_define_settings();
 	engine_define_settings();
+	events_define_settings();
 	history_define_settings();
 	pool_define_settings();
 	versions_define_settings();

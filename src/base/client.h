@@ -14,4 +14,8 @@
 /* In an object of vars or args: its keys in their own order and types, which jsonb would lose. */
 #define KEYS_KEY "!keys"
 
+/* The SQLSTATE of a notice whose detail is an event of the run, as JSON: see run/events.c. */
+#define EVENT_SQLSTATE "00T01"
+#define ERRCODE_RUN_EVENT MAKE_SQLSTATE('0', '0', 'T', '0', '1')
+
 #endif

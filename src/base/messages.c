@@ -11,6 +11,7 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "base/client.h"
 #include "base/compat.h"
 #include "base/messages.h"
 #include "base/report.h"
@@ -86,7 +87,9 @@ messages_filter(ErrorData *message)
 
 	for (size_t i = 0; i < lengthof(texts); i++)
 	{
-		char *masked = unconstify(char *, secrets_mask(*texts[i]));
+		/* An event's values are masked already, and masking its JSON could break that. */
+		bool is_event = texts[i] == &message->detail && message->sqlerrcode == ERRCODE_RUN_EVENT;
+		char *masked = is_event ? *texts[i] : unconstify(char *, secrets_mask(*texts[i]));
 
 		if (masked != *texts[i])
 			pfree(*texts[i]);

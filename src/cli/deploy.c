@@ -8,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/deploy.h"
+#include "cli/log.h"
 #include "cli/util.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
@@ -78,7 +79,6 @@ connect_and_upload(const Options *options)
 {
 	Server *server = server_create(options, project_open(options));
 
-	server->notices = stdout;
 	server_connect(server);
 	upload(server, project_git_commit(server->project));
 	return server;
@@ -110,6 +110,7 @@ deploy_on_trial(const Options *options)
 {
 	Server *server = server_create(options, project_open(options));
 
+	log_stream = stderr;
 	server_connect(server);
 	(void) deploy_uncommitted(server);
 	return server;
@@ -139,13 +140,12 @@ deploy_report(Server *server)
 	const char *required =
 		version_column(server, "pg_catalog.array_to_string(required_env || required_vars, ', ')");
 
-	if (option_is_on(server->options->quiet, false))
-		return;
-	printf("Deployed as \"%s\" to database \"%s\": version %s is current.\n",
-		   server->target->stored_name, without_secrets(PQdb(server->connection)), server->version);
+	log_progress("Deployed as \"%s\" to database \"%s\": version %s is current.",
+				 server->target->stored_name, without_secrets(PQdb(server->connection)),
+				 server->version);
 	if (required[0] != '\0')
-		printf("A run from SQL must be given %s, in its call or by transformer_configure().\n",
-			   required);
+		log_progress("A run from SQL must be given %s, in its call or by transformer_configure().",
+					 required);
 }
 
 int

@@ -7,6 +7,7 @@
 #include "common/string.h"
 
 #include "cli/commands.h"
+#include "cli/log.h"
 #include "cli/package.h"
 #include "cli/template.h"
 #include "cli/util.h"
@@ -183,16 +184,15 @@ remove_installed(const char *installed)
 }
 
 static void
-install(const Package *package, const char *installed, bool is_quiet)
+install(const Package *package, const char *installed)
 {
 	const char *path = path_join(installed, package->name);
 
 	if ((is_local(package) ? symlink(package->folder, path) : rename(package->folder, path)) != 0)
 		fail("could not create \"%s\": %m", path);
-	if (!is_quiet)
-		printf("Installed %s %s\n", package->name,
-			   package->pin != NULL ? package->pin
-									: psprintf("from %s", without_secrets(package->address)));
+	log_progress("Installed %s %s", package->name,
+				 package->pin != NULL ? package->pin
+									  : psprintf("from %s", without_secrets(package->address)));
 }
 
 int
@@ -206,7 +206,7 @@ perform_deps(const Options *options)
 
 	if (entries->count == 0)
 	{
-		printf("The project lists no packages.\n");
+		log_progress("The project lists no packages.");
 		return EXIT_SUCCESS;
 	}
 	create_staging(project, installed);
@@ -216,7 +216,7 @@ perform_deps(const Options *options)
 		fetch_packages(&packages, installed);
 		remove_installed(installed);
 		for (SimplePtrListCell *cell = packages.head; cell != NULL; cell = cell->next)
-			install(cell->ptr, installed, option_is_on(options->quiet, false));
+			install(cell->ptr, installed);
 	}
 	if (locked == NULL)
 		lock_write(project, entries, &packages);

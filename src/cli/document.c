@@ -13,6 +13,7 @@ typedef struct Reader
 {
 	yaml_document_t document;
 	const char *name;
+	bool is_json;
 	size_t nodes_left; /* aliases can multiply them */
 } Reader;
 
@@ -31,6 +32,15 @@ node_string(const char *text)
 	Node *node = node_create(text != NULL ? NODE_STRING : NODE_NULL);
 
 	node->text = text;
+	return node;
+}
+
+Node *
+node_literal(const char *json)
+{
+	Node *node = node_create(NODE_LITERAL);
+
+	node->text = node->literal = json;
 	return node;
 }
 
@@ -91,6 +101,15 @@ node_append(Node *parent, const char *new_key, Node *item)
 	}
 	parent->keys[parent->count] = new_key;
 	parent->items[parent->count++] = item;
+}
+
+Node *
+node_entry(const char *key, Node *value)
+{
+	Node *map = node_create(NODE_MAP);
+
+	node_append(map, key, value);
+	return map;
 }
 
 int
@@ -187,12 +206,16 @@ merge_into(Node *map, Node *others)
 }
 
 static Node *
-read_scalar(const yaml_node_t *source)
+read_scalar(const Reader *reader, const yaml_node_t *source)
 {
 	const char *text = pstrdup((const char *) source->data.scalar.value);
 
-	return source->data.scalar.style == YAML_PLAIN_SCALAR_STYLE ? node_plain(text)
-																: node_string(text);
+	if (source->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+		return node_string(text);
+
+	/* To YAML, some of JSON's numbers are text, such as 1e-05. */
+	return reader->is_json && isdigit((unsigned char) text[text[0] == '-']) ? node_literal(text)
+																			: node_plain(text);
 }
 
 static Node *
@@ -200,7 +223,7 @@ read_node(Reader *reader, int index, int depth)
 {
 	const yaml_node_t *source = yaml_document_get_node(&reader->document, index);
 	Node *node = source->type == YAML_SCALAR_NODE
-					 ? read_scalar(source)
+					 ? read_scalar(reader, source)
 					 : node_create(source->type == YAML_MAPPING_NODE ? NODE_MAP : NODE_LIST);
 
 	node->file = reader->name;
@@ -229,10 +252,11 @@ read_node(Reader *reader, int index, int depth)
 	return node;
 }
 
-Node *
-document_parse(const char *yaml, const char *name)
+static Node *
+parse(const char *yaml, const char *name, bool is_json)
 {
-	Reader reader = {.name = name, .nodes_left = strlen(yaml) + LIMIT_YAML_ALIAS_NODES};
+	Reader reader = {
+		.name = name, .is_json = is_json, .nodes_left = strlen(yaml) + LIMIT_YAML_ALIAS_NODES};
 	yaml_parser_t parser;
 	Node *root;
 
@@ -249,7 +273,13 @@ document_parse(const char *yaml, const char *name)
 	return root;
 }
 
-/* JSON is valid YAML, except for surrogate pairs, which are rewritten as one escape. */
+Node *
+document_parse(const char *yaml, const char *name)
+{
+	return parse(yaml, name, false);
+}
+
+/* JSON is valid YAML, once surrogate pairs and the character DEL are rewritten as escapes. */
 Node *
 document_parse_json(const char *json, const char *name)
 {
@@ -270,11 +300,13 @@ document_parse_json(const char *json, const char *name)
 				surrogate_pair_to_codepoint(first, strtoul(pnstrdup(json + 8, 4), NULL, 16)));
 			length = 12;
 		}
+		else if (*json == '\x7f')
+			appendStringInfoString(&yaml, "\\x7f");
 		else
 			appendBinaryStringInfo(&yaml, json, length);
 		json += length;
 	}
-	return document_parse(yaml.data, name);
+	return parse(yaml.data, name, true);
 }
 
 Node *

@@ -33,7 +33,9 @@ extern char *document_json(const Node *node, bool sort_keys);
 
 extern Node *node_create(NodeKind kind);
 extern Node *node_string(const char *text);
-extern Node *node_plain(const char *text); /* the text as an unquoted YAML scalar */
+extern Node *node_literal(const char *json);		   /* a number or a boolean */
+extern Node *node_plain(const char *text);			   /* the text as an unquoted YAML scalar */
+extern Node *node_entry(const char *key, Node *value); /* a mapping of that alone */
 extern void node_append(Node *parent, const char *new_key, Node *item);
 extern void node_set(Node *map, const char *key, Node *item);
 

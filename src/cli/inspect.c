@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/deploy.h"
+#include "cli/log.h"
 #include "cli/util.h"
 
 #define RESOURCE_TYPES                                                                             \
@@ -39,8 +40,8 @@ perform_docs(const Options *options)
 	server_save_artifact(server, "manifest.json");
 	server_save_artifact(server, "catalog.json");
 	server_save_artifact(server, "index.html");
-	if (!option_is_on(options->quiet, false))
-		printf("Open %s in a browser.\n", path_join(server->project->output_folder, "index.html"));
+	log_stream = stdout;
+	log_progress("Open %s in a browser.", path_join(server->project->output_folder, "index.html"));
 	return EXIT_SUCCESS;
 }
 
@@ -52,16 +53,15 @@ perform_check(const Options *options)
 		server_query(server, psprintf("SELECT * FROM %s", server_call(server, "check", 0, NULL)));
 	int code = EXIT_SUCCESS;
 
-	server->notices = stdout;
+	log_stream = stdout;
 	for (int i = 0; i < PQntuples(breaches); i++)
 	{
 		const char *severity = row_value(breaches, i, "severity");
 		const char *file = row_value(breaches, i, "file");
 		const char *remedy = row_value(breaches, i, "remedy");
 
-		printf("%s: %s: %s [%s]\n", file != NULL ? file : PROJECT_FILE,
-			   status_colored(server, severity), row_value(breaches, i, "message"),
-			   row_value(breaches, i, "rule"));
+		printf("%s: %s: %s [%s]\n", file != NULL ? file : PROJECT_FILE, log_colored(severity),
+			   row_value(breaches, i, "message"), row_value(breaches, i, "rule"));
 		if (remedy != NULL)
 			printf("  %s\n", remedy);
 		if (strcmp(severity, "error") == 0)
@@ -120,7 +120,7 @@ perform_list(const Options *options)
 		const char *type = row_value(nodes, i, "resource_type");
 
 		if (names_type(types, type) && !names_type(options->excluded_types, type))
-			printf("%s\n", row_value(nodes, i, format));
+			log_output(row_value(nodes, i, format));
 	}
 	server_save_artifact(server, "manifest.json");
 	return EXIT_SUCCESS;
@@ -135,7 +135,7 @@ print_json(const char *node, const char *key, Node *value)
 	if (node != NULL)
 		node_append(object, "node", node_string(node));
 	node_append(object, key, value);
-	printf("%s\n", document_json(object, false));
+	log_output(document_json(object, false));
 }
 
 static void
@@ -144,7 +144,7 @@ print_sql(const char *node, const char *sql, bool as_json)
 	if (as_json)
 		print_json(node, "compiled", node_string(sql));
 	else
-		printf("%s\n", sql);
+		log_output(sql);
 }
 
 static bool
@@ -176,16 +176,17 @@ perform_compile(const Options *options)
 		psprintf("SELECT name, compiled_path, compiled_sql FROM %s WHERE compiled_sql IS NOT NULL",
 				 server_call(server, "nodes", TAKES_SELECTION | TAKES_REFRESH, "compile", "true",
 							 NULL)));
-	server_save_compiled(server, nodes);
+	for (int i = 0; i < PQntuples(nodes); i++)
+		server_save_compiled(server, row_value(nodes, i, "compiled_path"),
+							 row_value(nodes, i, "compiled_sql"));
 	server_save_artifact(server, "manifest.json");
 
 	/* As in dbt, the nodes that were asked for by name are printed too. */
 	for (int i = 0; i < PQntuples(nodes); i++)
 		if (strstr(selected, psprintf(" %s ", row_value(nodes, i, "name"))) != NULL)
 			print_sql(row_value(nodes, i, "name"), row_value(nodes, i, "compiled_sql"), as_json);
-	if (!option_is_on(options->quiet, false))
-		fprintf(stderr, "Compiled %d nodes into %s.\n", PQntuples(nodes),
-				path_join(server->project->output_folder, "compiled"));
+	log_progress("Compiled %d nodes into %s.", PQntuples(nodes),
+				 path_join(server->project->output_folder, "compiled"));
 	return EXIT_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #include "common/logging.h"
 
 #include "cli/commands.h"
+#include "cli/log.h"
 #include "cli/util.h"
 
 #define RUNS (TAKES_SELECTION | TAKES_RUN)
@@ -45,6 +46,7 @@ main(int argc, char **argv)
 
 	pg_logging_init(argv[0]);
 	options = options_parse(argv + 1, commands);
+	log_start(options);
 	code = options->command->perform(options);
 	if (fflush(stdout) != 0)
 		fail("could not write the output: %m");

@@ -63,6 +63,10 @@ static const Flag flags[] = {
 	{"--target-path", ONE, FIELD(target_path), ANY_COMMAND, "TARGET_PATH",
 	 "the folder for what is written"},
 	{"-q, --quiet", SWITCH, FIELD(quiet), ANY_COMMAND, "QUIET", "show no progress"},
+	{"--log-format", ONE, FIELD(log_format), ANY_COMMAND, "LOG_FORMAT",
+	 "json or text, for dbt's events"},
+	{"--log-level", ONE, FIELD(log_level), ANY_COMMAND, "LOG_LEVEL",
+	 "the lowest level of those events to show"},
 	{"--use-colors", SWITCH, FIELD(use_colors), ANY_COMMAND, "USE_COLORS"},
 	{"--write-json", SWITCH, FIELD(write_json), ANY_COMMAND, "WRITE_JSON"},
 
@@ -71,8 +75,8 @@ static const Flag flags[] = {
 	 " --cache-selected-only, --send-anonymous-usage-stats, --use-colors-file, --static, --compile,"
 	 " --version-check",
 	 SWITCH, FIELD(ignored), ANY_COMMAND},
-	{"--log-format, --log-format-file, --log-level, --log-level-file, --log-path, --printer-width",
-	 ONE, FIELD(ignored), ANY_COMMAND},
+	{"--log-format-file, --log-level-file, --log-path, --printer-width", ONE, FIELD(ignored),
+	 ANY_COMMAND},
 };
 
 /* These variables change what dbt does, so ignoring them would give another result. */

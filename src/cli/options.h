@@ -42,6 +42,8 @@ struct Options
 	const char *quiet;
 	const char *use_colors;
 	const char *write_json;
+	const char *log_format;
+	const char *log_level;
 
 #define RUN_OPTION(name, ...) const char *name;
 #include "base/run_option_list.h"

@@ -344,6 +344,8 @@ pass_on_named(Node *environment, const char *text)
 Node *
 project_environment(const Node *files, const Options *options)
 {
+	static const char *const package_lists[] = {"packages.yml", "dependencies.yml",
+												"package-lock.yml", NULL};
 	Node *environment = node_create(NODE_MAP);
 	Node *withheld = node_create(NODE_LIST);
 	char *more = pstrdup(options->env != NULL ? options->env : "");
@@ -351,7 +353,7 @@ project_environment(const Node *files, const Options *options)
 
 	/* The server has no use for the variables of packages' addresses, which are often tokens. */
 	for (int i = 0; i < files->count; i++)
-		if (!matches(files->keys[i], "(^|/)(packages|dependencies|package-lock)\\.yml$"))
+		if (!is_one_of(path_name(files->keys[i]), package_lists))
 			has_computed_name |= pass_on_named(environment, files->items[i]->text);
 	has_computed_name |= pass_on_named(environment, options->template);
 	has_computed_name |= pass_on_named(environment, options->vars);

@@ -3,59 +3,9 @@
 
 #include "cli/commands.h"
 #include "cli/deploy.h"
+#include "cli/log.h"
+#include "cli/report.h"
 #include "cli/util.h"
-
-/* A full join, because it cannot be a nested loop: the planner knows neither side's size. */
-static const char results_query[] =
-	"SELECT r.name, r.resource_type, r.status, r.message, r.compiled_sql,"
-	" n.file, n.compiled_path,"
-	" (SELECT string_agg('ROW: ' || sample::text, chr(10))"
-	"  FROM jsonb_path_query(r.failing_rows, '$[0 to 2]') sample) AS samples"
-	" FROM (SELECT * FROM transformer_catalog.result WHERE run_id = %s) r"
-	" FULL JOIN %s n USING (unique_id) ORDER BY r.ended_at";
-
-static void
-print_indented(const char *text)
-{
-	printf("  %s\n", replace_all(without_secrets(text), "\n", "\n  "));
-}
-
-static void
-print_problem(Server *server, const PGresult *results, int row)
-{
-	const char *file = row_value(results, row, "file");
-	const char *message = row_value(results, row, "message");
-	const char *path = row_value(results, row, "compiled_path");
-	const char *samples = row_value(results, row, "samples");
-
-	printf("\n%s in %s %s%s\n", status_colored(server, row_value(results, row, "status")),
-		   row_value(results, row, "resource_type"), row_value(results, row, "name"),
-		   file != NULL ? psprintf(" (%s)", file) : "");
-	if (message != NULL)
-		print_indented(message);
-	if (samples != NULL)
-		print_indented(samples);
-	if (path != NULL && row_value(results, row, "compiled_sql") != NULL)
-		print_indented(psprintf("SQL: %s", path_join(server->project->output_folder, path)));
-}
-
-static void
-report_results(Server *server)
-{
-	static const char *const fine[] = {"success", "pass", "skipped", "no-op", NULL};
-	const char *nodes = server_call(server, "nodes", 0, "selection", "package:*", NULL);
-	const char *run_id = server_parameter(server, server->run_id);
-	const PGresult *results = server_query(server, psprintf(results_query, run_id, nodes));
-
-	server_save_compiled(server, results);
-	for (int i = 0; i < PQntuples(results); i++)
-	{
-		const char *status = row_value(results, i, "status");
-
-		if (status != NULL && !is_one_of(status, fine))
-			print_problem(server, results, i);
-	}
-}
 
 static int
 run_nodes(Server *server, const char *function)
@@ -64,17 +14,16 @@ run_nodes(Server *server, const char *function)
 	bool was_current = deploy_is_current(server);
 	const PGresult *summary;
 
-	if (!option_is_on(options->quiet, false))
-		printf("Running version %s of \"%s\" in database \"%s\".\n", server->version,
-			   server->target->stored_name, without_secrets(PQdb(server->connection)));
-	fflush(stdout);
+	log_progress("Running version %s of \"%s\" in database \"%s\".", server->version,
+				 server->target->stored_name, without_secrets(PQdb(server->connection)));
+	report_start(server);
 	server_set(server, "transformer.workers_in_block", "on");
 	summary = server_query(
 		server, psprintf("SELECT * FROM %s",
 						 server_call(server, function, options->command->takes | TAKES_RUN,
 									 "raise_on_failure", "false", NULL)));
 	server->run_id = row_value(summary, 0, "run_id");
-	report_results(server);
+	report_finish(server);
 	if (!was_current && deploy_is_current(server))
 		deploy_report(server);
 	server_save_artifact(server, "manifest.json");

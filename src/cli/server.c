@@ -1,43 +1,16 @@
 /* The connection, and a project on the other side of it. */
 #include "postgres_fe.h"
 
-#include <unistd.h>
-
-#include "common/string.h"
 #include "fe_utils/cancel.h"
 
+#include "cli/log.h"
 #include "cli/server.h"
 #include "cli/util.h"
 
-#define PROGRESS_LINE "^[0-9]+/[0-9]+ [a-z]"
-#define SUMMARY_LINE "^done in [0-9.]+ s: "
 #define LIFT_STATEMENT_TIMEOUT "SET LOCAL statement_timeout = 0"
 
-static const struct
-{
-	const char *status;
-	const char *color;
-} status_colors[] = {
-	{"success", "32"}, {"pass", "32"},	{"warn", "33"}, {"skipped", "33"},
-	{"partial", "31"}, {"error", "31"}, {"fail", "31"}, {"runtime", "31"},
-};
-
-const char *
-status_colored(const Server *server, const char *status)
-{
-	const char *no_color = getenv("NO_COLOR");
-
-	if (!isatty(fileno(server->notices)) || (no_color != NULL && no_color[0] != '\0') ||
-		!option_is_on(server->options->use_colors, true))
-		return status;
-	for (size_t i = 0; i < lengthof(status_colors); i++)
-		if (starts_with(status, status_colors[i].status))
-			return psprintf("\033[%sm%s\033[0m", status_colors[i].color, status);
-	return status;
-}
-
 static void
-print_report(const char *level, const PGresult *report)
+print_report(LogLevel level, const PGresult *report)
 {
 	static const struct
 	{
@@ -46,41 +19,36 @@ print_report(const char *level, const PGresult *report)
 	} parts[] = {{PG_DIAG_MESSAGE_DETAIL, "DETAIL"},
 				 {PG_DIAG_MESSAGE_HINT, "HINT"},
 				 {PG_DIAG_CONTEXT, "CONTEXT"}};
+	const char *text = PQresultErrorField(report, PG_DIAG_MESSAGE_PRIMARY);
 
-	fflush(stdout);
-	fprintf(stderr, "transformer: %s: %s\n", level,
-			without_secrets(PQresultErrorField(report, PG_DIAG_MESSAGE_PRIMARY)));
 	for (size_t i = 0; i < lengthof(parts); i++)
 		if (PQresultErrorField(report, parts[i].code) != NULL)
-			fprintf(stderr, "%s: %s\n", parts[i].label,
-					without_secrets(PQresultErrorField(report, parts[i].code)));
+			text = psprintf("%s\n%s: %s", text, parts[i].label,
+							PQresultErrorField(report, parts[i].code));
+	log_problem(level, text);
 }
 
-/* What macros print is shown even if progress is not. */
+static bool
+has_field(const PGresult *report, int code, const char *value)
+{
+	return PQresultErrorField(report, code) != NULL &&
+		   strcmp(PQresultErrorField(report, code), value) == 0;
+}
+
 static void
 receive_notice(void *state, const PGresult *notice)
 {
 	const Server *server = state;
 	const char *text = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
-	const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
-	bool is_progress = matches(text, PROGRESS_LINE);
+	const char *detail = PQresultErrorField(notice, PG_DIAG_MESSAGE_DETAIL);
 
-	if (severity == NULL || strcmp(severity, "NOTICE") != 0)
-		print_report("warning", notice);
-	else if (option_is_on(server->options->quiet, false) &&
-			 (is_progress || matches(text, SUMMARY_LINE)))
-		return;
-	else if (is_progress)
-	{
-		const char *status = strchr(text, ' ') + 1;
-		size_t length = strcspn(status, " ");
-
-		fprintf(server->notices, "%.*s%s%s\n", (int) (status - text), text,
-				status_colored(server, pnstrdup(status, length)), status + length);
-	}
+	if (!has_field(notice, PG_DIAG_SEVERITY_NONLOCALIZED, "NOTICE"))
+		print_report(LOG_WARN, notice);
+	else if (has_field(notice, PG_DIAG_SQLSTATE, EVENT_SQLSTATE) && detail != NULL &&
+			 server->receive_event != NULL)
+		server->receive_event(server, text, document_parse_json(detail, "an event"));
 	else
-		fprintf(server->notices, "%s\n", text);
-	fflush(server->notices);
+		log_notice(text);
 }
 
 char *
@@ -158,7 +126,7 @@ send_query(Server *server, const char *sql)
 	}
 	if (PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY) == NULL)
 		fail("%s", PQerrorMessage(server->connection));
-	print_report("error", result);
+	print_report(LOG_ERROR, result);
 
 	/* An error from inside the macro has a context, and one about its name has none. */
 	if (server->is_calling_macro && PQresultErrorField(result, PG_DIAG_CONTEXT) != NULL)
@@ -199,7 +167,6 @@ server_create(const Options *options, const LocalProject *project)
 	server->options = options;
 	server->project = project;
 	server->target = target_read(server->project, options);
-	server->notices = stderr;
 	return server;
 }
 
@@ -302,18 +269,12 @@ server_save_artifact(Server *server, const char *name)
 }
 
 void
-server_save_compiled(const Server *server, const PGresult *nodes)
+server_save_compiled(const Server *server, const char *path, const char *sql)
 {
-	for (int i = 0; i < PQntuples(nodes); i++)
-	{
-		const char *path = row_value(nodes, i, "compiled_path");
-		const char *sql = row_value(nodes, i, "compiled_sql");
-
-		if (path == NULL || sql == NULL)
-			continue;
-		if (path_below(path) == NULL)
-			fail("cannot write \"%s\", which is outside the folder \"%s\"", path,
-				 server->project->output_folder);
-		file_write_text(path_join(server->project->output_folder, path_below(path)), sql);
-	}
+	if (path == NULL)
+		return;
+	if (path_below(path) == NULL)
+		fail("cannot write \"%s\", which is outside the folder \"%s\"", path,
+			 server->project->output_folder);
+	file_write_text(path_join(server->project->output_folder, path_below(path)), sql);
 }

@@ -23,7 +23,9 @@ typedef struct Server
 	const char *version; /* the stored version that calls name; NULL for the current one */
 	const char *run_id;	 /* once it has run something */
 	bool is_calling_macro;
-	FILE *notices;
+
+	/* Gets each event of a run, with the line that the notice has for it; or NULL. */
+	void (*receive_event)(const struct Server *server, const char *line, Node *event);
 
 	/* The parameters of the statement that is being put together. */
 	const char *parameters[MAX_PARAMETERS];
@@ -59,9 +61,9 @@ extern char *server_artifact(Server *server, const char *name);
 
 /* These write below the project's output folder. */
 extern void server_save_artifact(Server *server, const char *name);
-extern void server_save_compiled(const Server *server, const PGresult *nodes);
+extern void server_save_compiled(const Server *server, const char *path,
+								 const char *sql); /* unless path is NULL */
 
 extern const char *row_value(const PGresult *rows, int row, const char *column); /* or NULL */
-extern const char *status_colored(const Server *server, const char *status);
 
 #endif

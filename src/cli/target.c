@@ -1,6 +1,7 @@
 /* profiles.yml: how to connect, and the little of it that the server is told. */
 #include "postgres_fe.h"
 
+#include "cli/log.h"
 #include "cli/project.h"
 #include "cli/template.h"
 #include "cli/util.h"
@@ -76,15 +77,6 @@ read_connection(Target *target, const Node *output, const Node *vars)
 	target->search_path = template_setting(output, "search_path", vars, SECRETS_ALLOWED);
 }
 
-static Node *
-single_entry(const char *key, Node *value)
-{
-	Node *map = node_create(NODE_MAP);
-
-	node_append(map, key, value);
-	return map;
-}
-
 /* A profile without credentials. Its only target is its default, so SQL callers need not name it.
  */
 static char *
@@ -92,7 +84,7 @@ server_profiles(const LocalProject *project, const Target *target, const Node *o
 				bool is_postgres)
 {
 	Node *kept = node_create(NODE_MAP);
-	Node *profile = single_entry("outputs", single_entry(target->name, kept));
+	Node *profile = node_entry("outputs", node_entry(target->name, kept));
 
 	for (int i = 0; i < output->count; i++)
 		if (is_one_of(output->keys[i], server_keys) ||
@@ -100,7 +92,7 @@ server_profiles(const LocalProject *project, const Target *target, const Node *o
 			node_append(kept, output->keys[i],
 						template_render(output->items[i], project->vars, SECRETS_REFUSED));
 	node_append(profile, "target", node_string(target->name));
-	return document_json(single_entry(node_text(node_get(project->settings, "profile")), profile),
+	return document_json(node_entry(node_text(node_get(project->settings, "profile")), profile),
 						 false);
 }
 
@@ -126,9 +118,10 @@ read_profile(Target *target, const LocalProject *project, const char *name)
 	if (strcmp(type, "postgres") == 0)
 		read_connection(target, output, project->vars);
 	else
-		fprintf(stderr,
-				"Target \"%s\" has the type %s, so libpq's variables say where PostgreSQL is.\n",
-				target->name, type);
+		log_problem(
+			LOG_WARN,
+			psprintf("target \"%s\" has the type %s, so libpq's variables say where PostgreSQL is",
+					 target->name, type));
 	target->server_profiles =
 		server_profiles(project, target, output, strcmp(type, "postgres") == 0);
 }

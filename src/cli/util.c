@@ -17,6 +17,7 @@
 extern char **environ;
 
 int failure_exit_code = EXIT_NOT_RUN;
+void (*failure_printer)(const char *message);
 
 static SimpleStringList added_secrets;
 
@@ -26,14 +27,20 @@ fail(const char *format, ...)
 	char message[8192];
 	va_list arguments;
 	int error = errno;
+	void (*print)(const char *message) = failure_printer;
 
+	/* If printing fails too, that is said plainly. */
+	failure_printer = NULL;
 	fflush(stdout);
 	errno = error;
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	pg_strip_crlf(message);
-	fprintf(stderr, "transformer: error: %s\n", without_secrets(message));
+	if (print != NULL)
+		print(message);
+	else
+		fprintf(stderr, "transformer: error: %s\n", without_secrets(message));
 	exit(failure_exit_code);
 }
 

@@ -19,6 +19,7 @@
 	}
 
 extern int failure_exit_code;
+extern void (*failure_printer)(const char *message); /* if set, fail() prints with it */
 
 /* Further lines of the message may begin with "DETAIL: " or "HINT: ". */
 extern void fail(const char *format, ...) pg_attribute_printf(1, 2) __attribute__((noreturn));

@@ -7,6 +7,7 @@
 #include "compile/compile.h"
 #include "run/caller.h"
 #include "run/commands.h"
+#include "run/nodes.h"
 #include "run/state.h"
 
 static bool
@@ -41,9 +42,9 @@ has_sql(const ProjectNode *node)
 	return node->template != NULL && node->type != RESOURCE_UNIT_TEST;
 }
 
-/* Where dbt writes the node's SQL, below target/. A file of several nodes becomes a folder. */
-static char *
-compiled_path(const ProjectNode *node)
+/* A file of several nodes becomes a folder. */
+char *
+node_compiled_path(const ProjectNode *node)
 {
 	const char *file =
 		psprintf("%s/%s", node->package, dict_get_str(node->fields, "original_file_path"));
@@ -65,7 +66,7 @@ node_row(const Project *project, const ProjectNode *node, bool compile)
 	dict_set_str(row, "file", node->file);
 	dict_set(row, "properties", secrets_mask_value(node_to_value(project, node)));
 	if (has_sql(node))
-		dict_set_str(row, "compiled_path", compiled_path(node));
+		dict_set_str(row, "compiled_path", node_compiled_path(node));
 	if (has_sql(node) && compile)
 	{
 		ErrorPlace place;

@@ -9,6 +9,7 @@
 #include "catalog/history.h"
 #include "catalog/sources.h"
 #include "engine/transaction.h"
+#include "run/events.h"
 #include "run/outcome.h"
 
 static const Field outcome_fields[] = {
@@ -73,7 +74,8 @@ outcome_record(StepOutcome *outcome, const Workspace *workspace, const List *res
 		const NodeResult *result = lfirst(cell);
 		Value *row = unsaved.rows->list.items[foreach_current_index(cell)];
 
-		dict_remove(row, "compiled_sql");
+		if (!events_are_wanted())
+			dict_remove(row, "compiled_sql");
 		dict_remove(row, "failing_rows");
 		dict_set(row, "seconds",
 				 value_float((double) (result->ended_at - result->started_at) / USECS_PER_SEC));

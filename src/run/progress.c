@@ -4,6 +4,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "run/events.h"
 #include "run/progress.h"
 
 #define FAILURES_SHOWN 10
@@ -33,14 +34,23 @@ tally_to_dict(const Tally *tally)
 }
 
 Progress *
-progress_start(TimestampTz started_at, int total)
+progress_start(const Project *project, int total)
 {
 	Progress *progress = palloc0(sizeof(Progress));
 
-	progress->started_at = started_at;
+	progress->project = project;
 	progress->total = total;
 	progress->failures = value_list();
 	return progress;
+}
+
+void
+progress_announce(const Progress *progress, const ProjectNode *node)
+{
+	if (events_are_wanted())
+		ereport(NOTICE, errmsg("starting %s %s", resource_type_name(node->type), node->name),
+				errevent_node(progress->project, node, NULL, progress->ended + 1, progress->total),
+				errhidecontext(true));
 }
 
 static void
@@ -58,7 +68,11 @@ print_line(const Progress *progress, const Value *row, NodeStatus status)
 		appendStringInfo(&line, " (%.2f s)", seconds->real);
 	if (message != NULL && message[0] != '\0')
 		appendStringInfo(&line, ": %.*s", (int) strcspn(message, "\n"), message);
-	ereport(NOTICE, errmsg("%s", line.data), errhidecontext(true));
+	ereport(NOTICE, errmsg("%s", line.data),
+			errevent_node(progress->project,
+						  project_node(progress->project, dict_get_str(row, "unique_id")), row,
+						  progress->ended, progress->total),
+			errhidecontext(true));
 }
 
 bool
@@ -85,14 +99,14 @@ progress_add(Progress *progress, const Value *row)
 Value *
 progress_finish(const Progress *progress)
 {
-	int64 microseconds = GetCurrentTimestamp() - progress->started_at;
+	int64 microseconds = GetCurrentTimestamp() - progress->project->invocation->started_at;
 	Value *summary = tally_to_dict(&progress->tally);
 
 	ereport(NOTICE,
 			errmsg("done in %.2f s: %d passed, %d warned, %d errored, %d skipped",
 				   (double) microseconds / USECS_PER_SEC, progress->tally.passed,
 				   progress->tally.warned, progress->tally.errored, progress->tally.skipped),
-			errhidecontext(true));
+			errevent_done(progress->project), errhidecontext(true));
 	dict_set(summary, "run_id", value_int(progress->run_id));
 	dict_set_str(summary, "duration", psprintf(INT64_FORMAT " microseconds", microseconds));
 	return summary;

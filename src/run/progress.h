@@ -20,14 +20,17 @@ extern Value *tally_to_dict(const Tally *tally);
 typedef struct Progress
 {
 	int64 run_id; /* 0 until the history has the run */
-	TimestampTz started_at;
+	const Project *project;
 	int total;
 	int ended;
 	Tally tally;
 	Value *failures; /* the first few rows that failed */
 } Progress;
 
-extern Progress *progress_start(TimestampTz started_at, int total);
+extern Progress *progress_start(const Project *project, int total);
+
+/* Tells a client that wants events that the node has started. */
+extern void progress_announce(const Progress *progress, const ProjectNode *node);
 
 /* Counts a step's result and prints its line. Returns whether it failed. */
 extern bool progress_add(Progress *progress, const Value *row);

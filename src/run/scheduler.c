@@ -142,6 +142,8 @@ start(Scheduler *scheduler, StepKind kind, Task *task)
 	StepOutcome *outcome;
 
 	scheduler->running++;
+	if (task != NULL)
+		progress_announce(scheduler->progress, linitial(task->nodes));
 	if (scheduler->pool != NULL)
 	{
 		pool_submit(scheduler->pool, &step, task);
@@ -220,7 +222,7 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 	Scheduler scheduler = {
 		.workspace = workspace,
 		.pool = pool,
-		.progress = progress_start(invocation->started_at, count_results(project, selected)),
+		.progress = progress_start(project, count_results(project, selected)),
 		.shared_by_start = shared_state_create(NULL),
 		.shared_by_all = shared_state_create(NULL),
 		.context = CurrentMemoryContext,

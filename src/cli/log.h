@@ -1,0 +1,43 @@
+/* What the client prints: its own lines, or dbt's events if --log-format asks for those. */
+#ifndef TRANSFORMER_CLI_LOG_H
+#define TRANSFORMER_CLI_LOG_H
+
+#include "cli/options.h"
+
+typedef enum LogLevel
+{
+	LOG_DEBUG,
+	LOG_INFO,
+	LOG_WARN,
+	LOG_ERROR,
+	LOG_NONE
+} LogLevel;
+
+extern void log_start(const Options *options);
+extern bool log_has_events(void);
+
+/* Where the client's own format puts progress. A command whose output is data moves it to stderr.
+ */
+extern FILE *log_stream;
+
+/* Progress, which --quiet leaves out. */
+extern void log_progress(const char *format, ...) pg_attribute_printf(1, 2);
+
+/* What a macro printed, or the server noted. --quiet does not leave it out. */
+extern void log_notice(const char *text);
+
+/* A line of the command's result. */
+extern void log_output(const char *text);
+
+/* A warning or an error. Further lines may begin with "DETAIL: " and the like. */
+extern void log_problem(LogLevel level, const char *text);
+
+/* One of dbt's events, by its name and code there. Prints nothing in the client's own format. */
+extern void log_event(const char *name, const char *code, LogLevel level, const char *message,
+					  Node *data);
+extern void log_set_invocation(const char *id);
+
+/* A node's status, in colour if log_stream is a terminal. */
+extern const char *log_colored(const char *status);
+
+#endif
