@@ -9,7 +9,7 @@ files = $(patsubst $(TOP)%,%,$(sort $(wildcard $(addprefix $(TOP),$1))))
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(TOP)transformer.control)
 
 DATA = $(call files,sql/transformer--*.sql)
-SOURCES = $(call files,src/*/*.c src/*/*/*.c)
+SOURCES = $(call files,src/*/*.c src/*/*/*.c src/*/*/*/*.c)
 MACRO_FILES = $(wildcard $(TOP)src/context/macros/*/*.sql)
 PAGE_FILES = $(wildcard $(TOP)src/artifact/page/*)
 CLIENT_OBJS = $(filter src/cli/%,$(SOURCES:.c=.o))

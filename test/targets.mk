@@ -12,7 +12,7 @@ ACCEPTANCE ?= ../shared/acceptance
 # The jobs of test-all, each a target test-JOB, the longest first.
 JOBS = sanitize faults trino versions package cosmos page
 
-C_FILES = $(SOURCES) $(wildcard src/*/*.h src/*/*/*.h test/*/*.c)
+C_FILES = $(SOURCES) $(wildcard src/*/*.h src/*/*/*.h src/*/*/*/*.h test/*/*.c)
 SHELL_SCRIPTS = $(shell grep -rlE --exclude-dir=__pycache__ '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci .packaging src test) \
 	$(wildcard test/*/*.sh)
 TIDY_TARGETS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))

@@ -4,7 +4,7 @@
 #include "fmgr.h"
 
 #include "api/call.h"
-#include "engine/postgres/postgres_shortcuts.h"
+#include "base/digest.h"
 #include "run/commands.h"
 
 SQL_FUNCTION(workers);

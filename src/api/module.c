@@ -4,6 +4,7 @@
 #include "fmgr.h"
 #include "utils/guc.h"
 
+#include "backend/locks.h"
 #include "catalog/history.h"
 #include "catalog/versions.h"
 #include "engine/engine.h"
@@ -19,8 +20,8 @@ void
 _PG_init(void)
 {
 	caller_define_settings();
-	engine_define_settings();
 	events_define_settings();
+	backend_define_settings();
 	history_define_settings();
 	pool_define_settings();
 	versions_define_settings();

@@ -15,7 +15,7 @@
 typedef struct Artifact
 {
 	const char *name;
-	char *(*write)(const Subject *subject);
+	char *(*write)(const ArtifactRequest *request);
 } Artifact;
 
 static const Artifact artifacts[] = {
@@ -55,18 +55,18 @@ command_artifact(const Value *arguments)
 {
 	const Artifact *artifact = find_artifact(dict_get_str(arguments, "name"));
 	const Workspace *workspace = workspace_open("parse", arguments, PROJECT_READ);
-	Subject subject = {
+	ArtifactRequest request = {
 		.name = dict_get_str(arguments, "project"),
 		.project = workspace->project,
 		.key = workspace->build.target,
 		.run_id = dict_get(arguments, "run_id"),
 	};
 
-	if (subject.run_id != NULL && recall_run(&subject.key, RUN_ANY, subject.run_id) == NULL)
+	if (request.run_id != NULL && recall_run(&request.key, RUN_ANY, request.run_id) == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("target \"%s\" of project \"%s\" has no run %s in its history",
-					   subject.key.target, subject.name, value_str(subject.run_id)));
-	return long_string(artifact->write(&subject));
+					   request.key.target, request.name, value_str(request.run_id)));
+	return long_string(artifact->write(&request));
 }
 
 /* A short secret may happen to occur in what ties an artifact together, or fits it to its schema.
@@ -124,11 +124,11 @@ artifact_time(const Value *instant)
 }
 
 Value *
-artifact_create(const Subject *subject, const char *schema, const Value *run)
+artifact_create(const ArtifactRequest *request, const char *schema, const Value *run)
 {
-	const Invocation *invocation = subject->project->invocation;
+	const Invocation *invocation = request->project->invocation;
 	TemplateContext *context =
-		context_create(invocation, NULL, subject->project->name, CONTEXT_YAML);
+		context_create(invocation, NULL, request->project->name, CONTEXT_YAML);
 	Value *artifact = value_dict();
 	Value *metadata = value_dict();
 

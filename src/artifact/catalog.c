@@ -5,9 +5,9 @@
 #include "utils/builtins.h"
 
 #include "artifact/internal.h"
+#include "backend/statement.h"
 #include "base/yaml_value.h"
 #include "compile/compile.h"
-#include "engine/postgres/postgres_engine.h"
 
 /* What dbt reports for a database that gives no statistics. */
 #define NO_STATISTICS                                                                              \
@@ -58,7 +58,7 @@ describe_local(const RelationName *name, Value *metadata, Value *columns)
 {
 	ListCell *cell;
 
-	foreach (cell, postgres_read_catalog(VISIBLE_COLUMNS, postgres_relation_oid(name)))
+	foreach (cell, backend_read_catalog(VISIBLE_COLUMNS, backend_relation_oid(name)))
 	{
 		char **row = lfirst(cell);
 
@@ -94,7 +94,7 @@ catalog_entry(const Project *project, const ProjectNode *node)
 	RelationKind kind;
 
 	CHECK_FOR_INTERRUPTS();
-	if (node->type == RESOURCE_SOURCE ? !compile_find_source(project, node, &name)
+	if (node->type == RESOURCE_SOURCE ? !resolver_find_source(project, node, &name)
 									  : !node_is_relational(node))
 		return NULL;
 	kind = engine->methods->relation_kind(engine, &name);
@@ -107,7 +107,7 @@ catalog_entry(const Project *project, const ProjectNode *node)
 	dict_set_str(metadata, "database", name.database);
 	dict_set(metadata, "comment", value_none());
 	dict_set(metadata, "owner", value_none());
-	if (strcmp(engine->methods->type, "postgres") == 0)
+	if (engine->traits->is_local)
 		describe_local(&name, metadata, columns);
 	else
 		describe_remote(engine, &name, columns);
@@ -119,18 +119,18 @@ catalog_entry(const Project *project, const ProjectNode *node)
 }
 
 char *
-artifact_catalog(const Subject *subject)
+artifact_catalog(const ArtifactRequest *request)
 {
-	Value *catalog = artifact_create(subject, "catalog/v1", NULL);
+	Value *catalog = artifact_create(request, "catalog/v1", NULL);
 	Value *statistics = yaml_read(NO_STATISTICS, "defaults", NULL);
 	Value *nodes = value_dict();
 	Value *sources = value_dict();
 	ListCell *cell;
 
-	foreach (cell, subject->project->nodes)
+	foreach (cell, request->project->nodes)
 	{
 		const ProjectNode *node = lfirst(cell);
-		Value *entry = catalog_entry(subject->project, node);
+		Value *entry = catalog_entry(request->project, node);
 
 		if (entry == NULL)
 			continue;

@@ -6,26 +6,26 @@
 #include "project/project.h"
 
 /* What an artifact is about. */
-typedef struct Subject
+typedef struct ArtifactRequest
 {
 	const char *name; /* as it was loaded */
 	const Project *project;
 	TargetKey key;
 	const Value *run_id; /* NULL for the latest */
-} Subject;
+} ArtifactRequest;
 
 /* Each writes one artifact. */
-extern char *artifact_manifest(const Subject *subject);
-extern char *artifact_run_results(const Subject *subject);
-extern char *artifact_sources(const Subject *subject);
-extern char *artifact_catalog(const Subject *subject);
-extern char *artifact_page(const Subject *subject);
-extern char *artifact_mermaid(const Subject *subject);
+extern char *artifact_manifest(const ArtifactRequest *request);
+extern char *artifact_run_results(const ArtifactRequest *request);
+extern char *artifact_sources(const ArtifactRequest *request);
+extern char *artifact_catalog(const ArtifactRequest *request);
+extern char *artifact_page(const ArtifactRequest *request);
+extern char *artifact_mermaid(const ArtifactRequest *request);
 
 /* artifact.c */
 
 /* A dict with the metadata of a schema such as "manifest/v12". run may be NULL. */
-extern Value *artifact_create(const Subject *subject, const char *schema, const Value *run);
+extern Value *artifact_create(const ArtifactRequest *request, const char *schema, const Value *run);
 extern Value *artifact_time(const Value *instant);
 
 /* Its text, with secrets masked. */

@@ -165,16 +165,16 @@ sorted_ids(const List *nodes)
 }
 
 static void
-add_nodes(Value *manifest, const Subject *subject)
+add_nodes(Value *manifest, const ArtifactRequest *request)
 {
-	const Project *project = subject->project;
-	const Value *compiled = recall_compiled_sql(&subject->key, subject->run_id);
+	const Project *project = request->project;
+	const Value *compiled = recall_compiled_sql(&request->key, request->run_id);
 	ListCell *cell;
 
 	foreach (cell, project->nodes)
 	{
 		const ProjectNode *node = lfirst(cell);
-		const char *group = text_or(node->fields, "group", dict_get_str(node->config, "group"));
+		const char *group = text_or(node->fields, "group", node->config.group);
 
 		dict_set(dict_get(manifest, types[node->type].section), node->unique_id,
 				 node_entry(project, node, dict_get(compiled, node->unique_id)));
@@ -218,13 +218,13 @@ add_metadata(Value *metadata, const Project *project)
 }
 
 char *
-artifact_manifest(const Subject *subject)
+artifact_manifest(const ArtifactRequest *request)
 {
 	static const char *const other_sections[] = {"functions", "disabled", "parent_map", "child_map",
 												 "group_map"};
-	const Project *project = subject->project;
-	Value *manifest = artifact_create(subject, "manifest/v12",
-									  recall_run(&subject->key, RUN_OF_NODES, subject->run_id));
+	const Project *project = request->project;
+	Value *manifest = artifact_create(request, "manifest/v12",
+									  recall_run(&request->key, RUN_OF_NODES, request->run_id));
 
 	add_metadata(dict_get(manifest, "metadata"), project);
 	for (size_t i = 0; i < lengthof(types); i++)
@@ -235,6 +235,6 @@ artifact_manifest(const Subject *subject)
 	dict_set(manifest, "selectors", selector_entries(project->selectors));
 	for (size_t i = 0; i < lengthof(other_sections); i++)
 		dict_set(manifest, other_sections[i], value_dict());
-	add_nodes(manifest, subject);
+	add_nodes(manifest, request);
 	return artifact_json(manifest);
 }

@@ -36,7 +36,7 @@ append_label(StringInfo out, const char *label)
 }
 
 char *
-artifact_mermaid(const Subject *subject)
+artifact_mermaid(const ArtifactRequest *request)
 {
 	StringInfoData out;
 	ListCell *cell;
@@ -44,7 +44,7 @@ artifact_mermaid(const Subject *subject)
 
 	initStringInfo(&out);
 	appendStringInfoString(&out, "flowchart LR\n");
-	foreach (cell, graph_order(subject->project))
+	foreach (cell, graph_order(request->project))
 	{
 		const ProjectNode *node = lfirst(cell);
 		NodeShape shape = shape_of(node);

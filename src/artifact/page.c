@@ -124,26 +124,26 @@ describe_run(const Value *run)
 }
 
 static Value *
-describe_subject(const Subject *subject)
+describe_subject(const ArtifactRequest *request)
 {
-	const Value *run = recall_run(&subject->key, RUN_OF_NODES, subject->run_id);
+	const Value *run = recall_run(&request->key, RUN_OF_NODES, request->run_id);
 	Findings findings = {
 		.run = run,
 		.results = recall_results(run),
-		.freshness = recall_results(recall_run(&subject->key, RUN_OF_SOURCES, subject->run_id)),
-		.compiled_sql = recall_compiled_sql(&subject->key, subject->run_id),
+		.freshness = recall_results(recall_run(&request->key, RUN_OF_SOURCES, request->run_id)),
+		.compiled_sql = recall_compiled_sql(&request->key, request->run_id),
 	};
 	Value *data = value_dict();
 	Value *nodes = value_list();
 	ListCell *cell;
 
-	foreach (cell, graph_order(subject->project))
+	foreach (cell, graph_order(request->project))
 	{
 		CHECK_FOR_INTERRUPTS();
-		value_append(nodes, describe_node(subject->project, &findings, lfirst(cell)));
+		value_append(nodes, describe_node(request->project, &findings, lfirst(cell)));
 	}
-	dict_set_str(data, "project", subject->name);
-	dict_set_str(data, "target", subject->key.target);
+	dict_set_str(data, "project", request->name);
+	dict_set_str(data, "target", request->key.target);
 	dict_set(data, "run", describe_run(run));
 	dict_set(data, "nodes", nodes);
 	return data;
@@ -189,14 +189,14 @@ provide_inline(TemplateContext *context, const char *name, Value *code)
 }
 
 char *
-artifact_page(const Subject *subject)
+artifact_page(const ArtifactRequest *request)
 {
-	const Project *project = subject->project;
+	const Project *project = request->project;
 	TemplateContext *context =
 		context_create(project->invocation, NULL, project->name, CONTEXT_YAML);
 
 	provide_inline(context, "style", joined_files(".css"));
 	provide_inline(context, "script", joined_files(".js"));
-	context_set(context, "data", inert_json(describe_subject(subject)));
+	context_set(context, "data", inert_json(describe_subject(request)));
 	return context_render_text(context, value_str(joined_files(".html")), "index.html", 1);
 }

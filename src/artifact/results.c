@@ -14,17 +14,17 @@
 #define THREAD_ID "Thread-1"
 
 static const Value *
-require_run(const Subject *subject, RunKind kind)
+require_run(const ArtifactRequest *request, RunKind kind)
 {
-	const Value *run = recall_run(&subject->key, kind, subject->run_id);
+	const Value *run = recall_run(&request->key, kind, request->run_id);
 
 	if (run == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				kind == RUN_OF_SOURCES
 					? errmsg("project \"%s\" has no check of freshness to report on target \"%s\"",
-							 subject->name, subject->key.target)
-					: errmsg("project \"%s\" has no run to report on target \"%s\"", subject->name,
-							 subject->key.target),
+							 request->name, request->key.target)
+					: errmsg("project \"%s\" has no run to report on target \"%s\"", request->name,
+							 request->key.target),
 				errhint("Call transformer_%s() first.",
 						kind == RUN_OF_SOURCES ? "freshness" : "build"));
 	return run;
@@ -124,23 +124,23 @@ source_result(const Project *project, const ProjectNode *source, const Value *ro
 }
 
 static Value *
-report(const Subject *subject, const char *schema, const Value *run, bool of_sources)
+report(const ArtifactRequest *request, const char *schema, const Value *run, bool of_sources)
 {
 	const Value *rows = history_results(dict_get(run, "run_id")->integer);
-	Value *artifact = artifact_create(subject, schema, run);
+	Value *artifact = artifact_create(request, schema, run);
 	Value *results = value_list();
 
 	for (int i = 0; i < rows->list.count; i++)
 	{
 		const Value *row = rows->list.items[i];
-		const ProjectNode *node = project_node(subject->project, dict_get_str(row, "unique_id"));
+		const ProjectNode *node = project_node(request->project, dict_get_str(row, "unique_id"));
 		bool is_source =
 			strcmp(dict_get_str(row, "resource_type"), resource_type_name(RESOURCE_SOURCE)) == 0;
 
 		CHECK_FOR_INTERRUPTS();
 		if (is_source == of_sources)
 			value_append(results,
-						 (is_source ? source_result : node_result)(subject->project, node, row));
+						 (is_source ? source_result : node_result)(request->project, node, row));
 	}
 	dict_set(artifact, "results", results);
 	dict_set(artifact, "elapsed_time", dict_get(run, "seconds"));
@@ -149,29 +149,29 @@ report(const Subject *subject, const char *schema, const Value *run, bool of_sou
 
 /* The run's arguments under the names of dbt's flags. */
 static Value *
-flags(const Subject *subject, const Value *run)
+flags(const ArtifactRequest *request, const Value *run)
 {
 	const RunOptions *options = run_options_read(dict_get(run, "arguments"));
 	Value *result = run_options_as_flags(options);
 
 	dict_set(result, "vars", json_restore_keys(dict_overlay(options->vars, NULL)));
 	dict_set(result, "which", dict_get(run, "command"));
-	dict_set_str(result, "target", subject->key.target);
+	dict_set_str(result, "target", request->key.target);
 	return result;
 }
 
 char *
-artifact_run_results(const Subject *subject)
+artifact_run_results(const ArtifactRequest *request)
 {
-	const Value *run = require_run(subject, RUN_OF_NODES);
-	Value *artifact = report(subject, "run-results/v6", run, false);
+	const Value *run = require_run(request, RUN_OF_NODES);
+	Value *artifact = report(request, "run-results/v6", run, false);
 
-	dict_set(artifact, "args", flags(subject, run));
+	dict_set(artifact, "args", flags(request, run));
 	return artifact_json(artifact);
 }
 
 char *
-artifact_sources(const Subject *subject)
+artifact_sources(const ArtifactRequest *request)
 {
-	return artifact_json(report(subject, "sources/v3", require_run(subject, RUN_OF_SOURCES), true));
+	return artifact_json(report(request, "sources/v3", require_run(request, RUN_OF_SOURCES), true));
 }

@@ -158,5 +158,5 @@ saved_query_complete(Value *entry, const Project *project, const ProjectNode *no
 	dict_set(entry, "query_params", dict_overlay(defaults, dict_get(entry, "query_params")));
 	foreach (cell, sequence_items(dict_get(entry, "exports")))
 		if (value_is(lfirst(cell), VALUE_DICT))
-			complete_export(lfirst(cell), node->config, project->invocation->target);
+			complete_export(lfirst(cell), node->config_dict, project->invocation->target);
 }

@@ -1,8 +1,12 @@
 /* Digests of text, as text. */
 #include "postgres.h"
 
+#include <openssl/evp.h>
+
+#include "common/md5.h"
 #include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "base/digest.h"
 
 char *
@@ -18,4 +22,27 @@ sha256_encoded(const char *content, const char *encoding)
 
 	return TextDatumGetCString(
 		DirectFunctionCall2(binary_encode, digest, CStringGetTextDatum(encoding)));
+}
+
+/* The server's md5() has OpenSSL look up the algorithm in each call, which takes the most time. */
+text *
+quick_md5(const text *input)
+{
+	static EVP_MD_CTX *digest = NULL;
+	static const EVP_MD *algorithm_to_look_up = NULL;
+	unsigned char bytes[MD5_DIGEST_LENGTH];
+	char hex[2 * MD5_DIGEST_LENGTH];
+
+	if (digest == NULL)
+	{
+		digest = EVP_MD_CTX_new();
+		algorithm_to_look_up = EVP_md5();
+	}
+	if (digest == NULL || EVP_DigestInit_ex(digest, algorithm_to_look_up, NULL) != 1 ||
+		EVP_DigestUpdate(digest, VARDATA_ANY(input), VARSIZE_ANY_EXHDR(input)) != 1 ||
+		EVP_DigestFinal_ex(digest, bytes, NULL) != 1)
+		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not compute MD5 hash"));
+	algorithm_to_look_up = NULL;
+	hex_encode((const char *) bytes, sizeof(bytes), hex);
+	return cstring_to_text_with_len(hex, sizeof(hex));
 }

@@ -36,15 +36,6 @@ mocked_query(const Compiler *compiler, const ProjectNode *node)
 	return mocks != NULL ? dict_get_str(mocks->inputs, node->unique_id) : NULL;
 }
 
-Value *
-compile_relation(const Project *project, const ProjectNode *node)
-{
-	RelationName name =
-		node->type == RESOURCE_SOURCE ? source_locate(project, node) : *node_written_name(node);
-
-	return relation_value(project->invocation->engine, &name, RELATION_ABSENT, node->quoting);
-}
-
 /* The column's own "quote" decides, and else the source's. */
 static const char *
 event_time_column(const Engine *engine, const ProjectNode *node, const char *name)
@@ -58,7 +49,7 @@ event_time_column(const Engine *engine, const ProjectNode *node, const char *nam
 static Value *
 within_window(const Compiler *compiler, const ProjectNode *node, Value *relation)
 {
-	const char *column = dict_get_str(node->config, "event_time");
+	const char *column = node->config.event_time;
 
 	/* Either bound alone may be 0, which is also the start of the year 2000. */
 	if (column == NULL || compiler->window_start == compiler->window_end)
@@ -80,7 +71,7 @@ read_node(const Compiler *compiler, const ProjectNode *node)
 		relation =
 			relation_cte_value(engine_of(compiler), ctes_require(compiler->state->ctes, node));
 	else if (compiler->state->mocks == NULL)
-		relation = compile_relation(compiler->project, node);
+		relation = resolver_relation(compiler->project, node);
 	else
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("unit test gives no rows for %s \"%s\"", resource_type_name(node->type),
@@ -163,14 +154,6 @@ call_metric(void *state, const CallArgs *args)
 	return value_object(&metric_class, jinja_call(state, args));
 }
 
-static Value *
-copy_hooks(const ProjectNode *node, const char *key)
-{
-	const Value *hooks = node != NULL ? dict_get(node->config, key) : NULL;
-
-	return hooks != NULL ? value_copy(hooks) : value_list();
-}
-
 static void
 set_compiled_code(const Compiler *compiler, Value *code)
 {
@@ -196,8 +179,10 @@ compiler_create(const Project *project, const ProjectNode *node)
 	context_set(context, "metric",
 				value_function("metric", call_metric, context_get(context, "metric")));
 	context_set(context, "config", config_object(context, node));
-	context_set(context, "pre_hooks", copy_hooks(node, "pre-hook"));
-	context_set(context, "post_hooks", copy_hooks(node, "post-hook"));
+	context_set(context, "pre_hooks",
+				node_hooks_to_value(node != NULL ? node->config.pre_hooks : NIL));
+	context_set(context, "post_hooks",
+				node_hooks_to_value(node != NULL ? node->config.post_hooks : NIL));
 	set_compiled_code(compiler, value_none());
 	return compiler;
 }

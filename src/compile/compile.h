@@ -2,7 +2,7 @@
 #ifndef TRANSFORMER_COMPILE_COMPILE_H
 #define TRANSFORMER_COMPILE_COMPILE_H
 
-#include "project/project.h"
+#include "compile/resolver.h"
 
 typedef struct Compiler
 {
@@ -42,19 +42,5 @@ extern char *compile_node(Compiler *compiler);
 
 /* A template that is not the node's, such as a hook. It gets only the CTEs that it names. */
 extern char *compile_text(Compiler *compiler, const char *source, const char *file);
-
-/* Where a node's rows are; for a source, after looking it up in the database. */
-extern Value *compile_relation(const Project *project, const ProjectNode *node);
-
-/*
- * Gives the foreign tables of the sources that these nodes read their remote
- * columns, so that workers need not. What fails is a warning.
- */
-extern void compile_refresh_sources(const Project *project, const List *nodes);
-
-/* The same for a source, but it makes no foreign table. False if the caller cannot use its server.
- */
-extern bool compile_find_source(const Project *project, const ProjectNode *source,
-								RelationName *name);
 
 #endif

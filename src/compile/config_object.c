@@ -138,6 +138,6 @@ config_object(TemplateContext *context, const ProjectNode *node)
 {
 	ConfigObject *object = palloc(sizeof(ConfigObject));
 
-	*object = (ConfigObject){context, node != NULL ? node->config : NULL};
+	*object = (ConfigObject){context, node != NULL ? node->config_dict : NULL};
 	return value_object(&config_class, object);
 }

@@ -4,15 +4,14 @@
 #include "common/hashfn.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "nodes/bitmapset.h"
 #include "nodes/value.h"
 #include "parser/scansup.h"
 #include "utils/memutils.h"
 
+#include "backend/transaction.h"
 #include "base/compat.h"
 #include "compile/internal.h"
-#include "engine/postgres/foreign_server.h"
-#include "engine/transaction.h"
+#include "remote/tables.h"
 
 /* Where the settings and the project say that a source is. */
 typedef struct SourcePlace
@@ -48,7 +47,7 @@ folded(const char *name)
 
 /* The first spelling that exists; if none does, the written one, for the error to show. */
 static RelationName
-match_case(Engine *engine, RelationName written)
+match_case(RelationName written)
 {
 	const RelationName spellings[] = {
 		written,
@@ -59,16 +58,10 @@ match_case(Engine *engine, RelationName written)
 
 	for (size_t i = 0; i < lengthof(spellings); i++)
 	{
-		if (engine->methods->relation_kind(engine, &spellings[i]) != RELATION_ABSENT)
+		if (OidIsValid(backend_relation_oid(&spellings[i])))
 			return spellings[i];
 	}
 	return written;
-}
-
-static bool
-is_local(const Engine *engine)
-{
-	return engine->server == NULL;
 }
 
 static bool
@@ -96,8 +89,8 @@ find_place(const Project *project, const ProjectNode *source)
 		place.name.database = database;
 	if (schema != NULL)
 		place.name.schema = schema;
-	if (place.server == NULL && is_local(place.engine) && names_other_database(&place))
-		place.server = foreign_server_find(place.name.database);
+	if (place.server == NULL && place.engine->traits->is_local && names_other_database(&place))
+		place.server = remote_server_find(place.name.database);
 	return place;
 }
 
@@ -133,19 +126,25 @@ local_schema(const SourcePlace *place, const RemoteConnection *connection, const
 					name, hash_bytes((const unsigned char *) name, length));
 }
 
-/* False if the server has no such relation. */
-static bool
-make_foreign_table(const SourcePlace *place)
+/* NULL if the server has no such relation. */
+static ImportedTable *
+look_up_on_server(const SourcePlace *place)
 {
 	RemoteConnection *connection = remote_connect(place->server);
 	RemoteName written = remote_name(place, connection);
 	const RemoteName *remote = remote_find_relation(connection, &written);
+	ImportedTable *table;
 
-	if (remote != NULL)
-		foreign_table_ensure(place->engine, connection, remote,
-							 local_schema(place, connection, &written),
-							 remote_local_name(connection, remote->identifier));
-	return remote != NULL;
+	if (remote == NULL)
+		return NULL;
+	table = palloc(sizeof(ImportedTable));
+	*table = (ImportedTable){
+		{place->engine->database, local_schema(place, connection, &written),
+		 remote_local_name(connection, remote->identifier)},
+		pstrdup(place->server),
+		{remote->catalog, remote->schema, remote->identifier},
+	};
+	return table;
 }
 
 static RelationName
@@ -162,14 +161,19 @@ foreign_table_name(const SourcePlace *place)
 static RelationName
 locate_foreign(const SourcePlace *place)
 {
-	Engine *engine = place->engine;
-	RelationName written = foreign_table_name(place);
-	RelationName found = match_case(engine, written);
+	Session *session = place->engine->session;
+	RelationName found = match_case(foreign_table_name(place));
+	MemoryContext caller;
+	ImportedTable *table;
 
-	if (engine->methods->relation_kind(engine, &found) == RELATION_ABSENT &&
-		make_foreign_table(place))
-		found = match_case(engine, written);
-	return found;
+	if (OidIsValid(backend_relation_oid(&found)))
+		return found;
+	caller = MemoryContextSwitchTo(session->memory);
+	table = look_up_on_server(place);
+	if (table != NULL)
+		session->expected_tables = lappend(session->expected_tables, table);
+	MemoryContextSwitchTo(caller);
+	return table != NULL ? table->name : found;
 }
 
 /* A project that runs on a server reads only what that server can. */
@@ -227,7 +231,7 @@ source_locate(const Project *project, const ProjectNode *source)
 {
 	SourcePlace place = find_place(project, source);
 
-	if (!is_local(place.engine))
+	if (!place.engine->traits->is_local)
 		return locate_beside_models(&place, source);
 	if (place.server != NULL)
 		return locate_foreign(&place);
@@ -239,7 +243,7 @@ source_locate(const Project *project, const ProjectNode *source)
 	if (names_other_database(&place) && !IsBackgroundWorker)
 		notice_other_database(place.name.database);
 	place.name.database = place.engine->database;
-	return match_case(place.engine, place.name);
+	return match_case(place.name);
 }
 
 static void
@@ -251,79 +255,31 @@ move_to_foreign_table(void *arg)
 }
 
 bool
-compile_find_source(const Project *project, const ProjectNode *source, RelationName *name)
+resolver_find_source(const Project *project, const ProjectNode *source, RelationName *name)
 {
 	SourcePlace place = find_place(project, source);
 
 	*name = place.name;
-	if (!is_local(place.engine))
+	if (!place.engine->traits->is_local)
 		return true;
 	if (place.server != NULL && transaction_try(move_to_foreign_table, &place) != NULL)
 		return false;
 	place.name.database = place.engine->database;
-	*name = match_case(place.engine, place.name);
+	*name = match_case(place.name);
 	return true;
 }
 
-static void
-refresh_place(void *arg)
-{
-	const SourcePlace *place = arg;
-
-	if (!make_foreign_table(place))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("server \"%s\" has no relation \"%s.%s\"", place->server, place->name.schema,
-					   place->name.identifier));
-}
-
-/* Only the nodes that read the source should fail, and they will. */
-static void
-refresh_source(const Project *project, const ProjectNode *source)
+const ImportedTable *
+resolver_foreign_table(const Project *project, const ProjectNode *source)
 {
 	SourcePlace place = find_place(project, source);
-	const ErrorData *error = place.server != NULL ? transaction_try(refresh_place, &place) : NULL;
+	const ImportedTable *table = place.server != NULL ? look_up_on_server(&place) : NULL;
 
 	if (place.server == NULL && names_other_database(&place))
 		notice_other_database(place.name.database);
-	if (error != NULL)
-		ereport(WARNING, errcode(error->sqlerrcode),
-				errmsg("could not look up source \"%s.%s\": %s",
-					   dict_get_str(source->fields, "source_name"), source->name, error->message),
-				error->detail != NULL ? errdetail_internal("%s", error->detail) : 0);
-}
-
-/* The sources among the nodes, and those that they read directly or through ephemeral models. */
-static List *
-sources_behind(const List *nodes)
-{
-	List *pending = list_copy(nodes);
-	List *sources = NIL;
-	Bitmapset *seen = NULL;
-
-	for (int i = 0; i < list_length(pending); i++)
-	{
-		ProjectNode *node = list_nth(pending, i);
-		bool is_reader = i < list_length(nodes) || node_is_ephemeral(node);
-
-		CHECK_FOR_INTERRUPTS();
-		if (bms_is_member(node->index, seen))
-			continue;
-		seen = bms_add_member(seen, node->index);
-		if (node->type == RESOURCE_SOURCE)
-			sources = lappend(sources, node);
-		else if (is_reader)
-			pending = list_concat(pending, node->parents);
-	}
-	return sources;
-}
-
-void
-compile_refresh_sources(const Project *project, const List *nodes)
-{
-	ListCell *cell;
-
-	if (!is_local(project->invocation->engine))
-		return;
-	foreach (cell, sources_behind(nodes))
-		refresh_source(project, lfirst(cell));
+	if (place.server != NULL && table == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("server \"%s\" has no relation \"%s.%s\"", place.server, place.name.schema,
+					   place.name.identifier));
+	return table;
 }

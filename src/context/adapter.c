@@ -233,11 +233,11 @@ adapter_create_schema(void *state, const CallArgs *args)
 static Value *
 adapter_drop_relation(void *state, const CallArgs *args)
 {
-	Engine *engine = engine_of(state);
+	const Invocation *invocation = ((TemplateContext *) state)->invocation;
 	Value *relation;
 
 	call_bind(args, "drop_relation(relation)", &relation);
-	engine->methods->drop(engine, table_argument(relation));
+	invocation->drop_relation(invocation->build, table_argument(relation));
 	return value_none();
 }
 

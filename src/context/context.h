@@ -21,6 +21,12 @@ typedef struct Invocation
 	Value *source_settings;
 	Value *selected; /* the unique ids that will run, once they are known */
 	Engine *engine;
+	struct Resolver *resolver;
+
+	/* For adapter.drop_relation(), which must keep the project's views on the relation. */
+	const struct Build *build;
+	void (*drop_relation)(const struct Build *build, const RelationName *name);
+
 	SharedState *shared; /* during a step of a run; else NULL */
 } Invocation;
 

@@ -2,8 +2,8 @@
 #ifndef TRANSFORMER_ENGINE_BATCH_H
 #define TRANSFORMER_ENGINE_BATCH_H
 
+#include "analyze/watermarks.h"
 #include "engine/engine.h"
-#include "engine/transaction.h"
 
 /* Rows set aside in a relation of their own. */
 typedef struct Batch
@@ -69,17 +69,6 @@ typedef struct ColumnChanges
 	List *retyped;
 } ColumnChanges;
 
-/* Where an incremental model's query resumes: it asks its own table for a column's latest value. */
-typedef struct Watermarks
-{
-	const char *query; /* gives the same rows as the original, perhaps sooner */
-
-	/* All are names, and need not be those of the table's columns. */
-	List *columns;
-	List *inputs;  /* the same, and those in an expression whose latest value is asked for */
-	List *bounded; /* those that have a lower bound anywhere in the query */
-} Watermarks;
-
 /* The rows of a table that are dated far in the future. */
 typedef struct Strays
 {
@@ -136,14 +125,15 @@ typedef struct BatchMethods
 	const char *(*common_type)(Engine *engine, const char *type, const char *other);
 	TypeFacts (*describe_type)(Engine *engine, const char *type);
 
-	/* In place: the table keeps its rows, and what depends on it. */
-	void (*change_columns)(Engine *engine, const RelationName *table, const ColumnChanges *changes);
+	/* In place: the table keeps its rows. Returns Dependents. */
+	List *(*change_columns)(Engine *engine, const RelationName *table,
+							const ColumnChanges *changes);
 
-	/* The table is read only if should_evaluate; otherwise it need not exist. */
-	Watermarks *(*find_watermarks)(Engine *engine, const char *query, const RelationName *table,
-								   bool should_evaluate);
+	/* The table need not exist. An engine that finds none lacks the next five methods. */
+	Watermarks *(*find_watermarks)(Engine *engine, const char *query, const RelationName *table);
 
-	/* An engine that finds no watermarks lacks the next four. */
+	/* The query with the values of its bounds in their place, which may be planned better. */
+	const char *(*evaluate_bounds)(Engine *engine, const char *query, const RelationName *table);
 
 	/*
 	 * The last days, up to that many, on which a column has rows: DateADT, latest first.
@@ -179,8 +169,6 @@ typedef struct BatchMethods
 	void (*retire_indexes)(Engine *engine, const RelationName *table, const AccessPaths *paths,
 						   const Batch *batch);
 } BatchMethods;
-
-extern const BatchMethods postgres_batch_methods;
 
 /* SQL: whether all the parts of a key are null; and their values, each read after the prefix. */
 extern char *key_is_wholly_null(const List *key);

@@ -2,16 +2,9 @@
 #ifndef TRANSFORMER_ENGINE_ENGINE_H
 #define TRANSFORMER_ENGINE_ENGINE_H
 
-#include "base/value.h"
+#include "backend/rows.h"
+#include "backend/transaction.h"
 #include "dialect/tokens.h"
-
-/* Names as the database stores them. A NULL part is left out. */
-typedef struct RelationName
-{
-	const char *database;
-	const char *schema;
-	const char *identifier;
-} RelationName;
 
 typedef enum RelationKind
 {
@@ -28,40 +21,17 @@ typedef struct RelationEntry
 	RelationKind kind;
 } RelationEntry;
 
-typedef struct ColumnInfo
-{
-	const char *name;
-	const char *type;	  /* whole, as DDL takes it: "character varying(3)" */
-	const char *category; /* as information_schema has it: "character varying" */
-	int char_size;		  /* these three are -1 where information_schema has NULL */
-	int precision;
-	int scale;
-} ColumnInfo;
-
-extern List *column_names(const List *columns);
-
-typedef struct QueryResult
-{
-	const char *command; /* "INSERT" */
-	int64 rows_affected; /* or -1 */
-	List *columns;		 /* ColumnInfo */
-	Value *rows;		 /* a list of tuples */
-} QueryResult;
-
-/* Fails if there is none: a server may answer anything, and users' SQL may reshape ours. */
-extern Value *result_cell(const Value *rows, int row, int column);
-
-#define FETCH_NO_ROWS 0
-#define FETCH_ALL_ROWS PG_INT64_MAX
-
 /* A table to build from a query. */
 typedef struct TableSpec
 {
 	RelationName name;
 	const char *query;
-	const char *header;					  /* statements to run first, or NULL */
-	const char *definitions;			  /* a contract's columns and constraints, or NULL */
-	const Value *config;				  /* the node's, for indexes and the engine's own options */
+	const char *header;		 /* to run first; only for an engine that keeps no session */
+	const char *definitions; /* a contract's columns and constraints, or NULL */
+	bool has_contract; /* the definitions also say which columns have no default, and may be null */
+	bool is_unlogged;
+	const Value *indexes;
+	const Value *config;				  /* the node's, for the options that only one engine has */
 	const struct SharedCtes *shared_ctes; /* or NULL: engine/shortcuts.h */
 } TableSpec;
 
@@ -73,41 +43,67 @@ typedef struct Candidate
 	int64 rows;
 	List *obsolete; /* the target's Attachments that publishing is to remove */
 
-	/* If set, a previewed query that could see past it to the target fails, and sets the other. */
+	/* If set, a query that could see past the candidate to its target fails, and sets the other. */
 	bool is_under_test;
 	bool was_bypassed;
 	void *state;
 } Candidate;
 
-/* What is to become of a view that neither its model's query nor its old one can make again. */
-typedef enum ViewFate
+/*
+ * A view, policy, trigger or foreign key that was dropped, because it stood in the way of a
+ * change. A method that returns a List of them leaves it to its caller to restore them, last
+ * first and in the same transaction: materialize/dependents.h.
+ */
+typedef struct Dependent
 {
-	VIEW_IS_NEEDED,	 /* so the change to its parent fails */
-	VIEW_IS_PENDING, /* this run is going to build it, and can */
-	VIEW_IS_ORPHAN	 /* the target built it, and has no node for it any more */
-} ViewFate;
+	const char *description;
+	RelationName relation; /* the view itself, or the table that the object is on */
+	RelationName changed;  /* the relation that it was dropped for */
+	bool is_view;
+	struct DependentDefinition *definition; /* the engine's own */
+} Dependent;
 
-/* Says what the project wants of a relation that stands in the way of another. */
-typedef struct ViewOwner
+/* A table of this database that stands for a relation on a foreign server. */
+typedef struct ImportedTable
 {
-	/* The view's query in the project as it is now, or NULL if it is not the project's. */
-	const char *(*current_query)(void *state, const RelationName *view);
+	RelationName name;
+	const char *server;
+	RelationName remote;
+} ImportedTable;
 
-	/* Called once a view has been given that query ahead of its turn. */
-	void (*was_redefined)(void *state, const RelationName *view);
+/* How a session treats users' statements for the moment. A rollback puts it back as it was. */
+typedef struct SessionMode
+{
+	/* Reading its target reads this instead. Only a transactional engine heeds it. */
+	Candidate *candidate;
 
-	/* changed is the parent that has its new columns already. */
-	ViewFate (*fate)(void *state, const RelationName *view, const RelationName *changed);
+	/*
+	 * Set while post-hooks run. They are written for a relation that is new, so
+	 * what they make on this one takes the place of any namesake that it has.
+	 */
+	const RelationName *hook_target;
+} SessionMode;
 
-	/* Whether the project builds the relation, and whether this run is going to. */
-	bool (*is_node)(void *state, const RelationName *relation);
-	bool (*is_pending)(void *state, const RelationName *relation);
-	void *state;
-} ViewOwner;
+/*
+ * What one try at a node, or one list of on-run hooks, has done on the engine; as dbt's
+ * connection for it would know. Each engine embeds it in a struct of its own.
+ */
+typedef struct Session
+{
+	struct Session *outer;
+	MemoryContext memory;
+	SessionMode mode;
+	List *expected_tables; /* ImportedTable: made when a statement first needs them */
 
-/* Where engines differ in fact, and not only in how they do a thing. */
+	uint64 script_count;		/* of users' statements, if the engine has shortcuts */
+	bool hook_may_have_written; /* rows, to its hook_target */
+	bool has_lasting_effects;	/* no rollback undoes them, and a second try would repeat them */
+} Session;
+
+/* An engine's capabilities and spellings. A method that is NULL is a capability that it lacks. */
 typedef struct EngineTraits
 {
+	bool is_local;		   /* its relations are in this database */
 	bool is_transactional; /* what a failed node did is rolled back */
 	bool keeps_session;	   /* a statement sees the settings that the one before made */
 
@@ -133,6 +129,13 @@ typedef struct Engine Engine;
 typedef struct EngineMethods
 {
 	const char *type; /* dbt's target.type */
+	size_t session_size;
+
+	/* For engine_try(): as transaction_try_as(), for the engine's work and this database's. */
+	ErrorData *(*transact)(Engine *engine, TransactionMode mode, TransactionBody body, void *arg);
+
+	/* However the session's work ended. A cancel ends the run without it. */
+	void (*end_session)(Engine *engine);
 
 	/* Where the words, brackets and semicolons are, by the engine's rules for quoting. */
 	SqlToken *(*tokenize)(const Engine *engine, const char *sql, int *count);
@@ -169,20 +172,23 @@ typedef struct EngineMethods
 
 	void (*create_schema)(Engine *engine, const RelationName *schema); /* if absent */
 	void (*rename)(Engine *engine, const RelationName *name, const char *identifier);
-	void (*drop)(Engine *engine, const RelationName *name); /* if present */
 
-	void (*create_view)(Engine *engine, const TableSpec *view);
+	/* These three return Dependents. */
+	List *(*drop)(Engine *engine, const RelationName *name); /* if present */
+	List *(*create_view)(Engine *engine, const TableSpec *view);
+	List *(*publish)(Engine *engine, Candidate *candidate);
+
 	Candidate *(*create_table)(Engine *engine, const TableSpec *table);
 
 	/*
-	 * Until it is called with NULL, reading the candidate's target reads the
-	 * candidate. Only a transactional engine has it.
+	 * Needed only if a method returns Dependents. The first makes one again as it was, or a view
+	 * with that query. The second gives a view its columns and grants, but a query that fails.
 	 */
-	void (*preview)(Engine *engine, Candidate *candidate);
-	void (*publish)(Engine *engine, Candidate *candidate);
+	void (*restore)(Engine *engine, const Dependent *dependent, const char *query);
+	void (*restore_placeholder)(Engine *engine, const Dependent *view);
 
-	/* Optional. After the post-hooks: restores what waited for the keys and columns they add. */
-	void (*finish_publishing)(Engine *engine, Candidate *candidate);
+	/* Local only. Makes the table, or gives it the remote columns. Returns Dependents. */
+	List *(*import_table)(Engine *engine, const ImportedTable *table);
 
 	/*
 	 * Optional. From one to the other, in one transaction, a foreign key to the table changes
@@ -191,8 +197,8 @@ typedef struct EngineMethods
 	List *(*hold_references)(Engine *engine, const RelationName *name);
 	void (*release_references)(Engine *engine, const List *held);
 
-	/* Replaces what has the name, if anything. Returns the number of rows. May be NULL. */
-	int64 (*create_materialized_view)(Engine *engine, const TableSpec *view);
+	/* Replaces what has the name, if anything. Returns Dependents. Optional. */
+	List *(*create_materialized_view)(Engine *engine, const TableSpec *view, int64 *rows);
 
 	/* Returns false, and does nothing, if the view has another query. */
 	bool (*refresh_materialized_view)(Engine *engine, const TableSpec *view);
@@ -212,9 +218,6 @@ typedef struct EngineMethods
 	/* Optional. Makes a relation that has been built readable in this database. */
 	void (*expose)(Engine *engine, const RelationName *name);
 
-	/* Optional. After each try at a node, and the on-run-start hooks, however they ended. */
-	void (*end_step)(Engine *engine);
-
 	const struct AttachmentMethods
 		*attachments;						 /* grants, indexes and so on: engine/attachments.h */
 	const struct BatchMethods *batch;		 /* changing a table's rows: engine/batch.h */
@@ -228,18 +231,10 @@ struct Engine
 	const char *server; /* NULL for this database */
 	const char *database;
 	const char *schema; /* the target's */
-	ViewOwner view_owner;
-	uint64 script_count; /* grows when a script is executed, if the engine has shortcuts */
+	Session *session;	/* the innermost; the outermost lasts as long as the engine */
 
-	/*
-	 * Set while post-hooks run. They are written for a relation that is new, so
-	 * what they make on this one takes the place of any namesake that it has.
-	 */
-	const RelationName *rebuilt;
-	bool may_have_changed_rebuilt; /* one of those hooks may have written rows to it */
-
-	/* This step has done what no rollback undoes, and a second try would do again. */
-	bool has_lasting_effects;
+	/* In a run, by engine_relation_key(): the project's relations, true for those selected. */
+	const Value *project_relations;
 };
 
 /* This database. */
@@ -252,23 +247,47 @@ extern Engine *engine_open_remote(const char *server, const char *database, cons
 /* The type of that engine. Fails if there is no such server, or it is of another kind. */
 extern const char *engine_server_type(const char *server);
 
-extern bool engine_has_rows(Engine *engine, const RelationName *table);
+/* A pair. In between, all work on the engine belongs to a new session. */
+extern void engine_begin_session(Engine *engine);
+extern void engine_end_session(Engine *engine);
 
-/* Defines transformer.lock_timeout; for _PG_init(). */
-extern void engine_define_settings(void);
+/* A node's transactions, which are the engine's. backend/transaction.h has the modes. */
+extern ErrorData *engine_try_as(Engine *engine, TransactionMode mode, TransactionBody body,
+								void *arg);
+
+#define engine_try(engine, body, ...) engine_try_as(engine, TRANSACTION_KEEP, body, __VA_ARGS__)
+#define engine_try_outside(engine, body, ...)                                                      \
+	engine_try_as(engine, TRANSACTION_OUTSIDE, body, __VA_ARGS__)
+#define engine_rehearse(engine, body, ...)                                                         \
+	engine_try_as(engine, TRANSACTION_REHEARSE, body, __VA_ARGS__)
+#define engine_run(engine, body, ...) transaction_rethrow(engine_try(engine, body, __VA_ARGS__))
+
+/* Calls restore(), and returns its error. That a lock was not to be had is thrown. */
+extern ErrorData *engine_try_restoring(Engine *engine, const Dependent *dependent,
+									   const char *query);
+extern void dependent_refuse(const Dependent *dependent, const ErrorData *error, bool is_model)
+	__attribute__((noreturn));
+
+/* Restores each Dependent as it was, or fails. */
+extern void engine_restore_all(Engine *engine, const List *dependents);
+
+extern bool engine_has_rows(Engine *engine, const RelationName *table);
 
 /* Users' text, made safe for the engine's SQL. Identifiers are always quoted. */
 extern char *engine_quote_identifier(const Engine *engine, const char *identifier);
 extern char *engine_quote_literal(const Engine *engine, const char *text);
 extern char *engine_quote_relation(const Engine *engine, const RelationName *name);
 
+/* Tells the relations of one database apart. */
+extern char *engine_relation_key(const RelationName *name);
+
+/* A query that has those ColumnInfos and no rows, and reads nothing. */
+extern char *engine_empty_query(const Engine *engine, const List *columns);
+
 /* A name as the engine stores it. */
 extern char *engine_stored_name(const Engine *engine, const char *name, bool is_quoted);
 
 /* The stored names in SQL such as 'a, "B"'; NIL if it is not a list of that form. */
 extern List *engine_split_names(const Engine *engine, const char *sql);
-
-/* For the context of an error. */
-extern char *engine_describe_line(const char *script, int number);
 
 #endif

@@ -7,10 +7,7 @@
 #include "utils/formatting.h"
 #include "utils/varlena.h"
 
-#include "base/secrets.h"
 #include "engine/engine.h"
-
-#define SHOWN_LINE_BYTES 200
 
 static char *
 enclose(const char *text, char quote, bool doubles_backslashes)
@@ -39,7 +36,7 @@ char *
 engine_quote_literal(const Engine *engine, const char *text)
 {
 	/* In PostgreSQL the meaning of a backslash depends on a setting. */
-	if (engine->server == NULL)
+	if (engine->traits->is_local)
 		return quote_literal_cstr(text);
 	return enclose(text, '\'', engine->traits->has_backslash_escapes);
 }
@@ -58,6 +55,29 @@ engine_quote_relation(const Engine *engine, const RelationName *name)
 							 engine_quote_identifier(engine, parts[i]));
 	}
 	return quoted.data;
+}
+
+char *
+engine_relation_key(const RelationName *name)
+{
+	return quote_qualified_identifier(name->schema, name->identifier);
+}
+
+char *
+engine_empty_query(const Engine *engine, const List *columns)
+{
+	StringInfoData list;
+	ListCell *cell;
+
+	initStringInfo(&list);
+	foreach (cell, columns)
+	{
+		const ColumnInfo *column = lfirst(cell);
+
+		appendStringInfo(&list, "%scast(null as %s) as %s", list.len > 0 ? ", " : "", column->type,
+						 engine_quote_identifier(engine, column->name));
+	}
+	return psprintf("select %s limit 0", list.data);
 }
 
 static char
@@ -104,19 +124,4 @@ engine_split_names(const Engine *engine, const char *sql)
 		name[pg_mbcliplen(name, (int) strlen(name), engine->traits->name_bytes)] = '\0';
 	}
 	return names;
-}
-
-char *
-engine_describe_line(const char *script, int number)
-{
-	const char *line = script;
-
-	for (int i = 1; i < number && strchr(line, '\n') != NULL; i++)
-		line = strchr(line, '\n') + 1;
-	line += strspn(line, " \t");
-
-	/* Clipping first could leave the start of a secret, which no mask would recognise. */
-	line = secrets_mask(pnstrdup(line, strcspn(line, "\r\n")));
-	return psprintf("line %d of the compiled SQL: %.*s", number,
-					pg_mbcliplen(line, (int) strlen(line), SHOWN_LINE_BYTES), line);
 }

@@ -5,15 +5,15 @@
 #include "engine/engine.h"
 
 /* Whether a test's query gives no rows. */
-typedef struct Inquiry
+typedef struct TestQuery
 {
 	const char *query;
 	const char *test_id;
 	const RelationName *growing_table; /* one that may be given an index for the test, or NULL */
 
 	/* Set if that was proved: a query with the same columns, which reads nothing. */
-	const char *stand_in;
-} Inquiry;
+	const char *empty_query;
+} TestQuery;
 
 /* CTEs of a table's query that other tables of the run are built from too. */
 typedef struct SharedCtes
@@ -25,7 +25,7 @@ typedef struct SharedCtes
 typedef struct ShortcutMethods
 {
 	/* Proves what it can. A query that gives rows, or would fail, is left as it is. */
-	void (*prove_empty)(Engine *engine, const List *inquiries);
+	void (*prove_empty)(Engine *engine, const List *test_queries);
 
 	/* Drops the indexes that prove_empty() gave the table for any tests but these. */
 	void (*retire_test_indexes)(Engine *engine, const RelationName *table, const List *test_ids);

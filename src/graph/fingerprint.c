@@ -64,7 +64,7 @@ body_digest(const Digester *digester, const ProjectNode *node)
 static Value *
 config_digest(const Digester *digester, const ProjectNode *node)
 {
-	return entries_digest(node->config, UNCOMPARED_CONFIG, false);
+	return entries_digest(node->config_dict, UNCOMPARED_CONFIG, false);
 }
 
 /* Without the name of this database, which a restored copy may not have. */
@@ -101,7 +101,7 @@ columns_digest(const ProjectNode *node, const char *keys)
 static Value *
 description_digest(const Digester *digester, const ProjectNode *node)
 {
-	const Value *persisted = dict_get(node->config, "persist_docs");
+	const Value *persisted = dict_get(node->config_dict, "persist_docs");
 	Value *parts = value_dict();
 
 	if (dict_get_bool(persisted, "relation", false))
@@ -114,7 +114,7 @@ description_digest(const Digester *digester, const ProjectNode *node)
 static Value *
 contract_digest(const Digester *digester, const ProjectNode *node)
 {
-	if (!dict_get_bool(dict_get(node->config, "contract"), "enforced", false))
+	if (!node->config.has_contract)
 		return text_digest("");
 	return value_digest(value_pair(columns_digest(node, "data_type, constraints"),
 								   entries_digest(node->fields, "constraints", true)));
@@ -176,7 +176,7 @@ static List *
 used_macros(const Project *project, const ProjectNode *node)
 {
 	const char *materialized = node_materialization(node);
-	const char *strategy = dict_get_str(node->config, "incremental_strategy");
+	const char *strategy = node->config.incremental_strategy;
 	Value *arguments =
 		dict_overlay(dict_get(dict_get(node->fields, "test_metadata"), "kwargs"), NULL);
 	List *macros = node_callees(project, node);
@@ -186,10 +186,10 @@ used_macros(const Project *project, const ProjectNode *node)
 	if (macros != NIL)
 		macros = list_concat(macros, callees_in_strings(project, node, arguments));
 	if (node_is_relational(node))
-		macros = list_concat(macros,
-							 callees_in_strings(project, node,
-												value_pair(dict_get(node->config, "pre-hook"),
-														   dict_get(node->config, "post-hook"))));
+		macros = list_concat(
+			macros, callees_in_strings(project, node,
+									   value_pair(dict_get(node->config_dict, "pre-hook"),
+												  dict_get(node->config_dict, "post-hook"))));
 	if (materialized != NULL)
 		macros = lappend(
 			macros, unconstify(Macro *, macro_find_materialization(project->macros, materialized)));

@@ -129,7 +129,7 @@ matches_tag(const Search *search, const ProjectNode *node)
 static bool
 matches_group(const Search *search, const ProjectNode *node)
 {
-	return glob_matches(search->text, dict_get_str(node->config, "group"));
+	return glob_matches(search->text, node->config.group);
 }
 
 static bool
@@ -303,7 +303,7 @@ is_config_value(const Search *search, const Value *value)
 static bool
 matches_config(const Search *search, const ProjectNode *node)
 {
-	const Value *value = node->config;
+	const Value *value = node->config_dict;
 	ListCell *cell;
 
 	foreach (cell, search->criterion->arguments)

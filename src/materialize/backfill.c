@@ -89,7 +89,7 @@ backfill_sparing_newer(const Job *job, const char *query, const char *version_co
 {
 	Engine *engine = job->engine;
 	List *columns = engine->methods->describe(engine, &job->target);
-	List *key = unique_key_parse(engine, dict_get(job->node->config, "unique_key"), columns);
+	List *key = unique_key_parse(engine, job->node->config.unique_key, columns);
 	const ColumnInfo *column = column_spelled(engine, columns, version_column);
 	const char *version;
 	StringInfoData sql;
@@ -203,8 +203,7 @@ bounded_columns(const Job *job, const char *query)
 	List *names = NIL;
 	ListCell *cell;
 
-	foreach (cell,
-			 engine->methods->batch->find_watermarks(engine, query, &job->target, false)->bounded)
+	foreach (cell, engine->methods->batch->find_watermarks(engine, query, &job->target)->bounded)
 		names = lappend(names, makeString(lfirst(cell)));
 	return names;
 }
@@ -323,7 +322,7 @@ backfill_load(Job *job, const Backfill *backfill)
 						"full_refresh."));
 	if (strategy.macro != NULL)
 		refuse_backfill("a strategy of the project's own");
-	if (!value_is_missing(strategy_predicates(job->node->config)))
+	if (job->node->config.predicates != NULL)
 		refuse_backfill("incremental_predicates");
 	foreach (cell, columns)
 		rows += load_range(job, strategy, lfirst(cell), backfill, &is_caught_up);

@@ -4,7 +4,6 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
-#include "engine/transaction.h"
 #include "materialize/check.h"
 
 typedef struct Check
@@ -42,7 +41,7 @@ check_run(const Project *project, const ProjectNode *node, CheckBody body, void 
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "check", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	const ErrorData *error = transaction_try(run_body, &check);
+	const ErrorData *error = engine_try(project->invocation->engine, run_body, &check);
 
 	if (error != NULL)
 		result_end_with_error(result, error);
@@ -62,7 +61,7 @@ check_run(const Project *project, const ProjectNode *node, CheckBody body, void 
 void
 check_run_header(Engine *engine, const ProjectNode *node)
 {
-	const char *header = dict_get_str(node->config, "sql_header");
+	const char *header = node->config.sql_header;
 
 	if (header != NULL)
 		engine->methods->execute(engine, header, FETCH_NO_ROWS);

@@ -27,8 +27,7 @@ static const struct
 static bool
 has_contract(const ProjectNode *node)
 {
-	return node->type == RESOURCE_MODEL &&
-		   dict_get_bool(dict_get(node->config, "contract"), "enforced", false);
+	return node->type == RESOURCE_MODEL && node->config.has_contract;
 }
 
 static const Value *

@@ -19,28 +19,8 @@ typedef struct PostponedTest
 	const Build *build;
 	DataTest *test;
 	Compiler *compiler;
-	Inquiry inquiry;
+	TestQuery test_query;
 } PostponedTest;
-
-static const char *
-setting(const ProjectNode *test, const char *name, const char *if_missing)
-{
-	const char *text = dict_get_str(test->config, name);
-
-	return text != NULL ? text : if_missing;
-}
-
-static const char *
-warn_condition(const ProjectNode *test)
-{
-	return setting(test, "warn_if", "!= 0");
-}
-
-static const char *
-error_condition(const ProjectNode *test)
-{
-	return setting(test, "error_if", "!= 0");
-}
 
 static Value *
 verdict_column(const QueryResult *verdict, const char *name)
@@ -90,8 +70,7 @@ judge(const Project *project, NodeResult *result, const QueryResult *verdict)
 {
 	const ProjectNode *test = result->node;
 	int64 failures = verdict_failures(verdict);
-	bool is_error = pg_strcasecmp(setting(test, "severity", "error"), "error") == 0 &&
-					verdict_flag(verdict, "should_error");
+	bool is_error = !test->config.only_warns && verdict_flag(verdict, "should_error");
 	bool warnings_fail = dict_get_bool(dict_get(project->settings, "flags"), "warn_error", false);
 
 	if (!is_error && !verdict_flag(verdict, "should_warn"))
@@ -105,7 +84,7 @@ judge(const Project *project, NodeResult *result, const QueryResult *verdict)
 	result->message =
 		psprintf("Got " INT64_FORMAT " result%s, configured to %s if %s", failures,
 				 failures == 1 ? "" : "s", result->status == NODE_FAIL ? "fail" : "warn",
-				 is_error ? error_condition(test) : warn_condition(test));
+				 is_error ? test->config.error_if : test->config.warn_if);
 }
 
 static QueryResult *
@@ -113,9 +92,9 @@ ask_verdict(const Compiler *compiler, const char *query)
 {
 	Engine *engine = compiler->project->invocation->engine;
 	const ProjectNode *test = compiler->node;
-	const CallArgs *args = call_args(
-		5, value_string(query), value_string(setting(test, "fail_calc", "count(*)")),
-		value_string(warn_condition(test)), value_string(error_condition(test)), value_none());
+	const CallArgs *args = call_args(5, value_string(query), value_string(test->config.fail_calc),
+									 value_string(test->config.warn_if),
+									 value_string(test->config.error_if), value_none());
 	const char *sql = value_str(check_call_macro(compiler, "get_test_sql", args));
 
 	/* Two rows are enough to tell that there is more than one. */
@@ -125,23 +104,11 @@ ask_verdict(const Compiler *compiler, const char *query)
 static const char *
 with_limit(const ProjectNode *test, const char *sql)
 {
-	const char *limit = dict_get_str(test->config, "limit");
+	const char *limit = test->config.limit;
 
 	if (limit == NULL)
 		return sql;
 	return psprintf("select * from (%s\n) dbt_limited_test limit %s", sql, limit);
-}
-
-static const Macro *
-own_materialization(const Project *project, const ProjectNode *test)
-{
-	const char *name = setting(test, "materialized", "test");
-	const Macro *macro = macro_find_materialization(project->macros, name);
-
-	if (macro == NULL && strcmp(name, "test") != 0)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("materialization \"%s\" does not exist for tests", name));
-	return macro;
 }
 
 static void
@@ -160,7 +127,7 @@ run_test(const Project *project, NodeResult *result, void *arg)
 	const ProjectNode *test = result->node;
 	Engine *engine = project->invocation->engine;
 	Compiler *compiler = compiler_create(project, test);
-	const Macro *materialization = own_materialization(project, test);
+	const Macro *materialization = macro_find_materialization(project->macros, "test");
 	const char *query;
 
 	result->compiled_sql = compile_node(compiler);
@@ -178,7 +145,7 @@ run_test(const Project *project, NodeResult *result, void *arg)
 	check_run_header(engine, test);
 	if (pending != NULL)
 		query = failures_hold(pending, query);
-	else if (failures_are_stored(test))
+	else if (test->config.stores_failures)
 		query = failures_store(run->build, test, query);
 	conclude(compiler, result, query);
 	if (pending != NULL)
@@ -189,18 +156,14 @@ static bool
 may_take_shortcut(const Build *build, const ProjectNode *test)
 {
 	return !build->full_tests && build->project->invocation->engine->methods->shortcuts != NULL &&
-		   !failures_are_stored(test) && dict_get_str(test->config, "sql_header") == NULL &&
-		   strcmp(setting(test, "materialized", "test"), "test") == 0 &&
+		   !test->config.stores_failures && test->config.sql_header == NULL &&
 		   macro_find_materialization(build->project->macros, "test") == NULL;
 }
 
 static bool
 keeps_growing(const ProjectNode *node)
 {
-	const char *materialization = node_materialization(node);
-
-	return node->type == RESOURCE_SNAPSHOT ||
-		   (materialization != NULL && strcmp(materialization, "incremental") == 0);
+	return node->type == RESOURCE_SNAPSHOT || node_is_materialized_as(node, "incremental");
 }
 
 /* A template that ran statements may have made settings for its query, which then runs at once. */
@@ -210,21 +173,21 @@ compile_or_run(const Project *project, NodeResult *result, void *arg)
 	PostponedTest *postponed = arg;
 	const ProjectNode *test = result->node;
 	const Engine *engine = project->invocation->engine;
-	uint64 script_count = engine->script_count;
+	uint64 script_count = engine->session->script_count;
 	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(postponed));
 
 	postponed->compiler = compiler_create(project, test);
 	result->compiled_sql = compile_node(postponed->compiler);
 	MemoryContextSwitchTo(caller);
 
-	if (engine->script_count != script_count)
+	if (engine->session->script_count != script_count)
 	{
 		conclude(postponed->compiler, result, with_limit(test, result->compiled_sql));
 		return;
 	}
-	postponed->inquiry = (Inquiry){.query = result->compiled_sql, .test_id = test->unique_id};
+	postponed->test_query = (TestQuery){.query = result->compiled_sql, .test_id = test->unique_id};
 	if (list_length(test->parents) == 1 && keeps_growing(linitial(test->parents)))
-		postponed->inquiry.growing_table = &((ProjectNode *) linitial(test->parents))->relation;
+		postponed->test_query.growing_table = &((ProjectNode *) linitial(test->parents))->relation;
 }
 
 /* Even on no rows, fail_calc and the thresholds decide the verdict. */
@@ -232,12 +195,13 @@ static void
 run_postponed(const Project *project, NodeResult *result, void *arg)
 {
 	const PostponedTest *postponed = arg;
-	const Inquiry *inquiry = &postponed->inquiry;
+	const TestQuery *test_query = &postponed->test_query;
 
 	result->started_at = postponed->test->result->started_at;
-	result->compiled_sql = inquiry->query;
+	result->compiled_sql = test_query->query;
 	conclude(postponed->compiler, result,
-			 with_limit(result->node, inquiry->stand_in ? inquiry->stand_in : inquiry->query));
+			 with_limit(result->node,
+						test_query->empty_query ? test_query->empty_query : test_query->query));
 }
 
 static void
@@ -248,7 +212,7 @@ run_group(const Build *build, const List *tests, int first, int count)
 		AllocSetContextCreate(CurrentMemoryContext, "postponed tests", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller;
 	List *waiting = NIL;
-	List *inquiries = NIL;
+	List *test_queries = NIL;
 	ListCell *cell;
 
 	for (int i = first; i < first + count; i++)
@@ -261,16 +225,16 @@ run_group(const Build *build, const List *tests, int first, int count)
 		test->result = may_take_shortcut(build, test->node)
 						   ? check_run(build->project, test->node, compile_or_run, postponed)
 						   : check_run(build->project, test->node, run_test, postponed);
-		if (postponed->inquiry.query != NULL)
+		if (postponed->test_query.query != NULL)
 		{
 			waiting = lappend(waiting, postponed);
-			inquiries = lappend(inquiries, &postponed->inquiry);
+			test_queries = lappend(test_queries, &postponed->test_query);
 		}
 	}
 
 	caller = MemoryContextSwitchTo(memory);
-	if (inquiries != NIL)
-		engine->methods->shortcuts->prove_empty(engine, inquiries);
+	if (test_queries != NIL)
+		engine->methods->shortcuts->prove_empty(engine, test_queries);
 	MemoryContextSwitchTo(caller);
 
 	foreach (cell, waiting)

@@ -67,7 +67,7 @@ collect(Compiler *compiler)
 	const char *query = dict_get_str(source->fields, "loaded_at_query");
 	const char *field = dict_get_str(source->fields, "loaded_at_field");
 	const char *filter = dict_get_str(dict_get(source->fields, "freshness"), "filter");
-	Value *relation = compile_relation(compiler->project, source);
+	Value *relation = resolver_relation(compiler->project, source);
 
 	context_set(compiler->context, "this", relation);
 	if (query != NULL)

@@ -34,7 +34,7 @@ gate_open(const Build *build, const List *tests)
 		DataTest *test = &gate->tests[gate->count++];
 
 		test->node = lfirst(cell);
-		if (failures_are_stored(test->node))
+		if (test->node->config.stores_failures)
 			test->pending = failures_expect(build, test->node);
 	}
 	return gate;

@@ -1,7 +1,6 @@
 /* Builds an incremental model: the whole table at first, and a batch in each run after that. */
 #include "postgres.h"
 
-#include "engine/transaction.h"
 #include "materialize/backfill.h"
 #include "materialize/incremental.h"
 #include "materialize/schema_change.h"
@@ -10,11 +9,11 @@
 #include "materialize/watermarks.h"
 
 /* The search for the columns that later runs will resume from. */
-typedef struct Forecast
+typedef struct NextRun
 {
 	const Job *job;
 	List *watermark_columns;
-} Forecast;
+} NextRun;
 
 static const char *const schema_change_macros[] = {
 	"process_schema_changes", "check_for_schema_changes", "sync_column_schemas", NULL};
@@ -22,11 +21,10 @@ static const char *const schema_change_macros[] = {
 bool
 incremental_is_microbatch(const ProjectNode *node)
 {
-	const char *materialization = node_materialization(node);
-	const char *strategy = dict_get_str(node->config, "incremental_strategy");
+	const char *strategy = node->config.incremental_strategy;
 
-	return materialization != NULL && strcmp(materialization, "incremental") == 0 &&
-		   strategy != NULL && strcmp(strategy, "microbatch") == 0;
+	return node_is_materialized_as(node, "incremental") && strategy != NULL &&
+		   strcmp(strategy, "microbatch") == 0;
 }
 
 bool
@@ -72,12 +70,9 @@ incremental_compiler(const Job *job)
 static AccessPaths
 key_paths(const Job *job, Strategy strategy, const List *columns)
 {
-	const Value *config = job->node->config;
-
 	return (AccessPaths){
 		.key = strategy_key(job, strategy, columns),
-		.key_is_unique =
-			strategy.mode == WRITE_MERGE && value_is_missing(strategy_predicates(config)),
+		.key_is_unique = strategy.mode == WRITE_MERGE && job->node->config.predicates == NULL,
 	};
 }
 
@@ -94,7 +89,7 @@ incremental_create(Job *job, const char *query)
 {
 	Engine *engine = job->engine;
 	Strategy strategy = strategy_choose(job);
-	const char *delete_when = strategy_delete_when(job->node->config);
+	const char *delete_when = strategy_delete_when(&job->node->config);
 	const RelationName *table;
 	AccessPaths paths;
 	const char *repeat;
@@ -160,8 +155,9 @@ apply_batch(Job *job, Strategy strategy, const Batch *batch, const RelationName 
 {
 	Engine *engine = job->engine;
 	AccessPaths paths = key_paths(job, strategy, batch->columns);
-	SchemaPolicy policy = schema_policy(job->node->config, job_contract_columns(job));
-	List *columns = schema_change_apply(engine, table, batch, policy);
+	SchemaPolicy policy =
+		schema_policy(job->node->config.on_schema_change, job_contract_columns(job));
+	List *columns = schema_change_apply(job->build, table, batch, policy);
 	const char *repeat = find_repeat_to_merge(job, strategy, batch, table, paths.key);
 	int64 rows;
 
@@ -203,20 +199,13 @@ index_watermarks(Job *job, List *columns)
 static void
 compile_next_run(void *arg)
 {
-	Forecast *forecast = arg;
-	const Job *job = forecast->job;
+	NextRun *next_run = arg;
+	const Job *job = next_run->job;
 
-	forecast->watermark_columns =
+	next_run->watermark_columns =
 		job->engine->methods->batch
-			->find_watermarks(job->engine, compile_node(incremental_compiler(job)), &job->target,
-							  false)
+			->find_watermarks(job->engine, compile_node(incremental_compiler(job)), &job->target)
 			->columns;
-}
-
-static void
-rehearse_next_run(void *forecast)
-{
-	transaction_rehearse(compile_next_run, forecast);
 }
 
 /*
@@ -227,26 +216,27 @@ rehearse_next_run(void *forecast)
 static void
 index_for_next_run(Job *job)
 {
-	Forecast forecast = {.job = job};
+	NextRun next_run = {.job = job};
 
 	if (job->engine->traits->is_transactional)
-		transaction_try(rehearse_next_run, &forecast);
-	index_watermarks(job, forecast.watermark_columns);
+		engine_rehearse(job->engine, compile_next_run, &next_run);
+	index_watermarks(job, next_run.watermark_columns);
 }
 
 static Batch *
 stage_window(Job *job, TableSpec *source, const Strays *strays)
 {
 	const BatchMethods *methods = job->engine->methods->batch;
-	const Watermarks *marks;
+	List *columns;
 	Batch *batch;
 
 	if (strays != NULL)
 		source->query = methods->hide_strays(job->engine, source->query, &job->target, strays);
-	marks = methods->find_watermarks(job->engine, source->query, &job->target, true);
-	source->query = marks->query;
+	columns = methods->find_watermarks(job->engine, source->query, &job->target)->columns;
+	if (methods->evaluate_bounds != NULL)
+		source->query = methods->evaluate_bounds(job->engine, source->query, &job->target);
 	batch = methods->stage(job->engine, source, NULL);
-	batch->watermark_columns = marks->columns;
+	batch->watermark_columns = columns;
 	return batch;
 }
 
@@ -271,8 +261,6 @@ incremental_load(Job *job, Strategy strategy, const char *query)
 	Batch *batch = NULL;
 	int64 rows;
 
-	/* The window's bound may depend on it. */
-	job_run_header_early(job, source);
 	strays = strays_find(job, watermark_columns(job, query));
 	if (strays != NULL && query == job->sql)
 		strays_report(job, strays);
@@ -338,7 +326,7 @@ materialize_incremental(Job *job)
 		command = "SELECT";
 		rows = job->candidate->rows;
 	}
-	else if (value_is_true(context_get(job->compiler->context, "_starts_over")))
+	else if (job->starts_over)
 		rows = load_empty_table(job);
 	else if (backfill_of(job) != NULL)
 		rows = backfill_load(job, backfill_of(job));

@@ -19,11 +19,8 @@ extern Strategy strategy_choose(const Job *job);
 /* The key by which the strategy writes those columns: KeyPart, or NIL. */
 extern List *strategy_key(const Job *job, Strategy strategy, const List *columns);
 
-/* The model's incremental_predicates, or None. */
-extern Value *strategy_predicates(const Value *config);
-
 /* The model's delete_when as WriteSpec takes it. */
-extern const char *strategy_delete_when(const Value *config);
+extern const char *strategy_delete_when(const NodeConfig *config);
 
 /* The table has the columns by now. Returns the number of rows written. */
 extern int64 strategy_write(Job *job, Strategy strategy, const Batch *batch,

@@ -50,10 +50,10 @@ find_builtin(const char *name)
 static Strategy
 configured_strategy(const Job *job)
 {
-	const Value *configured = dict_get(job->node->config, "incremental_strategy");
-	const char *name = value_is_true(configured) ? value_str(configured) : "default";
+	const char *configured = job->node->config.incremental_strategy;
+	const char *name = configured != NULL ? configured : "default";
 	const char *macro = strategy_macro_name(name);
-	bool has_key = value_is_true(dict_get(job->node->config, "unique_key"));
+	bool has_key = job->node->config.unique_key != NULL;
 	const BuiltinStrategy *builtin;
 
 	if (job_find_override(job, (const char *[]){macro, NULL}) != NULL)
@@ -78,12 +78,10 @@ configured_strategy(const Job *job)
 }
 
 const char *
-strategy_delete_when(const Value *config)
+strategy_delete_when(const NodeConfig *config)
 {
-	const Value *condition = dict_get(config, "delete_when");
-
-	return value_is_true(condition) ? psprintf("coalesce((%s\n), false)", value_str(condition))
-									: NULL;
+	return config->delete_when != NULL ? psprintf("coalesce((%s\n), false)", config->delete_when)
+									   : NULL;
 }
 
 Strategy
@@ -91,7 +89,7 @@ strategy_choose(const Job *job)
 {
 	Strategy strategy = configured_strategy(job);
 
-	if (strategy.mode != WRITE_MERGE && strategy_delete_when(job->node->config) != NULL)
+	if (strategy.mode != WRITE_MERGE && job->node->config.delete_when != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("delete_when needs the merge strategy and a unique_key"),
 				strategy.macro != NULL
@@ -105,17 +103,7 @@ strategy_key(const Job *job, Strategy strategy, const List *columns)
 {
 	if (strategy.key != NIL || (strategy.macro == NULL && strategy.mode == WRITE_APPEND))
 		return strategy.key;
-	return unique_key_parse(job->engine, dict_get(job->node->config, "unique_key"), columns);
-}
-
-Value *
-strategy_predicates(const Value *config)
-{
-	Value *predicates = dict_get(config, "predicates");
-
-	if (!value_is_true(predicates))
-		predicates = dict_get(config, "incremental_predicates");
-	return value_is_true(predicates) ? predicates : value_none();
+	return unique_key_parse(job->engine, job->node->config.unique_key, columns);
 }
 
 static bool
@@ -132,10 +120,10 @@ is_listed_in_any_case(const List *names, const char *name)
 }
 
 static List *
-update_columns(const Engine *engine, const Value *config, const List *columns)
+update_columns(const Engine *engine, const NodeConfig *config, const List *columns)
 {
-	List *included = value_strings(dict_get(config, "merge_update_columns"));
-	List *excluded = value_strings(dict_get(config, "merge_exclude_columns"));
+	List *included = config->merge_update_columns;
+	List *excluded = config->merge_exclude_columns;
 	List *updated = NIL;
 	ListCell *cell;
 
@@ -175,7 +163,8 @@ write_by_macro(Job *job, const char *name, const Batch *batch, const RelationNam
 	Engine *engine = job->engine;
 	TemplateContext *context = job->compiler->context;
 	const Macro *macro = macro_find(job->build->project->macros, job->node->package, name);
-	const Value *key = dict_get(job->node->config, "unique_key");
+	const Value *key = job->node->config.unique_key;
+	const Value *predicates = job->node->config.predicates;
 	Value *arguments = value_dict();
 	Value *dest_columns = value_list();
 	const char *sql;
@@ -193,7 +182,7 @@ write_by_macro(Job *job, const char *name, const Batch *batch, const RelationNam
 	dict_set(arguments, "unique_key", key != NULL ? value_copy(key) : value_none());
 	dict_set(arguments, "dest_columns", dest_columns);
 	dict_set(arguments, "incremental_predicates",
-			 value_copy(strategy_predicates(job->node->config)));
+			 predicates != NULL ? value_copy(predicates) : value_none());
 
 	sql = value_str(context_call_macro(context, macro, call_args(1, arguments)));
 	rows = engine->methods->execute(engine, sql, FETCH_NO_ROWS)->rows_affected;
@@ -204,7 +193,7 @@ int64
 strategy_write(Job *job, Strategy strategy, const Batch *batch, const RelationName *table,
 			   const List *columns)
 {
-	const Value *config = job->node->config;
+	const NodeConfig *config = &job->node->config;
 	WriteSpec spec = {.mode = strategy.mode, .table = *table, .columns = column_names(columns)};
 
 	if (strategy.macro != NULL)
@@ -213,7 +202,7 @@ strategy_write(Job *job, Strategy strategy, const Batch *batch, const RelationNa
 	if (strategy.mode != WRITE_APPEND)
 	{
 		spec.key = strategy_key(job, strategy, columns);
-		spec.predicates = value_strings(strategy_predicates(config));
+		spec.predicates = value_strings(config->predicates);
 		unique_key_check(spec.key, columns);
 	}
 	if (strategy.mode == WRITE_MERGE)

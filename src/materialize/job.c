@@ -1,52 +1,7 @@
-/* The materializations that replace a relation whole: view, table and materialized view. */
+/* What every materialization asks of its Job. */
 #include "postgres.h"
 
 #include "materialize/ownership.h"
-#include "materialize/sharing.h"
-
-/* dbt's own materializations would call these; ours have no SQL text for them to shape. */
-static const char *const table_macros[] = {
-	"get_create_table_as_sql", "create_table_as", "create_indexes", "get_create_index_sql", NULL,
-};
-static const char *const view_macros[] = {"get_create_view_as_sql", "create_view_as", NULL};
-static const char *const materialized_view_macros[] = {
-	"get_create_materialized_view_as_sql",
-	"refresh_materialized_view",
-	NULL,
-};
-
-const Macro *
-job_find_override(const Job *job, const char *const *names)
-{
-	MacroSet *macros = job->build->project->macros;
-	ListCell *cell;
-
-	for (; *names != NULL; names++)
-	{
-		List *spellings = macro_override_names(macros, *names);
-
-		foreach (cell, spellings)
-		{
-			const Macro *macro = macro_find(macros, job->node->package, lfirst(cell));
-
-			if (macro != NULL && !macro->is_builtin)
-				return macro;
-		}
-	}
-	return NULL;
-}
-
-void
-job_warn_of_override(const Job *job, const char *const *names)
-{
-	const Macro *macro = job_find_override(job, names);
-
-	if (macro != NULL)
-		ereport(WARNING, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("macro \"%s\" (%s) is not used by the built-in materializations",
-					   macro->name, macro->file),
-				errhint("Use a hook, or define a materialization that calls the macro."));
-}
 
 void
 job_refuse(const Job *job, const char *things)
@@ -56,103 +11,35 @@ job_refuse(const Job *job, const char *things)
 				   job->engine->server));
 }
 
-void
-job_run_header_early(Job *job, TableSpec *spec)
+const char *
+job_run_header(const Job *job)
 {
-	if (spec->header == NULL || !job->engine->traits->keeps_session)
-		return;
-	job->engine->methods->execute(job->engine, spec->header, FETCH_NO_ROWS);
-	spec->header = NULL;
+	const char *header = job->node->config.sql_header;
+
+	if (header == NULL || !job->engine->traits->keeps_session)
+		return header;
+	job->engine->methods->execute(job->engine, header, FETCH_NO_ROWS);
+	return NULL;
 }
 
 TableSpec *
 job_table_spec(Job *job, const char *query)
 {
+	const NodeConfig *config = &job->node->config;
 	TableSpec *spec = palloc(sizeof(TableSpec));
 
 	*spec = (TableSpec){
 		.name = job->target,
 		.query = query,
-		.header = dict_get_str(job->node->config, "sql_header"),
-		.definitions = job_contract_definitions(job),
-		.config = job->node->config,
+		.header = job_run_header(job),
+		.has_contract = config->has_contract,
+		.is_unlogged = config->is_unlogged,
+		.indexes = config->indexes,
+		.config = job->node->config_dict,
 	};
-
-	/* The query may not make sense without it. */
-	if (spec->definitions != NULL)
-		job_run_header_early(job, spec);
+	spec->definitions = job_contract_definitions(job);
 	job_check_contract(job, query);
 	if (job->is_rebuild && job->candidate == NULL)
 		ownership_check_replacement(job, spec);
 	return spec;
-}
-
-void
-job_build_table(Job *job, const char *query)
-{
-	const SharedCtes *shared_ctes = sharing_find(job);
-	TableSpec *spec = job_table_spec(job, query);
-
-	job_warn_of_override(job, table_macros);
-	spec->shared_ctes = shared_ctes;
-	job->candidate = job->engine->methods->create_table(job->engine, spec);
-}
-
-static void
-report_rows(Job *job, int64 rows)
-{
-	job->result->rows_affected = rows;
-	job->result->message = psprintf("SELECT " INT64_FORMAT, rows);
-}
-
-void
-materialize_table(Job *job)
-{
-	job_build_table(job, job->sql);
-	report_rows(job, job->candidate->rows);
-}
-
-void
-materialize_view(Job *job)
-{
-	job_warn_of_override(job, view_macros);
-	job->engine->methods->create_view(job->engine, job_table_spec(job, job->sql));
-	job->result->message = "CREATE VIEW";
-}
-
-/* Returns false if the view is to be left as it is. */
-static bool
-may_change_indexes(const Job *job)
-{
-	const char *policy = dict_get_str(job->node->config, "on_configuration_change");
-	bool is_skipped = policy != NULL && strcmp(policy, "continue") == 0;
-
-	if (policy == NULL || strcmp(policy, "apply") == 0)
-		return true;
-	ereport(is_skipped ? WARNING : ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("the indexes config has changed, and on_configuration_change is \"%s\"", policy),
-			errhint("Set it to \"apply\", or build with full_refresh."));
-	return false;
-}
-
-void
-materialize_materialized_view(Job *job)
-{
-	const EngineMethods *methods = job->engine->methods;
-	const Value *indexes = dict_get(job->node->config, "indexes");
-	TableSpec *spec = job_table_spec(job, job->sql);
-	bool is_kept = job->existing == RELATION_MATERIALIZED_VIEW && !job->full_refresh;
-
-	job_warn_of_override(job, materialized_view_macros);
-	if (methods->create_materialized_view == NULL)
-		job_refuse(job, "materialized views");
-	job_run_header_early(job, spec);
-	if (is_kept && !methods->has_indexes(job->engine, &job->target, indexes) &&
-		!may_change_indexes(job))
-		job->result->message =
-			psprintf("skip %s", engine_quote_relation(job->engine, &job->target));
-	else if (is_kept && methods->refresh_materialized_view(job->engine, spec))
-		job->result->message = "REFRESH MATERIALIZED VIEW";
-	else
-		report_rows(job, methods->create_materialized_view(job->engine, spec));
 }

@@ -5,31 +5,54 @@
 #include "compile/compile.h"
 #include "materialize/provenance.h"
 
-/* One node being built: its transaction is open and its pre-hooks have run. */
-typedef struct Job
+typedef struct Job Job;
+
+/* One of those that are written in C. builtin.c lists them. */
+typedef struct Materialization
+{
+	const char *name;
+
+	/* Changes the relation or leaves a candidate, and sets the result's message and rows. */
+	void (*build)(Job *job);
+	RelationKind kind;
+	bool accumulates; /* its rows cannot be had again from the project and its sources */
+} Materialization;
+
+/* One model, seed or snapshot on its way through the phases. */
+struct Job
 {
 	const Build *build;
 	const ProjectNode *node;
 	Engine *engine;
+	RelationName target;
+	bool full_refresh;
+	NodeResult *result;
+
+	/* From phase_decide(). */
+	const Macro *custom;			/* the project's own materialization, or NULL */
+	const Materialization *builtin; /* NULL unless that is NULL, or has called this */
 	Compiler *compiler;
 	const char *sql; /* NULL for a seed, and for a microbatch model, which compiles each batch */
-	RelationName target;
 	RelationKind existing;
-	bool full_refresh;			  /* the flag, unless the node's config overrides it */
-	uint64 script_count_at_start; /* the engine's */
-	NodeResult *result;
 	Provenance *provenance;
 	bool is_rebuild; /* nothing of the relation's last version is kept but what hangs on it */
+	bool
+		starts_over; /* it accumulates rows but has none to go on from: is_incremental() is false */
 
-	/* Set by a materialization that built a table aside; published after the tests. */
-	Candidate *candidate;
-} Job;
+	/* From phase_build(). */
+	Candidate *candidate; /* a table that was built aside, or NULL */
+	List *held_references;
+};
+
+/* The first gives NULL if there is none. The second fails unless it suits the node. */
+extern const Materialization *builtin_find(const char *name);
+extern const Materialization *builtin_require(const ProjectNode *node, const char *name);
 
 /* The node's table or view with that query, under its contract if it has one. */
 extern TableSpec *job_table_spec(Job *job, const char *query);
 
-/* Takes the header out of the spec and runs it, if later statements would see its effects. */
-extern void job_run_header_early(Job *job, TableSpec *spec);
+/* Runs the node's sql_header; or returns it, if later statements would not see its effects. */
+extern const char *job_run_header(const Job *job);
 
 /* For an engine that lacks what the things named need. */
 extern void job_refuse(const Job *job, const char *things) __attribute__((noreturn));
@@ -52,17 +75,14 @@ extern const char *job_contract_definitions(Job *job);
 /* The columns that its contract declares, or NIL if it has none. */
 extern List *job_contract_columns(Job *job);
 
-/* Runs the node's "pre-hook" or "post-hook" list: those in its transaction, or the others. */
-extern void job_run_hooks(Job *job, const char *key, bool in_transaction);
-extern void job_run_hook(Job *job, const char *key,
-						 const Value *config); /* one, in the transaction */
-extern Value *node_hooks(const ProjectNode *node, const char *key, bool in_transaction);
+/* Runs those of the NodeHooks that belong in the node's transaction, or the others. */
+extern void job_run_hooks(Job *job, const List *hooks, bool in_transaction);
+extern void job_run_hook(Job *job, const NodeHook *config); /* in the transaction */
 
 /* What the config asks of the relation once it is there. Post-hooks run between the two. */
 extern void job_apply_indexes_and_revokes(Job *job);
 extern void job_apply_grants_and_docs(Job *job);
 
-/* Each sets the result's message and rows_affected. */
 extern void materialize_view(Job *job);
 extern void materialize_table(Job *job);
 extern void materialize_materialized_view(Job *job);

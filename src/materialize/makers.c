@@ -3,7 +3,6 @@
 
 #include "miscadmin.h"
 
-#include "engine/transaction.h"
 #include "materialize/makers.h"
 
 /* The ids of a node's makers, each with one of these. */
@@ -48,14 +47,13 @@ minds_first_build(const Project *project, const ProjectNode *node, const char *t
 }
 
 static const char *
-hook_id(const char *key, const Value *hook)
+hook_id(const NodeHook *hook)
 {
-	return maker_id(dict_get_bool(hook, "transaction", true) ? key : "after-commit",
-					dict_get_str(hook, "sql"));
+	return maker_id(hook->in_transaction ? node_hook_key(hook) : "after-commit", hook->sql);
 }
 
 const Maker *
-maker_of_hook(const Job *job, const char *key, const Value *hook)
+maker_of_hook(const Job *job, const NodeHook *hook)
 {
 	Maker *maker;
 
@@ -63,10 +61,9 @@ maker_of_hook(const Job *job, const char *key, const Value *hook)
 		return NULL;
 	maker = palloc(sizeof(Maker));
 	*maker = (Maker){
-		.id = hook_id(key, hook),
-		.gives_access_only = strcmp(key, "pre-hook") == 0,
-		.renews = job->is_rebuild ||
-				  !minds_first_build(job->build->project, job->node, dict_get_str(hook, "sql")),
+		.id = hook_id(hook),
+		.gives_access_only = !hook->is_post_hook,
+		.renews = job->is_rebuild || !minds_first_build(job->build->project, job->node, hook->sql),
 	};
 	return maker;
 }
@@ -80,7 +77,7 @@ maker_of_run_hook(const ProjectNode *hook)
 static const char *
 config_text(const ProjectNode *node, const char *key)
 {
-	const Value *config = dict_get(node->config, key);
+	const Value *config = dict_get(node->config_dict, key);
 
 	return value_is_true(config) ? value_repr(config) : "";
 }
@@ -102,29 +99,13 @@ maker_of_materialization(const ProjectNode *node)
 	return (Maker){maker_id("materialization", text), .gives_access_only = true};
 }
 
-static void
-add_hooks(Value *turns, const ProjectNode *node, const char *key, bool in_transaction, Turn turn)
-{
-	ListCell *cell;
-
-	foreach (cell, sequence_items(node_hooks(node, key, in_transaction)))
-		dict_set(turns, hook_id(key, lfirst(cell)), value_int(turn));
-}
-
 /* A node's hook that granted on another node's relation. */
 #define OTHER_HOOK "hook-elsewhere"
 
 static List *
-hook_templates(const ProjectNode *node)
+hooks_of(const ProjectNode *node)
 {
-	List *templates = NIL;
-	ListCell *cell;
-
-	foreach (cell, list_concat(sequence_items(dict_get(node->config, "pre-hook")),
-							   sequence_items(dict_get(node->config, "post-hook"))))
-		if (dict_get_str(lfirst(cell), "sql") != NULL)
-			templates = lappend(templates, dict_get(lfirst(cell), "sql"));
-	return templates;
+	return node != NULL ? list_concat_copy(node->config.pre_hooks, node->config.post_hooks) : NIL;
 }
 
 static void
@@ -136,8 +117,8 @@ add_other_hooks(Value *turns, const Project *project)
 	foreach (node, project->nodes)
 	{
 		CHECK_FOR_INTERRUPTS();
-		foreach (cell, hook_templates(lfirst(node)))
-			dict_set(turns, maker_id(OTHER_HOOK, value_str(lfirst(cell))),
+		foreach (cell, hooks_of(lfirst(node)))
+			dict_set(turns, maker_id(OTHER_HOOK, ((const NodeHook *) lfirst(cell))->sql),
 					 value_int(TURN_ELSEWHERE));
 	}
 }
@@ -149,9 +130,14 @@ present_makers(const Project *project, const ProjectNode *node)
 	Value *turns = value_dict();
 	ListCell *cell;
 
-	add_hooks(turns, node, "pre-hook", true, TURN_ELSEWHERE);
-	add_hooks(turns, node, "post-hook", true, TURN_IN_TRANSACTION);
-	add_hooks(turns, node, "post-hook", false, TURN_AFTER_COMMIT);
+	foreach (cell, hooks_of(node))
+	{
+		const NodeHook *hook = lfirst(cell);
+		Turn turn = hook->in_transaction ? TURN_IN_TRANSACTION : TURN_AFTER_COMMIT;
+
+		if (hook->is_post_hook || hook->in_transaction)
+			dict_set(turns, hook_id(hook), value_int(hook->is_post_hook ? turn : TURN_ELSEWHERE));
+	}
 	for (size_t i = 0; i < lengthof(configs); i++)
 		dict_set(turns, maker_of_config(node, configs[i]).id, value_int(TURN_ELSEWHERE));
 	dict_set(turns, maker_of_materialization(node).id, value_int(TURN_ELSEWHERE));
@@ -165,13 +151,9 @@ has_first_build_hook(const Job *job)
 {
 	ListCell *cell;
 
-	foreach (cell, sequence_items(dict_get(job->node->config, "post-hook")))
-	{
-		const char *template = dict_get_str(lfirst(cell), "sql");
-
-		if (template != NULL && minds_first_build(job->build->project, job->node, template))
+	foreach (cell, job->node->config.post_hooks)
+		if (minds_first_build(job->build->project, job->node, ((NodeHook *) lfirst(cell))->sql))
 			return true;
-	}
 	return false;
 }
 
@@ -227,8 +209,7 @@ makers_obsolete_attachments(const Job *job)
 		return NIL;
 
 	/* With no rollback, a failed node would leave all its grantees out. The config will revoke. */
-	if (!job->provenance->engine->traits->is_transactional &&
-		value_is_true(dict_get(job->node->config, "grants")))
+	if (!job->provenance->engine->traits->is_transactional && job->node->config.grants != NULL)
 		return NIL;
 	turns = present_makers(job->build->project, job->node);
 	foreach (cell, may_have_obsolete(job, turns) ? provenance_attachments(job->provenance) : NIL)
@@ -260,22 +241,21 @@ makers_revoke_obsolete_access(const Job *job)
 }
 
 static bool
-has_hook(const ProjectNode *node, const Value *template)
+has_hook(const ProjectNode *node, const char *sql)
 {
 	ListCell *cell;
 
-	foreach (cell, node != NULL ? hook_templates(node) : NIL)
-		if (value_equals(lfirst(cell), template))
+	foreach (cell, hooks_of(node))
+		if (strcmp(((const NodeHook *) lfirst(cell))->sql, sql) == 0)
 			return true;
 	return false;
 }
 
 /* A node that has the same hook notes its grants for itself. */
 void
-makers_note_other_grants(const Job *job, const Value *hook)
+makers_note_other_grants(const Job *job, const NodeHook *hook)
 {
 	const AttachmentMethods *methods = job->engine->methods->attachments;
-	const Value *template = dict_get(hook, "sql");
 	ListCell *cell;
 
 	if (!job->engine->traits->is_transactional || !methods->may_have_granted_beyond(&job->target))
@@ -287,20 +267,19 @@ makers_note_other_grants(const Job *job, const Value *hook)
 
 		CHECK_FOR_INTERRUPTS();
 		if (has_hook(project_node(job->build->project, dict_get_str(lfirst(cell), "unique_id")),
-					 template) ||
+					 hook->sql) ||
 			!methods->may_have_given_access(&name))
 			continue;
 		provenance = provenance_read(job->build, &name);
 		if (provenance_is_own(provenance))
-			provenance_note_and_write(provenance,
-									  &(Maker){maker_id(OTHER_HOOK, value_str(template))}, NULL);
+			provenance_note_and_write(provenance, &(Maker){maker_id(OTHER_HOOK, hook->sql)}, NULL);
 	}
 }
 
 typedef struct HookTrial
 {
 	Job *job;
-	const Value *hook;
+	const NodeHook *hook;
 } HookTrial;
 
 static void
@@ -308,7 +287,7 @@ try_hook(void *arg)
 {
 	const HookTrial *trial = arg;
 
-	job_run_hook(trial->job, "post-hook", trial->hook);
+	job_run_hook(trial->job, trial->hook);
 }
 
 /* A hook that fails here, perhaps over a column that is still to come, tells nothing. */
@@ -326,9 +305,9 @@ rehearse_hooks(void *arg)
 	provenance_remove(job->provenance, removable);
 	job->provenance->makers = value_dict();
 
-	foreach (cell, list_concat(sequence_items(node_hooks(job->node, "post-hook", true)),
-							   sequence_items(node_hooks(job->node, "post-hook", false))))
-		(void) transaction_try(try_hook, &(HookTrial){job, lfirst(cell)});
+	foreach (cell, list_concat(node_hooks_where(job->node->config.post_hooks, true),
+							   node_hooks_where(job->node->config.post_hooks, false)))
+		(void) engine_try(job->engine, try_hook, &(HookTrial){job, lfirst(cell)});
 	discovery->found = provenance_attachments(job->provenance);
 }
 
@@ -368,8 +347,7 @@ discover(Job *job, const List *attachments)
 
 	scratch.makers = value_dict();
 	discovery.job.provenance = &scratch;
-	transaction_rehearse(rehearse_hooks, &discovery);
-	job->engine->rebuilt = NULL;
+	transaction_rethrow(engine_rehearse(job->engine, rehearse_hooks, &discovery));
 
 	foreach (found, discovery.found)
 	{
@@ -388,7 +366,7 @@ makers_complete_record(Job *job)
 
 	Assert(job->is_rebuild);
 	if (!provenance->is_complete && job->engine->traits->is_transactional &&
-		job->existing == RELATION_TABLE && value_is_true(dict_get(job->node->config, "post-hook")))
+		job->existing == RELATION_TABLE && job->node->config.post_hooks != NIL)
 	{
 		List *attachments = provenance_attachments(provenance);
 
@@ -441,6 +419,6 @@ makers_run_project_hook(const Build *build, const ProjectNode *node, const Value
 	RunHook hook = {build, node, built};
 
 	if (engine->traits->is_transactional)
-		transaction_run(read_records, &hook);
+		engine_run(engine, read_records, &hook);
 	provenance_run_outside(engine, hook.provenances, hook.built_count, &hook.maker, render, arg);
 }

@@ -4,8 +4,8 @@
 
 #include "materialize/job.h"
 
-/* key is "pre-hook" or "post-hook". NULL if the engine cannot tell what a hook makes. */
-extern const Maker *maker_of_hook(const Job *job, const char *key, const Value *hook);
+/* NULL if the engine cannot tell what a hook makes. */
+extern const Maker *maker_of_hook(const Job *job, const NodeHook *hook);
 
 /* key is "grants", "persist_docs" or "contract". */
 extern Maker maker_of_config(const ProjectNode *node, const char *key);
@@ -24,7 +24,7 @@ extern List *makers_obsolete_attachments(const Job *job);
 extern void makers_revoke_obsolete_access(const Job *job);
 
 /* Just after a node's hook has run: records what it granted on the target's other relations. */
-extern void makers_note_other_grants(const Job *job, const Value *hook);
+extern void makers_note_other_grants(const Job *job, const NodeHook *hook);
 
 /*
  * Before a rebuild of a table whose record is not complete: learns which of its attachments

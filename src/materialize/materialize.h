@@ -36,6 +36,9 @@ extern List *materialize_tests(const Build *build, const List *tests);
 
 extern NodeResult *materialize_unit_test(const Build *build, const ProjectNode *test);
 
+/* Gives the sources that these nodes read their foreign tables. What fails is a warning. */
+extern void materialize_foreign_sources(const Build *build, const List *nodes);
+
 /* Whether a source has a freshness rule, and how it fares against it. */
 extern bool materialize_has_freshness(const ProjectNode *source);
 extern NodeResult *materialize_freshness(const Build *build, const ProjectNode *source);

@@ -7,7 +7,6 @@
 #include "utils/timestamp.h"
 
 #include "catalog/recall.h"
-#include "engine/transaction.h"
 #include "materialize/backfill.h"
 #include "materialize/incremental.h"
 
@@ -46,12 +45,10 @@ typedef struct Microbatch
 	const char *first_error_redacted; /* NULL unless that may show the values of rows */
 } Microbatch;
 
-static const Value *
-required_config(const Job *job, const char *name)
+static const char *
+required_config(const char *name, const char *value)
 {
-	const Value *value = dict_get(job->node->config, name);
-
-	if (value_is_missing(value))
+	if (value == NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a microbatch model needs the config \"%s\"", name));
 	return value;
@@ -60,7 +57,7 @@ required_config(const Job *job, const char *name)
 static const BatchSize *
 configured_size(const Job *job)
 {
-	const char *name = value_str(required_config(job, "batch_size"));
+	const char *name = required_config("batch_size", job->node->config.batch_size);
 
 	for (int i = 0; i < lengthof(batch_sizes); i++)
 	{
@@ -76,7 +73,7 @@ configured_size(const Job *job)
 static Timestamp
 configured_begin(const Job *job)
 {
-	const char *text = value_str(required_config(job, "begin"));
+	const char *text = required_config("begin", job->node->config.begin);
 
 	if (strspn(text, "0123456789") < 4)
 		ereport(ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
@@ -88,7 +85,7 @@ configured_begin(const Job *job)
 static int64
 configured_lookback(const Job *job)
 {
-	const Value *lookback = dict_get(job->node->config, "lookback");
+	const Value *lookback = job->node->config.lookback;
 
 	if (value_is_missing(lookback))
 		return 1;
@@ -153,7 +150,7 @@ write_period(Microbatch *run, Job *job, const char *query, bool is_first_load)
 	const Batch *batch;
 
 	if (run->backfill != NULL)
-		query = backfill_sparing_newer(job, query, value_str(required_config(job, "event_time")));
+		query = backfill_sparing_newer(job, query, job->node->config.event_time);
 	batch = incremental_stage(job, query, spare_batch(run));
 	run->rows += incremental_apply(job, batch, &run->table, is_first_load);
 	strlcpy(run->spare, batch->name.identifier, sizeof(run->spare));
@@ -172,7 +169,7 @@ run_first_period(Microbatch *run, bool starts_over)
 	else
 	{
 		incremental_create(job, query);
-		job->engine->methods->preview(job->engine, job->candidate);
+		job->engine->session->mode.candidate = job->candidate;
 		run->table = job->candidate->name;
 		run->rows = job->candidate->rows;
 	}
@@ -218,7 +215,7 @@ run_later_periods(Microbatch *run, Timestamp last_start)
 
 		CHECK_FOR_INTERRUPTS();
 		run->start = add_periods(run->size, run->start, 1);
-		error = transaction_try(run_later_period, run);
+		error = engine_try(run->job->engine, run_later_period, run);
 		MemoryContextSwitchTo(outer);
 		if (error != NULL)
 			record_failure(run, error);
@@ -300,7 +297,7 @@ materialize_microbatch(Job *job)
 	Timestamp last_start = period_start(run.size, job->build->project->invocation->started_at);
 	bool starts_over = incremental_starts_over(job);
 
-	required_config(job, "event_time");
+	required_config("event_time", job->node->config.event_time);
 	run.start = starts_over ? begin : add_periods(run.size, last_start, -configured_lookback(job));
 	if (!starts_over)
 		run.start = start_of_retry(job, run.size, run.start);
@@ -313,7 +310,7 @@ materialize_microbatch(Job *job)
 	run_first_period(&run, starts_over);
 	run_later_periods(&run, last_start);
 
-	engine->methods->preview(engine, NULL);
+	engine->session->mode.candidate = NULL;
 	if (spare_batch(&run) != NULL)
 		engine->methods->batch->discard(engine, spare_batch(&run));
 	if (job->candidate != NULL)

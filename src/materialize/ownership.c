@@ -58,7 +58,7 @@ is_target(const Job *job, const RelationName *name)
 
 	return strcmp(name->schema, job->target.schema) == 0 &&
 		   strcmp(name->identifier, job->target.identifier) == 0 &&
-		   (engine->server == NULL || pg_strcasecmp(name->database, job->target.database) == 0);
+		   (engine->traits->is_local || pg_strcasecmp(name->database, job->target.database) == 0);
 }
 
 /* The source upstream of the node that is its own relation, or NULL. */
@@ -76,7 +76,7 @@ source_at_target(const Job *job)
 		CHECK_FOR_INTERRUPTS();
 		if (node->type == RESOURCE_SOURCE &&
 			pg_strcasecmp(node->relation.identifier, job->target.identifier) == 0 &&
-			is_target(job, relation_name(compile_relation(project, node))))
+			is_target(job, relation_name(resolver_relation(project, node))))
 			return node;
 	}
 	return NULL;
@@ -147,12 +147,11 @@ is_added_by_hooks(const Job *job, const char *column)
 {
 	ListCell *cell;
 
-	foreach (cell, sequence_items(dict_get(job->node->config, "post-hook")))
+	foreach (cell, job->node->config.post_hooks)
 	{
-		const char *sql = dict_get_str(lfirst(cell), "sql");
-		int count = 0;
-		const SqlToken *tokens =
-			sql != NULL ? job->engine->methods->tokenize(job->engine, sql, &count) : NULL;
+		int count;
+		const SqlToken *tokens = job->engine->methods->tokenize(
+			job->engine, ((const NodeHook *) lfirst(cell))->sql, &count);
 
 		for (int i = 1; i < count; i++)
 			if (sql_token_in(&tokens[i - 1], "add column exists") &&
@@ -163,14 +162,13 @@ is_added_by_hooks(const Job *job, const char *column)
 }
 
 static void
-check_columns(Job *job, TableSpec *spec)
+check_columns(Job *job, const TableSpec *spec)
 {
 	Engine *engine = job->engine;
 	List *existing = engine->methods->describe(engine, &job->target);
 	List *wanted;
 	ListCell *cell;
 
-	job_run_header_early(job, spec);
 	wanted = engine->methods->describe_query(engine, spec->query);
 	foreach (cell, existing)
 	{
@@ -201,12 +199,10 @@ declares(const TableSpec *spec, const char *words)
 static bool
 is_an_applications(const Job *job, const TableSpec *spec, const Attachment *attachment)
 {
-	const ViewOwner *project = &job->engine->view_owner;
-
 	if (provenance_maker_of(job->provenance, attachment) != NULL)
 		return false;
 	if (attachment_is(attachment, ATTACHMENT_REFERENCE))
-		return !project->is_node(project->state, &attachment->holder);
+		return resolver_node_at(job->build->project, &attachment->holder) == NULL;
 	if (attachment->column != NULL && is_added_by_hooks(job, attachment->column))
 		return false;
 	if (attachment_is(attachment, ATTACHMENT_DEFAULT))
@@ -216,12 +212,14 @@ is_an_applications(const Job *job, const TableSpec *spec, const Attachment *atta
 }
 
 void
-ownership_check_replacement(Job *job, TableSpec *spec)
+ownership_check_replacement(Job *job, const TableSpec *spec)
 {
 	ListCell *cell;
 
 	if (!is_strange(job) || !has_rows(job))
 		return;
+	if (job->custom != NULL && job->builtin == NULL)
+		job_run_header(job);
 	if (spec->query != NULL)
 		check_columns(job, spec);
 	makers_complete_record(job);
@@ -240,15 +238,14 @@ void
 ownership_check_columns_stay(Job *job)
 {
 	Engine *engine = job->engine;
-	const char *policy = dict_get_str(job->node->config, "on_schema_change");
-	TableSpec spec = {.header = dict_get_str(job->node->config, "sql_header")};
+	const char *policy = job->node->config.on_schema_change;
 	List *wanted;
 	ListCell *cell;
 
 	if (!is_strange(job) || policy == NULL || strcmp(policy, "sync_all_columns") != 0 ||
 		job->sql == NULL || !has_rows(job))
 		return;
-	job_run_header_early(job, &spec);
+	job_run_header(job);
 	wanted = engine->methods->describe_query(engine, job->sql);
 	foreach (cell, column_names(engine->methods->describe(engine, &job->target)))
 		if (column_named(wanted, lfirst(cell)) == NULL)

@@ -12,9 +12,9 @@ extern void ownership_check_kind(const Job *job, RelationKind wanted);
 
 /*
  * Before its rows are replaced by those of the spec: a table that no target built must look
- * like what dbt would have left. It may run the spec's header, and take it out.
+ * like what dbt would have left.
  */
-extern void ownership_check_replacement(Job *job, TableSpec *spec);
+extern void ownership_check_replacement(Job *job, const TableSpec *spec);
 
 /* Before a batch goes into a table that no target built: sync_all_columns must drop none. */
 extern void ownership_check_columns_stay(Job *job);

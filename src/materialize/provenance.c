@@ -5,7 +5,6 @@
 #include "miscadmin.h"
 
 #include "base/digest.h"
-#include "engine/transaction.h"
 #include "materialize/provenance.h"
 
 typedef struct OutsideHook
@@ -26,7 +25,7 @@ RelationKey
 provenance_key(Engine *engine, const RelationName *name)
 {
 	return (RelationKey){
-		.database = engine->server != NULL ? name->database : "",
+		.database = !engine->traits->is_local ? name->database : "",
 		.schema = name->schema,
 		.name = name->identifier,
 		.number = engine->methods->identify != NULL ? engine->methods->identify(engine, name) : 0,
@@ -36,7 +35,8 @@ provenance_key(Engine *engine, const RelationName *name)
 RelationName
 provenance_name_in(const Engine *engine, const Value *row)
 {
-	return (RelationName){engine->server != NULL ? dict_get_str(row, "database") : engine->database,
+	return (RelationName){!engine->traits->is_local ? dict_get_str(row, "database")
+													: engine->database,
 						  dict_get_str(row, "schema"), dict_get_str(row, "name")};
 }
 
@@ -306,7 +306,7 @@ render_and_execute(void *arg)
 	OutsideHook *hook = arg;
 	Engine *engine = hook->engine;
 
-	transaction_run(render_hook, hook);
+	engine_run(engine, render_hook, hook);
 	if (hook->is_atomic)
 		engine->methods->execute(engine, hook->sql, FETCH_NO_ROWS);
 	else
@@ -337,8 +337,9 @@ static void
 run_atomically(void *hook)
 {
 	Engine *engine = ((OutsideHook *) hook)->engine;
-	List *held =
-		engine->rebuilt != NULL ? engine->methods->hold_references(engine, engine->rebuilt) : NIL;
+	List *held = engine->session->mode.hook_target != NULL
+					 ? engine->methods->hold_references(engine, engine->session->mode.hook_target)
+					 : NIL;
 
 	prepare_hook(hook);
 	run_watched(hook);
@@ -387,7 +388,7 @@ try_atomically(const OutsideHook *hook)
 		return false;
 	attempt.provenances = copy_provenances(hook->provenances);
 	attempt.is_atomic = true;
-	error = transaction_try(run_atomically, &attempt);
+	error = engine_try(hook->engine, run_atomically, &attempt);
 	if (error != NULL && error->sqlerrcode != ERRCODE_ACTIVE_SQL_TRANSACTION &&
 		error->sqlerrcode != ERRCODE_INVALID_TRANSACTION_TERMINATION)
 		ReThrowError(error);
@@ -410,9 +411,8 @@ provenance_run_outside(Engine *engine, const List *provenances, int renewed_coun
 		return;
 
 	/* The statements before one that fails have committed. */
-	transaction_run(prepare_hook, &hook);
-	error = transaction_try_outside(run_watched, &hook);
-	transaction_run(note_hook, &hook);
-	if (error != NULL)
-		ReThrowError(error);
+	engine_run(engine, prepare_hook, &hook);
+	error = engine_try_outside(engine, run_watched, &hook);
+	engine_run(engine, note_hook, &hook);
+	transaction_rethrow(error);
 }

@@ -26,25 +26,17 @@ built_relation(const Job *job)
 						  job->node->quoting);
 }
 
-static Value *
+static const Value *
 configured_grants(const Job *job)
 {
-	Value *grants = dict_get(job->node->config, "grants");
-
-	if (value_is_missing(grants))
-		return value_dict();
-	if (!value_is(grants, VALUE_DICT))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("the grants config must map privileges to roles, not be %s",
-					   value_repr(grants)));
-	return grants;
+	return job->node->config.grants != NULL ? job->node->config.grants : value_dict();
 }
 
 void
 job_apply_indexes_and_revokes(Job *job)
 {
 	Engine *engine = job->engine;
-	const Value *indexes = dict_get(job->node->config, "indexes");
+	const Value *indexes = job->node->config.indexes;
 	const Value *grants = configured_grants(job);
 
 	/* A table that was built whole has them already. */
@@ -102,12 +94,11 @@ comment_columns(Job *job)
 static void
 persist_docs(Job *job)
 {
-	const Value *wanted = dict_get(job->node->config, "persist_docs");
 	const Value *description = dict_get(job->node->fields, "description");
 
-	if (dict_get_bool(wanted, "relation", false) && value_is_true(description))
+	if (job->node->config.persists_relation_docs && value_is_true(description))
 		job->engine->methods->comment(job->engine, &job->target, NULL, value_str(description));
-	if (dict_get_bool(wanted, "columns", false))
+	if (job->node->config.persists_column_docs)
 		comment_columns(job);
 }
 
@@ -158,21 +149,18 @@ note_column_constraints(Job *job)
 void
 job_apply_grants_and_docs(Job *job)
 {
-	const Value *config = job->node->config;
+	const NodeConfig *config = &job->node->config;
 	bool is_transactional = job->engine->traits->is_transactional;
 	Maker grants = maker_of_config(job->node, "grants");
 	Maker docs = maker_of_config(job->node, "persist_docs");
-	bool may_grant = value_is_true(dict_get(config, "grants"));
+	bool has_docs = config->persists_relation_docs || config->persists_column_docs;
 
 	/* A project's own macro may grant otherwise than last time, whatever the config says. */
 	grants.renews = is_transactional && job_find_override(job, grant_macros) != NULL;
 	grants.gives_access_only = true;
-	provenance_run(job->provenance, may_grant || grants.renews ? &grants : NULL, apply_grants, job);
-	provenance_run(job->provenance,
-				   is_transactional && value_is_true(dict_get(config, "persist_docs")) ? &docs
-																					   : NULL,
-				   apply_docs, job);
-	if (is_transactional && job->candidate != NULL &&
-		dict_get_bool(dict_get(config, "contract"), "enforced", false))
+	provenance_run(job->provenance, config->grants != NULL || grants.renews ? &grants : NULL,
+				   apply_grants, job);
+	provenance_run(job->provenance, is_transactional && has_docs ? &docs : NULL, apply_docs, job);
+	if (is_transactional && job->candidate != NULL && config->has_contract)
 		note_column_constraints(job);
 }

@@ -1,6 +1,7 @@
 /* Decides which columns of a table to add, drop and widen for a batch. */
 #include "postgres.h"
 
+#include "materialize/dependents.h"
 #include "materialize/schema_change.h"
 #include "materialize/unique_key.h"
 
@@ -12,9 +13,8 @@ static const char *const mode_names[] = {
 };
 
 SchemaPolicy
-schema_policy(const Value *config, List *contract)
+schema_policy(const char *name, List *contract)
 {
-	const char *name = dict_get_str(config, "on_schema_change");
 	SchemaPolicy policy = {.mode = SCHEMA_IGNORE, .contract = contract};
 
 	for (int mode = 0; name != NULL && mode < lengthof(mode_names); mode++)
@@ -199,9 +199,10 @@ report_ignored_changes(const ColumnChanges *changes)
 }
 
 List *
-schema_change_apply(Engine *engine, const RelationName *table, const Batch *batch,
+schema_change_apply(const Build *build, const RelationName *table, const Batch *batch,
 					SchemaPolicy policy)
 {
+	Engine *engine = build->project->invocation->engine;
 	List *existing = engine->methods->describe(engine, table);
 	ColumnChanges changes = {
 		.added = columns_missing_from(batch->columns, existing),
@@ -220,6 +221,6 @@ schema_change_apply(Engine *engine, const RelationName *table, const Batch *batc
 	changes.retyped = widened_columns(engine, existing, batch, policy);
 
 	if (changes.added != NIL || changes.dropped != NIL || changes.retyped != NIL)
-		engine->methods->batch->change_columns(engine, table, &changes);
+		dependents_restore(build, engine->methods->batch->change_columns(engine, table, &changes));
 	return policy.mode == SCHEMA_IGNORE ? existing : batch->columns;
 }

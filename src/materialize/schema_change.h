@@ -3,6 +3,7 @@
 #define TRANSFORMER_MATERIALIZE_SCHEMA_CHANGE_H
 
 #include "engine/batch.h"
+#include "materialize/materialize.h"
 
 /* dbt's on_schema_change. */
 typedef enum SchemaChangeMode
@@ -19,13 +20,13 @@ typedef struct SchemaPolicy
 	List *contract; /* its ColumnInfo, or NIL. Values are rounded to its sizes, or refused. */
 } SchemaPolicy;
 
-extern SchemaPolicy schema_policy(const Value *config, List *contract);
+extern SchemaPolicy schema_policy(const char *on_schema_change, List *contract);
 
 /*
  * Alters the table as the policy says, widening a column rather than changing
  * a value, and never narrowing one. Returns the columns to write.
  */
-extern List *schema_change_apply(Engine *engine, const RelationName *table, const Batch *batch,
+extern List *schema_change_apply(const Build *build, const RelationName *table, const Batch *batch,
 								 SchemaPolicy policy);
 
 #endif

@@ -50,14 +50,15 @@ stored_name(const Engine *engine, const char *heading, bool is_quoted)
 }
 
 static void
-read_columns(Seed *seed, const Engine *engine, const Value *config)
+read_columns(Seed *seed, const Engine *engine, const NodeConfig *config)
 {
-	bool is_quoted = dict_get_bool(config, "quote_columns", engine->traits->quotes_names);
+	bool is_quoted = config->quote_columns != NULL ? value_is_true(config->quote_columns)
+												   : engine->traits->quotes_names;
 	List *headings = csv_column_names(seed->file);
 	Value *unused_types = value_dict();
 	ListCell *cell;
 
-	dict_update(unused_types, dict_get(config, "column_types"));
+	dict_update(unused_types, config->column_types);
 	seed->columns = palloc0(sizeof(SeedColumn) * list_length(headings));
 	foreach (cell, headings)
 	{
@@ -154,8 +155,7 @@ void
 materialize_seed(Job *job)
 {
 	Engine *engine = job->engine;
-	const Value *config = job->node->config;
-	const char *delimiter = dict_get_str(config, "delimiter");
+	const NodeConfig *config = &job->node->config;
 	bool is_reload = job->existing == RELATION_TABLE && !job->full_refresh;
 	Seed seed = {0};
 	RowReader reader = {.next = next_converted_row, .state = &seed};
@@ -165,20 +165,22 @@ materialize_seed(Job *job)
 
 	job_warn_of_override(job, loading_macros);
 	error_place_push(&seed.place, NULL, NULL, job->node->file, 0);
-	seed.file = csv_open(job->node->raw_code, delimiter != NULL ? delimiter : ",", &seed.place);
+	seed.file = csv_open(job->node->raw_code, config->delimiter, &seed.place);
 	read_columns(&seed, engine, config);
 	infer_types(&seed, engine, is_reload ? engine->methods->describe(engine, &job->target) : NIL);
 	csv_rewind(seed.file);
 	definitions = column_definitions(&seed, engine);
 	batch = engine->methods->batch->stage_rows(
-		engine, &(TableSpec){job->target, .definitions = definitions, .config = config}, &reader);
+		engine,
+		&(TableSpec){job->target, .definitions = definitions, .config = job->node->config_dict},
+		&reader);
 	csv_close(seed.file);
 	error_place_pop(&seed.place);
 
 	table = job_table_spec(
 		job, psprintf("select * from %s", engine_quote_relation(engine, &batch->name)));
 	/* An entry of column_types may go on to declare constraints. */
-	if (dict_count(dict_get(config, "column_types")) > 0)
+	if (config->column_types != NULL)
 		table->definitions = definitions;
 	job->candidate = engine->methods->create_table(engine, table);
 	engine->methods->batch->discard(engine, batch);

@@ -43,12 +43,10 @@ neighbours(const ProjectNode *node, bool upstream)
 static bool
 may_share(const ProjectNode *reader, const Bitmapset *settled)
 {
-	const char *materialization = node_materialization(reader);
 	ListCell *cell;
 
-	if (materialization == NULL || strcmp(materialization, "table") != 0 ||
-		value_is_true(dict_get(reader->config, "pre-hook")) ||
-		value_is_true(dict_get(reader->config, "sql_header")))
+	if (!node_is_materialized_as(reader, "table") || reader->config.pre_hooks != NIL ||
+		reader->config.sql_header != NULL)
 		return false;
 	foreach (cell, neighbours(reader, true))
 	{
@@ -87,7 +85,7 @@ sharing_find(const Job *job)
 	ListCell *cell;
 
 	/* A statement that the template ran may have changed rows or settings. */
-	if (job->build->store == 0 || job->engine->script_count != job->script_count_at_start)
+	if (job->build->store == 0 || job->engine->session->script_count > 0)
 		return NULL;
 	shared->store = job->build->store;
 	foreach (cell, neighbours(job->node, true))

@@ -48,12 +48,12 @@ static const Macro *
 find_strategy_macro(const Job *job)
 {
 	MacroSet *macros = job->build->project->macros;
-	const char *strategy = dict_get_str(job->node->config, "strategy");
+	const char *strategy = job->node->config.strategy;
 	const char *dot;
 	const char *name;
 	const Macro *macro;
 
-	if (strategy == NULL || !value_is_true(dict_get(job->node->config, "unique_key")))
+	if (strategy == NULL || job->node->config.unique_key == NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a snapshot needs the configs \"strategy\" and \"unique_key\""));
 	dot = strchr(strategy, '.');
@@ -70,8 +70,7 @@ find_strategy_macro(const Job *job)
 static const char *
 meta_column_name(const Job *job, MetaColumn column)
 {
-	const char *name = dict_get_str(dict_get(job->node->config, "snapshot_meta_column_names"),
-									meta_column_names[column]);
+	const char *name = dict_get_str(job->node->config.meta_column_names, meta_column_names[column]);
 
 	return name != NULL ? name : meta_column_names[column];
 }
@@ -125,12 +124,11 @@ call_strategy(Job *job)
 }
 
 static HardDeletes
-hard_deletes_of(const Value *strategy, const Value *config)
+hard_deletes_of(const Value *strategy, const NodeConfig *config)
 {
 	const char *name = dict_get_str(strategy, "hard_deletes");
 
-	if (dict_get_str(config, "hard_deletes") != NULL &&
-		dict_get_str(config, "invalidate_hard_deletes") != NULL)
+	if (config->hard_deletes != NULL && config->invalidate_hard_deletes != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot have both hard_deletes and invalidate_hard_deletes"));
 	if (name == NULL)
@@ -149,11 +147,10 @@ hard_deletes_of(const Value *strategy, const Value *config)
 static SnapshotPlan
 plan_snapshot(const Job *job, const Value *strategy)
 {
-	const Value *config = job->node->config;
-	const Value *valid_to_current = dict_get(config, "dbt_valid_to_current");
+	const NodeConfig *config = &job->node->config;
 	SnapshotPlan plan = {
 		.table = engine_quote_relation(job->engine, &job->target),
-		.valid_to_current = value_is_true(valid_to_current) ? value_str(valid_to_current) : NULL,
+		.valid_to_current = config->valid_to_current,
 		.hard_deletes = hard_deletes_of(strategy, config),
 		.updated_at = dict_get_str(strategy, "updated_at"),
 		.scd_id = dict_get_str(strategy, "scd_id"),
@@ -349,7 +346,7 @@ supersede(Job *job, const SnapshotPlan *plan, const char *query, bool should_add
 	batch->columns = list_copy_tail(batch->columns, list_length(plan->key));
 	if (batch->rows > 0 && should_add)
 		append.columns =
-			column_names(schema_change_apply(engine, &job->target, batch, growing_columns));
+			column_names(schema_change_apply(job->build, &job->target, batch, growing_columns));
 	if (batch->rows > 0)
 		end_versions(job, plan, batch);
 	if (append.columns != NIL)
@@ -367,7 +364,7 @@ update_snapshot(Job *job, SnapshotPlan *plan, const Value *key)
 
 	plan_time(job, plan);
 	source = incremental_stage(job, job->sql, NULL);
-	schema_change_apply(engine, &job->target, source, growing_columns);
+	schema_change_apply(job->build, &job->target, source, growing_columns);
 	plan_source(job, plan, source, key);
 	check_source_rows(engine, plan, plan->source);
 	plan_matching(engine, plan, column_names(source->columns));

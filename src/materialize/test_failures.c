@@ -3,9 +3,9 @@
 
 #include "mb/pg_wchar.h"
 
+#include "backend/held_rows.h"
 #include "engine/batch.h"
-#include "engine/postgres/failing_rows.h"
-#include "engine/transaction.h"
+#include "materialize/dependents.h"
 #include "materialize/ownership.h"
 #include "materialize/test_failures.h"
 
@@ -84,7 +84,7 @@ const char *
 failures_sample(Engine *engine, const char *query)
 {
 	Sample sample = {engine, query};
-	const ErrorData *error = transaction_try(take_sample, &sample);
+	const ErrorData *error = engine_try(engine, take_sample, &sample);
 
 	if (error != NULL)
 		ereport(WARNING, errcode(error->sqlerrcode),
@@ -92,20 +92,10 @@ failures_sample(Engine *engine, const char *query)
 	return sample.json;
 }
 
-bool
-failures_are_stored(const ProjectNode *test)
-{
-	const char *kind = dict_get_str(test->config, "store_failures_as");
-
-	if (kind != NULL)
-		return strcmp(kind, "ephemeral") != 0;
-	return dict_get_bool(test->config, "store_failures", false);
-}
-
 static RelationKind
 stored_kind(const ProjectNode *test)
 {
-	const char *kind = dict_get_str(test->config, "store_failures_as");
+	const char *kind = test->config.store_failures_as;
 
 	if (kind == NULL || strcmp(kind, "table") == 0)
 		return RELATION_TABLE;
@@ -122,7 +112,7 @@ create_relation(const Build *build, const ProjectNode *test, RelationKind kind, 
 {
 	Engine *engine = build->project->invocation->engine;
 	const EngineMethods *methods = engine->methods;
-	const char *configured = dict_get_str(test->config, "schema");
+	const char *configured = test->config.schema;
 	bool shares_schema = configured == NULL || strcmp(configured, AUDIT_SCHEMA) != 0;
 	TableSpec spec = {.name = test->relation, .query = query};
 	Job job = {
@@ -137,11 +127,11 @@ create_relation(const Build *build, const ProjectNode *test, RelationKind kind, 
 		ownership_check_replacement(&job, &spec);
 	}
 	if (job.existing != kind)
-		methods->drop(engine, &spec.name);
+		dependents_drop_relation(build, &spec.name);
 	if (kind == RELATION_VIEW)
-		methods->create_view(engine, &spec);
+		dependents_restore(build, methods->create_view(engine, &spec));
 	else
-		methods->publish(engine, methods->create_table(engine, &spec));
+		dependents_restore(build, methods->publish(engine, methods->create_table(engine, &spec)));
 	if (shares_schema)
 		ownership_take(&job);
 }
@@ -171,23 +161,6 @@ failures_expect(const Build *build, const ProjectNode *test)
 	return pending;
 }
 
-static const char *
-empty_query(const Engine *engine, const List *columns)
-{
-	StringInfoData list;
-	ListCell *cell;
-
-	initStringInfo(&list);
-	foreach (cell, columns)
-	{
-		const ColumnInfo *column = lfirst(cell);
-
-		appendStringInfo(&list, "%scast(null as %s) as %s", list.len > 0 ? ", " : "", column->type,
-						 engine_quote_identifier(engine, column->name));
-	}
-	return psprintf("select %s limit 0", list.data);
-}
-
 const char *
 failures_hold(PendingFailures *pending, const char *query)
 {
@@ -199,9 +172,9 @@ failures_hold(PendingFailures *pending, const char *query)
 	query = with_distinct_columns(engine, query);
 	pending->staged =
 		engine->methods->batch->stage(engine, &(TableSpec){pending->test->relation, query}, NULL);
-	held_rows_fill(pending->rows, engine, &pending->staged->name);
+	held_rows_fill(pending->rows, engine_quote_relation(engine, &pending->staged->name));
 	pending->empty_query =
-		MemoryContextStrdup(pending->memory, empty_query(engine, pending->staged->columns));
+		MemoryContextStrdup(pending->memory, engine_empty_query(engine, pending->staged->columns));
 	pending->query = MemoryContextStrdup(pending->memory, query);
 	return query_of(engine, &pending->staged->name);
 }
@@ -226,13 +199,14 @@ store_held(void *arg)
 		return;
 	}
 	create_relation(pending->build, test, RELATION_TABLE, pending->empty_query);
-	held_rows_insert(pending->rows, pending->engine, &test->relation);
+	held_rows_insert(pending->rows, engine_quote_relation(pending->engine, &test->relation));
 }
 
 ErrorData *
 failures_store_held(PendingFailures *pending)
 {
-	ErrorData *error = pending->query != NULL ? transaction_try(store_held, pending) : NULL;
+	ErrorData *error =
+		pending->query != NULL ? engine_try(pending->engine, store_held, pending) : NULL;
 
 	held_rows_release(pending->rows);
 	return error;

@@ -7,8 +7,6 @@
 /* Gives NULL, and a warning, if the rows cannot be read: the test's verdict stands. */
 extern const char *failures_sample(Engine *engine, const char *query);
 
-extern bool failures_are_stored(const ProjectNode *test);
-
 /* Stores the query's rows in the test's relation. Returns a query that reads them. */
 extern const char *failures_store(const Build *build, const ProjectNode *test, const char *query);
 

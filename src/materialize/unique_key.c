@@ -124,14 +124,14 @@ unique_key_check(const List *key, const List *columns)
 static bool
 is_proved_unique(Engine *engine, const char *table, const char *key)
 {
-	Inquiry inquiry = {
+	TestQuery test_query = {
 		.query = psprintf("select 1 from %s group by %s having count(*) > 1", table, key),
 		.test_id = "the unique_key",
 	};
 
 	if (engine->methods->shortcuts != NULL)
-		engine->methods->shortcuts->prove_empty(engine, list_make1(&inquiry));
-	return inquiry.stand_in != NULL;
+		engine->methods->shortcuts->prove_empty(engine, list_make1(&test_query));
+	return test_query.empty_query != NULL;
 }
 
 const char *

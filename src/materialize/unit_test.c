@@ -53,7 +53,8 @@ input_columns(const Project *project, const ProjectNode *node, const char *label
 	List *columns = NIL;
 
 	if (!node_is_ephemeral(node))
-		columns = engine->methods->describe(engine, relation_name(compile_relation(project, node)));
+		columns =
+			engine->methods->describe(engine, relation_name(resolver_relation(project, node)));
 	if (columns == NIL && node->type == RESOURCE_MODEL)
 		columns =
 			engine->methods->describe_query(engine, compile_node(compiler_create(project, node)));

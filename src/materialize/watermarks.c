@@ -37,7 +37,7 @@ columns_resumed_from(const Job *job, const char *query)
 {
 	Engine *engine = job->engine;
 
-	return engine->methods->batch->find_watermarks(engine, query, &job->target, false)->inputs;
+	return engine->methods->batch->find_watermarks(engine, query, &job->target)->inputs;
 }
 
 List *

@@ -141,7 +141,7 @@ constraints_add_dependencies(Draft *model)
 void
 constraints_check_contract(const ProjectNode *model)
 {
-	const char *on_change = dict_get_str(model->config, "on_schema_change");
+	const char *on_change = dict_get_str(model->config_dict, "on_schema_change");
 
 	if (list_length(constraints_of_type(model, "primary_key")) > 1)
 		ereport(
@@ -149,7 +149,7 @@ constraints_check_contract(const ProjectNode *model)
 			errmsg("a model can have only one primary key constraint"),
 			errhint("Declare a key of several columns once, under the model's \"constraints\"."));
 
-	if (!dict_get_bool(dict_get(model->config, "contract"), "enforced", false))
+	if (!dict_get_bool(dict_get(model->config_dict, "contract"), "enforced", false))
 		return;
 	if (((const Draft *) model)->document != NULL &&
 		dict_count(dict_get(model->fields, "columns")) == 0)

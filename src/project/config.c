@@ -439,7 +439,7 @@ config_merged(Parser *parser, const Draft *draft)
 Value *
 config_without_defaults(const Draft *draft)
 {
-	const Value *config = draft->node.config;
+	const Value *config = draft->node.config_dict;
 	const Value *defaults = parser_constant(draft->file->package->settings->parser,
 											type_configs[draft->node.type].defaults);
 	Value *result = value_dict();
@@ -486,7 +486,7 @@ check_snapshot(const Value *config)
 void
 config_check(Document *document, const ProjectNode *node)
 {
-	const Value *config = node->config;
+	const Value *config = node->config_dict;
 
 	if (node_has_type(node, SEEDS | SNAPSHOTS | TESTS))
 		document_check_field(document,

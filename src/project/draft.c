@@ -160,7 +160,21 @@ node_materialization(const ProjectNode *node)
 {
 	if (!node_has_type(node, TYPES_BUILT | TYPE_BIT(RESOURCE_TEST)))
 		return NULL;
-	return dict_get_str(node->config, "materialized");
+	return dict_get_str(node->config_dict, "materialized");
+}
+
+bool
+node_is_materialized_as(const ProjectNode *node, const char *name)
+{
+	return node_materialization(node) != NULL && strcmp(node_materialization(node), name) == 0;
+}
+
+bool
+node_is_fully_refreshed(const Project *project, const ProjectNode *node)
+{
+	const Value *own = node->config.full_refresh;
+
+	return own != NULL ? value_is_true(own) : project->invocation->options->full_refresh;
 }
 
 bool

@@ -133,8 +133,8 @@ make_model(void *state)
 	const FirstPass *pass = state;
 	MemoryContext caller = MemoryContextSwitchTo(pass->parser->kept);
 
-	if (pass->draft->node.config == NULL)
-		pass->draft->node.config = config_merged(pass->parser, pass->draft);
+	if (pass->draft->node.config_dict == NULL)
+		pass->draft->node.config_dict = config_merged(pass->parser, pass->draft);
 	MemoryContextSwitchTo(caller);
 	return manifest_model(pass->parser->project, &pass->draft->node);
 }
@@ -214,7 +214,7 @@ render_code_within_limits(FirstPass *pass)
 static void
 render_hooks(FirstPass *pass, const char *key)
 {
-	const Value *hooks = dict_get(pass->draft->node.config, key);
+	const Value *hooks = dict_get(pass->draft->node.config_dict, key);
 
 	for (int i = 0; i < hooks->list.count; i++)
 	{
@@ -232,15 +232,16 @@ settle_config(Parser *parser, Draft *draft)
 {
 	ProjectNode *node = &draft->node;
 
-	node->config = config_merged(parser, draft);
-	draft->is_enabled = dict_get_bool(node->config, "enabled", true);
-	draft_add_tags(draft, value_strings(dict_get(node->config, "tags")));
+	node->config_dict = config_merged(parser, draft);
+	node->config = node_config_read(node->config_dict);
+	draft->is_enabled = dict_get_bool(node->config_dict, "enabled", true);
+	draft_add_tags(draft, value_strings(dict_get(node->config_dict, "tags")));
 	if (node->type == RESOURCE_SOURCE)
 		source_settle(parser, draft);
 
 	for (int i = 0; i < lengthof(mirrored_keys); i++)
 	{
-		Value *setting = dict_get(node->config, mirrored_keys[i]);
+		Value *setting = dict_get(node->config_dict, mirrored_keys[i]);
 
 		if (setting != NULL && dict_get(node->fields, mirrored_keys[i]) != NULL)
 			dict_set(node->fields, mirrored_keys[i], setting);

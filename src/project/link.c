@@ -148,7 +148,7 @@ link_draft(const Parser *parser, Draft *draft, ErrorPlace *place)
 		add_node(project, &draft->node, parents);
 	else
 	{
-		dict_set(draft->node.config, "enabled", value_bool(false));
+		dict_set(draft->node.config_dict, "enabled", value_bool(false));
 		project->disabled = lappend(project->disabled, draft);
 	}
 	list_free(parents);

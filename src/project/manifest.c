@@ -148,7 +148,7 @@ node_to_value(const Project *project, const ProjectNode *node)
 	dict_set_str(result, "unique_id", node->unique_id);
 	dict_set(result, "fqn", value_string_list(node->fqn));
 	dict_set(result, "tags", value_string_list(node->tags));
-	dict_set(result, "config", value_copy(node->config));
+	dict_set(result, "config", value_copy(node->config_dict));
 	dict_set(result, "unrendered_config", config_without_defaults(draft));
 
 	if (node_has_type(node, TYPES_WITH_CODE | TYPE_BIT(RESOURCE_SOURCE)))

@@ -101,13 +101,13 @@ static const char *
 name_part(const Parser *parser, const ProjectNode *node, NamePart part)
 {
 	const Project *project = parser->project;
-	const char *custom = dict_get_str(node->config, name_parts[part].key);
+	const char *custom = dict_get_str(node->config_dict, name_parts[part].key);
 	const char *snapshot_key = name_parts[part].snapshot_key;
 	const char *name;
 
 	if (node->type == RESOURCE_SNAPSHOT && snapshot_key != NULL &&
-		value_is_true(dict_get(node->config, snapshot_key)))
-		return dict_get_str(node->config, snapshot_key);
+		value_is_true(dict_get(node->config_dict, snapshot_key)))
+		return dict_get_str(node->config_dict, snapshot_key);
 
 	MemoryContextSwitchTo(parser->scratch);
 	if (parser->custom_name_parts & (1 << part))
@@ -140,12 +140,12 @@ naming_assign(Parser *parser, Draft *draft)
 
 	node->relation.schema = name_part(parser, node, PART_SCHEMA);
 	node->relation.identifier = name_part(parser, node, PART_ALIAS);
-	if (engine->server != NULL && database[0] != '\0')
+	if (!engine->traits->is_local && database[0] != '\0')
 		node->relation.database = database;
-	if (engine->server != NULL || node->quoting != NULL)
+	if (!engine->traits->is_local || node->quoting != NULL)
 		fold_unquoted_parts(parser->project, node);
 
-	if (engine->server == NULL && draft->is_enabled && !parser->has_moved_database &&
+	if (engine->traits->is_local && draft->is_enabled && !parser->has_moved_database &&
 		database[0] != '\0' && strcmp(database, engine->database) != 0)
 	{
 		parser->has_moved_database = true;
@@ -160,8 +160,8 @@ naming_assign(Parser *parser, Draft *draft)
 bool
 node_has_relation(const ProjectNode *node)
 {
-	return node_is_relational(node) ||
-		   (node->type == RESOURCE_TEST && dict_get_bool(node->config, "store_failures", false));
+	return node_is_relational(node) || (node->type == RESOURCE_TEST &&
+										dict_get_bool(node->config_dict, "store_failures", false));
 }
 
 static void
@@ -173,7 +173,7 @@ check_identifier(const Engine *engine, const char *what, const char *identifier)
 		ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
 				errmsg("%s name \"%s\" is longer than %d bytes", what, identifier,
 					   engine->traits->name_bytes),
-				engine->server == NULL
+				engine->traits->is_local
 					? errdetail("It has %zu bytes, and PostgreSQL would cut it short.",
 								strlen(identifier))
 					: 0);

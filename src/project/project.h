@@ -4,6 +4,7 @@
 
 #include "base/report.h"
 #include "context/context.h"
+#include "project/node_config.h"
 
 typedef enum ResourceType
 {
@@ -39,7 +40,8 @@ typedef struct ProjectNode
 	const JinjaTemplate *template; /* NULL if there is nothing to render */
 
 	/* Merged and with dbt's defaults, spelled as in its manifest ("pre-hook"). */
-	Value *config;
+	Value *config_dict;
+	NodeConfig config;
 
 	/*
 	 * The node's other fields in dbt's manifest, under the names they have there:
@@ -119,7 +121,11 @@ extern const char *macro_unique_id(const Macro *macro);
 
 extern const char *resource_type_name(ResourceType type);
 extern const char *node_materialization(const ProjectNode *node); /* or NULL */
+extern bool node_is_materialized_as(const ProjectNode *node, const char *name);
 extern bool node_is_ephemeral(const ProjectNode *node);
+
+/* By its config, or else the run's option. */
+extern bool node_is_fully_refreshed(const Project *project, const ProjectNode *node);
 
 /* Its name, with what tells it from others of that name: "shop.orders", "orders.v2". */
 extern const char *node_search_name(const ProjectNode *node);

@@ -243,7 +243,7 @@ source_read(Document *document, ResourceType type, Value *entry)
 void
 source_settle(Parser *parser, Draft *draft)
 {
-	Value *config = draft->node.config;
+	Value *config = draft->node.config_dict;
 	Value *freshness = dict_get(config, "freshness");
 
 	check_freshness(draft->document, freshness);

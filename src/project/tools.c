@@ -71,24 +71,6 @@ path_stem(const char *path)
 	return dot != NULL ? pnstrdup(name, dot - name) : pstrdup(name);
 }
 
-/* Whether word is in a list such as "a, b". */
-bool
-words_contain(const char *list, const char *word)
-{
-	size_t length = strlen(word);
-
-	while (*list != '\0')
-	{
-		size_t item_length = strcspn(list, ",");
-
-		if (item_length == length && strncmp(list, word, length) == 0)
-			return true;
-		list += item_length;
-		list += strspn(list, ", ");
-	}
-	return false;
-}
-
 /* The text of a key that is set and not empty. */
 const char *
 text_or(const Value *dict, const char *key, const char *otherwise)

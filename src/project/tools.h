@@ -3,6 +3,7 @@
 #define TRANSFORMER_PROJECT_TOOLS_H
 
 #include "base/value.h"
+#include "base/words.h"
 
 /* A registry is a dict from names to lists of pointers. */
 extern void registry_add(Value *registry, const char *name, const void *item);
@@ -15,7 +16,6 @@ extern const char *text_or(const Value *dict, const char *key, const char *other
 extern char *text_strip(const char *text);
 extern bool text_is_call_of(const char *text, const char *functions);
 extern List *texts_sorted_distinct(List *texts);
-extern bool words_contain(const char *list, const char *word);
 extern List *path_parts(const char *path);
 extern char *path_stem(const char *path);
 

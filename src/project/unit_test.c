@@ -230,7 +230,7 @@ seed_rows(const Project *project, const ProjectNode *test, const char *input)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("input %s has no rows, and is not a seed", input),
 				errhint("Write \"rows: []\" for an empty input."));
-	return read_csv(seed->raw_code, dict_get_str(seed->config, "delimiter")[0]);
+	return read_csv(seed->raw_code, dict_get_str(seed->config_dict, "delimiter")[0]);
 }
 
 /* Without the override the test would depend on whether the model has been built. */

@@ -1,7 +1,10 @@
 /* Foreign tables that stand for remote relations. */
 #include "postgres.h"
 
+#include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/relation.h"
+#include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_foreign_server.h"
 #include "executor/spi.h"
@@ -349,4 +352,24 @@ remote_table_ensure(RemoteConnection *connection, const RemoteName *remote, cons
 		else
 			run(sql);
 	}
+}
+
+char *
+remote_server_find(const char *name)
+{
+	Relation catalog = table_open(ForeignServerRelationId, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 0, NULL);
+	char *found = NULL;
+	HeapTuple tuple;
+
+	while (found == NULL && HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_foreign_server server = (Form_pg_foreign_server) GETSTRUCT(tuple);
+
+		if (pg_strcasecmp(NameStr(server->srvname), name) == 0)
+			found = pstrdup(NameStr(server->srvname));
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return found;
 }

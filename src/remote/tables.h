@@ -13,6 +13,9 @@ typedef void (*ColumnChanger)(void *state, Oid relid, const List *columns, const
  */
 extern RemoteName *remote_find_relation(RemoteConnection *connection, const RemoteName *written);
 
+/* The stored name of a foreign server with this name in any letter case, or NULL. */
+extern char *remote_server_find(const char *name);
+
 /* What a remote name is called here: Snowflake's ORDERS is orders. */
 extern char *remote_local_name(const RemoteConnection *connection, const char *name);
 

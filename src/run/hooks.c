@@ -3,10 +3,10 @@
 
 #include "miscadmin.h"
 
+#include "backend/transaction.h"
 #include "catalog/history.h"
 #include "compile/compile.h"
 #include "context/record.h"
-#include "engine/transaction.h"
 #include "materialize/makers.h"
 #include "run/hooks.h"
 
@@ -211,7 +211,7 @@ run_hook(Hook *hook)
 	ErrorData *error;
 
 	node_place_push(&place, node);
-	error = transaction_try_outside(execute_hook, hook);
+	error = engine_try_outside(hook->project->invocation->engine, execute_hook, hook);
 	error_place_pop(&place);
 
 	if (error != NULL)

@@ -5,11 +5,11 @@
 #include "miscadmin.h"
 #include "tcop/utility.h"
 
+#include "backend/transaction.h"
 #include "base/client.h"
 #include "base/messages.h"
 #include "catalog/history.h"
 #include "catalog/recall.h"
-#include "engine/transaction.h"
 #include "run/caller.h"
 #include "run/commands.h"
 #include "run/deploy.h"

@@ -1,14 +1,14 @@
 /* The steps that begin and finish a run. */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 
+#include "backend/locks.h"
+#include "backend/transaction.h"
 #include "base/messages.h"
 #include "catalog/history.h"
-#include "compile/compile.h"
 #include "context/relation.h"
-#include "engine/transaction.h"
-#include "materialize/test_failures.h"
 #include "run/deploy.h"
 #include "run/fresher.h"
 #include "run/hooks.h"
@@ -39,7 +39,7 @@ create_schemas(const Workspace *workspace)
 
 		CHECK_FOR_INTERRUPTS();
 		if ((node_is_relational(node) ||
-			 (node->type == RESOURCE_TEST && failures_are_stored(node))) &&
+			 (node->type == RESOURCE_TEST && node->config.stores_failures)) &&
 			dict_get(first_nodes, name) == NULL)
 			dict_set(first_nodes, name, value_int(node->index));
 	}
@@ -87,7 +87,8 @@ refresh_sources(void *arg)
 	const Run *run = arg;
 	const Project *project = run->workspace->project;
 
-	compile_refresh_sources(project, nodes_from_ids(project, project->invocation->selected));
+	materialize_foreign_sources(&run->workspace->build,
+								nodes_from_ids(project, project->invocation->selected));
 	save_run_warnings(run->outcome);
 }
 
@@ -119,20 +120,36 @@ run_hooks(const Run *run, const List *hooks, int64 ended_run_id)
 	const Workspace *workspace = run->workspace;
 
 	messages_attribute(hooks, NULL);
-	if (workspace->invocation.selected->list.count > 0)
-		outcome_record(run->outcome, workspace, hooks_run(&workspace->build, hooks, ended_run_id));
+	if (workspace->invocation.selected->list.count == 0)
+		return;
+	engine_begin_session(workspace->invocation.engine);
+	outcome_record(run->outcome, workspace, hooks_run(&workspace->build, hooks, ended_run_id));
+	engine_end_session(workspace->invocation.engine);
+}
+
+/* In the caller's transaction, every node's locks last until its end. */
+static void
+require_lock_room(const Workspace *workspace)
+{
+	List *relids = NIL;
+	ListCell *cell;
+
+	foreach (cell, nodes_from_ids(workspace->project, workspace->invocation.selected))
+		if (node_is_relational(lfirst(cell)))
+			relids = lappend_oid(relids,
+								 backend_relation_oid(&((ProjectNode *) lfirst(cell))->relation));
+	backend_require_lock_room(relids);
 }
 
 void
 lifecycle_begin(const Workspace *workspace, StepOutcome *outcome)
 {
-	Engine *engine = workspace->invocation.engine;
 	Run run = {workspace, outcome};
 
+	if (IsTransactionState() && workspace->invocation.engine->traits->is_local)
+		require_lock_room(workspace);
 	transaction_run(open_run, &run);
 	run_hooks(&run, workspace->project->start_hooks, 0);
-	if (engine->methods->end_step != NULL)
-		engine->methods->end_step(engine);
 	transaction_run(refresh_sources, &run);
 }
 

@@ -4,11 +4,11 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "backend/transaction.h"
 #include "catalog/history.h"
 #include "compile/compile.h"
-#include "engine/transaction.h"
+#include "materialize/dependents.h"
 #include "materialize/ownership.h"
-#include "materialize/test_failures.h"
 #include "run/commands.h"
 #include "run/lock.h"
 #include "run/orphans.h"
@@ -22,7 +22,7 @@ typedef struct Orphan
 static Value *
 name_in_catalog(const Engine *engine, const RelationName *name)
 {
-	return value_string_list(list_make3(engine->server != NULL ? pstrdup(name->database) : "",
+	return value_string_list(list_make3(!engine->traits->is_local ? pstrdup(name->database) : "",
 										pstrdup(name->schema), pstrdup(name->identifier)));
 }
 
@@ -45,8 +45,8 @@ orphans_mark(const Workspace *workspace)
 
 		CHECK_FOR_INTERRUPTS();
 		if (node_is_relational(node) ||
-			(node->type == RESOURCE_TEST && failures_are_stored(node)) ||
-			(node->type == RESOURCE_SOURCE && compile_find_source(project, node, &name)))
+			(node->type == RESOURCE_TEST && node->config.stores_failures) ||
+			(node->type == RESOURCE_SOURCE && resolver_find_source(project, node, &name)))
 			value_append(current, name_in_catalog(engine, &name));
 	}
 	foreach (cell, project->disabled)
@@ -71,9 +71,8 @@ static void
 drop_orphan(void *arg)
 {
 	const Orphan *orphan = arg;
-	Engine *engine = orphan->workspace->invocation.engine;
 
-	engine->methods->drop(engine, &orphan->name);
+	dependents_drop_unused_relation(&orphan->workspace->build, &orphan->name);
 	forget_orphan(orphan);
 }
 
@@ -171,8 +170,6 @@ command_drop_orphans(const Value *arguments)
 		}
 	}
 
-	/* A model's view that still reads an orphan must stop the drop, as any other view does. */
-	engine->view_owner = (ViewOwner){0};
 	drop_all(orphans);
 	return dropped;
 }

@@ -4,11 +4,11 @@
 #include "access/xact.h"
 #include "utils/guc.h"
 
+#include "backend/transaction.h"
 #include "base/fields.h"
 #include "base/json.h"
 #include "catalog/history.h"
 #include "catalog/sources.h"
-#include "engine/transaction.h"
 #include "run/events.h"
 #include "run/outcome.h"
 

@@ -10,11 +10,11 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "backend/transaction.h"
 #include "base/json.h"
 #include "base/messages.h"
 #include "base/secrets.h"
 #include "catalog/history.h"
-#include "engine/transaction.h"
 #include "run/pool.h"
 #include "run/progress.h"
 #include "run/refusal.h"

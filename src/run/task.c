@@ -43,9 +43,8 @@ result_to_retry(const List *results, int retries)
 	foreach (cell, results)
 	{
 		const NodeResult *result = lfirst(cell);
-		const Value *allowed = dict_get(result->node->config, "retries");
 
-		if (result->is_retryable && value_is(allowed, VALUE_INT) && retries < allowed->integer)
+		if (result->is_retryable && retries < result->node->config.retries)
 			return result;
 	}
 	return NULL;
@@ -59,12 +58,14 @@ task_run(const Build *build, const List *nodes)
 
 	for (int retries = 0;; retries++)
 	{
-		List *results = run_once(build, nodes);
-		const NodeResult *failure = result_to_retry(results, retries);
+		List *results;
+		const NodeResult *failure;
 		const char *cause;
 
-		if (engine->methods->end_step != NULL)
-			engine->methods->end_step(engine);
+		engine_begin_session(engine);
+		results = run_once(build, nodes);
+		engine_end_session(engine);
+		failure = result_to_retry(results, retries);
 		if (failure == NULL)
 			return results;
 		cause = secrets_mask(failure->message);

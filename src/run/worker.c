@@ -16,11 +16,11 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "backend/transaction.h"
 #include "base/json.h"
 #include "base/messages.h"
 #include "base/secrets.h"
 #include "catalog/query.h"
-#include "engine/transaction.h"
 #include "run/caller.h"
 #include "run/channel.h"
 #include "run/step.h"

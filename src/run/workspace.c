@@ -1,44 +1,11 @@
 /* A stored project, parsed for one command on one target. */
 #include "postgres.h"
 
-#include "utils/builtins.h"
-#include "utils/memutils.h"
-
 #include "base/json.h"
 #include "compile/compile.h"
-#include "context/relation.h"
 #include "jinja/python.h"
-#include "run/dependent_views.h"
-
-const ProjectNode *
-workspace_relation_node(Workspace *workspace, const RelationName *name)
-{
-	Value *index;
-
-	if (workspace->nodes_by_relation == NULL)
-	{
-		MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(workspace));
-		Value *nodes = value_dict();
-		ListCell *cell;
-
-		foreach (cell, workspace->project->nodes)
-		{
-			const ProjectNode *node = lfirst(cell);
-			const RelationName *own;
-
-			if (!node_is_relational(node))
-				continue;
-			own = relation_name(compile_relation(workspace->project, node));
-			dict_set(nodes, quote_qualified_identifier(own->schema, own->identifier),
-					 value_int(node->index));
-		}
-		workspace->nodes_by_relation = nodes;
-		MemoryContextSwitchTo(previous);
-	}
-	index = dict_get(workspace->nodes_by_relation,
-					 quote_qualified_identifier(name->schema, name->identifier));
-	return index != NULL ? list_nth(workspace->project->nodes, (int) index->integer) : NULL;
-}
+#include "materialize/dependents.h"
+#include "run/workspace.h"
 
 static Engine *
 open_engine(const TargetSettings *target)
@@ -57,7 +24,6 @@ workspace_create(Setup *setup, bool is_verbose)
 	Workspace *workspace = palloc0(sizeof(Workspace));
 	Engine *engine = open_engine(&setup->target);
 
-	engine->view_owner = dependent_views_owner(workspace);
 	workspace->setup = setup;
 	workspace->invocation = (Invocation){
 		.command = setup->command,
@@ -70,6 +36,9 @@ workspace_create(Setup *setup, bool is_verbose)
 		.source_settings = setup->target.sources,
 		.selected = setup->selected,
 		.engine = engine,
+		.resolver = resolver_create(),
+		.build = &workspace->build,
+		.drop_relation = dependents_drop_relation,
 	};
 
 	/* The leader and each worker parse for themselves, and must see the same time. */
@@ -101,12 +70,22 @@ void
 workspace_prepare_run(Workspace *workspace)
 {
 	Build *build = &workspace->build;
+	Value *relations = value_dict();
 	ListCell *cell;
 
 	workspace->invocation.selected = workspace->setup->selected;
 	build->store = workspace->setup->store;
 	foreach (cell, nodes_from_ids(workspace->project, workspace->setup->selected))
 		build->selected = bms_add_member(build->selected, ((ProjectNode *) lfirst(cell))->index);
+	foreach (cell, workspace->project->nodes)
+	{
+		const ProjectNode *node = lfirst(cell);
+
+		if (node_is_relational(node))
+			dict_set(relations, engine_relation_key(&node->relation),
+					 value_bool(bms_is_member(node->index, build->selected)));
+	}
+	workspace->invocation.engine->project_relations = relations;
 }
 
 Value *

@@ -11,7 +11,6 @@ typedef struct Workspace
 	Invocation invocation;
 	Build build;
 	const Project *project;
-	Value *nodes_by_relation; /* made when first needed */
 } Workspace;
 
 /* Parses the project of a completed setup. */
@@ -26,8 +25,5 @@ extern void workspace_prepare_run(Workspace *workspace);
 /* These convert between a List of nodes and a list of their unique ids. */
 extern Value *nodes_to_ids(const List *nodes);
 extern List *nodes_from_ids(const Project *project, const Value *ids);
-
-/* The node that builds this relation, or NULL. */
-extern const ProjectNode *workspace_relation_node(Workspace *workspace, const RelationName *name);
 
 #endif

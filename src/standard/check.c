@@ -4,8 +4,8 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "backend/transaction.h"
 #include "dialect/dialect.h"
-#include "engine/transaction.h"
 #include "materialize/incremental.h"
 #include "standard/rules.h"
 #include "standard/standard.h"
@@ -163,12 +163,6 @@ apply_rule(void *arg)
 
 /* The rollback also gives up locks, on which a run's workers would wait. */
 static void
-rehearse(void *trial)
-{
-	transaction_rehearse(apply_rule, trial);
-}
-
-static void
 judge(const Check *check, const ProjectNode *node, const Settings *settings)
 {
 	Subject subject = {
@@ -191,7 +185,8 @@ judge(const Check *check, const ProjectNode *node, const Settings *settings)
 		if (!rule->asks_database)
 			rule->apply(&subject);
 		else if (subject.obstacle == NULL &&
-				 (error = transaction_try(rehearse, &(Trial){rule, &subject})) != NULL)
+				 (error = engine_rehearse(check->project->invocation->engine, apply_rule,
+										  &(Trial){rule, &subject})) != NULL)
 			subject.obstacle = error->message;
 	}
 }
@@ -279,8 +274,7 @@ would_refresh_without_tag(const Project *project, const ProjectNode *node)
 	Engine *engine = project->invocation->engine;
 
 	return is_incremental_model(node) && texts_find(node->tags, "full_refresh_ok") < 0 &&
-		   dict_get_bool(node->config, "full_refresh",
-						 project->invocation->options->full_refresh) &&
+		   node_is_fully_refreshed(project, node) &&
 		   engine->methods->relation_kind(engine, &node->relation) == RELATION_TABLE;
 }
 

@@ -22,10 +22,10 @@
 #include "utils/rel.h"
 #include "utils/varlena.h"
 
+#include "backend/statement.h"
 #include "base/errors.h"
 #include "dialect/dialect.h"
 #include "dialect/helper.h"
-#include "engine/postgres/postgres_engine.h"
 #include "standard/raw_table.h"
 
 #define DAYS_AHEAD 7
@@ -92,7 +92,7 @@ partition_width_fault(Relation table)
 					  DatumGetDateADT(bounds->datums[i][0]) - 1 !=
 						  DatumGetDateADT(bounds->datums[i - 1][0]))
 			return psprintf("has more than one day in partition %s",
-							postgres_relation_sql(partitions->oids[index]));
+							backend_relation_sql(partitions->oids[index]));
 		seen = bms_add_member(seen, index);
 	}
 	return NULL;
@@ -177,7 +177,7 @@ missing_days(Oid relid, const Value *arguments)
 		if (list_length(days) > MOST_DAYS_AT_ONCE)
 			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 					errmsg("cannot add more than %d partitions to %s at once", MOST_DAYS_AT_ONCE,
-						   postgres_relation_sql(relid)),
+						   backend_relation_sql(relid)),
 					errhint("Give a shorter range in first_day and last_day."));
 	}
 	table_close(table, NoLock);
@@ -188,7 +188,7 @@ missing_days(Oid relid, const Value *arguments)
 static void
 add_partition(Oid relid, const char *owner, DateADT day)
 {
-	const char *table = postgres_relation_sql(relid);
+	const char *table = backend_relation_sql(relid);
 	Oid schema = get_rel_namespace(relid);
 	const char *partition;
 	int year;
@@ -200,11 +200,11 @@ add_partition(Oid relid, const char *owner, DateADT day)
 		get_namespace_name(schema),
 		ChooseRelationName(get_rel_name(relid), NULL,
 						   psprintf("%04d%02d%02d", year, month, day_of_month), schema, false));
-	postgres_run("CREATE TABLE %s (LIKE %s INCLUDING ALL EXCLUDING IDENTITY EXCLUDING INDEXES)",
-				 partition, table);
-	postgres_run("ALTER TABLE %s OWNER TO %s", partition, owner);
-	postgres_run("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM ('%s') TO ('%s')", table,
-				 partition, value_str(value_date(day)), value_str(value_date(day + 1)));
+	backend_run("CREATE TABLE %s (LIKE %s INCLUDING ALL EXCLUDING IDENTITY EXCLUDING INDEXES)",
+				partition, table);
+	backend_run("ALTER TABLE %s OWNER TO %s", partition, owner);
+	backend_run("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM ('%s') TO ('%s')", table,
+				partition, value_str(value_date(day)), value_str(value_date(day + 1)));
 }
 
 /* Also those partitions that were made by hand. A foreign table can have no TRUNCATE trigger. */
@@ -214,14 +214,14 @@ guard_statements(Oid relid, const char *function)
 	ListCell *cell;
 
 	foreach (cell,
-			 postgres_read_catalog(
+			 backend_read_catalog(
 				 "SELECT c.oid::regclass FROM pg_partition_tree($1) p "
 				 "JOIN pg_class c ON c.oid = p.relid WHERE relkind <> 'f' AND NOT EXISTS ("
 				 "SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = '" STATEMENT_GUARD "')",
 				 relid))
-		postgres_run("CREATE TRIGGER " STATEMENT_GUARD " BEFORE UPDATE OR DELETE OR TRUNCATE ON %s "
-					 "EXECUTE FUNCTION %s",
-					 ((char **) lfirst(cell))[0], function);
+		backend_run("CREATE TRIGGER " STATEMENT_GUARD " BEFORE UPDATE OR DELETE OR TRUNCATE ON %s "
+					"EXECUTE FUNCTION %s",
+					((char **) lfirst(cell))[0], function);
 }
 
 /* Returns how many it added. */
@@ -232,16 +232,16 @@ add_partitions(Oid relid, const Value *arguments)
 	List *days;
 	ListCell *cell;
 
-	postgres_check_owner(relid);
+	backend_check_owner(relid);
 	relation_close(relation_open(relid, ShareUpdateExclusiveLock), NoLock);
-	found = postgres_read_catalog(
+	found = backend_read_catalog(
 		"SELECT relowner::regrole, tgfoid::regprocedure FROM pg_class c "
 		"JOIN pg_trigger ON tgrelid = c.oid AND tgname = '" ROW_GUARD "' "
 		"WHERE c.oid = $1 AND pg_get_partkeydef(c.oid) = 'RANGE (etl_date)' AND NOT relispartition",
 		relid);
 	if (found == NIL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("%s is not a raw table", postgres_relation_sql(relid)),
+				errmsg("%s is not a raw table", backend_relation_sql(relid)),
 				errhint("Raw tables are made by transformer_create_raw_table()."));
 
 	days = missing_days(relid, arguments);
@@ -261,7 +261,7 @@ command_add_partitions(const Value *arguments)
 
 	if (table != NULL)
 		return value_int(add_partitions((Oid) table->integer, arguments));
-	foreach (cell, postgres_read_catalog(
+	foreach (cell, backend_read_catalog(
 					   "SELECT c.oid FROM pg_class c JOIN pg_trigger ON tgrelid = c.oid "
 					   "WHERE tgname = '" ROW_GUARD "' AND relkind = 'p' AND NOT relispartition "
 					   "AND relowner = $1 ORDER BY 1",
@@ -282,10 +282,10 @@ command_create_raw_table(const Value *arguments)
 		psprintf("CREATE TABLE %s (%s\n, " TECHNICAL_COLUMNS ") PARTITION BY RANGE (etl_date)",
 				 table, dict_get_str(arguments, "columns"));
 
-	postgres_run("%s", dialect_translate(definition, schema_name));
-	postgres_run("CREATE TRIGGER " ROW_GUARD " BEFORE UPDATE OR DELETE ON %s "
-				 "FOR EACH ROW EXECUTE FUNCTION %s()",
-				 table, helper_require(&refusal, schema_name));
+	backend_run("%s", dialect_translate(definition, schema_name));
+	backend_run("CREATE TRIGGER " ROW_GUARD " BEFORE UPDATE OR DELETE ON %s "
+				"FOR EACH ROW EXECUTE FUNCTION %s()",
+				table, helper_require(&refusal, schema_name));
 	add_partitions(get_relname_relid(name->relname, schema), arguments);
 	return value_string(table);
 }

@@ -83,8 +83,10 @@ column_name(const char *sql)
 void
 rule_merge_key(Subject *subject)
 {
-	const char *strategy = text_or(subject->node->config, "incremental_strategy", "");
-	List *key = value_strings(dict_get(subject->node->config, "unique_key"));
+	const char *strategy = subject->node->config.incremental_strategy != NULL
+							   ? subject->node->config.incremental_strategy
+							   : "";
+	List *key = value_strings(subject->node->config.unique_key);
 
 	if (subject_is_in(subject, LAYER_STG) && subject_is_incremental(subject) &&
 		(strcmp(strategy, "merge") != 0 || list_length(key) != 1 ||

@@ -5,9 +5,9 @@
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"
 
+#include "backend/relation.h"
 #include "compile/compile.h"
 #include "context/relation.h"
-#include "engine/postgres/postgres_engine.h"
 #include "project/tools.h"
 #include "standard/raw_table.h"
 #include "standard/rules.h"
@@ -34,7 +34,7 @@ static const struct
 static const RelationName *
 locate(const Subject *subject)
 {
-	return relation_name(compile_relation(subject->project, subject->node));
+	return relation_name(resolver_relation(subject->project, subject->node));
 }
 
 /* InvalidOid if it is absent, or if its rows are in another database, whose layout we cannot see.
@@ -44,9 +44,9 @@ local_relation(const Subject *subject)
 {
 	Oid relid;
 
-	if (strcmp(subject->project->invocation->engine->methods->type, "postgres") != 0)
+	if (!subject->project->invocation->engine->traits->is_local)
 		return InvalidOid;
-	relid = postgres_relation_oid(locate(subject));
+	relid = backend_relation_oid(locate(subject));
 	return get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE ? relid : InvalidOid;
 }
 

@@ -3,82 +3,23 @@
 
 #include <math.h>
 
-#include "nodes/nodeFuncs.h"
-
+#include "analyze/constructs.h"
+#include "analyze/window.h"
 #include "context/relation.h"
-#include "dialect/dialect.h"
 #include "materialize/job.h"
 #include "project/tools.h"
 #include "standard/rules.h"
-#include "standard/window.h"
 
-/* What a model does, apart from looking up where to resume. */
-typedef struct Constructs
-{
-	const RelationName *table;
-	List *ctes;
-	bool has_row_number;
-	bool has_join;
-	bool has_aggregate;
-} Constructs;
-
-/* Unnesting a value of the row, or fetching the window's bound, joins nothing. */
-static bool
-brings_rows(const Constructs *found, const Node *item)
-{
-	return !IsA(item, RangeFunction) && !IsA(item, RangeTableFunc) &&
-		   !item_reads_only(item, found->ctes, found->table);
-}
-
-static void
-note_select(Constructs *found, const SelectStmt *select)
-{
-	int inputs = 0;
-	ListCell *cell;
-
-	foreach (cell, select->fromClause)
-		inputs += brings_rows(found, lfirst(cell));
-	found->has_join |= inputs > 1;
-	found->has_aggregate |= select->groupClause != NIL || select->havingClause != NULL;
-}
-
-/* An inlined ephemeral model is judged in its own right. */
-static bool
-note_constructs(Node *node, void *context)
-{
-	Constructs *found = context;
-
-	if (node == NULL || query_reads_only(node, found->table) ||
-		(IsA(node, CommonTableExpr) && strncmp(((CommonTableExpr *) node)->ctename,
-											   EPHEMERAL_PREFIX, strlen(EPHEMERAL_PREFIX)) == 0))
-		return false;
-	if (IsA(node, SelectStmt))
-		note_select(found, (SelectStmt *) node);
-	else if (IsA(node, JoinExpr))
-		found->has_join |= brings_rows(found, ((JoinExpr *) node)->larg) &&
-						   brings_rows(found, ((JoinExpr *) node)->rarg);
-	else if (IsA(node, FuncCall) && ((FuncCall *) node)->over != NULL)
-		found->has_row_number |=
-			strcmp(strVal(llast(((FuncCall *) node)->funcname)), "row_number") == 0;
-	else if (IsA(node, FuncCall))
-		found->has_aggregate |= dialect_is_aggregate((FuncCall *) node);
-	return raw_expression_tree_walker(node, note_constructs, found);
-}
-
-/* In both forms of an incremental model. */
+/* In both forms of an incremental model. An inlined ephemeral model is judged by itself. */
 static Constructs
 find_constructs(Subject *subject)
 {
-	Constructs found = {.table = &subject->node->relation};
+	Constructs found = {0};
 
 	for (int is_incremental = 0; is_incremental <= subject_is_incremental(subject);
 		 is_incremental++)
-	{
-		SelectStmt *query = subject_query(subject, is_incremental);
-
-		found.ctes = query_ctes(query);
-		note_constructs((Node *) query, &found);
-	}
+		constructs_add(&found, subject_query(subject, is_incremental), &subject->node->relation,
+					   EPHEMERAL_PREFIX);
 	return found;
 }
 
@@ -109,16 +50,16 @@ rule_business_logic(Subject *subject)
 static Window
 microbatch_window(const ProjectNode *model)
 {
-	const Value *lookback = dict_get(model->config, "lookback");
-	const char *size = psprintf("1 %s", text_or(model->config, "batch_size", "day"));
+	const Value *lookback = model->config.lookback;
+	const char *size =
+		psprintf("1 %s", model->config.batch_size != NULL ? model->config.batch_size : "day");
 	Window window = {.days = interval_days(size, -1)};
 	ListCell *cell;
 
 	if (value_is(lookback, VALUE_INT))
 		window.days *= (double) lookback->integer;
 	foreach (cell, model->parents)
-		window.is_filtered |=
-			dict_get_str(((const ProjectNode *) lfirst(cell))->config, "event_time") != NULL;
+		window.is_filtered |= ((const ProjectNode *) lfirst(cell))->config.event_time != NULL;
 	return window;
 }
 

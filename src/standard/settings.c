@@ -329,7 +329,7 @@ declared_layer(const Settings *settings, const ProjectNode *node, const Value *k
 const Settings *
 settings_of_node(const Settings *project_settings, const ProjectNode *node)
 {
-	const Value *written = dict_get(dict_get(node->config, "meta"), SETTINGS_KEY);
+	const Value *written = dict_get(node->config.meta, SETTINGS_KEY);
 	Settings *settings = palloc(sizeof(Settings));
 	ErrorPlace place;
 

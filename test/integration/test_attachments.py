@@ -164,7 +164,8 @@ def test_a_policy_gives_way_to_its_successor(db, build, roles, kind, wrap):
 def test_what_only_a_first_build_makes_stays_until_a_full_refresh(db, build, roles):
     def files(role):
         hook = f"""{{% if not is_incremental() %}}
-            alter table {{{{ this }}}} add primary key (id); grant select on {{{{ this }}}} to {role}
+            alter table {{{{ this }}}} add primary key (id);
+            grant select on {{{{ this }}}} to {role}
             {{% endif %}}"""
         return model(KINDS["incremental"], post_hook=hook)
 
@@ -180,7 +181,8 @@ def test_what_only_a_first_build_makes_stays_until_a_full_refresh(db, build, rol
 
 def test_a_custom_materializations_grants_go_too(db, build, roles):
     macro = """{% materialization once, default %}
-        {% call statement('main') %} create table if not exists {{ this }} as {{ sql }} {% endcall %}
+        {% call statement('main') %} create table if not exists {{ this }} as {{ sql }}
+        {% endcall %}
         {{ run_hooks(post_hooks) }} {{ return({'relations': [this]}) }} {% endmaterialization %}"""
     kind = "{{ config(materialized='once') }}"
     for _ in range(2):
@@ -224,7 +226,8 @@ TIDYING = {
     "do block": (
         "select unnest(array[null, 1]) as v",
         [
-            "do $$ begin delete from p.t where v is null; alter table p.t add primary key (v); end $$"
+            "do $$ begin delete from p.t where v is null;"
+            " alter table p.t add primary key (v); end $$"
         ],
         [(1,)],
     ),

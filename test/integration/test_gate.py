@@ -15,7 +15,8 @@ COLUMNS = "table_schema = 'p' and table_name = 't' and column_name = 'ssn'"
 TESTS = {
     "function": f"select * from public.negatives('{REF}')",
     "information_schema": f"{DEPENDS} select 1 from information_schema.columns where {COLUMNS}",
-    "pg_attribute": f"select 1 from pg_attribute where attrelid = '{REF}'::regclass and attname = 'ssn'",
+    "pg_attribute": f"select 1 from pg_attribute where attrelid = '{REF}'::regclass"
+    " and attname = 'ssn'",
     "view": f"{DEPENDS} select * from public.outside where id < 0",
     "parent": f"{DEPENDS} select * from public.parent where id < 0",
     "xml": f"select 1 where query_to_xml('table {REF}', true, true, '')::text like '%-1%'",
@@ -80,7 +81,7 @@ def test_readers_do_not_wait_for_a_test_that_names_its_table(db):
 )
 def test_tests_run_again_on_what_a_hook_writes_after_the_commit(db, build, hook):
     files = {
-        "models/t.sql": f"{{{{ config(post_hook=after_commit({hook!r})) }}}} {TABLE} select 1 as id",
+        "models/t.sql": f"{{{{ config(post_hook=after_commit({hook!r})) }}}} {TABLE} select 1 id",
         "models/child.sql": f"table {REF}",
         "tests/positive.sql": f"select * from {REF} where id < 0",
     }

@@ -43,3 +43,28 @@ def test_a_higher_layer_may_not(tmp_path, path, header):
 def test_every_folder_is_a_layer(tmp_path):
     message = "src/extra: docs/architecture.md lacks this layer\n"
     assert check(tmp_path, {"src/extra/a.c": ""}) == (1, message)
+
+
+ENGINE = {
+    "docs/architecture.md": "| `base` |\n| `catalog` |\n| `engine` |\n| `run` |",
+    "src/engine/README.md": "| `statements` |\n| `batches` |",
+    "src/engine/postgres/statements/a.h": "",
+    "src/engine/postgres/batches/b.h": '#include "engine/postgres/statements/a.h"',
+}
+
+
+@pytest.mark.parametrize(
+    "path, complaint",
+    [
+        ("src/run/x.c", "is private to its engine"),
+        ("src/engine/remote/x.c", "is private to its engine"),
+        ("src/engine/postgres/statements/x.c", "is in batches, which is built on statements"),
+    ],
+)
+def test_an_engines_folders_are_ordered_and_private(tmp_path, path, complaint):
+    header = "engine/postgres/batches/b.h"
+    assert check(tmp_path, ENGINE) == (0, "")
+    assert check(tmp_path, ENGINE | {path: f'#include "{header}"'}) == (
+        1,
+        f"{path}:1: {header} {complaint}\n",
+    )

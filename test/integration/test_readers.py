@@ -174,3 +174,60 @@ def test_a_subscriber_gets_the_new_rows(db, new_database, key, scope):
             assert rows(subscriber) == [(1, label), (2, label)]
     finally:
         subscriber.execute(f"drop subscription {db.name}")
+
+
+INCREMENTAL = (
+    "{{ config(materialized='incremental', unique_key='id', on_schema_change='sync_all_columns') }}"
+)
+
+
+@pytest.mark.parametrize("passes", [True, False])
+@pytest.mark.parametrize(
+    "query, new_row",
+    [
+        ("select 2 as id, 5 as n, 'new' as note", (2, 5, "new")),
+        ("select 2 as id", (2,)),
+    ],
+)
+def test_readers_run_while_an_altered_incremental_model_is_tested(db, query, new_row, passes):
+    db.load("p", {"models/t.sql": INCREMENTAL + "select 1 as id, 4 as n"})
+    db.build("p")
+    blocker, reader = db.connect(), db.connect()
+    blocker.execute("select pg_advisory_lock(1)")
+    waiting_test = "select 1 from pg_advisory_xact_lock(1) s, {{ ref('t') }} where s::text = %s"
+    db.load(
+        "p",
+        {
+            "models/t.sql": INCREMENTAL + query,
+            "tests/x.sql": waiting_test % ("'no'" if passes else "''"),
+        },
+    )
+    running = in_background(db.build, "p", raise_on_failure=False)
+    reader.wait_for("select count(*) from pg_locks where locktype = 'advisory' and not granted")
+    reader.execute("set lock_timeout = '1s'; begin")
+    assert rows(reader) == [(1, 4)]
+    blocker.execute("select pg_advisory_unlock(1)")
+    if passes:
+        blocker.wait_for(WAITING_FOR_T)
+        assert rows(reader) == [(1, 4)]
+        reader.execute("commit")
+    assert running.result().status == ("success" if passes else "error")
+    assert rows(blocker)[-1] == (new_row if passes else (1, 4))
+
+
+def test_extended_statistics_are_gathered_after_the_commit(db):
+    query = "select g % 10 as a, g % {} as b from generate_series(1, 1000) g"
+    build(db, query.format(10))
+    db.execute(
+        """create function waits(n int) returns int immutable language plpgsql as
+           $$begin perform pg_advisory_xact_lock_shared(1); return n; end$$;
+           create statistics p.pairs (ndistinct) on a, b, public.waits(a) from p.t"""
+    )
+    reader = db.connect()
+    reader.execute("select pg_advisory_lock(1); set lock_timeout = '1s'")
+    running = in_background(build, db, query.format(3))
+    reader.wait_for("select count(*) from pg_locks where locktype = 'advisory' and not granted")
+    assert reader.one("select max(b) from p.t") == 2
+    reader.execute("select pg_advisory_unlock(1)")
+    assert running.result().status == "success"
+    assert '"1, 2": 30' in db.one("select n_distinct::text from pg_stats_ext")

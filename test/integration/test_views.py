@@ -17,7 +17,8 @@ ROUTED = {
     "models/between.sql": "select new as n from {{ ref('t') }}",
     "models/report.sql": "select n from {{ ref('between') }}",
 }
-PROPERTIES = """select has_table_privilege('public', oid, 'select'), obj_description(oid), reloptions
+PROPERTIES = """select has_table_privilege('public', oid, 'select'), obj_description(oid),
+    reloptions
     from pg_class where oid = 'p.report'::regclass"""
 KEPT = [(True, "kept", ["security_barrier=true"])]
 

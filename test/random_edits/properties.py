@@ -89,7 +89,7 @@ class Build:
     def remade_a_relation(self) -> bool:
         """Then the views above it may have been made again, though they were not built."""
         return any(
-            (old.oid, old.shape) != (new.oid, new.shape)
+            old.shape != new.shape
             for name, old in self.before.relations.items()
             if (new := self.after.relations.get(name)) and name in (*self.built, *self.failures)
         )
@@ -226,14 +226,12 @@ class Build:
         loses_ids = any(row["id"] not in kept_ids for row in old.rows or [])
         # A materialized view is dropped when its SQL changes, and so is a column that a hook adds.
         is_remade = is_reshaped or old.kind == "m" or any("hooked" in c for c in old.columns)
-        has_unique_index = any(index["unique"] for index in node.usable_indexes)
         obstacles = {
             "which this target did not build": self.world.is_occupied(node),
             r"view p\.m": is_remade and "selection" in self.options,
             "violates foreign key": loses_ids,
             r"outside\d+_key|must be owner of table outside|inherits from it and has rows": True,
             "outside": is_remade,
-            r"constraint outside\d+_id_fkey .* depends on index": not has_unique_index,
             "which has row security, with a view": old.has_hand_made_policy,
             "other tables inherit|violates (check|not-null)": bool(children),
             "violates (unique|check|not-null)|cannot merge": is_batch,

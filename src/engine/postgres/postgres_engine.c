@@ -1,22 +1,109 @@
 /* The engine that runs a project in this database. */
 #include "postgres.h"
 
+#include "catalog/pg_inherits.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/bounds.h"
 #include "base/schema.h"
-#include "dialect/dialect.h"
-#include "engine/batch.h"
-#include "engine/postgres/failing_rows.h"
-#include "engine/postgres/postgres_shortcuts.h"
-#include "engine/postgres/publish.h"
+#include "engine/postgres/batches/batches.h"
+#include "engine/postgres/publishing/publishing.h"
+#include "engine/postgres/scripts/scripts.h"
+#include "engine/postgres/shortcuts/shortcuts.h"
+#include "remote/tables.h"
+
+#define SAMPLE_BYTES (8 * MEGABYTE)
+
+typedef struct Transaction
+{
+	PostgresSession *session;
+	TransactionBody body;
+	void *arg;
+} Transaction;
+
+typedef struct Import
+{
+	Engine *engine;
+	List *dependents;
+} Import;
 
 typedef struct Renaming
 {
 	const char *relation;
 	const char *identifier;
 } Renaming;
+
+static void
+lock_readers_out(void *relid)
+{
+	backend_lock(*(Oid *) relid, AccessExclusiveLock);
+	(void) find_all_inheritors(*(Oid *) relid, AccessExclusiveLock, NULL);
+}
+
+/* The weaker lock is gone if the table was altered in a subtransaction that was rolled back. */
+static void
+run_and_prepare_commit(void *arg)
+{
+	const Transaction *transaction = arg;
+	PostgresSession *session = transaction->session;
+
+	transaction->body(transaction->arg);
+	if (session->depth == 1 && backend_holds_lock(session->altered, ShareRowExclusiveLock))
+		backend_with_brief_waits(session->altered, lock_readers_out, &session->altered);
+}
+
+static ErrorData *
+transact(Engine *engine, TransactionMode mode, TransactionBody body, void *arg)
+{
+	PostgresSession *session = postgres_session(engine);
+	int depth = session->depth;
+	ErrorData *error;
+
+	if (mode != TRANSACTION_KEEP)
+		return transaction_try_as(mode, body, arg);
+	session->depth++;
+	error = transaction_try(run_and_prepare_commit, &(Transaction){session, body, arg});
+	session->depth = depth;
+	return error;
+}
+
+static void
+analyze_table(void *relid)
+{
+	backend_run("ANALYZE %s", backend_relation_sql(*(Oid *) relid));
+}
+
+/* Autovacuum makes up for an ANALYZE that fails. */
+static void
+end_session(Engine *engine)
+{
+	PostgresSession *session = postgres_session(engine);
+
+	if (OidIsValid(session->to_analyze))
+		(void) transaction_try(analyze_table, &session->to_analyze);
+}
+
+static void
+alter_foreign_table(void *arg, Oid relid, const List *columns, const char *statement)
+{
+	Import *import = arg;
+
+	import->dependents = postgres_alter_columns(import->engine, relid, columns, statement);
+}
+
+static List *
+import_table(Engine *engine, const ImportedTable *table)
+{
+	const RelationName *remote = &table->remote;
+	Import import = {engine};
+
+	remote_table_ensure(remote_connect(table->server),
+						&(RemoteName){remote->database, remote->schema, remote->identifier},
+						table->name.schema, table->name.identifier, alter_foreign_table, &import);
+	return import.dependents;
+}
 
 static void
 create_schema(Engine *engine, const RelationName *schema)
@@ -29,16 +116,57 @@ attempt_to_rename(void *arg)
 {
 	const Renaming *renaming = arg;
 
-	postgres_run("ALTER TABLE %s RENAME TO %s", renaming->relation,
-				 quote_identifier(renaming->identifier));
+	backend_run("ALTER TABLE %s RENAME TO %s", renaming->relation,
+				quote_identifier(renaming->identifier));
 }
 
 static void
 rename_relation(Engine *engine, const RelationName *name, const char *identifier)
 {
-	postgres_with_brief_waits(postgres_relation_oid(name), attempt_to_rename,
-							  &(Renaming){engine_quote_relation(engine, name), identifier});
+	backend_with_brief_waits(backend_relation_oid(name), attempt_to_rename,
+							 &(Renaming){engine_quote_relation(engine, name), identifier});
 }
+
+static const char *
+sample_rows(Engine *engine, const char *query, int limit)
+{
+	/*
+	 * Materializing hides the limit from the planner, which would otherwise bet
+	 * on finding failures at once. Execution still stops at the limit.
+	 */
+	const char *sql = psprintf(
+		"with failing_rows as materialized (%s\n),\n"
+		"sample as materialized (select to_jsonb(r.*) as fields from failing_rows r limit %d)\n"
+		"select coalesce(jsonb_agg(fields), '[]')::text from (\n"
+		"  select fields, sum(pg_column_size(fields)) over (rows unbounded preceding) as bytes\n"
+		"  from sample\n"
+		") s where bytes <= %d",
+		query, limit, SAMPLE_BYTES);
+
+	return value_str(result_cell(postgres_execute(engine, sql, 1)->rows, 0, 0));
+}
+
+static const BatchMethods batch_methods = {
+	.stage = postgres_stage,
+	.stage_rows = postgres_stage_rows,
+	.discard = postgres_discard,
+	.write = postgres_write,
+	.as_stored = postgres_as_stored,
+	.null_safe_equality = postgres_null_safe_equality,
+	.row_text = postgres_row_text,
+	.values_fit = postgres_values_fit,
+	.common_type = postgres_common_type,
+	.describe_type = postgres_describe_type,
+	.change_columns = postgres_change_columns,
+	.find_watermarks = postgres_find_watermarks,
+	.evaluate_bounds = postgres_evaluate_bounds,
+	.latest_days = postgres_latest_days,
+	.hide_strays = postgres_hide_strays,
+	.drop_stored_strays = postgres_drop_stored_strays,
+	.rewind = postgres_rewind,
+	.add_indexes = postgres_add_indexes,
+	.retire_indexes = postgres_retire_indexes,
+};
 
 static const ShortcutMethods shortcut_methods = {
 	.prove_empty = postgres_prove_empty,
@@ -54,6 +182,7 @@ tokenize(const Engine *engine, const char *sql, int *count)
 }
 
 static const EngineTraits postgres_traits = {
+	.is_local = true,
 	.is_transactional = true,
 	.keeps_session = true,
 	.quotes_names = true,
@@ -67,12 +196,15 @@ static const EngineTraits postgres_traits = {
 
 static const EngineMethods postgres_methods = {
 	.type = "postgres",
+	.session_size = sizeof(PostgresSession),
+	.transact = transact,
+	.end_session = end_session,
 	.tokenize = tokenize,
 	.translate_type = dialect_translate_type,
 	.execute = postgres_execute,
 	.execute_outside_transaction = postgres_execute_outside_transaction,
 	.check_target = trust_check_target,
-	.sample_rows = failing_rows_sample,
+	.sample_rows = sample_rows,
 	.relation_kind = postgres_relation_kind,
 	.has_rows = postgres_has_rows,
 	.identify = postgres_identify,
@@ -85,9 +217,10 @@ static const EngineMethods postgres_methods = {
 	.drop = postgres_drop,
 	.create_view = postgres_create_view,
 	.create_table = postgres_create_table,
-	.preview = postgres_preview,
 	.publish = postgres_publish,
-	.finish_publishing = postgres_finish_publishing,
+	.restore = postgres_restore,
+	.restore_placeholder = postgres_restore_placeholder,
+	.import_table = import_table,
 	.hold_references = triggers_hold_references,
 	.release_references = triggers_release_references,
 	.create_materialized_view = postgres_create_materialized_view,
@@ -98,18 +231,17 @@ static const EngineMethods postgres_methods = {
 	.grant = postgres_grant,
 	.comment = postgres_comment,
 	.attachments = &postgres_attachment_methods,
-	.batch = &postgres_batch_methods,
+	.batch = &batch_methods,
 	.shortcuts = &shortcut_methods,
 };
 
 Engine *
 engine_open_postgres(const char *schema)
 {
-	PostgresEngine *postgres = palloc0(sizeof(PostgresEngine));
+	Engine *engine = palloc(sizeof(Engine));
 
-	postgres->engine.methods = &postgres_methods;
-	postgres->engine.traits = &postgres_traits;
-	postgres->engine.database = get_database_name(MyDatabaseId);
-	postgres->engine.schema = pstrdup(schema);
-	return &postgres->engine;
+	*engine = (Engine){&postgres_methods, &postgres_traits,
+					   .database = get_database_name(MyDatabaseId), .schema = pstrdup(schema)};
+	engine_begin_session(engine);
+	return engine;
 }

@@ -96,7 +96,7 @@ find_known(Engine *engine, const RelationName *name)
 	const char *quoted = engine_quote_relation(engine, name);
 	ListCell *cell;
 
-	foreach (cell, warehouse_of(engine)->known_relations)
+	foreach (cell, warehouse_session(engine)->known_relations)
 	{
 		if (strcmp(((KnownRelation *) lfirst(cell))->name, quoted) == 0)
 			return lfirst(cell);
@@ -107,12 +107,12 @@ find_known(Engine *engine, const RelationName *name)
 void
 warehouse_remember(Engine *engine, const RelationName *name, RelationKind kind)
 {
-	Warehouse *warehouse = warehouse_of(engine);
-	MemoryContext caller = MemoryContextSwitchTo(warehouse->step_memory);
+	WarehouseSession *session = warehouse_session(engine);
+	MemoryContext caller = MemoryContextSwitchTo(engine->session->memory);
 	KnownRelation *known = palloc(sizeof(KnownRelation));
 
 	*known = (KnownRelation){engine_quote_relation(engine, name), kind};
-	warehouse->known_relations = lcons(known, warehouse->known_relations);
+	session->known_relations = lcons(known, session->known_relations);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -143,7 +143,7 @@ warehouse_describe(Engine *engine, const RelationName *name)
 
 	if (known->kind != RELATION_ABSENT && known->columns == NIL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(warehouse_of(engine)->step_memory);
+		MemoryContext caller = MemoryContextSwitchTo(engine->session->memory);
 
 		known->columns =
 			warehouse_describe_query(engine, psprintf("SELECT * FROM %s", known->name));

@@ -252,7 +252,7 @@ warehouse_type_of(const List *columns, const char *name)
 }
 
 /* Columns are dropped last, so that a failure before that loses nothing. */
-void
+List *
 warehouse_change_columns(Engine *engine, const RelationName *table, const ColumnChanges *changes)
 {
 	const List *existing = warehouse_describe(engine, table);
@@ -283,4 +283,5 @@ warehouse_change_columns(Engine *engine, const RelationName *table, const Column
 			engine, psprintf("%s DROP COLUMN %s", alter,
 							 engine_quote_identifier(engine, ((ColumnInfo *) lfirst(cell))->name)));
 	warehouse_remember(engine, table, RELATION_TABLE);
+	return NIL;
 }

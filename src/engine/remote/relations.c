@@ -32,12 +32,13 @@ warehouse_rename(Engine *engine, const RelationName *name, const char *identifie
 	warehouse_remember(engine, &renamed, kind);
 }
 
-void
+List *
 warehouse_drop(Engine *engine, const RelationName *name)
 {
 	if (warehouse_relation_kind(engine, name) != RELATION_ABSENT)
 		warehouse_run(engine, psprintf("DROP %s", warehouse_object(engine, name)));
 	warehouse_remember(engine, name, RELATION_ABSENT);
+	return NIL;
 }
 
 /* The query is checked first, so that a mistake in it costs nothing. */
@@ -49,7 +50,7 @@ drop_to_replace(Engine *engine, const TableSpec *spec)
 	warehouse_drop(engine, &spec->name);
 }
 
-void
+List *
 warehouse_create_view(Engine *engine, const TableSpec *view)
 {
 	const char *create = warehouse_of(engine)->flavor->create_view(engine, view);
@@ -59,6 +60,7 @@ warehouse_create_view(Engine *engine, const TableSpec *view)
 		drop_to_replace(engine, view);
 	warehouse_run_around(engine, view, psprintf("%s AS ", create), "");
 	warehouse_remember(engine, &view->name, RELATION_VIEW);
+	return NIL;
 }
 
 /* The definitions may list the columns in another order than the query does. */
@@ -158,7 +160,7 @@ warehouse_create_table(Engine *engine, const TableSpec *table)
 
 /* Between the two renames the name is absent. If the second fails, the first is taken back. */
 static void
-exchange(Engine *engine, const Candidate *candidate)
+swap_names(Engine *engine, const Candidate *candidate)
 {
 	const RelationName *target = &candidate->target;
 	RelationName backup = warehouse_scratch_name(engine, target, "__dbt_backup");
@@ -169,15 +171,16 @@ exchange(Engine *engine, const Candidate *candidate)
 								 engine_quote_relation(engine, target)));
 	warehouse_rename(engine, &candidate->name, target->identifier);
 	warehouse_cancel_undo(engine, &backup);
-	engine->has_lasting_effects = true;
+	engine->session->has_lasting_effects = true;
 	warehouse_drop(engine, &backup);
 }
 
-void
+List *
 warehouse_publish(Engine *engine, Candidate *candidate)
 {
 	if (strcmp(candidate->name.identifier, candidate->target.identifier) != 0)
-		exchange(engine, candidate);
+		swap_names(engine, candidate);
 	warehouse_cancel_undo(engine, &candidate->name);
-	engine->has_lasting_effects = true;
+	engine->session->has_lasting_effects = true;
+	return NIL;
 }

@@ -3,12 +3,11 @@
 
 #include "foreign/foreign.h"
 #include "parser/scansup.h"
-#include "utils/memutils.h"
 
+#include "backend/transaction.h"
 #include "base/json.h"
-#include "engine/postgres/foreign_server.h"
 #include "engine/remote/warehouse.h"
-#include "engine/transaction.h"
+#include "remote/tables.h"
 
 typedef struct Script
 {
@@ -23,6 +22,14 @@ typedef struct Link
 } Link;
 
 static const WarehouseFlavor *const flavors[] = {&trino_flavor, &snowflake_flavor};
+
+/* A warehouse commits each statement. The transaction is this database's, and undo.c does the rest.
+ */
+static ErrorData *
+transact(Engine *engine, TransactionMode mode, TransactionBody body, void *arg)
+{
+	return transaction_try_as(mode, body, arg);
+}
 
 static void
 run_script(void *arg)
@@ -73,12 +80,14 @@ make_foreign_table(void *arg)
 	char *schema =
 		psprintf("%s_%s", connection->server, remote_local_name(connection, name->schema));
 	char *table = pstrdup(remote_local_name(connection, name->identifier));
+	Engine *local = engine_open_postgres(link->engine->schema);
+	List *views;
 
 	truncate_identifier(schema, (int) strlen(schema), false);
 	truncate_identifier(table, (int) strlen(table), false);
-	foreign_table_ensure(engine_open_postgres(link->engine->schema), connection,
-						 &(RemoteName){name->database, name->schema, name->identifier}, schema,
-						 table);
+	views = local->methods->import_table(
+		local, &(ImportedTable){{NULL, schema, table}, connection->server, *name});
+	engine_restore_all(local, views);
 }
 
 /* The relation is built whether or not it can be shown here. */
@@ -91,19 +100,6 @@ expose(Engine *engine, const RelationName *name)
 		ereport(WARNING, errcode(error->sqlerrcode),
 				errmsg("could not make a foreign table for %s: %s",
 					   engine_quote_relation(engine, name), error->message));
-}
-
-/* As in dbt, what a hook sets in the session lasts for its node. */
-static void
-end_step(Engine *engine)
-{
-	Warehouse *warehouse = warehouse_of(engine);
-
-	warehouse_undo(engine);
-	engine->has_lasting_effects = false;
-	warehouse->connection = NULL;
-	warehouse->known_relations = NIL;
-	MemoryContextReset(warehouse->step_memory);
 }
 
 /* A warehouse has no indexes, and prunes by the query as it is. */
@@ -125,13 +121,9 @@ retire_no_indexes(Engine *engine, const RelationName *table, const AccessPaths *
 }
 
 static Watermarks *
-find_no_watermarks(Engine *engine, const char *query, const RelationName *table,
-				   bool should_evaluate)
+find_no_watermarks(Engine *engine, const char *query, const RelationName *table)
 {
-	Watermarks *marks = palloc0(sizeof(Watermarks));
-
-	marks->query = query;
-	return marks;
+	return palloc0(sizeof(Watermarks));
 }
 
 static const BatchMethods warehouse_batch_methods = {
@@ -151,6 +143,9 @@ static const BatchMethods warehouse_batch_methods = {
 };
 
 static const EngineMethods warehouse_methods = {
+	.session_size = sizeof(WarehouseSession),
+	.transact = transact,
+	.end_session = warehouse_undo,
 	.tokenize = warehouse_tokenize,
 	.translate_type = translate_type,
 	.execute = warehouse_execute,
@@ -172,7 +167,6 @@ static const EngineMethods warehouse_methods = {
 	.grant = warehouse_grant,
 	.comment = warehouse_comment,
 	.expose = expose,
-	.end_step = end_step,
 	.attachments = &warehouse_attachment_methods,
 	.batch = &warehouse_batch_methods,
 };
@@ -209,13 +203,12 @@ engine_open_remote(const char *server, const char *database, const char *schema,
 	warehouse->methods = warehouse_methods;
 	warehouse->methods.type = warehouse->flavor->type;
 	warehouse->session_properties = session_properties;
-	warehouse->step_memory =
-		AllocSetContextCreate(CurrentMemoryContext, "remote step", ALLOCSET_DEFAULT_SIZES);
 
 	engine->methods = &warehouse->methods;
 	engine->traits = &warehouse->flavor->traits;
 	engine->server = pstrdup(server);
 	engine->database = engine_stored_name(engine, database, engine->traits->quotes_names);
 	engine->schema = pstrdup(schema);
+	engine_begin_session(engine);
 	return engine;
 }

@@ -6,8 +6,8 @@
 #include "utils/builtins.h"
 #include "utils/formatting.h"
 
+#include "backend/statement.h"
 #include "base/time_limit.h"
-#include "engine/postgres/postgres_engine.h"
 #include "engine/remote/warehouse.h"
 #include "remote/client.h"
 
@@ -16,21 +16,21 @@
 RemoteConnection *
 warehouse_connection(Engine *engine)
 {
-	Warehouse *warehouse = warehouse_of(engine);
+	WarehouseSession *session = warehouse_session(engine);
 
-	if (warehouse->connection == NULL)
+	if (session->connection == NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(warehouse->step_memory);
+		MemoryContext caller = MemoryContextSwitchTo(engine->session->memory);
 		RemoteConnection *connection = remote_connect(engine->server);
 
 		connection->catalog = engine->database;
 		connection->schema =
 			engine_stored_name(engine, engine->schema, engine->traits->quotes_names);
-		dict_update(connection->session, warehouse->session_properties);
-		warehouse->connection = connection;
+		dict_update(connection->session, warehouse_of(engine)->session_properties);
+		session->connection = connection;
 		MemoryContextSwitchTo(caller);
 	}
-	return warehouse->connection;
+	return session->connection;
 }
 
 char *
@@ -110,7 +110,7 @@ throw_with_line(const char *sql, MemoryContext memory)
 	FlushErrorState();
 	line = failing_line(error->message);
 	if (line > 0)
-		error->context = psprintf("%s%s%s", engine_describe_line(sql, line),
+		error->context = psprintf("%s%s%s", statement_describe_line(sql, line),
 								  error->context ? "\n" : "", error->context ? error->context : "");
 	ReThrowError(error);
 }
@@ -121,7 +121,7 @@ collect_rows(RemoteQuery *query, QueryResult *result, int64 row_limit)
 {
 	int count = list_length(query->columns);
 	TupleDesc columns = CreateTemplateTupleDesc(count);
-	DestReceiver *collector = postgres_row_collector(result, row_limit);
+	DestReceiver *collector = result_collector(result, row_limit);
 	TupleTableSlot *slot;
 	ListCell *cell;
 
@@ -243,7 +243,7 @@ submit_together(Engine *engine, const List *statements)
 
 	connection.session = value_copy(connection.session);
 	dict_set_str(connection.session, parameter, "0");
-	warehouse_of(engine)->known_relations = NIL;
+	warehouse_session(engine)->known_relations = NIL;
 	TIME_LIMITED(TIMED_STATEMENT, remote_execute(&connection, script));
 	*result = (QueryResult){.command = "SUCCESS", .rows_affected = -1, .rows = value_list()};
 	return result;
@@ -265,7 +265,7 @@ warehouse_execute(Engine *engine, const char *script, int64 row_limit)
 	/* Some of several may run, however the request ends. */
 	if (row_limit == FETCH_NO_ROWS && needs_one_request(engine, statements))
 	{
-		engine->has_lasting_effects = true;
+		engine->session->has_lasting_effects = true;
 		return submit_together(engine, statements);
 	}
 
@@ -279,10 +279,10 @@ warehouse_execute(Engine *engine, const char *script, int64 row_limit)
 			(word[1].kind == SQL_TOKEN_END || sql_token_in(&word[1], "transaction work")))
 			continue;
 		if (!sql_token_in(word, QUERY_WORDS))
-			warehouse_of(engine)->known_relations = NIL;
+			warehouse_session(engine)->known_relations = NIL;
 		result = submit_showing(engine, lfirst(cell), script,
 								lnext(statements, cell) == NULL ? row_limit : FETCH_NO_ROWS);
-		engine->has_lasting_effects |= !sql_token_in(word, QUERY_WORDS " set reset use");
+		engine->session->has_lasting_effects |= !sql_token_in(word, QUERY_WORDS " set reset use");
 	}
 	return result;
 }

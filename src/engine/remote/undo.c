@@ -1,8 +1,8 @@
-/* Takes back the unfinished work of a step, since a warehouse rolls nothing back. */
+/* Takes back the unfinished work of a session, since a warehouse rolls nothing back. */
 #include "postgres.h"
 
+#include "backend/transaction.h"
 #include "engine/remote/warehouse.h"
-#include "engine/transaction.h"
 
 typedef struct Undo
 {
@@ -17,7 +17,7 @@ find_undo(Engine *engine, const RelationName *name)
 	const char *relation = engine_quote_relation(engine, name);
 	ListCell *cell;
 
-	foreach (cell, warehouse_of(engine)->undo)
+	foreach (cell, warehouse_session(engine)->undo)
 	{
 		if (strcmp(((Undo *) lfirst(cell))->relation, relation) == 0)
 			return lfirst(cell);
@@ -28,21 +28,21 @@ find_undo(Engine *engine, const RelationName *name)
 void
 warehouse_plan_undo(Engine *engine, const RelationName *name, const char *sql)
 {
-	Warehouse *warehouse = warehouse_of(engine);
-	MemoryContext caller = MemoryContextSwitchTo(warehouse->step_memory);
+	WarehouseSession *session = warehouse_session(engine);
+	MemoryContext caller = MemoryContextSwitchTo(engine->session->memory);
 	Undo *undo = palloc(sizeof(Undo));
 
 	*undo = (Undo){engine, engine_quote_relation(engine, name), pstrdup(sql)};
-	warehouse->undo = lcons(undo, warehouse->undo);
+	session->undo = lcons(undo, session->undo);
 	MemoryContextSwitchTo(caller);
 }
 
 void
 warehouse_cancel_undo(Engine *engine, const RelationName *name)
 {
-	Warehouse *warehouse = warehouse_of(engine);
+	WarehouseSession *session = warehouse_session(engine);
 
-	warehouse->undo = list_delete_ptr(warehouse->undo, find_undo(engine, name));
+	session->undo = list_delete_ptr(session->undo, find_undo(engine, name));
 }
 
 static void
@@ -56,10 +56,10 @@ run_undo(void *arg)
 void
 warehouse_undo(Engine *engine)
 {
-	List *planned = warehouse_of(engine)->undo;
+	List *planned = warehouse_session(engine)->undo;
 	ListCell *cell;
 
-	warehouse_of(engine)->undo = NIL;
+	warehouse_session(engine)->undo = NIL;
 	foreach (cell, planned)
 	{
 		Undo *undo = lfirst(cell);

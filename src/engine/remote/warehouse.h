@@ -63,13 +63,15 @@ typedef struct Warehouse
 	EngineMethods methods;
 	const WarehouseFlavor *flavor;
 	const Value *session_properties;
+} Warehouse;
 
-	/* These last until the step ends, in step_memory. */
-	MemoryContext step_memory;
+typedef struct WarehouseSession
+{
+	Session session;
 	struct RemoteConnection *connection; /* opened when first needed */
 	List *undo;							 /* the latest first */
 	List *known_relations;				 /* the latest first */
-} Warehouse;
+} WarehouseSession;
 
 /* scan.c */
 extern SqlToken *warehouse_tokenize(const Engine *engine, const char *sql, int *count);
@@ -113,7 +115,7 @@ extern char *warehouse_alter(Engine *engine, const RelationName *name);
 /*
  * Making up for the lack of transactions: undo.c
  *
- * The statement is run when the step ends, unless it is cancelled by then.
+ * The statement is run when the session ends, unless it is cancelled by then.
  */
 extern void warehouse_plan_undo(Engine *engine, const RelationName *name, const char *sql);
 extern void warehouse_cancel_undo(Engine *engine, const RelationName *name);
@@ -126,12 +128,12 @@ extern RelationName warehouse_scratch_name(Engine *engine, const RelationName *o
 /* Relations: relations.c */
 extern void warehouse_create_schema(Engine *engine, const RelationName *name);
 extern void warehouse_rename(Engine *engine, const RelationName *name, const char *identifier);
-extern void warehouse_drop(Engine *engine, const RelationName *name);
-extern void warehouse_create_view(Engine *engine, const TableSpec *view);
+extern List *warehouse_drop(Engine *engine, const RelationName *name);
+extern List *warehouse_create_view(Engine *engine, const TableSpec *view);
 extern Candidate *warehouse_create_table(Engine *engine, const TableSpec *table);
-extern void warehouse_publish(Engine *engine, Candidate *candidate);
+extern List *warehouse_publish(Engine *engine, Candidate *candidate);
 
-/* Without a query, the table is empty. A new one is dropped when the step ends, unless kept. */
+/* Without a query, the table is empty. A new one is dropped when the session ends, unless kept. */
 extern int64 warehouse_build_table(Engine *engine, const TableCreation *creation);
 
 /* Grants and comments: properties.c */
@@ -148,8 +150,8 @@ extern bool warehouse_is_string_type(Engine *engine, const char *type);
 extern const char *warehouse_common_type(Engine *engine, const char *type, const char *other);
 extern bool warehouse_values_fit(Engine *engine, const Batch *batch, const ColumnInfo *column,
 								 const char *type);
-extern void warehouse_change_columns(Engine *engine, const RelationName *table,
-									 const ColumnChanges *changes);
+extern List *warehouse_change_columns(Engine *engine, const RelationName *table,
+									  const ColumnChanges *changes);
 
 /* Whether values go from one type into a column of the other as they are. */
 extern bool warehouse_types_agree(Engine *engine, const char *type, const char *other);
@@ -169,6 +171,12 @@ static inline Warehouse *
 warehouse_of(Engine *engine)
 {
 	return (Warehouse *) engine;
+}
+
+static inline WarehouseSession *
+warehouse_session(Engine *engine)
+{
+	return (WarehouseSession *) engine->session;
 }
 
 #endif

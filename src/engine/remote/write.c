@@ -346,6 +346,6 @@ warehouse_write(Engine *engine, const Batch *batch, const WriteSpec *spec)
 		return 0;
 	write.rows = converted_rows(engine, batch, &spec->table);
 	rows = spec->mode == WRITE_APPEND ? append(&write) : merge(&write, batch);
-	engine->has_lasting_effects = true;
+	engine->session->has_lasting_effects = true;
 	return rows;
 }

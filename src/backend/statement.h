@@ -1,0 +1,66 @@
+/* Running statements in this backend, with the caller's rights and search path. */
+#ifndef TRANSFORMER_BACKEND_STATEMENT_H
+#define TRANSFORMER_BACKEND_STATEMENT_H
+
+#include "tcop/cmdtag.h"
+#include "utils/queryenvironment.h"
+
+#include "backend/rows.h"
+
+/* One parsed statement, and where it stands in its script. */
+typedef struct Statement
+{
+	const char *script;
+	int first_line;
+	const char *sql; /* the tree's locations point into it */
+	Node *tree;
+	QueryEnvironment *environment; /* rows that it reads as relations, or NULL */
+
+	/* Both are optional. check sees each analyzed tree, and adjust the one about to be planned. */
+	void (*check)(void *check_arg, Query *query);
+	void *check_arg;
+	void (*adjust)(Query *query);
+} Statement;
+
+/* Both fail unless sql is one statement. Errors show the line of the script. */
+extern Statement *statement_parse(const char *sql);
+extern Statement *statement_parse_in_script(const char *sql, const char *script, int first_line);
+extern Query *statement_analyze(const Statement *statement);
+
+/* Both return the number of rows processed, or -1. The second takes the analyzed tree. */
+extern int64 statement_run(const Statement *statement);
+extern int64 statement_run_query(const Statement *statement, Query *query, DestReceiver *receiver);
+
+/* Sets the command and the count of a result, whose rows the receiver may collect. */
+extern void statement_run_into(const Statement *statement, QueryResult *result,
+							   DestReceiver *receiver);
+
+/* While no transaction is open: runs it as a client's own statement, which may be VACUUM. */
+extern void statement_run_at_top_level(const Statement *statement);
+
+/* For the context of an error. */
+extern char *statement_describe_line(const char *script, int number);
+
+/* Statements of our own. The first returns the number of rows processed, or -1. */
+extern int64 backend_run(const char *format, ...) pg_attribute_printf(1, 2);
+extern void backend_run_all(const List *statements);
+extern void backend_run_tree(void *tree);
+extern QueryResult *backend_fetch(const char *format, ...) pg_attribute_printf(1, 2);
+
+/* backend_fetch(), past row security that the caller has forced on their own tables. */
+extern QueryResult *backend_run_unrestricted(const char *statement);
+
+/*
+ * A fixed query of the system catalogs as they are now, in which $1 is object. Each
+ * row is an array of C strings, NULL for a null. The search path is pg_catalog,
+ * so definitions come back with qualified names.
+ */
+extern List *backend_read_catalog(const char *query, Oid object);
+
+/* Both last until the end of the caller's NewGUCNestLevel(). */
+extern void backend_set_nested(const char *setting, const char *value);
+
+/* For a query that other workers wait for, so that their processors are free to help. */
+extern void backend_favour_parallel_plans(void);
+
+#endif

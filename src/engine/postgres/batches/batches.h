@@ -1,0 +1,77 @@
+/* PostgreSQL's BatchMethods, which engine/batch.h describes. */
+#ifndef TRANSFORMER_ENGINE_POSTGRES_BATCHES_BATCHES_H
+#define TRANSFORMER_ENGINE_POSTGRES_BATCHES_BATCHES_H
+
+#include "engine/batch.h"
+#include "engine/postgres/statements/statements.h"
+
+/* With fewer rows than this, every plan is quick. */
+#define ROWS_WORTH_ANALYZING 100
+
+/* stage.c */
+extern Batch *postgres_stage(Engine *engine, const TableSpec *source, const Batch *spare);
+extern Batch *postgres_stage_rows(Engine *engine, const TableSpec *spec, const RowReader *reader);
+extern void postgres_discard(Engine *engine, const Batch *batch);
+
+/* write.c and writer.c */
+extern int64 postgres_write(Engine *engine, const Batch *batch, const WriteSpec *spec);
+extern const char *postgres_as_stored(Engine *engine, const Batch *batch,
+									  const RelationName *table);
+extern const char *postgres_null_safe_equality(const char *one, const char *other);
+
+/* unchanged.c */
+extern const char *postgres_row_text(const List *columns);
+extern void postgres_drop_stored_strays(Engine *engine, const Batch *batch, const WriteSpec *spec,
+										const Strays *strays);
+
+/* columns.c */
+extern bool postgres_values_fit(Engine *engine, const Batch *batch, const ColumnInfo *column,
+								const char *type);
+extern const char *postgres_common_type(Engine *engine, const char *type, const char *other);
+extern TypeFacts postgres_describe_type(Engine *engine, const char *type);
+extern List *postgres_change_columns(Engine *engine, const RelationName *table,
+									 const ColumnChanges *changes);
+extern Oid postgres_column_collation(Oid relid, const char *column);
+
+/* SQL for a batch's column as the table's column of that name would store it. */
+extern const char *postgres_stored_value(Oid batch, Oid table, const char *column);
+
+/* watermarks.c */
+extern Watermarks *postgres_find_watermarks(Engine *engine, const char *query,
+											const RelationName *table);
+extern const char *postgres_evaluate_bounds(Engine *engine, const char *query,
+											const RelationName *table);
+extern List *postgres_latest_days(Engine *engine, const RelationName *table, const char *column,
+								  int count);
+extern const char *postgres_hide_strays(Engine *engine, const char *query,
+										const RelationName *table, const Strays *strays);
+extern const char *postgres_rewind(Engine *engine, const char *query, const RelationName *table,
+								   const char *column, const char *limit);
+
+/* indexes.c */
+extern bool postgres_add_indexes(Engine *engine, const RelationName *table,
+								 const AccessPaths *paths);
+extern void postgres_retire_indexes(Engine *engine, const RelationName *name,
+									const AccessPaths *paths, const Batch *batch);
+
+/*
+ * Runs a post-hook's statement. If it fails over a unique index and the table has
+ * one of ours, that becomes an ordinary index and the statement runs again.
+ * table may be NULL. If no transaction is open, the statement gets none.
+ */
+extern void postgres_despite_unique_index(const RelationName *table, TransactionBody statement,
+										  void *arg);
+
+/* Whether the table is a hypertable or has children by inheritance. Partitions do not count. */
+extern bool postgres_has_heirs(Oid relid);
+
+/* Whether rows can be looked up by these columns, in any order. */
+extern bool postgres_has_index(Oid relid, const List *columns);
+
+/* The names of a key's columns, or NIL if a part of it is an expression. */
+extern List *postgres_key_columns(const List *key);
+
+/* Quoted and separated by commas, each after the prefix. */
+extern char *postgres_column_list(const char *prefix, const List *columns);
+
+#endif

@@ -1,0 +1,222 @@
+/* Keeps batches in temporary tables. */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "funcapi.h"
+#include "storage/bufmgr.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "engine/postgres/batches/batches.h"
+
+#define PAGES_WORTH_TRUNCATING 32
+
+/* A batch is read whole, so a small sample tells the planner all that it needs. */
+#define BATCH_STATISTICS_TARGET "10"
+
+typedef struct RowLoader
+{
+	Relation table;
+	AttInMetadata *inputs;
+	TupleTableSlot *slot;
+	int column; /* being read, or -1 */
+} RowLoader;
+
+/* The name has no schema, as custom strategies expect of dbt's temporary relation. */
+static Batch *
+new_batch(void)
+{
+	static uint32 counter = 0;
+	Batch *batch = palloc0(sizeof(Batch));
+
+	batch->name.identifier = psprintf("transformer_batch_%u", ++counter);
+	return batch;
+}
+
+void
+postgres_discard(Engine *engine, const Batch *batch)
+{
+	backend_run("DROP TABLE IF EXISTS pg_temp.%s", batch->name.identifier);
+}
+
+static bool
+have_same_columns(const List *left, const List *right)
+{
+	ListCell *left_cell;
+	ListCell *right_cell;
+
+	forboth (left_cell, left, right_cell, right)
+	{
+		const ColumnInfo *one = lfirst(left_cell);
+		const ColumnInfo *other = lfirst(right_cell);
+
+		if (strcmp(one->name, other->name) != 0 || strcmp(one->type, other->type) != 0)
+			return false;
+	}
+	return list_length(left) == list_length(right);
+}
+
+static BlockNumber
+pages_of(const Batch *batch)
+{
+	Relation table = table_open(backend_relation_oid(&batch->name), AccessShareLock);
+	BlockNumber pages = RelationGetNumberOfBlocks(table);
+
+	table_close(table, NoLock);
+	return pages;
+}
+
+static void
+analyze_batch(const Batch *batch)
+{
+	int settings;
+
+	if (batch->rows < ROWS_WORTH_ANALYZING)
+		return;
+	settings = NewGUCNestLevel();
+	backend_set_nested("default_statistics_target", BATCH_STATISTICS_TARGET);
+	backend_run("ANALYZE pg_temp.%s", batch->name.identifier);
+	AtEOXact_GUC(true, settings);
+}
+
+/*
+ * TRUNCATE and ANALYZE each leave catalog rows that the rest of the transaction
+ * has to step over, so small batches do without them.
+ */
+static void
+refill_batch(Batch *batch, Statement *query)
+{
+	bool is_large = pages_of(batch) > PAGES_WORTH_TRUNCATING;
+	InsertStmt *insert = makeNode(InsertStmt);
+
+	backend_run("%s pg_temp.%s", is_large ? "TRUNCATE" : "DELETE FROM", batch->name.identifier);
+	insert->relation = backend_range_var(&batch->name);
+	insert->selectStmt = query->tree;
+	query->tree = (Node *) insert;
+	batch->rows = statement_run(query);
+	if (pages_of(batch) > PAGES_WORTH_TRUNCATING)
+		analyze_batch(batch);
+}
+
+static int64
+create_table_as(Engine *engine, const RelationName *name, const char *query)
+{
+	Statement *statement = postgres_parse_query(engine, query);
+	CreateTableAsStmt *create = makeNode(CreateTableAsStmt);
+
+	create->objtype = OBJECT_TABLE;
+	create->query = statement->tree;
+	create->into = makeNode(IntoClause);
+	create->into->rel = backend_range_var(name);
+	statement->tree = (Node *) create;
+	return statement_run(statement);
+}
+
+/* Even a dropped table stays locked until commit, so thousands of batches must share one. */
+Batch *
+postgres_stage(Engine *engine, const TableSpec *source, const Batch *spare)
+{
+	const char *query = source->query;
+	Batch *batch = new_batch();
+	RelationName temporary = {.schema = "pg_temp", .identifier = batch->name.identifier};
+
+	if (spare != NULL && have_same_columns(postgres_describe(engine, &spare->name),
+										   postgres_describe_query(engine, query)))
+	{
+		batch->name.identifier = pstrdup(spare->name.identifier);
+		refill_batch(batch, postgres_parse_query(engine, query));
+	}
+	else
+	{
+		if (spare != NULL)
+			postgres_discard(engine, spare);
+		batch->rows = create_table_as(engine, &temporary, query);
+		analyze_batch(batch);
+	}
+	batch->columns = postgres_describe(engine, &batch->name);
+	return batch;
+}
+
+static void
+describe_column(void *arg)
+{
+	const RowLoader *loader = arg;
+
+	if (loader->column >= 0)
+		errcontext("column \"%s\"",
+				   NameStr(TupleDescAttr(loader->inputs->tupdesc, loader->column)->attname));
+}
+
+static void
+insert_row(RowLoader *loader, const char **row)
+{
+	const AttInMetadata *inputs = loader->inputs;
+	TupleTableSlot *slot = loader->slot;
+
+	for (int i = 0; i < inputs->tupdesc->natts; i++)
+	{
+		loader->column = i;
+		slot->tts_isnull[i] = row[i] == NULL;
+		slot->tts_values[i] = InputFunctionCall(&inputs->attinfuncs[i], unconstify(char *, row[i]),
+												inputs->attioparams[i], inputs->atttypmods[i]);
+		if (row[i] == NULL && TupleDescAttr(inputs->tupdesc, i)->attnotnull)
+			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+					errmsg("a value is missing from a column that is declared not null"));
+	}
+	loader->column = -1;
+	simple_table_tuple_insert(loader->table, ExecStoreVirtualTuple(slot));
+	ExecClearTuple(slot);
+}
+
+static int64
+insert_rows(Relation table, const RowReader *reader)
+{
+	RowLoader loader = {
+		.table = table,
+		.inputs = TupleDescGetAttInMetadata(RelationGetDescr(table)),
+		.slot = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsVirtual),
+		.column = -1,
+	};
+	ErrorContextCallback callback = {error_context_stack, describe_column, &loader};
+	MemoryContext row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "staged row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext outer = MemoryContextSwitchTo(row_context);
+	const char **row;
+	int64 count = 0;
+
+	error_context_stack = &callback;
+	for (; (row = reader->next(reader->state)) != NULL; count++)
+	{
+		insert_row(&loader, row);
+		MemoryContextReset(row_context);
+	}
+	error_context_stack = callback.previous;
+	MemoryContextSwitchTo(outer);
+	MemoryContextDelete(row_context);
+	ExecDropSingleTupleTableSlot(loader.slot);
+	return count;
+}
+
+Batch *
+postgres_stage_rows(Engine *engine, const TableSpec *spec, const RowReader *reader)
+{
+	Batch *batch = new_batch();
+	Relation table;
+	bool has_indexes;
+
+	backend_run("CREATE TEMPORARY TABLE %s (%s)", batch->name.identifier, spec->definitions);
+	table = table_open(backend_relation_oid(&batch->name), RowExclusiveLock);
+	batch->rows = insert_rows(table, reader);
+	has_indexes = table->rd_rel->relhasindex;
+	table_close(table, NoLock);
+	CommandCounterIncrement();
+
+	/* The definitions may have declared a key, and the rows went past its index. */
+	if (has_indexes)
+		backend_run("REINDEX TABLE pg_temp.%s", batch->name.identifier);
+	batch->columns = postgres_describe(engine, &batch->name);
+	return batch;
+}

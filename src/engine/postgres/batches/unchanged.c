@@ -1,0 +1,254 @@
+/* Keeps the rows that a table has already out of a write. */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/guc.h"
+
+#include "engine/postgres/batches/writer.h"
+#include "engine/postgres/shortcuts/shortcuts.h"
+
+/* Fewer probes than this take less time than a second batch does. */
+#define ROWS_WORTH_SIFTING 1000
+
+/* A window with more rows for each of the batch's, or fewer, costs more than it can save. */
+#define WIDEST_WINDOW 2.0
+#define NARROWEST_WINDOW 0.25
+
+typedef struct Sieve
+{
+	const BatchWriter *writer;
+	const char *column; /* quoted */
+	Batch *changed;
+} Sieve;
+
+/* Unlike the values, their text can be sorted and hashed whatever the types. */
+const char *
+postgres_row_text(const List *columns)
+{
+	return psprintf("(CAST(ROW(%s) AS pg_catalog.text) COLLATE pg_catalog.\"C\")",
+					postgres_column_list("", columns));
+}
+
+/*
+ * A query for the places of the batch's rows that meet the condition and that
+ * the table has. Each stored row stands for one of them. It sorts, since a join
+ * that was planned for the few rows that statistics promise could be quadratic.
+ */
+static char *
+places_of_stored_rows(const BatchWriter *writer, const char *condition)
+{
+	const char *text = postgres_row_text(writer->spec->columns);
+
+	return psprintf("SELECT place FROM (SELECT place, count(place) OVER (alike ORDER BY place) AS "
+					"offered, count(*) OVER alike - count(place) OVER alike AS stored "
+					"FROM (SELECT " PLACE ", %s FROM %s WHERE %s "
+					"UNION ALL SELECT NULL, %s FROM %s WHERE %s) AS sides (place, image) "
+					"WINDOW alike AS (PARTITION BY image)) AS counted "
+					"WHERE place IS NOT NULL AND offered <= stored",
+					text, writer->placed_source, condition, text, writer->table, condition);
+}
+
+static void
+drop_places(const BatchWriter *writer, const char *places)
+{
+	int settings = NewGUCNestLevel();
+
+	/* With fewer digits, floats that differ can have one text. */
+	backend_set_nested("extra_float_digits", "1");
+	batch_run(writer, psprintf("DELETE FROM pg_temp.%s WHERE ctid = ANY (ARRAY(%s))",
+							   writer->batch->name.identifier, places));
+	AtEOXact_GUC(true, settings);
+}
+
+void
+batch_drop_stored_keyless(const BatchWriter *writer)
+{
+	drop_places(writer, places_of_stored_rows(writer, key_is_wholly_null(writer->spec->key)));
+}
+
+/*
+ * A stored row that the batch lacks may be there with another value of now(), say.
+ * Without a key that cannot be told, so no row of the same time is added.
+ */
+static char *
+places_of_altered_strays(const BatchWriter *writer, const Strays *strays)
+{
+	const char *time = postgres_row_text(strays->columns);
+	const char *text = postgres_row_text(writer->spec->columns);
+
+	return psprintf("SELECT " PLACE " FROM %s WHERE %s AND %s IN (SELECT dbt_time FROM ("
+					"SELECT %s AS dbt_time, %s FROM %s WHERE %s "
+					"EXCEPT SELECT %s, %s FROM %s WHERE %s) AS altered)",
+					writer->placed_source, strays->condition, time, time, text, writer->table,
+					strays->condition, time, text, writer->source, strays->condition);
+}
+
+/* A key's rows stay together, since delete+insert would delete one that was left out. */
+static char *
+places_of_whole_keys(const BatchWriter *writer, const char *places)
+{
+	StringInfoData key;
+	ListCell *cell;
+
+	initStringInfo(&key);
+	foreach (cell, writer->spec->key)
+		appendStringInfo(&key, "%s%s", key.len > 0 ? ", " : "",
+						 ((const KeyPart *) lfirst(cell))->sql);
+	return psprintf(
+		"SELECT place FROM (SELECT " PLACE " AS place, bool_and(" PLACE " IN (%s)) "
+		"OVER (PARTITION BY %s) AS is_whole FROM %s WHERE NOT %s) AS keys WHERE is_whole",
+		places, key.data, writer->placed_source, key_is_wholly_null(writer->spec->key));
+}
+
+void
+postgres_drop_stored_strays(Engine *engine, const Batch *batch, const WriteSpec *spec,
+							const Strays *strays)
+{
+	BatchWriter writer = batch_writer(engine, batch, spec);
+	const char *stored = places_of_stored_rows(&writer, strays->condition);
+
+	drop_places(&writer, spec->key != NIL ? places_of_whole_keys(&writer, stored)
+										  : psprintf("%s UNION ALL %s", stored,
+													 places_of_altered_strays(&writer, strays)));
+}
+
+/* That is a row that is alone with its key on both sides, and the same on both. */
+void
+batch_drop_unchanged(const BatchWriter *writer)
+{
+	const WriteSpec *spec = writer->spec;
+	List *key = postgres_key_columns(spec->key);
+
+	if (key == NIL || spec->predicates != NIL ||
+		list_length(spec->columns) != list_length(postgres_describe(writer->engine, &spec->table)))
+		return;
+	backend_run("DELETE FROM pg_temp.%s WHERE ctid IN (SELECT " PLACE " FROM ("
+				"SELECT *, count(*) OVER (PARTITION BY %s) AS dbt_copies FROM %s) AS " SOURCE
+				" JOIN %s AS " DEST " USING (%s) WHERE dbt_copies = 1 GROUP BY " PLACE
+				" HAVING count(*) = 1 AND NOT bool_or(%s))",
+				writer->batch->name.identifier, postgres_column_list("", key),
+				writer->placed_source, writer->table, postgres_column_list("", key),
+				batch_differs(spec->columns));
+}
+
+/* Otherwise a row that has its like in the table may match another that is not. Nulls aside. */
+static bool
+has_unique_key(const BatchWriter *writer)
+{
+	const char *key = postgres_column_list("", postgres_key_columns(writer->spec->key));
+	TestShape *repeats = test_shape(statement_analyze(statement_parse(psprintf(
+		"SELECT FROM %s GROUP BY %s HAVING pg_catalog.count(*) > 1", writer->table, key))));
+
+	if (repeats == NULL)
+		return false;
+	repeats->skips_null_keys = true;
+	return constraints_prove_empty(repeats);
+}
+
+/* The table's rows in the batch's range of the column. Constants let the planner count them. */
+static char *
+window_of(const Sieve *sieve)
+{
+	const QueryResult *bounds =
+		backend_fetch("SELECT pg_catalog.format('%%L AND %%L', min(%s), max(%s)) FROM %s",
+					  sieve->column, sieve->column, sieve->writer->source);
+
+	return psprintf("%s AS " DEST " WHERE " DEST ".%s BETWEEN %s", sieve->writer->table,
+					sieve->column, value_str(result_cell(bounds->rows, 0, 0)));
+}
+
+/* In the index's order and with a limit, so that a wide window is not read to its end. */
+static bool
+is_worth_reading(const Sieve *sieve, const char *window)
+{
+	double batch_rows = (double) sieve->writer->batch->rows;
+	int64 limit = (int64) (batch_rows * WIDEST_WINDOW);
+	int64 rows = backend_run("SELECT FROM %s ORDER BY " DEST ".%s LIMIT " INT64_FORMAT, window,
+							 sieve->column, limit);
+
+	return rows < limit && (double) rows >= batch_rows * NARROWEST_WINDOW;
+}
+
+static char *
+changed_rows_query(const BatchWriter *writer, const char *window)
+{
+	const WriteSpec *spec = writer->spec;
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql,
+					 "SELECT %s FROM (SELECT *, %s AS " IS_DELETION " FROM %s) AS " SOURCE
+					 " WHERE NOT EXISTS (SELECT FROM %s AND NOT " IS_DELETION,
+					 postgres_column_list("", column_names(writer->batch->columns)),
+					 spec->delete_when != NULL ? spec->delete_when : "false", writer->source,
+					 window);
+	foreach (cell, spec->key)
+	{
+		const char *part = ((const KeyPart *) lfirst(cell))->sql;
+
+		appendStringInfo(&sql, " AND " DEST ".%s = " SOURCE ".%s", part, part);
+	}
+	appendStringInfo(&sql, " AND pg_catalog.record_image_eq(ROW(%s), ROW(%s)))",
+					 postgres_column_list(DEST ".", spec->update_columns),
+					 postgres_column_list(SOURCE ".", spec->update_columns));
+	return sql.data;
+}
+
+/*
+ * The table's statistics may predate the whole window, which the planner then
+ * takes for tiny: it would join by a nested loop, and read without helpers.
+ */
+static void
+sift(void *arg)
+{
+	Sieve *sieve = arg;
+	const BatchWriter *writer = sieve->writer;
+	const char *window;
+	int settings;
+
+	if (!has_unique_key(writer) || !is_worth_reading(sieve, window = window_of(sieve)))
+		return;
+	settings = NewGUCNestLevel();
+	backend_set_nested("enable_nestloop", "off");
+	backend_set_nested("parallel_tuple_cost", "0");
+	backend_set_nested("parallel_setup_cost", "0");
+	sieve->changed = postgres_stage(
+		writer->engine, &(TableSpec){.query = changed_rows_query(writer, window)}, NULL);
+	AtEOXact_GUC(true, settings);
+	elog(DEBUG1, INT64_FORMAT " of the batch's " INT64_FORMAT " rows are left to merge",
+		 sieve->changed->rows, writer->batch->rows);
+}
+
+static const char *
+indexed_watermark(const BatchWriter *writer)
+{
+	ListCell *cell;
+
+	foreach (cell, writer->batch->watermark_columns)
+	{
+		if (postgres_has_index(writer->relid, list_make1(lfirst(cell))))
+			return quote_identifier(lfirst(cell));
+	}
+	return NULL;
+}
+
+/*
+ * A model that reads its last days again mostly gives rows that are there. Those
+ * lie in the batch's range of the watermark, and one pass over that range, in the
+ * order of the table's pages, is cheaper than a probe of the key for each.
+ */
+Batch *
+batch_sift_changed(const BatchWriter *writer)
+{
+	Sieve sieve = {writer, indexed_watermark(writer)};
+	const ErrorData *error;
+
+	if (sieve.column == NULL || writer->spec->predicates != NIL ||
+		writer->batch->rows < ROWS_WORTH_SIFTING)
+		return NULL;
+	error = transaction_try(sift, &sieve);
+	if (error != NULL)
+		elog(DEBUG1, "could not sift the batch: %s", error->message);
+	return error == NULL ? sieve.changed : NULL;
+}

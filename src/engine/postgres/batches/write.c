@@ -1,0 +1,313 @@
+/* Writes a batch into a table, at a cost that follows the batch. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/syscache.h"
+
+#include "engine/postgres/batches/writer.h"
+
+/* A table this many times larger than the batch is probed, and keeps its statistics. */
+#define LARGE_TABLE_RATIO 10
+
+static const char *
+deletion(const WriteSpec *spec)
+{
+	return spec->delete_when != NULL ? spec->delete_when : "false";
+}
+
+static int64
+insert_after(const BatchWriter *writer, const List *deletions, const char *condition)
+{
+	const char *columns = postgres_column_list("", writer->spec->columns);
+
+	return batch_replace(writer, deletions,
+						 psprintf("INSERT INTO %s (%s) SELECT %s FROM %s", writer->table, columns,
+								  columns, writer->source),
+						 psprintf("%s AND NOT %s", condition, deletion(writer->spec)));
+}
+
+/*
+ * Which parts of the key are null, in each combination that the batch has.
+ * IS NOT DISTINCT FROM can use neither an index nor a hash, so each of these
+ * gets a statement of its own, with = and IS NULL.
+ */
+static Value *
+null_patterns(const BatchWriter *writer)
+{
+	StringInfoData tests;
+	ListCell *cell;
+
+	initStringInfo(&tests);
+	foreach (cell, writer->spec->key)
+		appendStringInfo(&tests, "%s(%s) IS NULL", tests.len > 0 ? ", " : "",
+						 ((const KeyPart *) lfirst(cell))->sql);
+	return batch_run(writer, psprintf("SELECT DISTINCT %s FROM %s", tests.data, writer->source))
+		->rows;
+}
+
+static bool
+is_null_in(const Value *pattern, int part)
+{
+	return part < pattern->list.count && value_is_true(pattern->list.items[part]);
+}
+
+static int
+count_nulls(const Value *pattern)
+{
+	int nulls = 0;
+
+	for (int part = 0; part < pattern->list.count; part++)
+		nulls += is_null_in(pattern, part);
+	return nulls;
+}
+
+static char *
+source_with_pattern(const BatchWriter *writer, const Value *pattern)
+{
+	StringInfoData source;
+	ListCell *cell;
+
+	initStringInfo(&source);
+	appendStringInfo(&source, "%s WHERE true", writer->source);
+	foreach (cell, writer->spec->key)
+		appendStringInfo(&source, " AND %s(%s) IS NULL",
+						 is_null_in(pattern, foreach_current_index(cell)) ? "" : "NOT ",
+						 ((const KeyPart *) lfirst(cell))->sql);
+	return source.data;
+}
+
+static void
+append_predicates(StringInfo sql, const WriteSpec *spec)
+{
+	ListCell *cell;
+
+	foreach (cell, spec->predicates)
+		appendStringInfo(sql, "\nAND (%s\n)", (const char *) lfirst(cell));
+}
+
+/* The statement that deletes the rows that match; NULL if there are known to be none. */
+static char *
+deletion_of_matches(const BatchWriter *writer, const Value *pattern)
+{
+	StringInfoData match;
+	StringInfoData compared;
+	const char *condition;
+	ListCell *cell;
+
+	initStringInfo(&match);
+	initStringInfo(&compared);
+	foreach (cell, writer->spec->key)
+	{
+		const KeyPart *part = lfirst(cell);
+
+		if (is_null_in(pattern, foreach_current_index(cell)))
+			appendStringInfo(&match, "(%s) IS NULL AND ", part->sql);
+		else
+			appendStringInfo(&compared, "%s%s", compared.len > 0 ? ", " : "", part->sql);
+	}
+	Assert(compared.len > 0);
+	appendStringInfo(&match, "(%s) IN (SELECT %s FROM %s)", compared.data, compared.data,
+					 source_with_pattern(writer, pattern));
+	append_predicates(&match, writer->spec);
+	condition =
+		writer->dimensions != NIL ? hypertable_confine(writer, NULL, match.data) : match.data;
+	if (condition == NULL)
+		return NULL;
+	return psprintf("DELETE FROM %s AS " DEST " WHERE %s", writer->table, condition);
+}
+
+static int64
+delete_and_insert(const BatchWriter *writer, const List *patterns)
+{
+	List *deletions = NIL;
+	ListCell *cell;
+
+	batch_drop_unchanged(writer);
+	foreach (cell, patterns)
+	{
+		char *statement = deletion_of_matches(writer, lfirst(cell));
+
+		if (statement != NULL)
+			deletions = lappend(deletions, statement);
+	}
+	return insert_after(writer, deletions, "true");
+}
+
+/* In key order, so that successive probes of the index read the same pages. */
+static char *
+merge_source(const BatchWriter *writer, const Value *pattern)
+{
+	List *order = postgres_key_columns(writer->spec->key);
+	char *rows = psprintf("SELECT *, %s AS " IS_DELETION " FROM %s", deletion(writer->spec),
+						  source_with_pattern(writer, pattern));
+
+	if (order != NIL && postgres_has_index(writer->relid, order))
+		rows = psprintf("%s ORDER BY %s", rows, postgres_column_list("", order));
+	return psprintf("(%s) AS " SOURCE, rows);
+}
+
+static char *
+merge_condition(const WriteSpec *spec, const Value *pattern)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	foreach (cell, spec->key)
+	{
+		const char *part = ((const KeyPart *) lfirst(cell))->sql;
+
+		appendStringInfoString(&sql, sql.len > 0 ? " AND " : "");
+		if (is_null_in(pattern, foreach_current_index(cell)))
+			appendStringInfo(&sql, "(" DEST ".%s) IS NULL", part);
+		else
+			appendStringInfo(&sql, "(" DEST ".%s) = (" SOURCE ".%s)", part, part);
+	}
+	append_predicates(&sql, spec);
+	return sql.data;
+}
+
+static void
+refuse_several_matches(const BatchWriter *writer, const char *source, const char *match)
+{
+	const List *key = writer->spec->key;
+	const char *query = psprintf("SELECT %s, count(*) FROM %s JOIN %s AS " DEST " ON %s "
+								 "GROUP BY 1 HAVING count(*) > 1 ORDER BY 1 LIMIT 1",
+								 key_as_text(key, SOURCE "."), source, writer->table, match);
+
+	key_refuse_ambiguous(key, batch_run(writer, query)->rows);
+}
+
+static int64
+merge_matches(const BatchWriter *writer, const Value *pattern)
+{
+	const WriteSpec *spec = writer->spec;
+	const char *source = merge_source(writer, pattern);
+	const char *match = merge_condition(spec, pattern);
+	StringInfoData sql;
+
+	if (count_nulls(pattern) > 0)
+		refuse_several_matches(writer, source, match);
+	if (writer->dimensions != NIL)
+		return hypertable_merge(writer, source, match);
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "MERGE INTO %s AS " DEST "\nUSING %s\nON %s", writer->table, source,
+					 match);
+	if (spec->delete_when != NULL)
+		appendStringInfoString(&sql, "\nWHEN MATCHED AND " IS_DELETION " THEN DELETE"
+									 "\nWHEN NOT MATCHED AND " IS_DELETION " THEN DO NOTHING");
+	if (spec->update_columns != NIL)
+		appendStringInfo(&sql, "\nWHEN MATCHED AND %s\nTHEN UPDATE SET (%s) = ROW(%s)",
+						 batch_differs(spec->update_columns),
+						 postgres_column_list("", spec->update_columns),
+						 postgres_column_list(SOURCE ".", spec->update_columns));
+	if (!spec->only_updates)
+		appendStringInfo(&sql, "\nWHEN NOT MATCHED THEN INSERT (%s) VALUES (%s)",
+						 postgres_column_list("", spec->columns),
+						 postgres_column_list(SOURCE ".", spec->columns));
+	return batch_run(writer, sql.data)->rows_affected;
+}
+
+/* A partitioned table's estimate includes its partitions, but a parent's leaves out its heirs. */
+static bool
+is_much_larger(Oid relid, int64 rows)
+{
+	List *tables = postgres_has_heirs(relid) ? find_all_inheritors(relid, NoLock, NULL)
+											 : list_make1_oid(relid);
+	double estimate = 0;
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(lfirst_oid(cell)));
+
+		if (!HeapTupleIsValid(tuple))
+			continue;
+		estimate += Max(((Form_pg_class) GETSTRUCT(tuple))->reltuples, 0);
+		ReleaseSysCache(tuple);
+	}
+	return estimate > (double) rows * LARGE_TABLE_RATIO;
+}
+
+/* Only where the index is sure to serve, since a nested loop without one is quadratic. */
+static bool
+should_probe(const BatchWriter *writer)
+{
+	List *columns = postgres_key_columns(writer->spec->key);
+
+	return columns != NIL && postgres_has_index(writer->relid, columns) &&
+		   !postgres_has_heirs(writer->relid) && is_much_larger(writer->relid, writer->batch->rows);
+}
+
+/*
+ * The planner prices each probe as a random read, and would sooner scan the
+ * table. But a batch's keys are new or recent, and their pages are few.
+ */
+static int64
+write_matches(BatchWriter writer, const List *patterns)
+{
+	bool is_merge = writer.spec->mode == WRITE_MERGE;
+	int settings = NewGUCNestLevel();
+	const Batch *changed = NULL;
+	int64 rows = 0;
+	ListCell *cell;
+
+	backend_set_nested("jit", "off");
+	if (should_probe(&writer))
+	{
+		if (is_merge && (changed = batch_sift_changed(&writer)) != NULL)
+			batch_read_from(&writer, changed);
+		backend_set_nested("enable_hashjoin", "off");
+		backend_set_nested("enable_mergejoin", "off");
+	}
+	if (!is_merge)
+		rows = delete_and_insert(&writer, patterns);
+	foreach (cell, is_merge ? patterns : NIL)
+		rows += merge_matches(&writer, lfirst(cell));
+	AtEOXact_GUC(true, settings);
+	if (changed != NULL)
+		postgres_discard(writer.engine, changed);
+	return rows;
+}
+
+static int64
+write_by_key(const BatchWriter *writer)
+{
+	const WriteSpec *spec = writer->spec;
+	const Value *patterns = null_patterns(writer);
+	List *keyed_patterns = NIL;
+	bool adds_keyless;
+	int64 rows;
+
+	for (int i = 0; i < patterns->list.count; i++)
+	{
+		if (count_nulls(patterns->list.items[i]) < patterns->list.items[i]->list.count)
+			keyed_patterns = lappend(keyed_patterns, patterns->list.items[i]);
+	}
+	adds_keyless = list_length(keyed_patterns) < patterns->list.count && !spec->only_updates;
+	if (adds_keyless)
+		batch_drop_stored_keyless(writer);
+	rows = write_matches(*writer, keyed_patterns);
+	if (adds_keyless && spec->mode == WRITE_MERGE)
+		rows += insert_after(writer, NIL, key_is_wholly_null(spec->key));
+	return rows;
+}
+
+int64
+postgres_write(Engine *engine, const Batch *batch, const WriteSpec *spec)
+{
+	BatchWriter writer = batch_writer(engine, batch, spec);
+	int64 rows;
+
+	Assert(spec->mode == WRITE_APPEND || spec->key != NIL);
+	Assert(!spec->only_updates || (spec->mode == WRITE_MERGE && spec->update_columns != NIL));
+	rows = spec->mode == WRITE_APPEND ? insert_after(&writer, NIL, "true") : write_by_key(&writer);
+	if (rows >= ROWS_WORTH_ANALYZING && !is_much_larger(writer.relid, rows))
+		backend_run("ANALYZE (SKIP_LOCKED) %s", writer.table);
+	return rows;
+}

@@ -1,0 +1,119 @@
+/* The SQL that every way of writing a batch is made of. */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "engine/postgres/batches/writer.h"
+
+/* The batch's columns, under their own names, as the table would store them. */
+static char *
+stored_values(const Batch *batch, Oid relid)
+{
+	Oid batch_relid = backend_relation_oid(&batch->name);
+	StringInfoData list;
+	ListCell *cell;
+
+	initStringInfo(&list);
+	foreach (cell, column_names(batch->columns))
+		appendStringInfo(&list, "%s%s AS %s", list.len > 0 ? ", " : "",
+						 postgres_stored_value(batch_relid, relid, lfirst(cell)),
+						 quote_identifier(lfirst(cell)));
+	return list.data;
+}
+
+static char *
+select_from_batch(const Batch *batch, const char *values)
+{
+	return psprintf("(SELECT %s FROM pg_temp.%s) AS " SOURCE, values, batch->name.identifier);
+}
+
+const char *
+postgres_as_stored(Engine *engine, const Batch *batch, const RelationName *table)
+{
+	return select_from_batch(batch, stored_values(batch, backend_relation_oid(table)));
+}
+
+/* Arrays take nulls for equal. A value that is itself an array would hide its null, though. */
+const char *
+postgres_null_safe_equality(const char *one, const char *other)
+{
+	return psprintf("(ARRAY[%s] = ARRAY[%s] AND ((%s) IS NULL) = ((%s) IS NULL))", one, other, one,
+					other);
+}
+
+void
+batch_read_from(BatchWriter *writer, const Batch *batch)
+{
+	const char *values = stored_values(batch, writer->relid);
+
+	writer->batch = batch;
+	writer->source = select_from_batch(batch, values);
+	writer->placed_source = select_from_batch(batch, psprintf("%s, ctid AS " PLACE, values));
+}
+
+BatchWriter
+batch_writer(Engine *engine, const Batch *batch, const WriteSpec *spec)
+{
+	BatchWriter writer = {.engine = engine, .spec = spec};
+
+	writer.relid = backend_relation_oid(&spec->table);
+	writer.table = backend_relation_sql(writer.relid);
+	writer.dimensions = postgres_hypertable_dimensions(writer.relid);
+	batch_read_from(&writer, batch);
+	return writer;
+}
+
+QueryResult *
+batch_run(const BatchWriter *writer, const char *statement)
+{
+	return writer->engine->methods->execute(writer->engine, statement, FETCH_ALL_ROWS);
+}
+
+static bool
+is_referenced(Oid relid)
+{
+	return backend_read_catalog("SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid IN "
+								"(SELECT $1 UNION SELECT relid FROM pg_partition_tree($1)) LIMIT 1",
+								relid) != NIL;
+}
+
+/*
+ * Foreign keys are checked after each statement, so a referenced key has to be
+ * back by the end of the one that deleted it. Rules refuse such a statement,
+ * which is why other tables do without.
+ */
+int64
+batch_replace(const BatchWriter *writer, const List *deletions, const char *insertion,
+			  const char *condition)
+{
+	bool is_one_statement = deletions != NIL && is_referenced(writer->relid);
+	StringInfoData with;
+	ListCell *cell;
+
+	initStringInfo(&with);
+	foreach (cell, deletions)
+	{
+		int number = foreach_current_index(cell);
+
+		if (!is_one_statement)
+		{
+			batch_run(writer, lfirst(cell));
+			continue;
+		}
+		appendStringInfo(&with, "%s dbt_deleted_%d AS (%s RETURNING 1)\n",
+						 number > 0 ? "," : "WITH", number, (const char *) lfirst(cell));
+		condition =
+			psprintf("%s AND (SELECT count(*) FROM dbt_deleted_%d) >= 0", condition, number);
+	}
+	return batch_run(writer, psprintf("%s%s WHERE %s", with.data, insertion, condition))
+		->rows_affected;
+}
+
+/* Comparing binary images works for types with no equality, and tells 1.0 from 1.00. */
+char *
+batch_differs(const List *columns)
+{
+	return psprintf("pg_catalog.record_image_ne(ROW(%s), ROW(%s))",
+					postgres_column_list(DEST ".", columns),
+					postgres_column_list(SOURCE ".", columns));
+}

@@ -1,0 +1,69 @@
+/* What the steps of writing one batch into its table share. */
+#ifndef TRANSFORMER_ENGINE_POSTGRES_BATCHES_WRITER_H
+#define TRANSFORMER_ENGINE_POSTGRES_BATCHES_WRITER_H
+
+#include "engine/postgres/batches/batches.h"
+
+/* dbt's aliases, which users' predicates name. */
+#define DEST "dbt_internal_dest"
+#define SOURCE "dbt_internal_source"
+
+/* The value of delete_when. It is a column of the source, where its names mean only the batch's. */
+#define IS_DELETION "dbt_internal_deletion"
+
+#define PLACE "dbt_internal_place"
+
+typedef struct BatchWriter
+{
+	Engine *engine;
+	const Batch *batch;
+	const WriteSpec *spec;
+	Oid relid;
+	const char *table;
+	List *dimensions; /* of a hypertable, or NIL */
+
+	/* Items of FROM for the batch in the table's types. The second also has ctid, as PLACE. */
+	const char *source;
+	const char *placed_source;
+} BatchWriter;
+
+/* writer.c. The second makes the writer take its rows from another batch. */
+extern BatchWriter batch_writer(Engine *engine, const Batch *batch, const WriteSpec *spec);
+extern void batch_read_from(BatchWriter *writer, const Batch *batch);
+
+/* Runs a statement that has users' SQL in it, such as keys and predicates. */
+extern QueryResult *batch_run(const BatchWriter *writer, const char *statement);
+
+/*
+ * Runs DELETE statements, and then "insertion WHERE condition" to put rows back.
+ * Returns the number inserted.
+ */
+extern int64 batch_replace(const BatchWriter *writer, const List *deletions, const char *insertion,
+						   const char *condition);
+
+/* SQL for whether DEST and SOURCE differ in those columns. */
+extern char *batch_differs(const List *columns);
+
+/* hypertable.c: a merge, in which source has IS_DELETION. Returns the number of rows. */
+extern int64 hypertable_merge(const BatchWriter *writer, const char *source, const char *match);
+
+/*
+ * The condition on DEST and source, which may be NULL, with the range of time of
+ * the rows that meet it; or NULL if none do.
+ */
+extern const char *hypertable_confine(const BatchWriter *writer, const char *source,
+									  const char *condition);
+
+/* unchanged.c: takes out of the batch the rows without a key that the table has. */
+extern void batch_drop_stored_keyless(const BatchWriter *writer);
+
+/* For delete+insert: takes out of the batch the rows that would only replace their like. */
+extern void batch_drop_unchanged(const BatchWriter *writer);
+
+/*
+ * For a merge by a key of plain columns: a new batch that lacks rows for which
+ * the merge would do nothing. NULL where that is not safe, or does not pay.
+ */
+extern Batch *batch_sift_changed(const BatchWriter *writer);
+
+#endif

@@ -1,0 +1,234 @@
+/* Running a user's script one statement at a time, with the guards that post-hooks need. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/memutils.h"
+
+#include "engine/postgres/batches/batches.h"
+#include "engine/postgres/publishing/publishing.h"
+#include "engine/postgres/scripts/scripts.h"
+#include "engine/postgres/shortcuts/shortcuts.h"
+
+/* One statement of a user's script, on its way to be run. */
+typedef struct ScriptStep
+{
+	Engine *engine;
+	const char *script;
+	const StatementText *text;
+	Statement *statement;
+	bool is_to_be_run;
+	bool is_guarded;
+	QueryResult *result;
+	DestReceiver *collector;
+} ScriptStep;
+
+/* Refuses what no script may do; false for a statement that is to do nothing. */
+static bool
+is_to_be_run(Node *tree)
+{
+	if (IsA(tree, CopyStmt) && castNode(CopyStmt, tree)->filename == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot copy from or to the client in a project's SQL"));
+	if (!IsA(tree, TransactionStmt))
+		return true;
+
+	switch (castNode(TransactionStmt, tree)->kind)
+	{
+		case TRANS_STMT_BEGIN:
+		case TRANS_STMT_START:
+		case TRANS_STMT_COMMIT:
+			return false;
+		default:
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot run %s in a project's SQL", CreateCommandName(tree)),
+					errdetail("A node succeeds or fails as a whole."),
+					errhint("To recover from an error, use a DO block with an EXCEPTION clause."));
+	}
+}
+
+static bool
+is_concurrent(Node *tree)
+{
+	ListCell *cell;
+
+	if (IsA(tree, IndexStmt))
+		return castNode(IndexStmt, tree)->concurrent;
+	if (IsA(tree, DropStmt))
+		return castNode(DropStmt, tree)->concurrent;
+	if (IsA(tree, ReindexStmt))
+	{
+		foreach (cell, castNode(ReindexStmt, tree)->params)
+			if (strcmp(lfirst_node(DefElem, cell)->defname, "concurrently") == 0)
+				return true;
+	}
+	if (IsA(tree, AlterTableStmt))
+	{
+		const AlterTableCmd *command = linitial(castNode(AlterTableStmt, tree)->cmds);
+
+		return command->subtype == AT_DetachPartition &&
+			   castNode(PartitionCmd, command->def)->concurrent;
+	}
+	return false;
+}
+
+static void
+prepare_step(void *arg)
+{
+	ScriptStep *step = arg;
+	Node *tree;
+
+	step->engine->session->script_count++;
+	step->statement = postgres_parse_statement(step->engine, step->script, step->text);
+	tree = step->statement->tree;
+	if (is_concurrent(tree))
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot run %s with CONCURRENTLY during a build", CreateCommandName(tree)),
+			errdetail("It would wait for the statement that started the build."),
+			errhint(
+				"Leave out CONCURRENTLY, or use the indexes config, whose indexes are built without blocking readers."));
+	step->is_to_be_run =
+		is_to_be_run(tree) && repeat_prepare(step->engine->session->mode.hook_target, tree);
+}
+
+static void
+finish_step(void *arg)
+{
+	const ScriptStep *step = arg;
+
+	repeat_finish(step->engine->session->mode.hook_target, step->statement->tree);
+}
+
+static void
+run_step(void *arg)
+{
+	const ScriptStep *step = arg;
+	Session *session = step->engine->session;
+
+	test_indexes_give_way(step->statement->tree);
+	statement_run_into(step->statement, step->result, step->collector);
+	if (session->mode.hook_target != NULL &&
+		backend_holds_lock(backend_relation_oid(session->mode.hook_target), RowExclusiveLock))
+		session->hook_may_have_written = true;
+}
+
+QueryResult *
+postgres_execute(Engine *engine, const char *script, int64 row_limit)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "statement", ALLOCSET_DEFAULT_SIZES);
+	List *texts = dialect_split(script);
+	QueryResult *result = result_create("");
+	ListCell *cell;
+
+	foreach (cell, texts)
+	{
+		bool is_last = lnext(texts, cell) == NULL;
+		ScriptStep step = {engine, script, lfirst(cell), .result = result,
+						   .collector =
+							   is_last ? result_collector(result, row_limit) : None_Receiver};
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+		CHECK_FOR_INTERRUPTS();
+		prepare_step(&step);
+		if (step.is_to_be_run)
+		{
+			postgres_despite_unique_index(engine->session->mode.hook_target, run_step, &step);
+			finish_step(&step);
+		}
+		else
+		{
+			result->command = CreateCommandName(step.statement->tree);
+			result->rows_affected = -1;
+		}
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextDelete(scratch);
+	return result;
+}
+
+static void
+run_in_callers_transaction(void *arg)
+{
+	const Statement *statement = arg;
+
+	if (IsA(statement->tree, VacuumStmt) && castNode(VacuumStmt, statement->tree)->is_vacuumcmd)
+		ereport(WARNING, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+				errmsg("skipping VACUUM, because the build runs in the caller's transaction"));
+	else
+		statement_run(statement);
+}
+
+static void
+run_at_top_level(void *statement)
+{
+	statement_run_at_top_level(statement);
+}
+
+/* A post-hook's statement gets the same guards in a transaction of its own as in the node's. */
+static void
+run_guarded_step(void *arg)
+{
+	ScriptStep *step = arg;
+	Engine *engine = step->engine;
+	List *held = triggers_hold_references(engine, engine->session->mode.hook_target);
+
+	step->result = result_create("");
+	step->collector = None_Receiver;
+	postgres_despite_unique_index(engine->session->mode.hook_target, run_step, step);
+	triggers_release_references(engine, held);
+}
+
+/* A procedure or a DO block may commit, which it cannot under a guard. */
+static void
+choose_guard(void *arg)
+{
+	ScriptStep *step = arg;
+	Engine *engine = step->engine;
+
+	prepare_step(step);
+	test_indexes_give_way(step->statement->tree);
+	if (engine->session->mode.hook_target == NULL)
+		return;
+	switch (nodeTag(step->statement->tree))
+	{
+		case T_SelectStmt:
+		case T_InsertStmt:
+		case T_UpdateStmt:
+		case T_DeleteStmt:
+		case T_MergeStmt:
+		case T_TruncateStmt:
+			step->is_guarded = true;
+			break;
+		case T_CallStmt:
+		case T_DoStmt:
+			step->is_guarded =
+				triggers_have_references(backend_relation_oid(engine->session->mode.hook_target));
+			engine->session->hook_may_have_written = true;
+			break;
+		default:
+			break;
+	}
+}
+
+void
+postgres_execute_outside_transaction(Engine *engine, const char *script)
+{
+	TransactionBody run = IsTransactionState() ? run_in_callers_transaction : run_at_top_level;
+	ListCell *cell;
+
+	foreach (cell, dialect_split(script))
+	{
+		ScriptStep step = {engine, script, lfirst(cell)};
+
+		transaction_run(choose_guard, &step);
+		if (!step.is_to_be_run)
+			continue;
+		transaction_rethrow(step.is_guarded ? transaction_try(run_guarded_step, &step)
+											: transaction_try_outside(run, step.statement));
+		transaction_run(finish_step, &step);
+	}
+}

@@ -1,0 +1,18 @@
+/* Users' scripts: hooks, headers, and the statements of macros. */
+#ifndef TRANSFORMER_ENGINE_POSTGRES_SCRIPTS_SCRIPTS_H
+#define TRANSFORMER_ENGINE_POSTGRES_SCRIPTS_SCRIPTS_H
+
+#include "engine/postgres/statements/statements.h"
+
+/* The engine's methods: script.c */
+extern QueryResult *postgres_execute(Engine *engine, const char *script, int64 row_limit);
+extern void postgres_execute_outside_transaction(Engine *engine, const char *script);
+
+/*
+ * Keeping a post-hook's statement from colliding with its earlier work on the table, which may
+ * be NULL: repeat.c. The first returns false if nothing is left to do.
+ */
+extern bool repeat_prepare(const RelationName *table, Node *statement);
+extern void repeat_finish(const RelationName *table, const Node *statement);
+
+#endif

@@ -1,0 +1,48 @@
+/* Users' queries on this database, and what it says of its relations. */
+#ifndef TRANSFORMER_ENGINE_POSTGRES_STATEMENTS_STATEMENTS_H
+#define TRANSFORMER_ENGINE_POSTGRES_STATEMENTS_STATEMENTS_H
+
+#include "backend/locks.h"
+#include "backend/statement.h"
+#include "dialect/dialect.h"
+#include "engine/engine.h"
+
+typedef struct PostgresSession
+{
+	Session session;
+	int depth;		/* of the engine's transactions */
+	Oid altered;	/* a table that readers must be off when the transaction commits */
+	Oid to_analyze; /* a table whose extended statistics are of its last version */
+} PostgresSession;
+
+static inline PostgresSession *
+postgres_session(Engine *engine)
+{
+	return (PostgresSession *) engine->session;
+}
+
+/* Translating and parsing: query.c. The second fails unless the text is one query. */
+extern Statement *postgres_parse_statement(Engine *engine, const char *script,
+										   const StatementText *text);
+extern Statement *postgres_parse_query(Engine *engine, const char *query);
+
+/* Makes the session's expected table of that name, or all of them if it is NULL. */
+extern void postgres_import_expected(Engine *engine, const RelationName *name);
+
+/* Reading the session's candidate in place of its target: redirect.c */
+extern void redirect_statement(const Engine *engine, Statement *statement);
+extern const RelationName *redirect_name(const Engine *engine, const RelationName *name);
+
+/* The engine's methods that only look: describe.c */
+extern RelationKind postgres_relation_kind(Engine *engine, const RelationName *name);
+extern bool postgres_has_rows(Engine *engine, const RelationName *name);
+extern int64 postgres_identify(Engine *engine, const RelationName *name);
+extern List *postgres_describe(Engine *engine, const RelationName *name);
+extern List *postgres_describe_query(Engine *engine, const char *query);
+extern List *postgres_list_relations(Engine *engine, const RelationName *schema);
+extern List *postgres_list_schemas(Engine *engine, const char *database);
+
+/* The names of the columns that choose a row's chunk in TimescaleDB; NIL for other tables. */
+extern List *postgres_hypertable_dimensions(Oid relid);
+
+#endif

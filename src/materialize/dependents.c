@@ -1,0 +1,277 @@
+/* Restoring the views and other Dependents that an engine has dropped for a change. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "backend/locks.h"
+#include "compile/compile.h"
+#include "graph/graph.h"
+#include "materialize/dependents.h"
+#include "materialize/makers.h"
+
+/* Working out the columns that nodes will have once this run has built them. */
+typedef struct Inference
+{
+	const Build *build;
+	Bitmapset *built; /* the changed node and its ancestors */
+	Value *inputs;	  /* by unique id: a query with the node's future columns */
+	bool has_pending; /* some node upstream of the view is still to be built */
+	bool is_unknown;  /* there is no telling what columns one of them will have */
+
+	const ProjectNode *node; /* the one being described */
+	List *columns;
+} Inference;
+
+/* A view of the project that is given its model's query ahead of its turn. */
+typedef struct Redefinition
+{
+	const Build *build;
+	const ProjectNode *node;
+	const Dependent *view;
+} Redefinition;
+
+static bool
+is_selected(const Build *build, const ProjectNode *node)
+{
+	return node != NULL && bms_is_member(node->index, build->selected);
+}
+
+static bool
+is_view(const ProjectNode *node)
+{
+	return node != NULL && (node_is_materialized_as(node, "view") ||
+							node_is_materialized_as(node, "materialized_view"));
+}
+
+static void
+describe_node(void *arg)
+{
+	Inference *inference = arg;
+	Engine *engine = inference->build->project->invocation->engine;
+	Compiler *compiler = compiler_create_mocked(inference->build->project, inference->node,
+												&(Mocks){.inputs = inference->inputs});
+
+	inference->columns = engine->methods->describe_query(engine, compile_node(compiler));
+}
+
+/* Macros, hooks and headers may need the real parents, so their failure here proves nothing. */
+static bool
+is_plain_sql(const Project *project, const ProjectNode *node)
+{
+	return node->type == RESOURCE_MODEL && node_callees(project, node) == NIL &&
+		   node->config.pre_hooks == NIL && node->config.sql_header == NULL;
+}
+
+/* False if the node's query is sure to fail. */
+static bool
+infer_columns(Inference *inference, const ProjectNode *node)
+{
+	inference->node = node;
+	if (node->type == RESOURCE_MODEL &&
+		engine_rehearse(inference->build->project->invocation->engine, describe_node, inference) ==
+			NULL)
+		return true;
+	inference->is_unknown = !is_plain_sql(inference->build->project, node);
+	return inference->is_unknown;
+}
+
+static bool
+will_get_its_query(const Inference *inference, const ProjectNode *node)
+{
+	const Build *build = inference->build;
+	Engine *engine = build->project->invocation->engine;
+	const char *policy = node->config.on_schema_change;
+
+	if (!is_selected(build, node) || bms_is_member(node->index, inference->built))
+		return false;
+	if (engine->methods->relation_kind(engine, &node->relation) == RELATION_ABSENT)
+		return true;
+	return node->type == RESOURCE_MODEL && (!node_is_materialized_as(node, "incremental") ||
+											build->project->invocation->options->full_refresh ||
+											(policy != NULL && strcmp(policy, "ignore") != 0));
+}
+
+/* Gives each parent of the node an input. False if one of them is sure to fail. */
+static bool
+infer_parents(Inference *inference, const ProjectNode *node)
+{
+	const Project *project = inference->build->project;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, node->parents)
+	{
+		const ProjectNode *parent = lfirst(cell);
+		bool is_to_be_built;
+
+		CHECK_FOR_INTERRUPTS();
+		if (inference->is_unknown || dict_get(inference->inputs, parent->unique_id) != NULL)
+			continue;
+		is_to_be_built = node_is_relational(parent) && will_get_its_query(inference, parent);
+		inference->has_pending |= is_to_be_built;
+		if ((is_to_be_built || node_is_ephemeral(parent)) && !infer_parents(inference, parent))
+			return false;
+		if (is_to_be_built && !inference->is_unknown && !infer_columns(inference, parent))
+			return false;
+		if (!node_is_ephemeral(parent))
+			dict_set_str(
+				inference->inputs, parent->unique_id,
+				is_to_be_built
+					? engine_empty_query(project->invocation->engine, inference->columns)
+					: psprintf("select * from %s", value_str(resolver_relation(project, parent))));
+	}
+	return true;
+}
+
+static bool
+awaits_parents(const Build *build, const ProjectNode *node, const ProjectNode *cause)
+{
+	Inference inference = {.build = build, .inputs = value_dict()};
+
+	Assert(is_view(node));
+	if (cause != NULL)
+		inference.built =
+			graph_with_ancestors(build->project, bms_make_singleton(cause->index), GRAPH_ANY_DEPTH);
+	return infer_parents(&inference, node) && inference.has_pending &&
+		   (inference.is_unknown || infer_columns(&inference, node));
+}
+
+/* The view's new columns must not be read under a grant that the project has taken away. */
+static void
+define_from_model(void *arg)
+{
+	const Redefinition *redefinition = arg;
+	const Build *build = redefinition->build;
+	Engine *engine = build->project->invocation->engine;
+
+	engine->methods->restore(engine, redefinition->view,
+							 compile_node(compiler_create(build->project, redefinition->node)));
+	makers_revoke_obsolete_access(&(Job){
+		.build = build,
+		.node = redefinition->node,
+		.provenance = provenance_read(build, &redefinition->view->relation),
+	});
+}
+
+/* The view model that a dependent is, or NULL. */
+static const ProjectNode *
+model_of(const Build *build, const Dependent *dependent)
+{
+	const ProjectNode *node =
+		dependent->is_view ? resolver_node_at(build->project, &dependent->relation) : NULL;
+
+	return is_view(node) ? node : NULL;
+}
+
+static bool
+redefine(const Build *build, const ProjectNode *model, const Dependent *view)
+{
+	ErrorData *error = engine_try(build->project->invocation->engine, define_from_model,
+								  &(Redefinition){build, model, view});
+
+	if (error != NULL && backend_is_lock_failure(error))
+		ReThrowError(error);
+	return error == NULL;
+}
+
+/* For a view that neither its model's query nor its old one can make. False if it is needed. */
+static bool
+do_without(const Build *build, const Dependent *view, const ErrorData *error)
+{
+	Engine *engine = build->project->invocation->engine;
+	const ProjectNode *node = resolver_node_at(build->project, &view->relation);
+	RelationKey key = provenance_key(engine, &view->relation);
+
+	if (is_selected(build, node) &&
+		(!is_view(node) ||
+		 awaits_parents(build, node, resolver_node_at(build->project, &view->changed))))
+		engine->methods->restore_placeholder(engine, view);
+	else if (node == NULL &&
+			 dict_get_bool(catalog_relation_find(&build->target, &key), "is_own", false))
+		ereport(WARNING, errcode(error->sqlerrcode),
+				errmsg("dropping %s, which the project no longer builds, because %s",
+					   view->description, error->message));
+	else
+		return false;
+	return true;
+}
+
+static List *
+restore(const Build *build, const List *dependents, bool is_before_hooks)
+{
+	for (int i = list_length(dependents) - 1; i >= 0; i--)
+	{
+		const Dependent *dependent = list_nth(dependents, i);
+		const ProjectNode *model = model_of(build, dependent);
+		const ErrorData *error;
+
+		CHECK_FOR_INTERRUPTS();
+		if (model != NULL && redefine(build, model, dependent))
+			continue;
+		error = engine_try_restoring(build->project->invocation->engine, dependent, NULL);
+		if (error == NULL)
+			continue;
+		if (is_before_hooks &&
+			(!dependent->is_view || error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN))
+			return list_truncate(list_copy(dependents), i + 1);
+		if (!dependent->is_view || !do_without(build, dependent, error))
+			dependent_refuse(dependent, error, model != NULL);
+	}
+	return NIL;
+}
+
+void
+dependents_restore(const Build *build, const List *dependents)
+{
+	restore(build, dependents, false);
+}
+
+List *
+dependents_restore_before_hooks(const Build *build, const List *dependents)
+{
+	return restore(build, dependents, true);
+}
+
+/*
+ * A materialization in dbt's style renames the old table and then drops it. The
+ * project's views have followed the old one, and are made again on the new. One that
+ * cannot be, because the new one is still to come, keeps its place until it is built.
+ */
+static void
+drop_relation(const Build *build, const RelationName *name, bool moves_models)
+{
+	Engine *engine = build->project->invocation->engine;
+	List *dependents = engine->methods->drop(engine, name);
+
+	for (int i = list_length(dependents) - 1; i >= 0; i--)
+	{
+		const Dependent *dependent = list_nth(dependents, i);
+		const ProjectNode *model = moves_models ? model_of(build, dependent) : NULL;
+		const char *dropped = engine_relation_key(&dependent->changed);
+
+		if (model == NULL && strcmp(engine_relation_key(&dependent->relation), dropped) != 0 &&
+			engine_try_restoring(engine, dependent, NULL) != NULL)
+			ereport(
+				ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot drop %s, because %s depends on it", dropped, dependent->description),
+				errhint("It is not part of the project. Drop it yourself if it may go."));
+		if (model == NULL || redefine(build, model, dependent))
+			continue;
+		engine->methods->restore_placeholder(engine, dependent);
+		if (!is_selected(build, model))
+			ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("%s cannot be read until it is built again", dependent->description));
+	}
+}
+
+void
+dependents_drop_relation(const Build *build, const RelationName *name)
+{
+	drop_relation(build, name, true);
+}
+
+void
+dependents_drop_unused_relation(const Build *build, const RelationName *name)
+{
+	drop_relation(build, name, false);
+}
