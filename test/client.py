@@ -16,11 +16,11 @@ from typing import Any
 from database import PATIENCE_SECONDS
 
 
-def client_program() -> str:
-    """The client that was installed with the test cluster."""
+def client_program(cluster: Path | None = None) -> str:
+    """The client that was installed with a cluster, by default the tests'."""
     pg_config = os.environ.get("PG_CONFIG", "pg_config")
     bindir = subprocess.check_output([pg_config, "--bindir"], text=True).strip()
-    return f"{os.environ['TRANSFORMER_CLUSTER']}/root{bindir}/transformer"
+    return f"{cluster or os.environ['TRANSFORMER_CLUSTER']}/root{bindir}/transformer"
 
 
 def write_files(folder: Path, files: dict[str, str]) -> Path:
