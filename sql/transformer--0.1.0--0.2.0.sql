@@ -134,7 +134,8 @@ RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN split_part(message, E'\nCONTEXT: ', 1);
 
 CREATE FUNCTION transformer_catalog.workers()
-RETURNS TABLE (run_id bigint, unique_id text, pid integer, wait_event text, started_at timestamptz)
+RETURNS TABLE (run_id bigint, unique_id text, pid integer, wait_event text, started_at timestamptz,
+               is_waiting boolean, waiting_for bigint)
 AS 'MODULE_PATHNAME', 'transformer_workers' LANGUAGE C ROWS 10;
 
 ALTER POLICY own ON transformer_catalog.project
@@ -156,7 +157,7 @@ JOIN transformer_catalog.project p USING (project_id)
 WHERE transformer_catalog.may_watch(current_user, p.owner, p.readers);
 GRANT SELECT ON transformer_catalog.versions TO PUBLIC;
 
--- A run that was cut short cannot say so, but it no longer holds its lock (src/run/lock.c).
+-- A run that was cut short cannot say so, but it no longer holds its lock (src/catalog/locks.h).
 CREATE OR REPLACE VIEW transformer_catalog.runs WITH (security_barrier) AS
 SELECT r.run_id, p.name AS project, r.target, r.command,
        CASE WHEN r.status = 'running' AND NOT EXISTS (
@@ -196,10 +197,10 @@ WHERE transformer_catalog.may_watch(current_user, p.owner, p.readers);
 
 CREATE OR REPLACE VIEW transformer_catalog.progress WITH (security_barrier) AS
 SELECT r.run_id, r.project, r.target, planned.unique_id,
-       coalesce(n.status, CASE WHEN w.pid IS NULL THEN 'waiting' ELSE 'running' END) AS status,
+       coalesce(n.status, CASE WHEN NOT w.is_waiting THEN 'running' ELSE 'waiting' END) AS status,
        coalesce(n.ended_at - n.started_at, clock_timestamp() - w.started_at)
            AS duration,
-       w.pid, w.wait_event
+       w.pid, w.wait_event, w.waiting_for
 FROM transformer_catalog.runs r
 JOIN transformer_catalog.run USING (run_id)
 CROSS JOIN jsonb_array_elements_text(run.planned) AS planned (unique_id)

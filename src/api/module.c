@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "run/caller.h"
 #include "run/events.h"
+#include "run/lock.h"
 #include "run/pool.h"
 
 PG_MODULE_MAGIC;
@@ -24,6 +25,7 @@ _PG_init(void)
 	backend_define_settings();
 	history_define_settings();
 	pool_define_settings();
+	run_lock_define_settings();
 	versions_define_settings();
 	MarkGUCPrefixReserved("transformer");
 }

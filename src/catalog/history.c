@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/secrets.h"
 #include "catalog/history.h"
+#include "catalog/locks.h"
 #include "catalog/query.h"
 
 #define NOTIFY_CHANNEL "transformer"
@@ -52,12 +53,12 @@ history_set_arguments(Value *run, const Value *arguments)
 static void
 check_snapshot_is_current(const TargetKey *key)
 {
-#define LAST_RUN                                                                                       \
-	"SELECT run_id, status, (SELECT count(*) FROM transformer_catalog.result WHERE run_id = r.run_id)" \
-	" FROM transformer_catalog.run AS r WHERE " THAT_TARGET " AND refusal IS NULL"                     \
-	" ORDER BY run_id DESC LIMIT 1"
-	static CatalogQuery seen = {2, LAST_RUN};
-	static CatalogQuery latest = {2, LAST_RUN, .sees_latest = true};
+#define RUNS_SO_FAR                                                                                \
+	"SELECT max(run_id), array_agg((run_id, (SELECT count(*) FROM transformer_catalog.result"      \
+	" WHERE run_id = r.run_id)) ORDER BY run_id) FILTER (WHERE status = 'running')"                \
+	" FROM transformer_catalog.run AS r WHERE " THAT_TARGET " AND refusal IS NULL"
+	static CatalogQuery seen = {2, RUNS_SO_FAR};
+	static CatalogQuery latest = {2, RUNS_SO_FAR, .sees_latest = true};
 
 	if (IsolationUsesXactSnapshot() &&
 		!value_equals(catalog_query(&seen, TARGET(key)), catalog_query(&latest, TARGET(key))))
@@ -70,14 +71,18 @@ check_snapshot_is_current(const TargetKey *key)
 static void
 prune(const TargetKey *key, int length, bool of_refusals)
 {
-	/* Old runs take the refusals before them along. SKIP LOCKED avoids waiting for another prune.
+	/*
+	 * Runs count by their end, so that the client of a long one can still read its results. Old
+	 * runs take the refusals before them along. SKIP LOCKED avoids waiting for another prune.
 	 */
 	static CatalogQuery forget = {
-		4, "WITH old AS (DELETE FROM transformer_catalog.run WHERE run_id IN ("
+		4, "WITH surplus AS (SELECT run_id FROM transformer_catalog.run WHERE " THAT_TARGET
+		   " AND (refusal IS NOT NULL) = $4::boolean AND status <> 'running'"
+		   " ORDER BY coalesce(ended_at, started_at) DESC OFFSET $3::int),"
+		   " old AS (DELETE FROM transformer_catalog.run WHERE run_id IN ("
 		   "SELECT run_id FROM transformer_catalog.run WHERE " THAT_TARGET
-		   " AND (refusal IS NOT NULL OR NOT $4::boolean) AND run_id <= ("
-		   "SELECT run_id FROM transformer_catalog.run WHERE " THAT_TARGET
-		   " AND (refusal IS NOT NULL) = $4::boolean ORDER BY run_id DESC OFFSET $3::int LIMIT 1)"
+		   " AND (run_id IN (TABLE surplus)"
+		   " OR refusal IS NOT NULL AND run_id < (SELECT max(run_id) FROM surplus))"
 		   " FOR UPDATE SKIP LOCKED) RETURNING run_id)"
 		   " DELETE FROM transformer_catalog.result WHERE run_id = ANY (ARRAY(TABLE old))"};
 
@@ -112,12 +117,16 @@ history_revise(const TargetKey *key)
 int64
 history_start_run(const TargetKey *key, const Value *run)
 {
-	static CatalogQuery interrupt = {2, "UPDATE transformer_catalog.run SET status = 'interrupted'"
-										" WHERE " THAT_TARGET " AND status = 'running'"};
+	/* A leader has one run at a time, so its earlier ones are over. */
+	static CatalogQuery interrupt = {
+		4, "UPDATE transformer_catalog.run SET status = 'interrupted'"
+		   " WHERE " THAT_TARGET " AND status = 'running' AND (leader_pid = $3::int OR NOT EXISTS ("
+		   "SELECT FROM pg_locks WHERE locktype = 'advisory' AND objsubid = $4::int"
+		   " AND classid = $1::oid AND pid = leader_pid AND granted))"};
 
 	check_snapshot_is_current(key);
 	history_revise(key);
-	catalog_query(&interrupt, TARGET(key));
+	catalog_query(&interrupt, TARGET(key), dict_get(run, "leader_pid"), value_int(LOCK_TARGET));
 	prune(key, history_runs - 1, false);
 	return insert_run(key, run);
 }
@@ -200,6 +209,20 @@ history_version_since_deployment(const TargetKey *key)
 	return catalog_first_value(catalog_query(&latest, TARGET(key)));
 }
 
+Value *
+history_nodes_of_rivals(int64 run_id)
+{
+	static CatalogQuery planned = {
+		1,
+		"SELECT ARRAY(SELECT DISTINCT jsonb_array_elements_text(rival.planned)"
+		" FROM transformer_catalog.run r JOIN transformer_catalog.run rival USING (project_id, target)"
+		" WHERE r.run_id = $1::bigint AND rival.command NOT IN ('test', 'freshness')"
+		" AND (rival.status = 'running' OR rival.run_id > r.run_id OR rival.ended_at > r.started_at)"
+		" AND (rival.version, rival.arguments -> 'vars') IS DISTINCT FROM (r.version, r.arguments -> 'vars'))"};
+
+	return catalog_first_value(catalog_query(&planned, value_int(run_id)));
+}
+
 bool
 history_has_run(int32 project_id, int64 run_id)
 {
@@ -240,13 +263,19 @@ Value *
 history_workers(void)
 {
 	static CatalogQuery workers = {
-		1, "SELECT run_id, w.query AS unique_id, w.pid, w.wait_event, w.query_start AS started_at"
+		2, "WITH worker AS (SELECT run_id, owner, readers, w.*"
 		   " FROM transformer_catalog.run JOIN transformer_catalog.project USING (project_id)"
 		   " JOIN pg_stat_activity w ON w.application_name = 'transformer run ' || run_id"
-		   " WHERE w.backend_type = 'transformer worker' AND w.datname = current_database()"
-		   " AND w.state = 'active' AND transformer_catalog.may_watch($1::name, owner, readers)"};
+		   " WHERE w.backend_type = 'transformer worker' AND w.datname = current_database())"
+		   " SELECT run_id, query AS unique_id, pid, wait_event, query_start AS started_at,"
+		   " l.pid IS NOT NULL AS is_waiting, (SELECT min(run_id) FROM worker holder"
+		   " WHERE holder.pid = ANY (pg_blocking_pids(l.pid))) AS waiting_for"
+		   " FROM worker LEFT JOIN (SELECT pid FROM pg_locks WHERE locktype = 'advisory'"
+		   " AND objsubid = $2::int AND NOT granted) l USING (pid)"
+		   " WHERE state = 'active' AND transformer_catalog.may_watch($1::name, owner, readers)"};
 
-	return catalog_query(&workers, value_string(GetUserNameFromId(GetUserId(), false)));
+	return catalog_query(&workers, value_string(GetUserNameFromId(GetUserId(), false)),
+						 value_int(LOCK_NODE));
 }
 
 Value *

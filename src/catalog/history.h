@@ -14,8 +14,8 @@ extern int history_length(void);
 extern void history_set_arguments(Value *run, const Value *arguments);
 
 /*
- * Adds a run, and returns its id. Marks unfinished runs as interrupted, and deletes the oldest.
- * The caller holds the target's run lock.
+ * Adds a run, and returns its id. Marks runs whose leader is gone as interrupted, and deletes the
+ * oldest. The caller holds the target's LOCK_HISTORY.
  */
 extern int64 history_start_run(const TargetKey *key, const Value *run);
 extern void history_add_results(int64 run_id, const Value *results);
@@ -39,6 +39,10 @@ extern void history_revise(const TargetKey *key);
 
 /* The version of the target's latest run, if that started after the current one became so. */
 extern Value *history_version_since_deployment(const TargetKey *key);
+
+/* The unique ids planned by the runs that overlapped this one with another version or other vars.
+ */
+extern Value *history_nodes_of_rivals(int64 run_id);
 
 extern bool history_has_run(int32 project_id, int64 run_id);
 

@@ -7,15 +7,20 @@
 void
 catalog_note_source_checks(const TargetKey *key, int64 run_id, const Value *results)
 {
-	/* loaded_at may go back, so that a row dated in the future, once deleted, hides no new rows. */
+	/*
+	 * loaded_at may go back, so that a row dated in the future, once deleted, hides no new rows.
+	 * found_in must rise even if an older run's check ends after a newer one's.
+	 */
 	static CatalogQuery note = {
-		4, "INSERT INTO transformer_catalog.source_check AS known"
-		   " SELECT $1::int, $2, unique_id, (details ->> 'max_loaded_at')::timestamptz, $3::bigint"
-		   " FROM json_to_recordset($4::json) AS (unique_id text, details jsonb)"
-		   " WHERE details ->> 'max_loaded_at' IS NOT NULL"
-		   " ON CONFLICT (project_id, target, unique_id) DO UPDATE"
-		   " SET loaded_at = excluded.loaded_at, found_in = CASE WHEN"
-		   " excluded.loaded_at > known.loaded_at THEN excluded.found_in ELSE known.found_in END"};
+		4,
+		"INSERT INTO transformer_catalog.source_check AS known"
+		" SELECT $1::int, $2, unique_id, (details ->> 'max_loaded_at')::timestamptz, $3::bigint"
+		" FROM json_to_recordset($4::json) AS (unique_id text, details jsonb)"
+		" WHERE details ->> 'max_loaded_at' IS NOT NULL"
+		" ON CONFLICT (project_id, target, unique_id) DO UPDATE"
+		" SET loaded_at = excluded.loaded_at, found_in = CASE WHEN"
+		" excluded.loaded_at > known.loaded_at THEN greatest(excluded.found_in, known.found_in + 1)"
+		" ELSE known.found_in END"};
 
 	catalog_query(&note, TARGET(key), value_int(run_id), results);
 }
@@ -42,11 +47,13 @@ void
 catalog_write_source_intakes(const TargetKey *key, const Value *intakes)
 {
 	/* Rows that would not change are not written. */
-	static CatalogQuery write = {
-		3, "DELETE FROM transformer_catalog.source_intake WHERE " THAT_TARGET
-		   " AND sources IS DISTINCT FROM (SELECT $3::jsonb) -> unique_id;"
-		   " INSERT INTO transformer_catalog.source_intake"
-		   " SELECT $1::int, $2, key, value FROM jsonb_each($3::jsonb) ON CONFLICT DO NOTHING"};
+	static CatalogQuery write = {3,
+								 "DELETE FROM transformer_catalog.source_intake WHERE " THAT_TARGET
+								 " AND sources IS DISTINCT FROM (SELECT $3::jsonb) -> unique_id"
+								 " AND (SELECT $3::jsonb) -> unique_id IS DISTINCT FROM 'null';"
+								 " INSERT INTO transformer_catalog.source_intake"
+								 " SELECT $1::int, $2, key, value FROM jsonb_each($3::jsonb)"
+								 " WHERE value <> 'null' ON CONFLICT DO NOTHING"};
 
 	catalog_query(&write, TARGET(key), intakes);
 }

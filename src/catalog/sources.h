@@ -14,7 +14,7 @@ extern void catalog_note_source_checks(const TargetKey *key, int64 run_id, const
 /* A dict of run ids by the unique id of the source, or None if no source was ever checked. */
 extern Value *catalog_read_source_checks(const TargetKey *key);
 
-/* For each node's unique id, a dict like that of the checks. Writing replaces all of them. */
+/* For each node's unique id, a dict like that of the checks. Writing replaces all but the Nones. */
 extern Value *catalog_read_source_intakes(const TargetKey *key);
 extern void catalog_write_source_intakes(const TargetKey *key, const Value *intakes);
 

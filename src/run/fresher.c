@@ -78,10 +78,9 @@ has_succeeded(const Value *results, const ProjectNode *node)
 
 /* The intakes of the nodes that have a relation and a checked source, after those results. */
 static Value *
-intakes_after(const Workspace *workspace, const Value *checks, const Value *results)
+intakes_after(const Workspace *workspace, const SourceState *state, const Value *results)
 {
 	const Project *project = workspace->project;
-	const Value *stored = catalog_read_source_intakes(&workspace->build.target);
 	Value **offers = palloc0(list_length(project->nodes) * sizeof(Value *));
 	Value *intakes = value_dict();
 	ListCell *cell;
@@ -94,7 +93,7 @@ intakes_after(const Workspace *workspace, const Value *checks, const Value *resu
 
 		if (graph_is_test(node))
 			continue;
-		offered = node->type == RESOURCE_SOURCE ? offer_of_source(node, checks)
+		offered = node->type == RESOURCE_SOURCE ? offer_of_source(node, state->checks)
 												: offered_to(node, offers);
 		offers[node->index] = offered;
 		if (!node_is_relational(node) || dict_count(offered) == 0)
@@ -102,7 +101,7 @@ intakes_after(const Workspace *workspace, const Value *checks, const Value *resu
 
 		intake = has_succeeded(results, node)
 					 ? offered
-					 : intake_of(dict_get(stored, node->unique_id), offered);
+					 : intake_of(dict_get(state->intakes, node->unique_id), offered);
 		dict_set(intakes, node->unique_id, intake);
 
 		/* A view passes on its parents' rows, whenever it was built. */
@@ -117,9 +116,10 @@ intakes_after(const Workspace *workspace, const Value *checks, const Value *resu
  * brings up to date. It would otherwise be fresher never, or for ever.
  */
 static void
-add_unread_sources(const Workspace *workspace, const Value *checks, Value *intakes, bool is_built)
+add_unread_sources(const Workspace *workspace, const SourceState *state, Value *intakes,
+				   bool is_built)
 {
-	const Value *stored = catalog_read_source_intakes(&workspace->build.target);
+	const Value *checks = state->checks;
 	Value *read = value_dict();
 
 	for (int i = 0; i < dict_count(intakes); i++)
@@ -133,7 +133,7 @@ add_unread_sources(const Workspace *workspace, const Value *checks, Value *intak
 		if (source == NULL || dict_get(read, id) != NULL)
 			continue;
 		offer = offer_of_source(source, checks);
-		dict_set(intakes, id, is_built ? offer : intake_of(dict_get(stored, id), offer));
+		dict_set(intakes, id, is_built ? offer : intake_of(dict_get(state->intakes, id), offer));
 	}
 }
 
@@ -148,15 +148,22 @@ has_parent_among(const ProjectNode *node, const Value *nodes)
 	return false;
 }
 
+SourceState
+fresher_read_state(const Workspace *workspace)
+{
+	return (SourceState){catalog_read_source_checks(&workspace->build.target),
+						 catalog_read_source_intakes(&workspace->build.target)};
+}
+
 Value *
 fresher_nodes(const Workspace *workspace)
 {
-	const Value *checks = catalog_read_source_checks(&workspace->build.target);
-	Value *intakes = intakes_after(workspace, checks, NULL);
+	SourceState state = fresher_read_state(workspace);
+	Value *intakes = intakes_after(workspace, &state, NULL);
 	Value *nodes = value_dict();
 	ListCell *cell;
 
-	add_unread_sources(workspace, checks, intakes, false);
+	add_unread_sources(workspace, &state, intakes, false);
 	for (int i = 0; i < dict_count(intakes); i++)
 	{
 		const Value *intake = dict_value_at(intakes, i);
@@ -166,7 +173,7 @@ fresher_nodes(const Workspace *workspace)
 		{
 			Value *source = dict_key_at(intake, j);
 
-			if (run_of(intake, source) >= run_of(checks, source))
+			if (run_of(intake, source) >= run_of(state.checks, source))
 				continue;
 			dict_store(nodes, source, value_none());
 			dict_store(nodes, dict_key_at(intakes, i), value_none());
@@ -185,22 +192,37 @@ fresher_nodes(const Workspace *workspace)
 }
 
 void
-fresher_end_run(const Workspace *workspace, int64 run_id)
+fresher_end_run(const Workspace *workspace, int64 run_id, const SourceState *before)
 {
 	const TargetKey *key = &workspace->build.target;
-	const char *command = workspace->invocation.command;
+	SourceState state = {dict_overlay(before->checks, NULL), before->intakes};
 	const Value *checks;
+	const Value *results;
 	Value *intakes;
 
 	/* A backfill leaves the newest days to the next build. */
-	if (!words_contain("build, run, snapshot", command) ||
+	if (!words_contain("build, run, snapshot", workspace->invocation.command) ||
 		workspace->setup->options->first_day != NULL)
 		return;
 	checks = catalog_read_source_checks(key);
-	if (dict_count(checks) == 0)
+	for (int i = 0; i < dict_count(checks); i++)
+		if (dict_value_at(checks, i)->integer == run_id)
+			dict_store(state.checks, dict_key_at(checks, i), dict_value_at(checks, i));
+	if (dict_count(state.checks) == 0)
 		return;
-	intakes = intakes_after(workspace, checks,
-							recall_results(recall_run(key, RUN_ANY, value_int(run_id))));
-	add_unread_sources(workspace, checks, intakes, true);
+	results = recall_results(recall_run(key, RUN_ANY, value_int(run_id)));
+	intakes = intakes_after(workspace, &state, results);
+	add_unread_sources(workspace, &state, intakes, true);
+
+	/* A node that this run did not build keeps what is stored, which another run may have raised.
+	 */
+	for (int i = 0; i < dict_count(intakes); i++)
+	{
+		const ProjectNode *node =
+			project_node(workspace->project, value_str(dict_key_at(intakes, i)));
+
+		if (node->type != RESOURCE_SOURCE && !has_succeeded(results, node))
+			dict_store(intakes, dict_key_at(intakes, i), value_none());
+	}
 	catalog_write_source_intakes(key, intakes);
 }

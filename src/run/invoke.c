@@ -179,6 +179,11 @@ inherit_from_last_run(const RunCall *call)
 				errmsg("project \"%s\" has no run to retry on target \"%s\"", options->project,
 					   call->setup->key.target));
 
+	if (strcmp(dict_get_str(run, "status"), "running") == 0 &&
+		run_lock_is_held(&call->setup->key, (int) dict_get(run, "leader_pid")->integer))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot retry run %s, which is still running", dict_get_str(run, "run_id")));
+
 	run_options_inherit(options, dict_get(run, "arguments"));
 	options->retried_run = &dict_get(run, "run_id")->integer;
 	if (options->vars != NULL)
@@ -217,7 +222,7 @@ perform_call(void *arg)
 	RunCall *call = arg;
 	StoredProject *stored = call->stored;
 	Setup *setup = call->setup;
-	TargetKey key;
+	const RunLock *lock;
 	Value *retried = NULL;
 	Pool *pool;
 	Workspace *workspace;
@@ -225,14 +230,17 @@ perform_call(void *arg)
 	CallerScope scope;
 
 	catalog_read_version(stored, setup->options->version);
-	key = setup->key = target_find(stored, setup->options);
+	setup->key = target_find(stored, setup->options);
 	check_options(setup->options);
-	run_lock_target(stored->name, &key);
 	caller_watch_connection();
+
+	/* What the caller's transaction builds stays unseen until it commits, so no run may be beside
+	 * it. */
+	lock = run_lock_acquire(setup, call->obstacle == NULL ? ShareLock : ExclusiveLock);
 	if (strcmp(setup->command, "retry") == 0)
 		retried = inherit_from_last_run(call);
 	setup_complete(setup, stored);
-	target_require_variables(stored, &key, setup->options);
+	target_require_variables(stored, &setup->key, setup->options);
 	pool = call->obstacle == NULL ? pool_start(setup) : NULL;
 	workspace = parse(setup);
 	selected = select_nodes(workspace, retried);
@@ -245,7 +253,7 @@ perform_call(void *arg)
 	setup->warnings = messages_take_warnings(NULL, NULL);
 	call->progress = scheduler_run(workspace, selected, pool);
 	if (call->obstacle == NULL)
-		run_unlock_target(&key);
+		run_lock_release(lock);
 }
 
 /* The run is a subtransaction, whose abort ends its workers and frees its lock. */

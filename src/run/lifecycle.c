@@ -13,6 +13,7 @@
 #include "run/fresher.h"
 #include "run/hooks.h"
 #include "run/lifecycle.h"
+#include "run/lock.h"
 #include "run/state.h"
 
 /* The argument that transaction_run() passes to the functions of this file. */
@@ -21,6 +22,7 @@ typedef struct Run
 	const Workspace *workspace;
 	StepOutcome *outcome;
 	Tally tally;
+	SourceState sources;
 } Run;
 
 /* Schemas are created in the order of their names, so that two runs cannot deadlock on them. */
@@ -63,6 +65,7 @@ open_run(void *arg)
 	const Setup *setup = run->workspace->setup;
 
 	create_schemas(run->workspace);
+	run_lock_history(&setup->key);
 	deploy_begin_run(run->workspace);
 	state_begin_run(run->workspace);
 	run->outcome->run_id = history_start_run(&setup->key, setup_history_row(setup));
@@ -99,14 +102,15 @@ close_run(void *arg)
 	const Workspace *workspace = run->workspace;
 	StepOutcome *outcome = run->outcome;
 
+	run_lock_history(&workspace->setup->key);
 	for (int i = 0; i < outcome->results->list.count; i++)
 		tally_add(&run->tally, outcome->results->list.items[i]);
 	if (run->tally.errored == 0)
 	{
 		deploy_end_run(workspace);
-		state_end_run(workspace);
+		state_end_run(workspace, outcome->run_id);
 	}
-	fresher_end_run(workspace, outcome->run_id);
+	fresher_end_run(workspace, outcome->run_id, &run->sources);
 	save_run_warnings(outcome);
 	run->tally.warned += outcome->run_warnings;
 	history_forget_row_values(&workspace->build.target, nodes_to_ids(workspace->project->nodes));
@@ -118,13 +122,20 @@ static void
 run_hooks(const Run *run, const List *hooks, int64 ended_run_id)
 {
 	const Workspace *workspace = run->workspace;
+	List *results;
 
 	messages_attribute(hooks, NULL);
 	if (workspace->invocation.selected->list.count == 0)
 		return;
-	engine_begin_session(workspace->invocation.engine);
-	outcome_record(run->outcome, workspace, hooks_run(&workspace->build, hooks, ended_run_id));
-	engine_end_session(workspace->invocation.engine);
+	results = run_lock_nodes(&workspace->setup->key, hooks);
+	if (results == NIL)
+	{
+		engine_begin_session(workspace->invocation.engine);
+		results = hooks_run(&workspace->build, hooks, ended_run_id);
+		engine_end_session(workspace->invocation.engine);
+	}
+	outcome_record(run->outcome, workspace, results);
+	run_unlock_nodes();
 }
 
 /* In the caller's transaction, every node's locks last until its end. */
@@ -154,14 +165,13 @@ lifecycle_begin(const Workspace *workspace, StepOutcome *outcome)
 }
 
 void
-lifecycle_finish(const Workspace *workspace, StepOutcome *outcome, const List *skipped,
-				 Tally so_far)
+lifecycle_finish(const Workspace *workspace, StepOutcome *outcome, const Step *step)
 {
-	Run run = {workspace, outcome, so_far};
+	Run run = {workspace, outcome, step->tally, step->sources};
 
 	/* The leader has counted and shown the skipped nodes, so they are not sent back to it. */
 	outcome_record(outcome_create(outcome->run_id), workspace,
-				   results_with_status(skipped, NODE_SKIPPED, NULL));
+				   results_with_status(step->nodes, NODE_SKIPPED, NULL));
 	run_hooks(&run, workspace->project->end_hooks, outcome->run_id);
 	transaction_run(close_run, &run);
 }

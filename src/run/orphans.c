@@ -138,7 +138,7 @@ command_drop_orphans(const Value *arguments)
 	List *orphans = NIL;
 	Value *rows;
 
-	run_lock_target(dict_get_str(arguments, "project"), &workspace->build.target);
+	run_lock_target(dict_get_str(arguments, "project"), &workspace->build.target, ExclusiveLock);
 	check_last_run_was_current(workspace);
 	orphans_mark(workspace);
 	rows = catalog_relations(&workspace->build.target);

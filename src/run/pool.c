@@ -20,6 +20,7 @@
 #include "base/json.h"
 #include "run/caller.h"
 #include "run/channel.h"
+#include "run/lock.h"
 #include "run/pool.h"
 
 #define SLOT_RETRY_MS 100
@@ -155,6 +156,19 @@ launch_worker(Pool *pool, PoolSegment *shared, int timeout_ms)
 	return true;
 }
 
+/* An orchestrator may start more runs of a target than there are slots, and those take turns. */
+static bool
+launch_first_worker(Pool *pool, PoolSegment *shared, const TargetKey *key)
+{
+	TimestampTz began = GetCurrentTimestamp();
+
+	while (!launch_worker(pool, shared, worker_timeout_ms))
+		if (worker_timeout_ms == 0 || !run_lock_is_held(key, 0) ||
+			TimestampDifferenceExceeds(began, GetCurrentTimestamp(), run_lock_timeout()))
+			return false;
+	return true;
+}
+
 Pool *
 pool_start(const Setup *setup)
 {
@@ -181,7 +195,7 @@ pool_start(const Setup *setup)
 	shared = create_segment(pool, text, size);
 	pfree(text);
 
-	if (!launch_worker(pool, shared, worker_timeout_ms))
+	if (!launch_first_worker(pool, shared, &setup->key))
 		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("could not start a background worker"),
 				errdetail("No slot became free within transformer.worker_timeout."),

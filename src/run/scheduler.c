@@ -24,6 +24,7 @@ typedef struct Scheduler
 	int running;
 	bool skips_all;
 	List *skipped; /* nodes */
+	SourceState sources;
 
 	/* A task gets only the SharedState of on-run-start, so that steps do not grow with the run. */
 	SharedState *shared_by_start;
@@ -141,6 +142,8 @@ start(Scheduler *scheduler, StepKind kind, Task *task)
 	CallerScope scope;
 	StepOutcome *outcome;
 
+	if (kind == STEP_FINISH)
+		step.sources = scheduler->sources;
 	scheduler->running++;
 	if (task != NULL)
 		progress_announce(scheduler->progress, linitial(task->nodes));
@@ -223,6 +226,7 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 		.workspace = workspace,
 		.pool = pool,
 		.progress = progress_start(project, count_results(project, selected)),
+		.sources = fresher_read_state(workspace),
 		.shared_by_start = shared_state_create(NULL),
 		.shared_by_all = shared_state_create(NULL),
 		.context = CurrentMemoryContext,

@@ -8,7 +8,7 @@
 #include "run/progress.h"
 #include "run/workspace.h"
 
-/* Runs the selected nodes, and then stops the pool, if any. The caller holds the run lock. */
+/* Runs the selected nodes, and then stops the pool, if any. The caller holds the RunLock. */
 extern Progress *scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool);
 
 #endif

@@ -1,6 +1,7 @@
 /* What runs leave for the state, result and source_status selectors. */
 #include "postgres.h"
 
+#include "catalog/history.h"
 #include "catalog/recall.h"
 #include "catalog/state.h"
 #include "graph/fingerprint.h"
@@ -47,13 +48,31 @@ state_begin_run(const Workspace *workspace)
 		fingerprints_of(project, fingerprints_touched(project, workspace->build.selected)));
 }
 
+/* A node that an overlapping run may have built from other files or vars stays modified. */
+static Bitmapset *
+uncontested_nodes(const Workspace *workspace, int64 run_id)
+{
+	Bitmapset *nodes = bms_copy(workspace->build.selected);
+	ListCell *cell;
+
+	foreach (cell, value_strings(history_nodes_of_rivals(run_id)))
+	{
+		const ProjectNode *node = project_node(workspace->project, lfirst(cell));
+
+		if (node != NULL)
+			nodes = bms_del_member(nodes, node->index);
+	}
+	return nodes;
+}
+
 void
-state_end_run(const Workspace *workspace)
+state_end_run(const Workspace *workspace, int64 run_id)
 {
 	const Project *project = workspace->project;
 
 	if (strcmp(workspace->invocation.command, "build") == 0)
 		catalog_write_state(
 			&workspace->build.target,
-			fingerprints_of(project, fingerprints_settled(project, workspace->build.selected)));
+			fingerprints_of(project,
+							fingerprints_settled(project, uncontested_nodes(workspace, run_id))));
 }

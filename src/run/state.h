@@ -15,6 +15,6 @@ extern Bitmapset *state_select(const Workspace *workspace, bool keep_empty);
 extern void state_begin_run(const Workspace *workspace);
 
 /* Call after a run without failures. Only a build, which also tests, makes nodes unmodified. */
-extern void state_end_run(const Workspace *workspace);
+extern void state_end_run(const Workspace *workspace, int64 run_id);
 
 #endif

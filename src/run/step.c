@@ -6,15 +6,35 @@
 #include "base/messages.h"
 #include "context/shared.h"
 #include "run/lifecycle.h"
+#include "run/lock.h"
 #include "run/step.h"
 #include "run/task.h"
 
 static const Field step_fields[] = {
-	FIELD(Step, kind),			FIELD(Step, run_id),
-	FIELD(Step, shared),		FIELD(Step, tally.passed),
-	FIELD(Step, tally.warned),	FIELD(Step, tally.errored),
-	FIELD(Step, tally.skipped), {NULL},
+	FIELD(Step, kind),
+	FIELD(Step, run_id),
+	FIELD(Step, shared),
+	FIELD(Step, sources.checks),
+	FIELD(Step, sources.intakes),
+	FIELD(Step, tally.passed),
+	FIELD(Step, tally.warned),
+	FIELD(Step, tally.errored),
+	FIELD(Step, tally.skipped),
+	{NULL},
 };
+
+static void
+perform_task(const Workspace *workspace, const List *nodes, StepOutcome *outcome)
+{
+	List *results;
+
+	messages_attribute(nodes, linitial(nodes));
+	results = run_lock_nodes(&workspace->setup->key, nodes);
+	if (results == NIL)
+		results = task_run(&workspace->build, nodes);
+	outcome_record(outcome, workspace, results);
+	run_unlock_nodes();
+}
 
 StepOutcome *
 step_perform(Workspace *workspace, const Step *step)
@@ -28,11 +48,10 @@ step_perform(Workspace *workspace, const Step *step)
 			lifecycle_begin(workspace, outcome);
 			break;
 		case STEP_TASK:
-			messages_attribute(step->nodes, linitial(step->nodes));
-			outcome_record(outcome, workspace, task_run(&workspace->build, step->nodes));
+			perform_task(workspace, step->nodes, outcome);
 			break;
 		case STEP_FINISH:
-			lifecycle_finish(workspace, outcome, step->nodes, step->tally);
+			lifecycle_finish(workspace, outcome, step);
 			break;
 	}
 	messages_attribute(NIL, NULL);
@@ -48,10 +67,7 @@ step_abandon(const Workspace *workspace, const Step *step, const char *reason)
 
 	if (step->kind != STEP_TASK)
 		return NULL;
-	outcome_record(
-		outcome, workspace,
-		list_concat(results_with_status(list_make1(linitial(step->nodes)), NODE_ERROR, reason),
-					results_with_status(list_copy_tail(step->nodes, 1), NODE_SKIPPED, NULL)));
+	outcome_record(outcome, workspace, results_of_failed_task(step->nodes, reason));
 	return outcome;
 }
 

@@ -2,6 +2,7 @@
 #ifndef TRANSFORMER_RUN_STEP_H
 #define TRANSFORMER_RUN_STEP_H
 
+#include "run/fresher.h"
 #include "run/outcome.h"
 #include "run/progress.h"
 
@@ -16,10 +17,11 @@ typedef enum StepKind
 typedef struct Step
 {
 	StepKind kind;
-	int64 run_id;  /* 0 for STEP_BEGIN, whose outcome has it */
-	List *nodes;   /* a task's; for STEP_FINISH, those that were skipped */
-	Tally tally;   /* of the run so far */
-	Value *shared; /* the entries of the SharedState that its templates start with */
+	int64 run_id;		 /* 0 for STEP_BEGIN, whose outcome has it */
+	List *nodes;		 /* a task's; for STEP_FINISH, those that were skipped */
+	Tally tally;		 /* of the run so far */
+	Value *shared;		 /* the entries of the SharedState that its templates start with */
+	SourceState sources; /* for STEP_FINISH: as it was before the run began */
 } Step;
 
 extern StepOutcome *step_perform(Workspace *workspace, const Step *step);

@@ -79,3 +79,10 @@ task_run(const Build *build, const List *nodes)
 		delay_ms = Min(delay_ms * 2, LONGEST_RETRY_DELAY_MS);
 	}
 }
+
+List *
+results_of_failed_task(const List *nodes, const char *message)
+{
+	return list_concat(results_with_status(list_make1(linitial(nodes)), NODE_ERROR, message),
+					   results_with_status(list_copy_tail(nodes, 1), NODE_SKIPPED, NULL));
+}

@@ -7,4 +7,7 @@
 /* Returns a NodeResult for each of the nodes of a Task. */
 extern List *task_run(const Build *build, const List *nodes);
 
+/* Results for nodes that could not run: the first is an error, and the others are skipped. */
+extern List *results_of_failed_task(const List *nodes, const char *message);
+
 #endif

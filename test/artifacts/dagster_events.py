@@ -34,7 +34,9 @@ def metadata(event: Any) -> dict[str, Any]:
 
 
 def recorded(result: Any) -> dict[str, Any]:
-    made = [e.event_specific_data.materialization for e in result.get_asset_materialization_events()]
+    made = [
+        e.event_specific_data.materialization for e in result.get_asset_materialization_events()
+    ]
     seen = [e.event_specific_data.asset_observation for e in result.get_asset_observation_events()]
     return {
         "success": result.success,
@@ -57,7 +59,9 @@ def main() -> None:
         yield from dbt.cli(["build", "--vars", json.dumps(variables)], context=context).stream()
 
     assets = dbt_assets(manifest=parsed.target_path / "manifest.json")(shop)
-    found = {"graph": sorted(f"{s.key} {sorted(str(d.asset_key) for d in s.deps)}" for s in assets.specs)}
+    found = {
+        "graph": sorted(f"{s.key} {sorted(str(d.asset_key) for d in s.deps)}" for s in assets.specs)
+    }
     runs = {}
     for name, selection in SELECTIONS.items():
         variables["strict"] = int(name == "failing check")

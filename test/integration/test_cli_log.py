@@ -92,7 +92,8 @@ def test_an_error_of_the_client_or_the_server_is_an_event(cli):
 
 
 def test_a_secret_is_masked_in_events_and_breaks_none(cli):
-    model = "{{ config(meta={'k': var('DBT_ENV_SECRET_a')}) }} select '{{ var('DBT_ENV_SECRET_a') }}'::int"
+    model = """{{ config(meta={'k': var('DBT_ENV_SECRET_a')}) }}
+        select '{{ var('DBT_ENV_SECRET_a') }}'::int"""
     cli.write({"models/broken.sql": model})
     secrets = "{DBT_ENV_SECRET_a: hunter2, DBT_ENV_SECRET_b: status, DBT_ENV_SECRET_c: 2}"
     found = events(cli, "run", "-s", "broken", "--vars", secrets, code=1)

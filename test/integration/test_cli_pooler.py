@@ -150,8 +150,5 @@ def test_racing_clients_run_only_their_own_files(new_client):
         processes = {name: client.start("run") for name, client in clients.items()}
         for name, process in processes.items():
             output, errors = process.communicate(timeout=PATIENCE_SECONDS)
-            if process.returncode == 0:
-                assert {other for other in clients if f"from {other}" in output} == {name}
-            else:
-                assert "already running" in errors
-        assert any(process.returncode == 0 for process in processes.values())
+            assert process.returncode == 0, errors
+            assert {other for other in clients if f"from {other}" in output} == {name}

@@ -52,7 +52,7 @@ def test_pg_cron_sees_success_and_failure(db, new_database, new_role):
     assert ordinary.one("select warned from transformer_catalog.runs limit 1") == 1
 
     assert refusal.status == "failed"
-    assert "no current version" in refused.one("select refusal from transformer_catalog.runs limit 1")
+    assert "no current" in refused.one("select refusal from transformer_catalog.runs limit 1")
 
     assert failure.status == "failed"
     assert test in failure.return_message

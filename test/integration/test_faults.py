@@ -1,9 +1,10 @@
-"""Builds that are interrupted at seeded points while readers query their tables."""
+"""Builds that are interrupted at seeded points, beside readers and overlapping runs."""
 
 import os
 import random
 import threading
 import time
+from contextlib import suppress
 
 import psycopg2
 
@@ -12,6 +13,8 @@ from database import in_background
 POINTS = int(os.environ.get("FAULT_POINTS", "20"))
 SEED = int(os.environ.get("FAULT_SEED", "1"))
 ROWS = 3000
+FAILED = ("error", "fail", "skipped")
+RIVALS = ["*", "exchanged+", "reshaped+", "merged stored", "history refilled"]
 
 RAW = f"""
     create extension transformer;
@@ -85,11 +88,19 @@ def interrupt(kind, cluster, db, leader):
         cluster.run("ctl", "restart", "-m", "immediate")
 
 
-def build(db, version):
-    return db.build("p", vars={"shape": version % 2}, threads=2)
+def build(db, version, **arguments):
+    return db.build("p", vars={"shape": version % 2}, threads=2, **arguments)
 
 
-def interrupted_build(cluster, version, kind, delay):
+def rival_build(db, version, selection):
+    """Its failed nodes, or None if it was interrupted too."""
+    with suppress(psycopg2.Error):
+        run = build(db, version, selection=selection, raise_on_failure=False)
+        return [row for row in db.call("results", "p", run.run_id) if row.status in FAILED]
+    return None
+
+
+def interrupted_build(cluster, version, kind, delay, rival_selection):
     """Returns whether the call failed, and how many reads were checked meanwhile."""
     db = cluster.connect()
     stop = threading.Event()
@@ -101,10 +112,15 @@ def interrupted_build(cluster, version, kind, delay):
     if kind == "time out":
         leader.execute(f"set statement_timeout = {max(1, int(delay * 1000))}")
     running = in_background(build, leader, version)
+    rival = rival_selection and in_background(rival_build, db.connect(), version, rival_selection)
     time.sleep(delay)
     interrupt(kind, cluster, db, leader)
 
     has_failed = running.exception() is not None
+    if rival and kind in ("terminate a worker", "shut down"):
+        assert not rival.result(), kind
+    elif rival:
+        assert rival.result() == [], kind
     stop.set()
     reads = sum(reader.result() for reader in readers)
     db.close()
@@ -128,7 +144,9 @@ def test_interrupted_builds_leave_whole_tables(cluster):
         last_run = db.one("select max(run_id) from transformer_catalog.runs")
         db.close()
         kind = kinds[version % len(kinds)]
-        has_failed, checked = interrupted_build(cluster, version, kind, dice.random() * seconds)
+        rival = dice.choice(RIVALS) if version % 2 else None
+        delay = dice.random() * seconds
+        has_failed, checked = interrupted_build(cluster, version, kind, delay, rival)
         reads += checked
 
         db = cluster.connect()
@@ -137,7 +155,8 @@ def test_interrupted_builds_leave_whole_tables(cluster):
         assert db.query(RELATIONS) == relations, kind
         versions = {version_of(db, mart) for mart in MARTS}
         runs = db.query(
-            "select status from transformer_catalog.runs where run_id > %s and refusal is null",
+            "select status from transformer_catalog.runs"
+            " where run_id > %s and refusal is null and not arguments ? 'selection'",
             last_run,
         )
         if runs == [("success",)]:

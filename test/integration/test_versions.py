@@ -137,9 +137,9 @@ def test_deploy_and_rollback_without_a_checkout(db, cli):
     cli.write({"models/a.sql": "{{"})
     cli.run("deploy", code=2)
     assert db.query("table transformer_catalog.runs") == []
-    assert db.query("select git_commit, stored_by from transformer_catalog.versions order by 1") == [
-        (commit, os.environ["PGUSER"]) for commit in sorted([*commits, commits[1] + "-dirty"])
-    ]
+    assert db.query(
+        "select git_commit, stored_by from transformer_catalog.versions order by 1"
+    ) == [(commit, os.environ["PGUSER"]) for commit in sorted([*commits, commits[1] + "-dirty"])]
 
     cli.folder = cli.home
     assert commits[0] in cli.run("versions", "--name", "shop")
@@ -250,7 +250,8 @@ def test_a_folder_of_links_to_a_project_loads(db, cli, tmp_path):
 
 
 def test_backfill_loads_the_days_again(db, cli):
-    db.execute("create table raw as select date '2026-01-01' + n as day, 0 as v from generate_series(0, 4) n")
+    db.execute("""create table raw as
+        select date '2026-01-01' + n as day, 0 as v from generate_series(0, 4) n""")
     cli.write({
         "models/a.sql": """{{ config(materialized='incremental', unique_key='day',
             incremental_strategy='merge') }} select * from public.raw

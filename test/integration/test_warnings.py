@@ -227,13 +227,13 @@ def test_refusals_leave_the_running_run_alone(db, build):
     other = db.connect()
     for session in db, other:
         session.execute("set transformer.history_runs = 2")
-    other.execute("select pg_advisory_lock(1)")
+    other.execute("select pg_advisory_lock(1); set transformer.overlap_timeout = 0")
     running = in_background(build)
     other.wait_for("select count(*) from pg_locks where not granted")
 
     for _ in range(3):
         with pytest.raises(psycopg2.errors.ObjectInUse):
-            other.build("p")
+            other.call("retry", "p")
     started = [] if build.in_transaction else ["running"]
     assert [run.status for run in other.query(RUNS)] == [*started, "error", "error"]
 

@@ -78,33 +78,6 @@ def test_workers_have_the_callers_settings_and_nodes_do_not_share_theirs(db):
     assert db.query("table p.a union all table p.b") == [("9MB", "é")] * 2
 
 
-def test_a_second_build_says_which_is_running(db):
-    db.load("p", {"models/slow.sql": GATED})
-    db.call("configure", "p", target="other", schema="other")
-    builder, build = start_gated_build(db)
-
-    with pytest.raises(psycopg2.errors.ObjectInUse, match=rf"Run 1 \(build\).* {builder.pid}\."):
-        db.build("p")
-    with pytest.raises(psycopg2.errors.ObjectInUse):
-        db.call("drop", "p")
-    assert db.build("p", target="other", exclude="slow").status == "success"
-
-    open_gate(db)
-    assert build.result().status == "success"
-
-
-def test_a_build_in_a_transaction_holds_the_lock_until_that_ends(db):
-    db.load("p", {"models/a.sql": "select 1 as id"})
-    other = db.connect()
-    other.execute("begin")
-    other.build("p")
-
-    with pytest.raises(psycopg2.errors.ObjectInUse, match=f"process {other.pid}"):
-        db.build("p")
-    other.execute("rollback")
-    assert db.build("p").status == "success"
-
-
 def test_a_reload_does_not_change_the_running_build(db):
     after = TABLE + "select %d as version from {{ ref('slow') }}"
     db.load("p", {"models/slow.sql": GATED, "models/after.sql": after % 1})
