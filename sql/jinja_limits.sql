@@ -24,7 +24,7 @@ select pg_temp.r('{{ range(100001) }}');
 select pg_temp.r('{{ range(-9223372036854775807, 9223372036854775807) }}');
 select pg_temp.r('{% for n in [1] recursive %}{{ loop([1]) }}{% endfor %}');
 select pg_temp.r('{% set s = "x" * 1000000 %}{% for n in range(100) %}{{ s }}{% endfor %}');
-select pg_temp.r('{% set s = "x" * 1000000 %}{% for n in range(1000) %}{% set t = s ~ n %}{% endfor %}');
+select pg_temp.r('{% set s = "x" * 1000000 %}{% for n in range(1000) %}{% set t = (s ~ n).startswith("x") %}{% endfor %}');
 
 set statement_timeout = '100ms';
 select pg_temp.r('{% set r = range(100000) | list %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}');

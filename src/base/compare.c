@@ -78,7 +78,7 @@ value_equals(const Value *left, const Value *right)
 			return true;
 		case VALUE_STRING:
 			return left->string.length == right->string.length &&
-				   memcmp(left->string.data, right->string.data, left->string.length) == 0;
+				   memcmp(value_str(left), value_str(right), left->string.length) == 0;
 		case VALUE_LIST:
 		case VALUE_TUPLE:
 			return left->list.count == right->list.count &&
@@ -115,7 +115,7 @@ partial_order(const Value *left, const Value *right)
 	if (value_is_number(left) && value_is_number(right))
 		return number_compare(left, right);
 	if (value_is(left, VALUE_STRING) && value_is(right, VALUE_STRING))
-		return sign_of(strcmp(left->string.data, right->string.data));
+		return sign_of(strcmp(value_str(left), value_str(right)));
 	if (value_is(left, VALUE_SET) && value_is(right, VALUE_SET))
 		return order_sets(left, right);
 	if (value_is_sequence(left) && value_is(right, left->kind))
@@ -177,6 +177,7 @@ value_sort(Value *list, const Value *keys, bool reverse)
 	for (int i = 0; i < count; i++)
 		items[i] = (SortItem){keys->list.items[i], list->list.items[i], i};
 	qsort_arg(items, count, sizeof(SortItem), compare_sort_items, &reverse);
+	sequence_unshare(list);
 	for (int i = 0; i < count; i++)
 		list->list.items[i] = items[i].item;
 	pfree(items);
@@ -208,7 +209,7 @@ value_hash(const Value *value)
 	uint32 hash = 0;
 
 	if (value_is(value, VALUE_STRING))
-		return hash_bytes((const unsigned char *) value->string.data, value->string.length);
+		return hash_bytes((const unsigned char *) value_str(value), value->string.length);
 	if (value_is_missing(value))
 		return 0;
 	if (value_is_number(value))

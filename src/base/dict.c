@@ -2,12 +2,13 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
 #include "base/value.h"
 
 /* Up to this many entries, a scan of their hashes beats an index. */
-#define SCAN_CAPACITY 8
+#define SCAN_CAPACITY 10
 #define NO_ENTRY (-1)
 
 typedef struct Entry
@@ -18,12 +19,21 @@ typedef struct Entry
 	int next; /* an earlier entry of the same bucket */
 } Entry;
 
+typedef struct LazyItems
+{
+	const Value *outline;
+	DictItemMaker make;
+	const void *state;
+	Value *own; /* a dict of the items that were made or replaced, or NULL */
+} LazyItems;
+
 typedef struct ValueTable
 {
 	Entry *entries;
 	int *buckets; /* the latest entry of each; as many as capacity, or NULL */
 	int count;
-	int capacity; /* a power of two */
+	int capacity;
+	LazyItems *lazy; /* if set, entries and buckets are those of its outline */
 } ValueTable;
 
 static Value *
@@ -48,10 +58,68 @@ value_set(void)
 	return make_table(VALUE_SET);
 }
 
+Value *
+dict_lazy(const Value *outline, DictItemMaker make, const void *state)
+{
+	Value *dict = value_dict();
+
+	*dict->table = *outline->table;
+	dict->table->lazy = palloc(sizeof(LazyItems));
+	*dict->table->lazy = (LazyItems){.outline = outline, .make = make, .state = state};
+	return dict;
+}
+
+static void
+keep_item(LazyItems *lazy, Value *key, Value *item)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(lazy));
+
+	if (lazy->own == NULL)
+		lazy->own = value_dict();
+	MemoryContextSwitchTo(caller);
+	dict_store(lazy->own, key, item);
+}
+
+static Value *
+item_of(const Value *dict, const Entry *entry)
+{
+	LazyItems *lazy = dict->table->lazy;
+	Value *item = lazy != NULL ? dict_lookup(lazy->own, entry->key) : entry->item;
+
+	if (item != NULL)
+		return item;
+	item = item_of(lazy->outline, entry);
+	if (lazy->make != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(lazy));
+
+		item = lazy->make(lazy->state, entry->key, item);
+		MemoryContextSwitchTo(caller);
+		keep_item(lazy, entry->key, item);
+	}
+	return item;
+}
+
+/* Gives a lazy dict entries of its own. Its items are made first, since that may raise an error. */
+static void
+own_entries(Value *dict)
+{
+	Value borrower = *dict;
+	ValueTable borrowed = *dict->table;
+
+	if (borrowed.lazy == NULL)
+		return;
+	borrower.table = &borrowed;
+	for (int i = 0; i < borrowed.count; i++)
+		item_of(dict, &borrowed.entries[i]);
+	*dict->table = (ValueTable){0};
+	dict_update(dict, &borrower);
+}
+
 static int *
 bucket_of(const ValueTable *table, uint32 hash)
 {
-	return &table->buckets[hash & (table->capacity - 1)];
+	return &table->buckets[hash % table->capacity];
 }
 
 static void
@@ -88,9 +156,12 @@ static void
 grow(Value *dict)
 {
 	ValueTable *table = dict->table;
-	int capacity = Max(table->capacity * 2, 4);
 
-	table->entries = resize(dict, table->entries, capacity * sizeof(Entry));
+	/* palloc() rounds a size up to a power of two, so the entries may as well fill that. */
+	Size size = pg_nextpower2_32(Max(table->capacity + 1, 2) * sizeof(Entry));
+	int capacity = (int) (size / sizeof(Entry));
+
+	table->entries = resize(dict, table->entries, size);
 	if (capacity > SCAN_CAPACITY)
 		table->buckets = resize(dict, table->buckets, capacity * sizeof(int));
 	table->capacity = capacity;
@@ -135,7 +206,8 @@ dict_key_at(const Value *dict, int index)
 Value *
 dict_value_at(const Value *dict, int index)
 {
-	return index >= 0 && index < dict_count(dict) ? dict->table->entries[index].item : NULL;
+	return index >= 0 && index < dict_count(dict) ? item_of(dict, &dict->table->entries[index])
+												  : NULL;
 }
 
 Value *
@@ -155,7 +227,7 @@ dict_lookup(const Value *dict, const Value *key)
 {
 	Entry *entry = find(dict, key);
 
-	return entry != NULL ? entry->item : NULL;
+	return entry != NULL ? item_of(dict, entry) : NULL;
 }
 
 /* A NULL item, which is all that a set has, is stored as None. */
@@ -172,8 +244,15 @@ dict_store(Value *dict, Value *key, Value *item)
 	CHECK_FOR_INTERRUPTS();
 	table = dict->table;
 	entry = find_hashed(table, key, hash);
+	if (entry != NULL && table->lazy != NULL)
+	{
+		if (item != item_of(dict, entry))
+			keep_item(table->lazy, entry->key, item);
+		return;
+	}
 	if (entry == NULL)
 	{
+		own_entries(dict);
 		value_check_length(table->count + 1);
 		if (table->count == table->capacity)
 			grow(dict);
@@ -187,12 +266,14 @@ dict_store(Value *dict, Value *key, Value *item)
 bool
 dict_delete(Value *dict, const Value *key)
 {
-	Entry *entry = find(dict, key);
 	ValueTable *table;
+	Entry *entry;
 
-	if (entry == NULL)
+	if (find(dict, key) == NULL)
 		return false;
 	CHECK_FOR_INTERRUPTS();
+	own_entries(dict);
+	entry = find(dict, key);
 	table = dict->table;
 	table->count--;
 	memmove(entry, entry + 1, (table->entries + table->count - entry) * sizeof(Entry));
@@ -205,6 +286,7 @@ dict_clear(Value *dict)
 {
 	if (dict_count(dict) == 0)
 		return;
+	own_entries(dict);
 	dict->table->count = 0;
 	reindex(dict->table);
 }
@@ -259,7 +341,10 @@ dict_get_bool(const Value *dict, const char *key, bool if_missing)
 void
 dict_set(Value *dict, const char *key, Value *item)
 {
-	dict_store(dict, value_string(key), item);
+	Value probe = borrowed_string(key);
+	Entry *entry = find(dict, &probe);
+
+	dict_store(dict, entry != NULL ? entry->key : value_string(key), item);
 }
 
 void

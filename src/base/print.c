@@ -104,13 +104,18 @@ static void
 print_string(StringInfo out, const Value *value, bool as_repr)
 {
 	if (!as_repr)
-		appendBinaryStringInfo(out, value->string.data, value->string.length);
+	{
+		enlargeStringInfo(out, value->string.length);
+		string_write(out->data + out->len, value);
+		out->len += value->string.length;
+		out->data[out->len] = '\0';
+	}
 	else if (!value->string.is_markup)
-		print_quoted(out, value->string.data);
+		print_quoted(out, value_str(value));
 	else
 	{
 		appendStringInfoString(out, "Markup(");
-		print_quoted(out, value->string.data);
+		print_quoted(out, value_str(value));
 		appendStringInfoChar(out, ')');
 	}
 }
@@ -168,16 +173,21 @@ static const char *
 printed(const Value *value, bool as_repr)
 {
 	StringInfoData out;
+	char *text;
 
 	initStringInfo(&out);
 	value_print(&out, value, as_repr);
-	return repalloc(out.data, out.len + 1);
+
+	/* A copy, since repalloc() does not shrink a small chunk. */
+	text = pstrdup(out.data);
+	pfree(out.data);
+	return text;
 }
 
 const char *
 value_str(const Value *value)
 {
-	return value_is(value, VALUE_STRING) ? value->string.data : printed(value, false);
+	return value_is(value, VALUE_STRING) ? string_text(value) : printed(value, false);
 }
 
 const char *

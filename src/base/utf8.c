@@ -84,3 +84,9 @@ utf8_locale(void)
 				errmsg("could not load locale \"C.UTF-8\": %m"));
 	return locale;
 }
+
+int
+utf8_byte_order_mark(const char *text, size_t length)
+{
+	return length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}

@@ -8,7 +8,8 @@
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+/* The bytes of the byte order mark that a text of this length starts with, or 0. */
+extern int utf8_byte_order_mark(const char *text, size_t length);
 
 /* The code point at *cursor, which moves past it. */
 extern pg_wchar utf8_next(const char **cursor);

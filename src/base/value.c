@@ -33,21 +33,20 @@ static const char *const type_names[] = {
 	[VALUE_DATETIME] = "datetime",	 [VALUE_TIMEDELTA] = "timedelta",
 };
 
-/* The last resort, for one step that multiplies a value, and for many templates that each keep one.
- */
-static Value *
-allocate_with(int extra_bytes)
+/* The limit catches one operation that multiplies a value, and many renders that each keep one. */
+void *
+value_allocate(MemoryContext context, Size size)
 {
-	if (CurrentMemoryContext->mem_allocated > LIMIT_COMMAND_BYTES)
+	if (context->mem_allocated > LIMIT_COMMAND_BYTES)
 		raise_limit_error("the project needs more than %d MB of memory",
 						  (int) (LIMIT_COMMAND_BYTES / (Size) MEGABYTE));
-	return palloc(sizeof(Value) + extra_bytes);
+	return MemoryContextAlloc(context, size);
 }
 
 static Value *
 allocate(Value contents)
 {
-	Value *value = allocate_with(0);
+	Value *value = value_allocate(CurrentMemoryContext, sizeof(Value));
 
 	*value = contents;
 	return value;
@@ -118,7 +117,7 @@ value_string_n(const char *text, int length)
 	char *data;
 
 	value_check_string_size(length);
-	value = allocate_with(length + 1);
+	value = value_allocate(CurrentMemoryContext, sizeof(Value) + length + 1);
 	data = (char *) (value + 1);
 	memcpy(data, text, length);
 	data[length] = '\0';
@@ -194,6 +193,7 @@ value_append(Value *list, Value *item)
 		Size size = capacity * sizeof(Value *);
 
 		value_check_length(list->list.count + 1);
+		sequence_unshare(list);
 		list->list.items = list->list.items != NULL
 							   ? repalloc(list->list.items, size)
 							   : MemoryContextAlloc(GetMemoryChunkContext(list), size);
@@ -279,7 +279,7 @@ copy_value(const Value *value, int depth, int64 *copied)
 			copy->kind = value->kind;
 			return copy;
 		case VALUE_STRING:
-			copy = value_string_n(value->string.data, value->string.length);
+			copy = value_string_n(value_str(value), value->string.length);
 			copy->string.is_markup = value->string.is_markup;
 			return copy;
 		case VALUE_LIST:
@@ -429,7 +429,7 @@ value_elements(Value *value)
 	if (value_is_sequence(value))
 		return value;
 	if (value->kind == VALUE_STRING)
-		return characters_of(value->string.data);
+		return characters_of(value_str(value));
 	if (value->kind == VALUE_OBJECT)
 		return value->object.class->elements(value->object.state);
 	return dict_keys(value, false);

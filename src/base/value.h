@@ -42,6 +42,7 @@ typedef struct ValueClass ValueClass;
 struct Value
 {
 	ValueKind kind;
+	bool shares_items; /* with another list: see sequence_unshare() */
 	union
 	{
 		bool boolean;
@@ -50,7 +51,7 @@ struct Value
 		Numeric numeric; /* BIGINT and DECIMAL */
 		struct
 		{
-			const char *data; /* UTF-8, terminated */
+			const char *text; /* may be NULL: read it with value_str() */
 			int length;		  /* in bytes */
 			bool is_markup;
 			uint8 mark; /* for a filter of the host; no operation keeps it */
@@ -137,6 +138,9 @@ extern Value *value_timedelta(int64 microseconds);
 extern Value *value_object(const ValueClass *class, void *state);
 extern Value *value_function(const char *name, NativeFunction call, void *state);
 
+/* palloc() in a context, unless that has grown past LIMIT_COMMAND_BYTES. */
+extern void *value_allocate(MemoryContext context, Size size);
+
 /* Deep. An object whose class cannot copy it becomes its text. */
 extern Value *value_copy(const Value *value);
 
@@ -184,6 +188,20 @@ extern void value_append(Value *list, Value *item);
 extern void value_extend(Value *list, Value *iterable);
 extern Value *value_pair(Value *first, Value *second); /* a tuple */
 
+/* Python's "+". A list may share its array with the result, as a string may its text. */
+extern Value *string_concat(const Value *left, const Value *right);
+extern Value *sequence_concat(Value *left, Value *right);
+extern bool string_is_shareable(const Value *value); /* long enough to be worth it */
+
+/* Call this before replacing or removing an item of a list that a template has made. */
+extern void sequence_unshare(Value *list);
+
+/* Of these, only string_text() makes a concatenated string keep a copy of its whole text. */
+extern const char *string_text(const Value *string);
+extern void string_write(char *out, const Value *string); /* without a terminator */
+extern int string_characters(const Value *string);
+extern bool string_contains(const Value *string, const char *part);
+
 /* A stable sort of a list in place, by keys of the same length. */
 extern void value_sort(Value *list, const Value *keys, bool reverse);
 
@@ -211,6 +229,15 @@ extern void dict_update(Value *dict, const Value *other);
 extern Value *dict_overlay(const Value *base, const Value *over); /* new, but shares their items */
 extern void dict_clear(Value *dict);
 extern Value *dict_keys(const Value *dict, bool sorted); /* a new list */
+
+/*
+ * A dict with the keys of outline, which must outlive it unchanged. make() is
+ * given outline's entry when an item is first read, and runs in the new dict's
+ * memory context; if it is NULL, the items are outline's own. Adding or removing
+ * a key makes all the items. No change reaches outline.
+ */
+typedef Value *(*DictItemMaker)(const void *state, const Value *key, const Value *entry);
+extern Value *dict_lazy(const Value *outline, DictItemMaker make, const void *state);
 
 extern Value *dict_get(const Value *dict, const char *key);
 extern const char *dict_get_str(const Value *dict, const char *key); /* NULL if missing */

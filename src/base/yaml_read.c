@@ -3,6 +3,7 @@
 
 #include <yaml.h>
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
 
 #include "base/bounds.h"
@@ -14,9 +15,27 @@
 
 #define STANDARD_TAG_PREFIX "tag:yaml.org,2002:"
 
+typedef struct ValueLine
+{
+	const Value *value;
+	int line;
+	char status;
+} ValueLine;
+
+#define SH_PREFIX lines
+#define SH_ELEMENT_TYPE ValueLine
+#define SH_KEY_TYPE const Value *
+#define SH_KEY value
+#define SH_HASH_KEY(table, key) murmurhash32((uint32) (uintptr_t) (key))
+#define SH_EQUAL(table, a, b) ((a) == (b))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
 struct YamlLines
 {
-	Value *by_address;
+	lines_hash *by_address;
 	List *repeated_keys;
 };
 
@@ -76,17 +95,18 @@ next_event(YamlReader *reader)
 static void
 record_line(YamlReader *reader, const Value *value, int line)
 {
+	bool found;
+
 	if (reader->lines != NULL && value->kind >= VALUE_STRING)
-		dict_store(reader->lines->by_address, value_int((intptr_t) value), value_int(line));
+		lines_insert(reader->lines->by_address, value, &found)->line = line;
 }
 
 int
 yaml_line(const YamlLines *lines, const Value *value)
 {
-	Value address = {.kind = VALUE_INT, .integer = (intptr_t) value};
-	Value *line = lines != NULL ? dict_lookup(lines->by_address, &address) : NULL;
+	const ValueLine *entry = lines != NULL ? lines_lookup(lines->by_address, value) : NULL;
 
-	return line != NULL ? (int) line->integer : 0;
+	return entry != NULL ? entry->line : 0;
 }
 
 List *
@@ -343,7 +363,7 @@ yaml_read(const char *text, const char *file, YamlLines **lines)
 	if (lines != NULL)
 	{
 		*lines = reader->lines = palloc0(sizeof(YamlLines));
-		reader->lines->by_address = value_dict();
+		reader->lines->by_address = lines_create(CurrentMemoryContext, 16, NULL);
 	}
 	reader->cleanup = (MemoryContextCallback){.func = release_parser, .arg = reader};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &reader->cleanup);

@@ -17,11 +17,12 @@ void
 catalog_write_state(const TargetKey *key, const Value *fingerprints)
 {
 	static CatalogQuery write = {
-		3, "INSERT INTO transformer_catalog.state SELECT $1::int, $2, key, value FROM ("
-		   "SELECT key, value FROM jsonb_each($3::jsonb) EXCEPT"
-		   " SELECT unique_id, fingerprint FROM transformer_catalog.state WHERE " THAT_TARGET
-		   ") changed ON CONFLICT (project_id, target, unique_id)"
-		   " DO UPDATE SET fingerprint = excluded.fingerprint"};
+		3,
+		"INSERT INTO transformer_catalog.state SELECT $1::int, $2, key, value FROM ("
+		"SELECT key, value FROM jsonb_each($3::jsonb) EXCEPT"
+		" SELECT unique_id, fingerprint FROM transformer_catalog.state WHERE " THAT_TARGET
+		" AND (SELECT $3::jsonb) ? unique_id) changed ON CONFLICT (project_id, target, unique_id)"
+		" DO UPDATE SET fingerprint = excluded.fingerprint"};
 
 	catalog_query(&write, TARGET(key), fingerprints);
 }

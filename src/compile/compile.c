@@ -217,10 +217,10 @@ render_node(const Compiler *compiler)
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("model \"%s\" is written in %s, which is not supported", node->name, language));
-	if (node->template == NULL)
+	if (!node->has_template)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("%s \"%s\" has no SQL", resource_type_name(node->type), node->name));
-	return context_render(compiler->context, node->template);
+	return context_render(compiler->context, node_template(node));
 }
 
 static const char *

@@ -3,16 +3,6 @@
 
 #include "compile/internal.h"
 
-static Value *
-overlay(const Value *base, const Value *overrides)
-{
-	Value *merged = value_dict();
-
-	dict_update(merged, base);
-	dict_update(merged, overrides);
-	return merged;
-}
-
 const Project *
 mocks_project(const Project *project, const Mocks *mocks)
 {
@@ -20,8 +10,8 @@ mocks_project(const Project *project, const Mocks *mocks)
 	Project *mocked = palloc(sizeof(Project));
 
 	*invocation = *project->invocation;
-	invocation->vars = overlay(invocation->vars, mocks->vars);
-	invocation->env = overlay(invocation->env, mocks->env);
+	invocation->vars = dict_overlay(invocation->vars, mocks->vars);
+	invocation->env = dict_overlay(invocation->env, mocks->env);
 	*mocked = *project;
 	mocked->invocation = invocation;
 	return mocked;

@@ -179,7 +179,7 @@ used_macros(const Project *project, const ProjectNode *node)
 	const char *strategy = node->config.incremental_strategy;
 	Value *arguments =
 		dict_overlay(dict_get(dict_get(node->fields, "test_metadata"), "kwargs"), NULL);
-	List *macros = node_callees(project, node);
+	List *macros = node_callees(node);
 
 	/* Only what the first pass has rendered is known to parse. */
 	dict_remove(arguments, "column_name");

@@ -124,8 +124,8 @@ parse_definition(const SelectorFile *file, const Value *definition)
 
 	if (value_is(definition, VALUE_STRING))
 	{
-		selector = selector_parse_criterion(definition->string.data, file->indirect);
-		selector->label = definition->string.data;
+		selector = selector_parse_criterion(value_str(definition), file->indirect);
+		selector->label = value_str(definition);
 		return selector;
 	}
 	if (dict_get(definition, "union") != NULL)

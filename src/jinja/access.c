@@ -72,7 +72,7 @@ jinja_get_item(const Environment *env, Value *value, Value *key)
 	if (found != NULL)
 		return found;
 	if (key->kind == VALUE_STRING)
-		return jinja_get_true_attribute(env, value, key->string.data);
+		return jinja_get_true_attribute(env, value, value_str(key));
 	return value_undefined(psprintf("%s has no element %s", describe_owner(value), value_repr(key)),
 						   env->is_lenient);
 }
@@ -144,7 +144,7 @@ jinja_attribute_path(Value *attribute)
 		const Value *part = path->list.items[i];
 		Value *index = NULL;
 
-		if (strspn(part->string.data, "0123456789") == part->string.length)
+		if (strspn(value_str(part), "0123456789") == part->string.length)
 			index = python_int(path->list.items[i], 10);
 		if (index != NULL)
 			path->list.items[i] = index;

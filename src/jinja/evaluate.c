@@ -138,7 +138,7 @@ add_keyword(CallArgs *args, Value *name, Value *value)
 	if (args->keywords == NULL)
 		args->keywords = value_dict();
 	if (dict_lookup(args->keywords, name) != NULL)
-		raise_type_error("got multiple values for keyword argument '%s'", name->string.data);
+		raise_type_error("got multiple values for keyword argument '%s'", value_str(name));
 	dict_store(args->keywords, name, value);
 }
 

@@ -222,7 +222,7 @@ jinja_render(const JinjaTemplate *template, const JinjaHost *host)
 	Output out;
 
 	render(template, host, &out);
-	return out.text.data;
+	return unconstify(char *, value_str(output_finish(&out)));
 }
 
 Value *

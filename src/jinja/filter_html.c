@@ -86,7 +86,7 @@ filter_tojson(const Environment *env, Value *input, const CallArgs *args)
 	call_bind(args, "tojson(indent?)", &indent);
 	value_require_defined(input);
 	if (value_is(indent, VALUE_STRING))
-		style.indent = indent->string.data;
+		style.indent = value_str(indent);
 	else if (!value_is_missing(indent))
 		style.indent = value_str(python_arithmetic(PYTHON_MULTIPLY, value_string(" "), indent));
 	return make_markup(json_write(input, &style), json_escapes);
@@ -109,7 +109,7 @@ filter_xmlattr(const Environment *env, Value *input, const CallArgs *args)
 		activation_check(NULL);
 		if (value_is_missing(item))
 			continue;
-		if (name->kind != VALUE_STRING || strpbrk(name->string.data, " \t\n\r\f\v/>=") != NULL)
+		if (name->kind != VALUE_STRING || strpbrk(value_str(name), " \t\n\r\f\v/>=") != NULL)
 			raise_value_error("%s is not a valid name for an attribute", value_repr(name));
 		if (!out.is_empty || autospace == NULL || value_is_true(autospace))
 			appendStringInfoChar(&out.text, ' ');

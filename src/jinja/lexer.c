@@ -50,8 +50,7 @@ lexer_normalize(const char *source)
 	char *copy = palloc(strlen(source) + 1);
 	char *out = copy;
 
-	if (starts_with(source, BYTE_ORDER_MARK))
-		source += strlen(BYTE_ORDER_MARK);
+	source += utf8_byte_order_mark(source, strlen(source));
 	for (; *source != '\0'; source++)
 	{
 		if (*source != '\r')

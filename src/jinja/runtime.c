@@ -157,20 +157,34 @@ output_start(Output *out)
 	initStringInfo(&out->text);
 }
 
+/* All that was written so far. The buffer is copied, since most texts fill little of it. */
+static Value *
+output_so_far(const Output *out)
+{
+	Value *text = value_string_n(out->text.data, out->text.len);
+
+	return out->head != NULL ? string_concat(out->head, text) : text;
+}
+
 void
 output_write(Output *out, const Value *value)
 {
-	value_print(&out->text, value, false);
+	if (string_is_shareable(value))
+	{
+		out->head = string_concat(output_so_far(out), value);
+		resetStringInfo(&out->text);
+	}
+	else
+		value_print(&out->text, value, false);
 	value_check_string_size(out->text.len);
 	out->is_empty = false;
 	out->lone = NULL;
 }
 
-/* Copies, since most texts fill a small part of their buffer. */
 Value *
 output_finish(Output *out)
 {
-	Value *text = value_string_n(out->text.data, out->text.len);
+	Value *text = output_so_far(out);
 
 	pfree(out->text.data);
 	return text;

@@ -45,6 +45,7 @@ typedef struct Activation
 
 typedef struct Output
 {
+	Value *head; /* what came before text, if that includes a shared string; or NULL */
 	StringInfoData text;
 	bool is_empty; /* not even an empty string was written */
 	Value *lone;   /* the only piece, if it keeps its value in a native render */

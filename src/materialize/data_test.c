@@ -61,7 +61,7 @@ verdict_flag(const QueryResult *verdict, const char *name)
 	const Value *flag = verdict_column(verdict, name);
 
 	if (value_is(flag, VALUE_STRING))
-		return DatumGetBool(DirectFunctionCall1(boolin, CStringGetDatum(flag->string.data)));
+		return DatumGetBool(DirectFunctionCall1(boolin, CStringGetDatum(value_str(flag))));
 	return value_is_true(flag);
 }
 

@@ -58,7 +58,7 @@ describe_node(void *arg)
 static bool
 is_plain_sql(const Project *project, const ProjectNode *node)
 {
-	return node->type == RESOURCE_MODEL && node_callees(project, node) == NIL &&
+	return node->type == RESOURCE_MODEL && node_callees(node) == NIL &&
 		   node->config.pre_hooks == NIL && node->config.sql_header == NULL;
 }
 

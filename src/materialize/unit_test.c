@@ -80,9 +80,8 @@ input_queries(const Project *project, const ProjectNode *test)
 		const Value *rows = fixture_rows(given->list.items[i], input);
 
 		if (value_is(rows, VALUE_STRING))
-			dict_set_str(
-				queries, node->unique_id,
-				compile_text(compiler_create(project, NULL), rows->string.data, test->file));
+			dict_set_str(queries, node->unique_id,
+						 compile_text(compiler_create(project, NULL), value_str(rows), test->file));
 		else
 			dict_set_str(queries, node->unique_id,
 						 fixture_query(project->invocation->engine, rows,
@@ -158,7 +157,7 @@ run_unit_test(const Project *project, NodeResult *result, void *arg)
 	columns = engine->methods->describe_query(engine, result->compiled_sql);
 
 	if (value_is(rows, VALUE_STRING))
-		expected = sql_without_terminator(engine, rows->string.data);
+		expected = sql_without_terminator(engine, value_str(rows));
 	else
 	{
 		List *named = fixture_named_columns(rows, columns, EXPECTED_LABEL);

@@ -12,12 +12,6 @@ macro_unique_id(const Macro *macro)
 }
 
 static List *
-add_macro(List *macros, const Macro *macro)
-{
-	return macro != NULL ? lappend(macros, unconstify(Macro *, macro)) : macros;
-}
-
-static List *
 find_callees(const Project *project, const char *package, const List *calls)
 {
 	List *macros = NIL;
@@ -25,25 +19,25 @@ find_callees(const Project *project, const char *package, const List *calls)
 
 	foreach (cell, calls)
 	{
+		const Macro *macro = macro_find_callee(project->macros, package, lfirst(cell));
+
 		CHECK_FOR_INTERRUPTS();
-		macros = add_macro(macros, macro_find_callee(project->macros, package, lfirst(cell)));
+		if (macro != NULL)
+			macros = lappend(macros, unconstify(Macro *, macro));
 	}
 	return macros;
 }
 
 List *
-node_callees(const Project *project, const ProjectNode *node)
+template_callees(const Project *project, const ProjectNode *node, const JinjaTemplate *template)
 {
-	const Draft *draft = (const Draft *) node;
-	List *macros;
+	return find_callees(project, node->package, jinja_template_calls(template));
+}
 
-	if (node->template == NULL)
-		return NIL;
-	macros = find_callees(project, node->package, jinja_template_calls(node->template));
-	if (draft->subject != NULL && !draft->skips_render)
-		macros =
-			add_macro(macros, macro_find(project->macros, node->package, "get_where_subquery"));
-	return macros;
+List *
+node_callees(const ProjectNode *node)
+{
+	return list_copy(((const Draft *) node)->callees);
 }
 
 List *
@@ -57,6 +51,5 @@ text_callees(const Project *project, const ProjectNode *node, const char *text)
 {
 	if (strchr(text, '{') == NULL)
 		return NIL;
-	return find_callees(project, node->package,
-						jinja_template_calls(jinja_parse(text, node->file, node->line)));
+	return template_callees(project, node, jinja_parse(text, node->file, node->line));
 }

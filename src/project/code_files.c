@@ -59,14 +59,10 @@ add_sql_file(Parser *parser, ResourceType type, const PackageFile *file)
 {
 	Draft *draft = add_file_draft(parser, type, file);
 	int line = 1;
-	ErrorPlace place;
 
 	for (const char *c = file->text; scanner_isspace(*c); c++)
 		line += *c == '\n';
-
-	node_place_push(&place, &draft->node);
 	draft_set_code(draft, text_strip(file->text), line);
-	error_place_pop(&place);
 }
 
 static void

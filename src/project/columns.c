@@ -71,9 +71,11 @@ read_column(Document *document, const Value *written)
 	document_check(document, written, column_fields);
 	document_check(document, config, column_config_fields);
 
-	column = dict_with_defaults(written, parser_constant(document->parser, COLUMN_DEFAULTS));
-	dict_remove(column, "tests");
-	dict_remove(column, "data_tests");
+	column = dict_lazy(parser_constant(document->parser, COLUMN_DEFAULTS), NULL, NULL);
+	for (int i = 0; i < dict_count(written); i++)
+		if (!value_is_missing(dict_value_at(written, i)) &&
+			!words_contain("tests, data_tests", value_str(dict_key_at(written, i))))
+			dict_store(column, dict_key_at(written, i), dict_value_at(written, i));
 	if (dict_get(written, "constraints") != NULL)
 		dict_set(column, "constraints",
 				 constraints_read(document, dict_get(written, "constraints"), false));

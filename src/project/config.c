@@ -219,8 +219,8 @@ read_hook(Document *document, const char *key, Value *hook)
 	dict_set(result, "transaction", value_bool(true));
 	dict_set(result, "index", value_none());
 
-	if (value_is(hook, VALUE_STRING) && is_json_object(text_strip(hook->string.data)))
-		hook = json_read(hook->string.data);
+	if (value_is(hook, VALUE_STRING) && is_json_object(text_strip(value_str(hook))))
+		hook = json_read(value_str(hook));
 	if (value_is(hook, VALUE_DICT))
 	{
 		document_check_field(document, &(Field){"sql", SHAPE_NAME}, dict_get(hook, "sql"));
@@ -417,7 +417,8 @@ config_merged(Parser *parser, const Draft *draft)
 {
 	const ProjectNode *node = &draft->node;
 	const Package *root = linitial(parser->packages);
-	Value *config = dict_overlay(parser_constant(parser, type_configs[node->type].defaults), NULL);
+	Value *config =
+		dict_lazy(parser_constant(parser, type_configs[node->type].defaults), NULL, NULL);
 	ListCell *cell;
 
 	apply_project_layers(config, draft->file->package, node);

@@ -228,10 +228,10 @@ render_string(Document *document, const Value *string, bool is_description)
 	if (is_description)
 	{
 		context_set(context, "doc", docs_function(parser->project, package->name));
-		result = value_string(context_render_text(context, string->string.data, file, line));
+		result = value_string(context_render_text(context, value_str(string), file, line));
 	}
 	else
-		result = context_render_native(context, string->string.data, file, line);
+		result = context_render_native(context, value_str(string), file, line);
 
 	MemoryContextSwitchTo(caller);
 	result = value_copy(result);
@@ -245,7 +245,7 @@ document_render(Document *document, Value *value, const char *late_keys)
 	CHECK_FOR_INTERRUPTS();
 	check_stack_depth();
 
-	if (value_is(value, VALUE_STRING) && strchr(value->string.data, '{') != NULL)
+	if (value_is(value, VALUE_STRING) && strchr(value_str(value), '{') != NULL)
 		return render_string(document, value, false);
 
 	for (int i = 0; value_is_sequence(value) && i < value->list.count; i++)
@@ -265,7 +265,7 @@ document_render(Document *document, Value *value, const char *late_keys)
 Value *
 document_render_description(Document *document, Value *description)
 {
-	if (!value_is(description, VALUE_STRING) || strchr(description->string.data, '{') == NULL)
+	if (!value_is(description, VALUE_STRING) || strchr(value_str(description), '{') == NULL)
 		return description;
 	return render_string(document, description, true);
 }

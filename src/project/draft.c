@@ -7,8 +7,11 @@
 
 #define CODE_FIELDS                                                                                \
 	"description: '', columns: {}, meta: {}, group: null, docs: {show: true, node_color: null}, "  \
-	"patch_path: null, "
+	"patch_path: null, path: null, original_file_path: null, "
 #define SQL_FIELDS CODE_FIELDS "language: sql, contract: {enforced: false, alias_types: true}"
+#define GENERIC_TEST_FIELDS                                                                        \
+	"{" SQL_FIELDS                                                                                 \
+	", test_metadata: null, column_name: null, file_key_name: null, attached_node: null}"
 
 static const struct
 {
@@ -62,8 +65,9 @@ parser_constant(Parser *parser, const char *yaml)
 	return constant;
 }
 
-Draft *
-draft_create(Parser *parser, ResourceType type, const PackageFile *file, const char *name)
+static Draft *
+add_draft(Parser *parser, ResourceType type, const PackageFile *file, const char *name,
+		  const char *fields, const char *path)
 {
 	Draft *draft = palloc0(sizeof(Draft));
 	ProjectNode *node = &draft->node;
@@ -74,24 +78,42 @@ draft_create(Parser *parser, ResourceType type, const PackageFile *file, const c
 	node->type = type;
 	node->name = name;
 	node->package = file->package->name;
-	node->unique_id = psprintf("%s.%s.%s", resource_type_name(type), node->package, name);
 	node->file = file->path;
-	node->fields = dict_overlay(parser_constant(parser, resource_types[type].fields), NULL);
-	dict_set_str(node->fields, "path", file->relative);
+	node->fields = dict_lazy(parser_constant(parser, fields), NULL, NULL);
+	dict_set_str(node->fields, "path", path);
 	dict_set_str(node->fields, "original_file_path", file->original);
-	draft_set_fqn(draft, file->relative, list_make1(pstrdup(name)));
 
 	parser->drafts = lappend(parser->drafts, draft);
 	return draft;
+}
+
+Draft *
+draft_create(Parser *parser, ResourceType type, const PackageFile *file, const char *name)
+{
+	Draft *draft = add_draft(parser, type, file, name, resource_types[type].fields, file->relative);
+
+	draft->node.unique_id =
+		psprintf("%s.%s.%s", resource_type_name(type), draft->node.package, name);
+	draft_set_fqn(draft, file->relative, list_make1(unconstify(char *, name)));
+	return draft;
+}
+
+/* The caller gives it its unique id and fqn. */
+Draft *
+draft_create_generic_test(Parser *parser, const PackageFile *file, const char *name,
+						  const char *path)
+{
+	return add_draft(parser, RESOURCE_TEST, file, name, GENERIC_TEST_FIELDS, path);
 }
 
 /* The package, the folders of path, and then tail. */
 void
 draft_set_fqn(Draft *draft, const char *path, List *tail)
 {
-	List *folders = list_delete_last(path_parts(path));
+	List *folders = strchr(path, '/') != NULL ? list_delete_last(path_parts(path)) : NIL;
 
-	draft->node.fqn = list_concat(lcons(pstrdup(draft->node.package), folders), tail);
+	list_free(draft->node.fqn);
+	draft->node.fqn = list_concat(lcons(unconstify(char *, draft->node.package), folders), tail);
 	list_free(tail);
 }
 
@@ -100,7 +122,14 @@ draft_set_code(Draft *draft, const char *code, int line)
 {
 	draft->node.raw_code = code;
 	draft->node.line = line;
-	draft->node.template = jinja_parse(code, draft->node.file, line);
+	draft->node.has_template = true;
+}
+
+const JinjaTemplate *
+node_template(const ProjectNode *node)
+{
+	Assert(node->has_template);
+	return jinja_parse(node->raw_code, node->file, node->line);
 }
 
 void

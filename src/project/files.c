@@ -174,13 +174,11 @@ is_project_file(const char *path)
 void
 file_set_add(FileSet *set, const char *path, const char *bytes, int length)
 {
-	int mark = (int) strlen(BYTE_ORDER_MARK);
+	int mark = utf8_byte_order_mark(bytes, length);
 	Value *text;
 
 	check_size(set, path, length);
 	check_text(path, bytes, length);
-	if (length < mark || memcmp(bytes, BYTE_ORDER_MARK, mark) != 0)
-		mark = 0;
 	text = value_string_n(bytes + mark, length - mark);
 	set->bytes += length;
 
@@ -208,7 +206,7 @@ add_if_wanted(FileSet *set, const char *path, const Value *text)
 	if (!value_is(text, VALUE_STRING))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the content of file \"%s\" must be a JSON string", path));
-	file_set_add(set, path, text->string.data, text->string.length);
+	file_set_add(set, path, value_str(text), text->string.length);
 }
 
 FileSet *

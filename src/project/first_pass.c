@@ -22,7 +22,8 @@ typedef struct FirstPass
 {
 	Parser *parser;
 	Draft *draft;
-	Document code; /* stands for the node's file where config is checked */
+	const JinjaTemplate *template; /* in the scratch context, or NULL */
+	Document code;				   /* stands for the node's file where config is checked */
 } FirstPass;
 
 static void
@@ -163,6 +164,25 @@ end_rendering(const FirstPass *pass)
 	MemoryContextReset(pass->parser->scratch);
 }
 
+/* Parses the node's code for render_code(), and notes which macros it calls. */
+static void
+parse_code(FirstPass *pass)
+{
+	const Project *project = pass->parser->project;
+	Draft *draft = pass->draft;
+	List *callees;
+
+	MemoryContextSwitchTo(pass->parser->scratch);
+	pass->template = node_template(&draft->node);
+	callees = template_callees(project, &draft->node, pass->template);
+	if (draft->subject != NULL && !draft->skips_render)
+		callees =
+			lappend(callees, unconstify(Macro *, macro_find(project->macros, draft->node.package,
+															"get_where_subquery")));
+	MemoryContextSwitchTo(pass->parser->kept);
+	draft->callees = list_copy(callees);
+}
+
 static void
 render_code(FirstPass *pass)
 {
@@ -170,12 +190,12 @@ render_code(FirstPass *pass)
 	TemplateContext *context;
 	ListCell *cell;
 
-	if (draft->skips_render || (draft->node.template == NULL && draft->expressions == NIL))
+	if (draft->skips_render || (pass->template == NULL && draft->expressions == NIL))
 		return;
 
 	context = begin_rendering(pass);
-	if (draft->node.template != NULL)
-		context_render(context, draft->node.template);
+	if (pass->template != NULL)
+		context_render(context, pass->template);
 	foreach (cell, draft->expressions)
 	{
 		const Expression *expression = lfirst(cell);
@@ -242,8 +262,9 @@ settle_config(Parser *parser, Draft *draft)
 	for (int i = 0; i < lengthof(mirrored_keys); i++)
 	{
 		Value *setting = dict_get(node->config_dict, mirrored_keys[i]);
+		const Value *field = dict_get(node->fields, mirrored_keys[i]);
 
-		if (setting != NULL && dict_get(node->fields, mirrored_keys[i]) != NULL)
+		if (setting != NULL && field != NULL && !value_equals(setting, field))
 			dict_set(node->fields, mirrored_keys[i], setting);
 	}
 }
@@ -259,6 +280,8 @@ first_pass_run(Parser *parser, Draft *draft)
 	CHECK_FOR_INTERRUPTS();
 	node_place_push(&place, node);
 	naming_assign_provisional(parser, node);
+	if (node->has_template)
+		parse_code(&pass);
 	render_code_within_limits(&pass);
 	settle_config(parser, draft);
 	if (node_has_type(node, TYPES_WITH_CODE))

@@ -15,6 +15,8 @@
 	"severity, tags, enabled, where, limit, warn_if, error_if, fail_calc, store_failures, "        \
 	"store_failures_as, meta, database, schema, alias"
 
+#define METADATA_DEFAULTS "{name: null, kwargs: null, namespace: null}"
+
 #define ID_HASH_LENGTH 10
 #define LONGEST_ALIAS 63
 #define ALIAS_PREFIX_LENGTH (LONGEST_ALIAS - MD5_HEX_LENGTH - 1)
@@ -150,6 +152,7 @@ static void
 read_arguments(Document *document, TestUse *use, Value *written)
 {
 	const Value *config;
+	const char *model;
 
 	dict_update(written, take(document, written, "arguments", SHAPE_DICT));
 	config = take(document, written, "config", SHAPE_DICT);
@@ -169,13 +172,17 @@ read_arguments(Document *document, TestUse *use, Value *written)
 		if (words_contain(CONFIG_KEYS, value_str(key)))
 			add_setting(document, use, key, dict_value_at(written, i));
 		else
-			dict_set(use->arguments, value_str(key), dict_value_at(written, i));
+			dict_store(use->arguments,
+					   value_is(key, VALUE_STRING) ? key : value_string(value_str(key)),
+					   dict_value_at(written, i));
 	}
 	for (int i = 0; i < dict_count(config); i++)
 		add_setting(document, use, dict_key_at(config, i), dict_value_at(config, i));
 
-	dict_set_str(use->arguments, "model",
-				 psprintf("{{ get_where_subquery(%s) }}", subject_call(&use->subject->reference)));
+	MemoryContextSwitchTo(document->parser->scratch);
+	model = psprintf("{{ get_where_subquery(%s) }}", subject_call(&use->subject->reference));
+	MemoryContextSwitchTo(document->parser->kept);
+	dict_set_str(use->arguments, "model", model);
 }
 
 /* The values of a list or dict, or else the value itself. */
@@ -298,19 +305,23 @@ add_named_test(Document *document, const TestUse *use, const Value *metadata)
 	const char *name;
 	const char *alias;
 	const char *hash;
+	const char *id;
+	const char *path;
 	Draft *draft;
 
 	MemoryContextSwitchTo(parser->scratch);
 	name = use->custom_name != NULL ? value_str(use->custom_name) : synthesize_name(use);
 	alias = short_name(use, name);
 	hash = md5_hex(psprintf("%s%s", name, value_repr(canonical_form(metadata))));
+	id = psprintf("test.%s.%s.%s", document->file->package->name, name,
+				  hash + MD5_HEX_LENGTH - ID_HASH_LENGTH);
+	path = psprintf("%s.sql", alias);
 	MemoryContextSwitchTo(parser->kept);
 
-	draft = draft_create(parser, RESOURCE_TEST, document->file, pstrdup(name));
-	draft->node.unique_id =
-		psprintf("%s.%s", draft->node.unique_id, hash + MD5_HEX_LENGTH - ID_HASH_LENGTH);
-	draft_set_fqn(draft, below_top != NULL ? below_top : original, list_make1(pstrdup(name)));
-	dict_set_str(draft->node.fields, "path", psprintf("%s.sql", alias));
+	draft = draft_create_generic_test(parser, document->file, pstrdup(name), path);
+	draft->node.unique_id = pstrdup(id);
+	draft_set_fqn(draft, below_top != NULL ? below_top + 1 : original,
+				  list_make1(unconstify(char *, draft->node.name)));
 	if (alias != name && dict_get(use->config, "alias") == NULL)
 		dict_set_str(use->config, "alias", alias);
 
@@ -369,7 +380,7 @@ add_test(Document *document, const TestSubject *subject, const Value *test, Valu
 {
 	TestUse use = {.subject = subject};
 	Value *written = read_form(document, &use, test);
-	Value *metadata = value_dict();
+	Value *metadata = dict_overlay(parser_constant(document->parser, METADATA_DEFAULTS), NULL);
 	int line = document->place.line;
 	Value *fields;
 	Draft *draft;
@@ -386,15 +397,15 @@ add_test(Document *document, const TestSubject *subject, const Value *test, Valu
 	draft->subject = palloc(sizeof(Reference));
 	*draft->subject = subject->reference;
 	set_macro_call(document->parser, draft, &use, line);
-	draft->test_config = config_layer(document, RESOURCE_TEST, use.config);
+	if (dict_count(use.config) > 0)
+		draft->test_config = config_layer(document, RESOURCE_TEST, use.config);
 	draft->node.tags = texts_sorted_distinct(
 		list_concat(value_strings(dict_get(draft->test_config, "tags")), tags));
 
 	fields = draft->node.fields;
 	dict_set(fields, "test_metadata", metadata);
-	dict_set(fields, "column_name", column_name != NULL ? column_name : value_none());
+	dict_set(fields, "column_name", column_name);
 	dict_set_str(fields, "file_key_name", subject->file_key);
-	dict_set(fields, "attached_node", value_none());
 	if (use.description != NULL)
 		dict_set(fields, "description", use.description);
 }
@@ -432,7 +443,7 @@ render_argument(const ArgumentScope *scope, const Value *value)
 	check_stack_depth();
 	if (value_is(value, VALUE_STRING))
 	{
-		const char *text = value->string.data;
+		const char *text = value_str(value);
 
 		if (text_is_call_of(text, "ref, source, var, env_var, doc"))
 			text = psprintf("{{ %s }}", text);

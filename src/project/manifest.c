@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "base/bounds.h"
 #include "base/digest.h"
@@ -25,6 +26,64 @@ static const char *const graph_sections[RESOURCE_TYPE_COUNT] = {
 	[RESOURCE_SAVED_QUERY] = "saved_queries",
 };
 
+/* The keys of a node in the manifest that are not among its stored fields. */
+typedef enum ComputedField
+{
+	FIELD_NAME,
+	FIELD_RESOURCE_TYPE,
+	FIELD_PACKAGE_NAME,
+	FIELD_UNIQUE_ID,
+	FIELD_FQN,
+	FIELD_TAGS,
+	FIELD_CONFIG,
+	FIELD_UNRENDERED_CONFIG,
+	FIELD_DATABASE,
+	FIELD_SCHEMA,
+	FIELD_RELATION_NAME,
+	FIELD_ALIAS,
+	FIELD_RAW_CODE,
+	FIELD_CHECKSUM,
+	FIELD_DEPENDS_ON,
+	FIELD_REFS,
+	FIELD_SOURCES,
+	FIELD_METRICS
+} ComputedField;
+
+#define TYPES_WITH_RELATION (TYPES_WITH_CODE | TYPE_BIT(RESOURCE_SOURCE))
+#define TYPES_WITH_PARENTS (TYPES_ALL & ~TYPE_BIT(RESOURCE_SOURCE))
+
+static const struct
+{
+	const char *key;
+	int types;
+} computed_fields[] = {
+	[FIELD_NAME] = {"name", TYPES_ALL},
+	[FIELD_RESOURCE_TYPE] = {"resource_type", TYPES_ALL},
+	[FIELD_PACKAGE_NAME] = {"package_name", TYPES_ALL},
+	[FIELD_UNIQUE_ID] = {"unique_id", TYPES_ALL},
+	[FIELD_FQN] = {"fqn", TYPES_ALL},
+	[FIELD_TAGS] = {"tags", TYPES_ALL},
+	[FIELD_CONFIG] = {"config", TYPES_ALL},
+	[FIELD_UNRENDERED_CONFIG] = {"unrendered_config", TYPES_ALL},
+	[FIELD_DATABASE] = {"database", TYPES_WITH_RELATION},
+	[FIELD_SCHEMA] = {"schema", TYPES_WITH_RELATION | TYPE_BIT(RESOURCE_UNIT_TEST)},
+	[FIELD_RELATION_NAME] = {"relation_name", TYPES_WITH_RELATION},
+	[FIELD_ALIAS] = {"alias", TYPES_WITH_CODE},
+	[FIELD_RAW_CODE] = {"raw_code", TYPES_WITH_CODE},
+	[FIELD_CHECKSUM] = {"checksum", TYPES_WITH_CODE},
+	[FIELD_DEPENDS_ON] = {"depends_on", TYPES_WITH_PARENTS},
+	[FIELD_REFS] = {"refs", TYPES_WITH_PARENTS},
+	[FIELD_SOURCES] = {"sources", TYPES_WITH_PARENTS},
+	[FIELD_METRICS] = {"metrics", TYPES_WITH_PARENTS},
+};
+
+/* The state of a node's lazy dict. */
+typedef struct GraphNode
+{
+	const Project *project;
+	const ProjectNode *node;
+} GraphNode;
+
 static Value *
 macro_ids(const List *macros)
 {
@@ -36,13 +95,6 @@ macro_ids(const List *macros)
 	return dict_keys(ids, false);
 }
 
-/* The ids of the macros that the node's own code calls by name. */
-List *
-manifest_called_macros(const Project *project, const ProjectNode *node)
-{
-	return value_strings(macro_ids(node_callees(project, node)));
-}
-
 static Value *
 depends_on(const Project *project, const ProjectNode *node)
 {
@@ -52,47 +104,40 @@ depends_on(const Project *project, const ProjectNode *node)
 
 	foreach (cell, node->parents)
 		value_append(parents, value_string(((const ProjectNode *) lfirst(cell))->unique_id));
-	dict_set(result, "macros", macro_ids(node_callees(project, node)));
+	dict_set(result, "macros", macro_ids(node_callees(node)));
 	dict_set(result, "nodes", parents);
 	return result;
 }
 
-static void
-add_references(Value *result, const Draft *draft)
+static Value *
+references_of_kind(const Draft *draft, ReferenceKind kind)
 {
-	Value *refs = value_list();
-	Value *sources = value_list();
-	Value *metrics = value_list();
+	Value *entries = value_list();
 	ListCell *cell;
 
 	foreach (cell, draft->references)
 	{
 		const Reference *reference = lfirst(cell);
-		Value *entry = reference->kind == REFERENCE_REF ? value_dict() : value_list();
+		Value *entry;
 
-		if (reference->kind == REFERENCE_REF)
+		if (reference->kind != kind)
+			continue;
+		entry = kind == REFERENCE_REF ? value_dict() : value_list();
+		if (kind == REFERENCE_REF)
 		{
 			dict_set_str(entry, "name", reference->name);
 			dict_set_str(entry, "package", reference->package);
-			dict_set(entry, "version",
-					 reference->version != NULL ? value_copy(reference->version) : value_none());
-			value_append(refs, entry);
+			dict_set(entry, "version", value_copy(reference->version));
 		}
-		else if (reference->kind == REFERENCE_SOURCE)
+		else
 		{
-			value_append(entry, value_string(reference->source_name));
+			if (kind == REFERENCE_SOURCE)
+				value_append(entry, value_string(reference->source_name));
 			value_append(entry, value_string(reference->name));
-			value_append(sources, entry);
 		}
-		else if (reference->kind == REFERENCE_METRIC)
-		{
-			value_append(entry, value_string(reference->name));
-			value_append(metrics, entry);
-		}
+		value_append(entries, entry);
 	}
-	dict_set(result, "refs", refs);
-	dict_set(result, "sources", sources);
-	dict_set(result, "metrics", metrics);
+	return entries;
 }
 
 static Value *
@@ -128,44 +173,61 @@ node_relation_text(const Project *project, const ProjectNode *node)
 	return value_str(node_relation_value(project, node));
 }
 
-static void
-add_relation(Value *result, const Project *project, const ProjectNode *node)
+static Value *
+computed_field(const Project *project, const ProjectNode *node, ComputedField field)
 {
-	dict_set_str(result, "database", node_written_name(node)->database);
-	dict_set_str(result, "schema", node_written_name(node)->schema);
-	dict_set_str(result, "relation_name", node_relation_text(project, node));
+	const Draft *draft = (const Draft *) node;
+
+	switch (field)
+	{
+		case FIELD_NAME:
+			return value_string(node->name);
+		case FIELD_RESOURCE_TYPE:
+			return value_string(resource_type_name(node->type));
+		case FIELD_PACKAGE_NAME:
+			return value_string(node->package);
+		case FIELD_UNIQUE_ID:
+			return value_string(node->unique_id);
+		case FIELD_FQN:
+			return value_string_list(node->fqn);
+		case FIELD_TAGS:
+			return value_string_list(node->tags);
+		case FIELD_CONFIG:
+			return value_copy(node->config_dict);
+		case FIELD_UNRENDERED_CONFIG:
+			return config_without_defaults(draft);
+		case FIELD_DATABASE:
+			return value_string_or_none(node_written_name(node)->database);
+		case FIELD_SCHEMA:
+			return value_string_or_none(node_written_name(node)->schema);
+		case FIELD_RELATION_NAME:
+			return value_string_or_none(node_relation_text(project, node));
+		case FIELD_ALIAS:
+			return value_string_or_none(node_written_name(node)->identifier);
+		case FIELD_RAW_CODE:
+			return value_string_or_none(node->type == RESOURCE_SEED ? "" : node->raw_code);
+		case FIELD_CHECKSUM:
+			return checksum(draft);
+		case FIELD_DEPENDS_ON:
+			return depends_on(project, node);
+		case FIELD_REFS:
+			return references_of_kind(draft, REFERENCE_REF);
+		case FIELD_SOURCES:
+			return references_of_kind(draft, REFERENCE_SOURCE);
+		case FIELD_METRICS:
+			return references_of_kind(draft, REFERENCE_METRIC);
+	}
+	pg_unreachable();
 }
 
 Value *
 node_to_value(const Project *project, const ProjectNode *node)
 {
-	const Draft *draft = (const Draft *) node;
 	Value *result = value_copy(node->fields);
 
-	dict_set_str(result, "name", node->name);
-	dict_set_str(result, "resource_type", resource_type_name(node->type));
-	dict_set_str(result, "package_name", node->package);
-	dict_set_str(result, "unique_id", node->unique_id);
-	dict_set(result, "fqn", value_string_list(node->fqn));
-	dict_set(result, "tags", value_string_list(node->tags));
-	dict_set(result, "config", value_copy(node->config_dict));
-	dict_set(result, "unrendered_config", config_without_defaults(draft));
-
-	if (node_has_type(node, TYPES_WITH_CODE | TYPE_BIT(RESOURCE_SOURCE)))
-		add_relation(result, project, node);
-	if (node_has_type(node, TYPES_WITH_CODE))
-	{
-		dict_set_str(result, "alias", node_written_name(node)->identifier);
-		dict_set_str(result, "raw_code", node->type == RESOURCE_SEED ? "" : node->raw_code);
-		dict_set(result, "checksum", checksum(draft));
-	}
-	if (node->type == RESOURCE_UNIT_TEST)
-		dict_set_str(result, "schema", node_written_name(node)->schema);
-	if (node->type != RESOURCE_SOURCE)
-	{
-		dict_set(result, "depends_on", depends_on(project, node));
-		add_references(result, draft);
-	}
+	for (int i = 0; i < lengthof(computed_fields); i++)
+		if (node_has_type(node, computed_fields[i].types))
+			dict_set(result, computed_fields[i].key, computed_field(project, node, i));
 	return result;
 }
 
@@ -232,26 +294,106 @@ project_groups(const Project *project)
 	return groups;
 }
 
-Value *
-manifest_graph(const Project *project)
+/* A copy of a value of the project, whose dicts are copied only as far as they are read. */
+static Value *
+copy_lazily(const void *state, const Value *key, const Value *original)
 {
-	Value *graph = value_dict();
+	return value_is(original, VALUE_DICT) ? dict_lazy(original, copy_lazily, NULL)
+										  : value_copy(original);
+}
+
+static Value *
+make_graph_field(const void *state, const Value *key, const Value *field)
+{
+	const GraphNode *owner = state;
+
+	if (value_is_missing(field))
+		return copy_lazily(NULL, key, dict_lookup(owner->node->fields, key));
+	if (field->integer == FIELD_CONFIG)
+		return copy_lazily(NULL, key, owner->node->config_dict);
+	return computed_field(owner->project, owner->node, (ComputedField) field->integer);
+}
+
+static Value *
+make_graph_node(const void *project, const Value *id, const Value *keys)
+{
+	GraphNode *owner = palloc(sizeof(GraphNode));
+
+	*owner = (GraphNode){project, project_node(project, value_str(id))};
+	return dict_lazy(keys, make_graph_field, owner);
+}
+
+/*
+ * The keys that node_to_value() would give, each with its ComputedField or None.
+ * Nodes with the same keys share one such dict, which is kept in known.
+ */
+static Value *
+graph_node_keys(Value *known, const ProjectNode *node)
+{
+	Value *signature = value_tuple();
+	MemoryContext caller;
+	Value *keys;
+
+	value_append(signature, value_int(node->type));
+	value_extend(signature, node->fields);
+	if ((keys = dict_lookup(known, signature)) != NULL)
+		return keys;
+
+	caller = MemoryContextSwitchTo(GetMemoryChunkContext(node->fields));
+	keys = value_dict();
+	for (int i = 0; i < dict_count(node->fields); i++)
+		dict_store(keys, dict_key_at(node->fields, i), value_none());
+	for (int i = 0; i < lengthof(computed_fields); i++)
+		if (node_has_type(node, computed_fields[i].types))
+			dict_set(keys, computed_fields[i].key, value_int(i));
+	MemoryContextSwitchTo(caller);
+	dict_store(known, signature, keys);
+	return keys;
+}
+
+/* For each section of the graph, the keys of its nodes by their ids. It lasts as the project does.
+ */
+static Value *
+graph_outline(const Project *project)
+{
+	Value *known = value_dict();
+	MemoryContext lasting = GetMemoryChunkContext(project->index);
+	MemoryContext caller = MemoryContextSwitchTo(lasting);
+	Value *outline = value_dict();
 	ListCell *cell;
 
 	for (int type = 0; type < RESOURCE_TYPE_COUNT; type++)
 		if (graph_sections[type] != NULL)
-			dict_set(graph, graph_sections[type], value_dict());
-	dict_set(graph, "groups", project_groups(project));
-	dict_set(graph, "functions", value_dict());
-
+			dict_set(outline, graph_sections[type], value_dict());
 	foreach (cell, project->nodes)
 	{
 		const ProjectNode *node = lfirst(cell);
+		Value *keys;
 
-		CHECK_FOR_INTERRUPTS();
-		if (graph_sections[node->type] != NULL)
-			dict_set(dict_get(graph, graph_sections[node->type]), node->unique_id,
-					 node_to_value(project, node));
+		if (graph_sections[node->type] == NULL)
+			continue;
+		MemoryContextSwitchTo(caller);
+		keys = graph_node_keys(known, node);
+		MemoryContextSwitchTo(lasting);
+		dict_set(dict_get(outline, graph_sections[node->type]), node->unique_id, keys);
 	}
+	MemoryContextSwitchTo(caller);
+	return outline;
+}
+
+/* Any number of nodes may read the graph, so each pays only for the parts that it reads. */
+Value *
+manifest_graph(const Project *project)
+{
+	ProjectIndex *index = project->index;
+	Value *graph = value_dict();
+
+	if (index->graph_outline == NULL)
+		index->graph_outline = graph_outline(project);
+	for (int i = 0; i < dict_count(index->graph_outline); i++)
+		dict_store(graph, dict_key_at(index->graph_outline, i),
+				   dict_lazy(dict_value_at(index->graph_outline, i), make_graph_node, project));
+	dict_set(graph, "groups", project_groups(project));
+	dict_set(graph, "functions", value_dict());
 	return graph;
 }

@@ -182,7 +182,8 @@ check_identifier(const Engine *engine, const char *what, const char *identifier)
 static void
 claim_relation(Value *owners, const ProjectNode *node)
 {
-	const char *name = quote_qualified_identifier(node->relation.schema, node->relation.identifier);
+	const char *name = psprintf("%s.%s", quote_identifier(node->relation.schema),
+								quote_identifier(node->relation.identifier));
 	List *others = registry_get(owners, name);
 
 	if (others != NIL)

@@ -83,11 +83,12 @@ typedef struct Draft
 
 	List *expressions; /* the first pass evaluates them beside the template */
 	List *references;
+	List *callees;		/* the macros that its code calls by name */
 	Reference *subject; /* what a generic test is attached to */
 	bool skips_render;	/* its references and config are known without */
 } Draft;
 
-/* What outlasts the parse. All are registries. */
+/* What outlasts the parse. All but the last are registries. */
 typedef struct ProjectIndex
 {
 	Value *packages;
@@ -95,6 +96,7 @@ typedef struct ProjectIndex
 	Value *by_name[REFERENCE_KIND_COUNT];
 	Value *docs;
 	Value *groups;
+	Value *graph_outline; /* NULL until a template reads "graph" */
 } ProjectIndex;
 
 typedef struct Parser
@@ -122,6 +124,8 @@ extern const Value *parser_constant(Parser *parser, const char *yaml);
 
 extern Draft *draft_create(Parser *parser, ResourceType type, const PackageFile *file,
 						   const char *name);
+extern Draft *draft_create_generic_test(Parser *parser, const PackageFile *file, const char *name,
+										const char *path);
 extern void draft_set_fqn(Draft *draft, const char *path, List *tail);
 extern void draft_set_code(Draft *draft, const char *code, int line);
 extern void draft_add_tags(Draft *draft, const List *tags);
@@ -264,6 +268,10 @@ extern Value *config_without_defaults(const Draft *draft);
 extern void config_check(Document *document, const ProjectNode *node);
 extern void config_warn_unused_paths(const Parser *parser);
 
+/* callees.c */
+extern List *template_callees(const Project *project, const ProjectNode *node,
+							  const JinjaTemplate *template);
+
 /* first_pass.c, naming.c */
 extern void first_pass_run(Parser *parser, Draft *draft);
 extern void naming_find_macros(Parser *parser);
@@ -294,7 +302,6 @@ extern Value *manifest_graph(const Project *project);
 
 /* A node as its own templates see it: unlike in the graph, a field that is None is left out. */
 extern Value *manifest_model(const Project *project, const ProjectNode *node);
-extern List *manifest_called_macros(const Project *project, const ProjectNode *node);
 
 /* node_context.c: all that both passes have in common. node may be NULL. */
 extern TemplateContext *node_context_create(const Project *project, const ProjectNode *node,

@@ -37,7 +37,7 @@ typedef struct ProjectNode
 
 	/* SQL with Jinja; a seed's CSV; for a generic test, the call of its macro. */
 	const char *raw_code;
-	const JinjaTemplate *template; /* NULL if there is nothing to render */
+	bool has_template; /* raw_code is Jinja, for node_template() */
 
 	/* Merged and with dbt's defaults, spelled as in its manifest ("pre-hook"). */
 	Value *config_dict;
@@ -102,6 +102,9 @@ extern ProjectNode *project_resolve_source(const Project *project, const char *p
  */
 extern TemplateContext *project_context(const Project *project, const ProjectNode *node);
 
+/* The node's code, parsed anew: syntax trees would be a large part of a project's memory. */
+extern const JinjaTemplate *node_template(const ProjectNode *node);
+
 /* A new dict of the node as dbt's manifest has it. */
 extern Value *node_to_value(const Project *project, const ProjectNode *node);
 
@@ -114,7 +117,7 @@ extern Value *project_doc_blocks(const Project *project);
 extern const char *node_relation_text(const Project *project, const ProjectNode *node);
 
 /* The macros that code calls by name, whether or not a render gets there. They may repeat. */
-extern List *node_callees(const Project *project, const ProjectNode *node);
+extern List *node_callees(const ProjectNode *node);
 extern List *macro_callees(const Project *project, const Macro *macro);
 extern List *text_callees(const Project *project, const ProjectNode *node, const char *text);
 extern const char *macro_unique_id(const Macro *macro);

@@ -23,7 +23,7 @@ name_argument(ReferenceKind kind, const Value *argument)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the names given to %s() must be strings", reference_kinds[kind].function),
 				errdetail("Found a value of type %s.", value_type_name(argument)));
-	return pstrdup(argument->string.data);
+	return pstrdup(value_str(argument));
 }
 
 /* Shares nothing with args. */
@@ -275,9 +275,9 @@ reference_locate(ErrorPlace *place, const Draft *draft, const Reference *referen
 			return;
 		}
 	}
-	if (draft->node.template == NULL || function == NULL)
+	if (!draft->node.has_template || function == NULL)
 		return;
-	foreach (cell, jinja_template_calls(draft->node.template))
+	foreach (cell, jinja_template_calls(node_template(&draft->node)))
 	{
 		const JinjaCallSite *call = lfirst(cell);
 		const Value *name =

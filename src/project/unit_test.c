@@ -235,8 +235,7 @@ seed_rows(const Project *project, const ProjectNode *test, const char *input)
 
 /* Without the override the test would depend on whether the model has been built. */
 static void
-check_incremental_override(const Project *project, const ProjectNode *test,
-						   const ProjectNode *model)
+check_incremental_override(const ProjectNode *test, const ProjectNode *model)
 {
 	const Value *macros = dict_get(dict_get(test->fields, "overrides"), "macros");
 	const Value *override = dict_get(macros, "is_incremental");
@@ -244,8 +243,8 @@ check_incremental_override(const Project *project, const ProjectNode *test,
 	bool has_this = false;
 	ListCell *cell;
 
-	foreach (cell, manifest_called_macros(project, model))
-		asks |= strcmp(lfirst(cell), "macro.dbt.is_incremental") == 0;
+	foreach (cell, node_callees(model))
+		asks |= strcmp(macro_unique_id(lfirst(cell)), "macro.dbt.is_incremental") == 0;
 	foreach (cell, sequence_items(dict_get(test->fields, "given")))
 		has_this |= strcmp(dict_get_str(lfirst(cell), "input"), "this") == 0;
 
@@ -336,7 +335,7 @@ unit_test_expand(const Project *project, Draft *test)
 
 		if (!tests_version(filter, dict_get(model->fields, "version")))
 			continue;
-		check_incremental_override(project, node, model);
+		check_incremental_override(node, model);
 		copies = lappend(copies, copy_for_model(test, model));
 	}
 	if (copies == NIL)

@@ -93,7 +93,7 @@ reply_read_item(JsonLexContext *lexer)
 		return pnstrdup(start, length);
 	if (memchr(start, '\\', length) == NULL)
 		return pnstrdup(start + 1, length - 2);
-	return unconstify(char *, json_read(pnstrdup(start, length))->string.data);
+	return unconstify(char *, value_str(json_read(pnstrdup(start, length))));
 }
 
 int64

@@ -39,7 +39,7 @@ find_node(const Project *project, const char *name)
 	{
 		const ProjectNode *node = lfirst(cell);
 
-		if (node->template == NULL)
+		if (!node->has_template)
 			continue;
 		if (node->type == RESOURCE_MODEL && strcmp(node->name, name) == 0)
 			return project_resolve_ref(project, project->name, call_args(1, value_string(name)));
@@ -62,7 +62,7 @@ compile_named_node(const Project *project, const Value *arguments)
 	ErrorPlace place;
 	const char *sql;
 
-	if (node->template == NULL)
+	if (!node->has_template)
 		ereport(
 			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 			errmsg("%s \"%s\" has no SQL to compile", resource_type_name(node->type), node->name));

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "base/secrets.h"
 #include "compile/compile.h"
@@ -39,7 +40,7 @@ node_selector(const ProjectNode *node)
 static bool
 has_sql(const ProjectNode *node)
 {
-	return node->template != NULL && node->type != RESOURCE_UNIT_TEST;
+	return node->has_template && node->type != RESOURCE_UNIT_TEST;
 }
 
 /* A file of several nodes becomes a folder. */
@@ -88,13 +89,21 @@ command_nodes(const Value *arguments)
 	const Project *project = workspace->project;
 	Value *rows = value_list();
 	Bitmapset *selected = state_select(workspace, !compile);
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext scratch = AllocSetContextCreate(caller, "node row", ALLOCSET_DEFAULT_SIZES);
 	CallerScope scope;
 
 	caller_enter(&scope);
 	for (int index = -1; (index = bms_next_member(selected, index)) >= 0;)
 	{
+		const Value *row;
+
 		CHECK_FOR_INTERRUPTS();
-		value_append(rows, node_row(project, list_nth(project->nodes, index), compile));
+		MemoryContextSwitchTo(scratch);
+		row = node_row(project, list_nth(project->nodes, index), compile);
+		MemoryContextSwitchTo(caller);
+		value_append(rows, value_copy(row));
+		MemoryContextReset(scratch);
 	}
 	caller_leave(&scope);
 	return rows;

@@ -1,12 +1,17 @@
 /* What runs leave for the state, result and source_status selectors. */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "catalog/history.h"
 #include "catalog/recall.h"
 #include "catalog/state.h"
 #include "graph/fingerprint.h"
 #include "run/fresher.h"
 #include "run/state.h"
+
+/* The fingerprints of this many nodes are in memory at a time. */
+#define BATCH_SIZE 1000
 
 static Value *
 read_previous(const void *state, PreviousPart part)
@@ -36,6 +41,26 @@ state_select(const Workspace *workspace, bool keep_empty)
 	return graph_select(workspace->project, &selection, &(PreviousState){read_previous, workspace});
 }
 
+static void
+store_fingerprints(const Workspace *workspace, const Bitmapset *nodes,
+				   void (*store)(const TargetKey *key, const Value *fingerprints))
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "fingerprints", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	for (int index = bms_next_member(nodes, -1); index >= 0; MemoryContextReset(scratch))
+	{
+		Bitmapset *batch = NULL;
+
+		for (int i = 0; i < BATCH_SIZE && index >= 0; i++, index = bms_next_member(nodes, index))
+			batch = bms_add_member(batch, index);
+		store(&workspace->build.target, fingerprints_of(workspace->project, batch));
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+}
+
 void
 state_begin_run(const Workspace *workspace)
 {
@@ -43,9 +68,8 @@ state_begin_run(const Workspace *workspace)
 
 	if (workspace->setup->version == workspace->setup->current_version)
 		catalog_prune_state(&workspace->build.target, nodes_to_ids(project->nodes));
-	catalog_narrow_state(
-		&workspace->build.target,
-		fingerprints_of(project, fingerprints_touched(project, workspace->build.selected)));
+	store_fingerprints(workspace, fingerprints_touched(project, workspace->build.selected),
+					   catalog_narrow_state);
 }
 
 /* A node that an overlapping run may have built from other files or vars stays modified. */
@@ -68,11 +92,9 @@ uncontested_nodes(const Workspace *workspace, int64 run_id)
 void
 state_end_run(const Workspace *workspace, int64 run_id)
 {
-	const Project *project = workspace->project;
-
 	if (strcmp(workspace->invocation.command, "build") == 0)
-		catalog_write_state(
-			&workspace->build.target,
-			fingerprints_of(project,
-							fingerprints_settled(project, uncontested_nodes(workspace, run_id))));
+		store_fingerprints(
+			workspace,
+			fingerprints_settled(workspace->project, uncontested_nodes(workspace, run_id)),
+			catalog_write_state);
 }

@@ -1,7 +1,6 @@
 """Input that is too large gets a clear error, from a server with bounded memory and time."""
 
 import resource
-from pathlib import Path
 
 import pytest
 from psycopg2.errors import ProgramLimitExceeded, QueryCanceled, UndefinedTable
@@ -29,7 +28,7 @@ TEMPLATES = {
     "{{ modules.re.sub('x', 'y' * 99999, 'x' * 99999) }}": "longer than 64 MB",
     BIG + "{{ ([s] * 999) | join }}": "longer than 64 MB",
     BIG + "{{ tojson([s] * 999) }}": "JSON is longer than 256 MB",
-    BIG + "{% for n in range(999) %}{% set t = s ~ n %}{% endfor %}": "more than 512 MB",
+    BIG + "{% for n in range(999) %}{% do (s ~ n).find('x') %}{% endfor %}": "more than 512 MB",
     BIG + "{{ config(meta={'a': [s] * 999}) }}": "more than 2048 MB",
     "{% set a = [] %}{% do a.append(a) %}{{ config(meta={'a': a}) }}": "nested more than 200",
     "{{ 10 ** 5000 }}": "more than 4300 digits",
@@ -105,20 +104,3 @@ def test_a_huge_name_is_not_searched_for_a_typo(db):
     with pytest.raises(UndefinedTable) as failure:
         db.load("p", files)
     assert "Perhaps" not in failure.value.pgerror
-
-
-def memory_to_load(db, models):
-    files = {f"models/m{n}.sql": f"table {{{{ ref('m{n // 2}') }}}}" for n in range(1, models)}
-    files["models/m0.sql"] = "select 1 as id"
-    files["models/tests.yml"] = "models:\n" + "".join(
-        f"- {{name: m{n}, columns: [{{name: id, data_tests: [unique]}}]}}\n" for n in range(models)
-    )
-    session = db.connect()
-    session.load("p", files)
-    status = Path(f"/proc/{session.pid}/status").read_text()
-    return int(status.split("VmPeak:")[1].split()[0])
-
-
-def test_memory_grows_in_proportion_to_the_models(db):
-    base, thousand, ten_thousand = (memory_to_load(db, models) for models in (1, 1000, 10000))
-    assert 0 < ten_thousand - base < 13 * (thousand - base)

@@ -32,7 +32,7 @@ string_argument(const Value *argument, const char *name)
 	value_require_defined(argument);
 	if (!value_is(argument, VALUE_STRING))
 		raise_type_error("%s must be str, not %s", name, value_type_name(argument));
-	return argument->string.data;
+	return value_str(argument);
 }
 
 int64
@@ -100,7 +100,7 @@ int64
 python_length(Value *value)
 {
 	if (value->kind == VALUE_STRING)
-		return utf8_count(value->string.data, value->string.length);
+		return string_characters(value);
 	if (value_is_sequence(value))
 		return value->list.count;
 	if (value->kind == VALUE_DICT || value->kind == VALUE_SET || value->kind == VALUE_UNDEFINED)
@@ -124,8 +124,8 @@ python_contains(Value *container, Value *item)
 	Value *elements;
 
 	if (container->kind == VALUE_STRING)
-		return strstr(container->string.data,
-					  string_argument(item, "the left operand of 'in <string>'")) != NULL;
+		return string_contains(container,
+							   string_argument(item, "the left operand of 'in <string>'"));
 	if (container->kind == VALUE_DICT || container->kind == VALUE_SET)
 		return dict_lookup(container, item) != NULL;
 	if (value_is_mapping(container) && container->object.class->item != NULL)
@@ -161,7 +161,7 @@ python_item(Value *value, Value *key)
 		index += length;
 	if (value_is_sequence(value))
 		return value->list.items[index];
-	start = utf8_skip(value->string.data, index);
+	start = utf8_skip(value_str(value), index);
 	return value_string_n(start, (int) (utf8_skip(start, 1) - start));
 }
 
@@ -185,7 +185,7 @@ slice_position(const Value *bound, int64 length, int64 if_missing)
 static Value *
 slice_string(const Value *string, int64 first, int64 end, int64 step)
 {
-	const char *c = utf8_skip(string->string.data, first);
+	const char *c = utf8_skip(value_str(string), first);
 	StringInfoData out;
 
 	if (step == 1)

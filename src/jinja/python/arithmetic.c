@@ -143,25 +143,6 @@ number_arithmetic(PythonOperator op, const Value *left, const Value *right)
 }
 
 static Value *
-concatenate(Value *left, Value *right)
-{
-	Value *result;
-	StringInfoData out;
-
-	if (left->kind == VALUE_STRING)
-	{
-		initStringInfo(&out);
-		value_print(&out, left, false);
-		value_print(&out, right, false);
-		return value_string_from(&out);
-	}
-	result = left->kind == VALUE_LIST ? value_list() : value_tuple();
-	value_extend(result, left);
-	value_extend(result, right);
-	return result;
-}
-
-static Value *
 repeated(Value *sequence, const Value *count)
 {
 	int64 times = Max(Min(number_int64(count), PG_INT32_MAX), 0);
@@ -171,7 +152,7 @@ repeated(Value *sequence, const Value *count)
 	if (sequence->kind == VALUE_STRING)
 	{
 		initStringInfo(&out);
-		str_append_repeated(&out, sequence->string.data, times);
+		str_append_repeated(&out, value_str(sequence), times);
 		return value_string_from(&out);
 	}
 	value_check_length(times * sequence->list.count);
@@ -193,13 +174,14 @@ apply_operator(PythonOperator op, Value *left, Value *right)
 	if (value_is_number(left) && value_is_number(right))
 		return number_arithmetic(op, left, right);
 	if (op == PYTHON_ADD && is_string_or_sequence(left) && left->kind == right->kind)
-		return concatenate(left, right);
+		return left->kind == VALUE_STRING ? string_concat(left, right)
+										  : sequence_concat(left, right);
 	if (op == PYTHON_MULTIPLY && is_string_or_sequence(left) && value_is_integer(right))
 		return repeated(left, right);
 	if (op == PYTHON_MULTIPLY && is_string_or_sequence(right) && value_is_integer(left))
 		return repeated(right, left);
 	if (op == PYTHON_MODULO && left->kind == VALUE_STRING)
-		return percent_format(left->string.data, right);
+		return percent_format(value_str(left), right);
 	if (op == PYTHON_SUBTRACT && value_is_set_like(left) &&
 		(value_is_set_like(right) || left->kind == VALUE_OBJECT))
 		return set_difference(left, right);

@@ -250,7 +250,7 @@ format_value(StringInfo out, Value *value, const char *specifier)
 		format_number(out, value, &spec);
 	else if (value->kind == VALUE_STRING && (spec.type == '\0' || spec.type == 's') && !spec.sign &&
 			 !spec.grouping && spec.align != '=')
-		format_text(out, value->string.data, &spec);
+		format_text(out, value_str(value), &spec);
 	else
 		raise_value_error("invalid format specifier \"%s\" for object of type '%s'", specifier,
 						  value_type_name(value));

@@ -80,6 +80,7 @@ pylist_insert(void *self, const CallArgs *args)
 
 	call_bind(args, "insert(index, object)", &index, &item);
 	position = slice_position(value_int(number_int64(index)), count, 0);
+	sequence_unshare(list);
 	value_append(list, item);
 	memmove(list->list.items + position + 1, list->list.items + position,
 			(count - position) * sizeof(Value *));
@@ -92,6 +93,7 @@ take_item(Value *list, int64 position)
 {
 	Value *item = list->list.items[position];
 
+	sequence_unshare(list);
 	list->list.count--;
 	memmove(list->list.items + position, list->list.items + position + 1,
 			(list->list.count - position) * sizeof(Value *));
@@ -123,14 +125,6 @@ pylist_remove(void *self, const CallArgs *args)
 }
 
 static Value *
-pylist_clear(void *self, const CallArgs *args)
-{
-	call_bind(args, "clear()");
-	((Value *) self)->list.count = 0;
-	return value_none();
-}
-
-static Value *
 pylist_copy(void *self, const CallArgs *args)
 {
 	call_bind(args, "copy()");
@@ -140,9 +134,17 @@ pylist_copy(void *self, const CallArgs *args)
 static Value *
 replace_items(Value *list, Value *items)
 {
+	sequence_unshare(list);
 	list->list.count = 0;
 	value_extend(list, items);
 	return value_none();
+}
+
+static Value *
+pylist_clear(void *self, const CallArgs *args)
+{
+	call_bind(args, "clear()");
+	return replace_items(self, value_list());
 }
 
 static Value *

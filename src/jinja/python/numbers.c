@@ -45,7 +45,7 @@ python_int(Value *value, int base)
 {
 	value_require_defined(value);
 	if (value->kind == VALUE_STRING)
-		return parse_int(str_stripped(value->string.data), base);
+		return parse_int(str_stripped(value_str(value)), base);
 	if (value->kind == VALUE_INT)
 		return value;
 	if (!value_is_number(value) || isnan(number_double(value)))
@@ -75,7 +75,7 @@ python_float(Value *value)
 {
 	value_require_defined(value);
 	if (value->kind == VALUE_STRING)
-		return parse_float(str_stripped(value->string.data));
+		return parse_float(str_stripped(value_str(value)));
 	return value_is_number(value) ? value_float(number_double(value)) : NULL;
 }
 

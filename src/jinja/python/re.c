@@ -57,8 +57,8 @@ start_scan(const Regex *regex, Value *subject)
 static int
 byte_offset(const Value *subject, const Value *position, int64 if_missing)
 {
-	return (int) (utf8_skip(subject->string.data, int_argument(position, if_missing)) -
-				  subject->string.data);
+	return (int) (utf8_skip(value_str(subject), int_argument(position, if_missing)) -
+				  value_str(subject));
 }
 
 static Scan
@@ -174,10 +174,10 @@ re_split(void *regex, const CallArgs *args)
 	for (int done = 0, from = 0; is_within(done, limit) && (match = next_match(&scan, 0)) != NULL;
 		 done++, from = scan.position)
 	{
-		value_append(parts, value_string_n(subject->string.data + from, match->spans[0] - from));
+		value_append(parts, value_string_n(value_str(subject) + from, match->spans[0] - from));
 		value_extend(parts, match_all_groups(match, NULL));
 	}
-	value_append(parts, value_string(subject->string.data + scan.position));
+	value_append(parts, value_string(value_str(subject) + scan.position));
 	return parts;
 }
 
@@ -216,10 +216,10 @@ re_subn(void *regex, const CallArgs *args)
 	for (int from = 0; is_within(done, limit) && (match = next_match(&scan, 0)) != NULL;
 		 done++, from = scan.position)
 	{
-		appendBinaryStringInfo(&out, subject->string.data + from, match->spans[0] - from);
+		appendBinaryStringInfo(&out, value_str(subject) + from, match->spans[0] - from);
 		append_replacement(&out, match, replacement);
 	}
-	appendStringInfoString(&out, subject->string.data + scan.position);
+	appendStringInfoString(&out, value_str(subject) + scan.position);
 	return value_pair(value_string_from(&out), value_int(done));
 }
 

@@ -12,7 +12,7 @@ match_group_text(const RegexMatch *match, int group, Value *if_unmatched)
 
 	if (span[0] < 0)
 		return if_unmatched != NULL ? if_unmatched : value_none();
-	return value_string_n(match->subject->string.data + span[0], span[1] - span[0]);
+	return value_string_n(value_str(match->subject) + span[0], span[1] - span[0]);
 }
 
 Value *
@@ -54,11 +54,11 @@ static void
 append_group(StringInfo out, const RegexMatch *match, const char *name, int length)
 {
 	Value *text = value_string_n(name, length);
-	Value *number = number_parse_digits(text->string.data, 10, false);
+	Value *number = number_parse_digits(value_str(text), 10, false);
 	const int *span = &match->spans[2 * require_group(match, number != NULL ? number : text)];
 
 	if (span[0] >= 0)
-		appendBinaryStringInfo(out, match->subject->string.data + span[0], span[1] - span[0]);
+		appendBinaryStringInfo(out, value_str(match->subject) + span[0], span[1] - span[0]);
 }
 
 /* c is after the backslash. Returns what follows the escape. */
@@ -159,7 +159,7 @@ match_groupdict(void *match, const CallArgs *args)
 static Value *
 position_of(const RegexMatch *match, int offset)
 {
-	return value_int(offset < 0 ? -1 : utf8_count(match->subject->string.data, offset));
+	return value_int(offset < 0 ? -1 : utf8_count(value_str(match->subject), offset));
 }
 
 static Value *

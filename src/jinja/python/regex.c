@@ -132,7 +132,7 @@ translate_class(StringInfo out, const Regex *regex, const char *c)
 static const char *
 translate(Regex *regex)
 {
-	const char *c = read_leading_flags(regex, regex->source->string.data);
+	const char *c = read_leading_flags(regex, value_str(regex->source));
 	StringInfoData out;
 
 	initStringInfo(&out);
@@ -238,7 +238,7 @@ regex_match(const Regex *regex, Value *subject, int start, int end, uint32 optio
 	do
 	{
 		CHECK_FOR_INTERRUPTS();
-		result = pcre2_match(regex->code, (PCRE2_SPTR) subject->string.data, end, start,
+		result = pcre2_match(regex->code, (PCRE2_SPTR) value_str(subject), end, start,
 							 options | PCRE2_NO_UTF_CHECK, data, regex->limits);
 	} while (result == PCRE2_ERROR_CALLOUT);
 	if (result < 0 && result != PCRE2_ERROR_NOMATCH)

@@ -93,7 +93,7 @@ static const char *
 own_text(const Value *self, const CallArgs *args, const char *signature)
 {
 	call_bind(args, signature);
-	return self->string.data;
+	return value_str(self);
 }
 
 static void

@@ -50,7 +50,7 @@ strip(const char *start, const char *characters, bool left, bool right)
 const char *
 str_stripped(const char *text)
 {
-	return strip(text, NULL, true, true)->string.data;
+	return value_str(strip(text, NULL, true, true));
 }
 
 static const char *

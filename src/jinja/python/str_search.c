@@ -16,7 +16,7 @@ string_between(const char *start, const char *end)
 static const char *
 end_of(const Value *string)
 {
-	return string->string.data + string->string.length;
+	return value_str(string) + string->string.length;
 }
 
 /* The last occurrence that lies between text and end. */
@@ -69,7 +69,7 @@ position_of(Search search, bool from_right)
 
 	if (search.window == NULL)
 		return -1;
-	text = search.window->string.data;
+	text = value_str(search.window);
 	found = from_right ? find_last(text, end_of(search.window), part) : strstr(text, part);
 	return found != NULL ? search.offset + utf8_count(text, (int) (found - text)) : -1;
 }
@@ -118,8 +118,8 @@ str_count(void *self, const CallArgs *args)
 	if (search.window == NULL)
 		return value_int(0);
 	if (*part == '\0')
-		return value_int(utf8_count(search.window->string.data, search.window->string.length) + 1);
-	for (const char *c = search.window->string.data; (c = strstr(c, part)) != NULL;
+		return value_int(utf8_count(value_str(search.window), search.window->string.length) + 1);
+	for (const char *c = value_str(search.window); (c = strstr(c, part)) != NULL;
 		 c += search.sought->string.length)
 		count++;
 	return value_int(count);
@@ -132,7 +132,7 @@ has_affix(const Value *string, const Value *affix, bool at_end)
 	int length = affix->string.length;
 
 	return string != NULL && length <= string->string.length &&
-		   memcmp(at_end ? end_of(string) - length : string->string.data, text, length) == 0;
+		   memcmp(at_end ? end_of(string) - length : value_str(string), text, length) == 0;
 }
 
 static Value *
@@ -193,8 +193,7 @@ str_replace(void *self, const CallArgs *args)
 	string_argument(new, "the replacement");
 	initStringInfo(&out);
 	for (int64 done = 0;
-		 done != int_argument(count, -1) && (found = strstr(from, old->string.data)) != NULL;
-		 done++)
+		 done != int_argument(count, -1) && (found = strstr(from, value_str(old))) != NULL; done++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		appendBinaryStringInfo(&out, text, (int) (found - text));
@@ -214,7 +213,7 @@ separator_argument(const Value *separator)
 {
 	if (*string_argument(separator, "the separator") == '\0')
 		raise_value_error("empty separator");
-	return separator->string.data;
+	return value_str(separator);
 }
 
 /* Moves from c towards limit, in either direction, while characters are spaces or are not. */
@@ -252,7 +251,7 @@ static Value *
 split_from_left(const Value *self, const char *separator, int64 splits)
 {
 	Value *parts = value_list();
-	const char *text = self->string.data;
+	const char *text = value_str(self);
 	const char *found;
 
 	for (; parts->list.count != splits && (found = strstr(text, separator)) != NULL;
@@ -271,10 +270,10 @@ split_from_right(const Value *self, const char *separator, int64 splits)
 	const char *found;
 
 	for (; parts->list.count != splits &&
-		   (found = find_last(self->string.data, end, separator)) != NULL;
+		   (found = find_last(value_str(self), end, separator)) != NULL;
 		 end = found)
 		value_append(parts, string_between(found + strlen(separator), end));
-	value_append(parts, string_between(self->string.data, end));
+	value_append(parts, string_between(value_str(self), end));
 	return parts;
 }
 
@@ -336,7 +335,7 @@ str_splitlines(void *self, const CallArgs *args)
 static Value *
 partition(const Value *self, Value *separator, bool from_right)
 {
-	const char *text = self->string.data;
+	const char *text = value_str(self);
 	const char *part = separator_argument(separator);
 	const char *found = from_right ? find_last(text, end_of(self), part) : strstr(text, part);
 	Value *parts;

@@ -1,0 +1,154 @@
+"""Memory follows the work: of a project, of a template that reads the graph, and of a loop."""
+
+from pathlib import Path
+
+import pytest
+
+KB = 1024
+MB = 1024 * KB
+USED = """{% macro used() %}
+{{ return(run_query('select sum(used_bytes)::bigint from pg_backend_memory_contexts')[0][0]) }}
+{% endmacro %}"""
+
+
+def project_of(models, code=""):
+    files = {
+        f"models/m{n}.sql": f"table {{{{ ref('m{n // 2}') }}}} {code}" for n in range(1, models)
+    }
+    files["models/m0.sql"] = "select 1 as id"
+    files["models/tests.yml"] = "models:\n" + "".join(
+        f"- {{name: m{n}, columns: [{{name: id, data_tests: [unique, not_null]}}]}}\n"
+        for n in range(models)
+    )
+    return {**files, "macros/used.sql": USED}
+
+
+def peak_of(db, function, *arguments, **named):
+    """The most address space that a new session needs for one call."""
+    session = db.connect()
+    session.call(function, *arguments, **named)
+    status = Path(f"/proc/{session.pid}/status").read_text()
+    return int(status.split("VmPeak:")[1].split()[0]) * KB
+
+
+def measured(template):
+    """The template, and after a bar the bytes that it leaves allocated."""
+    return "{% do used() %}{% set before = used() %}" + template + "|{{ used() - before }}"
+
+
+def split_measured(text):
+    printed, _, used = text.rpartition("|")
+    return printed, int(used)
+
+
+def render_measured(db, template):
+    return split_measured(db.call("render", "p", measured(template))[0][0])
+
+
+def test_a_model_with_two_tests_takes_a_few_kilobytes(db):
+    def memory_with(models):
+        db.load("p", project_of(models, "{% if false %}" + "{{ 1 + 2 }}" * 20 + "{% endif %}"))
+        return int(db.call("render", "p", "{{ used() }}")[0][0])
+
+    base, few, many = (memory_with(models) for models in (1, 300, 3000))
+    assert 0 < many - base < 11 * (few - base)
+    assert many - base < 3000 * 14 * KB
+
+
+@pytest.mark.parametrize(
+    ("expression", "limit"),
+    [
+        ("graph.nodes['model.p.m7'].name", 32 * KB),
+        ("(graph.nodes.values() | selectattr('name', '==', 'm7') | list)[0].name", 3000 * 600),
+    ],
+    ids=["one node", "one key of all"],
+)
+def test_a_model_pays_only_for_what_it_reads_of_the_graph(db, expression, limit):
+    code = "{% if execute %}" + measured("{{ " + expression + " }}") + "{% endif %}"
+    db.load("p", {**project_of(1000), "models/a.sql": code, "models/b.sql": code})
+
+    # The first reader also makes an outline of the graph, which later ones share.
+    _, second = db.call("nodes", "p", selection="a b", compile=True)
+    printed, used = split_measured(second.compiled_sql)
+    assert printed == "m7"
+    assert used < limit
+
+
+def test_compiling_keeps_no_graph_of_an_earlier_model(db):
+    def peak_with(code):
+        db.load("p", project_of(200, "{% if execute %}" + code + "{% endif %}"))
+        return peak_of(db, "nodes", "p", compile=True)
+
+    names = "{{ graph.nodes.values() | map(attribute='name') | list | length }}"
+    assert peak_with(names) < peak_with("") + 16 * MB
+
+
+def test_a_template_changes_only_its_own_graph(db):
+    change = """{% if execute %}{% set node = graph.nodes['model.p.m0'] %}
+        {{- [node.name, node.config.meta, node.tags, graph.nodes | length] }}
+        {%- do node.update(name='x') %}{% do node.config.meta.update(a=1) %}
+        {%- do node.tags.append('t') %}{% do graph.nodes.pop('model.p.m1') %}
+        {%- set node = graph.nodes['model.p.m0'] %}
+        {{- [node.name, node.config.meta, node.tags, graph.nodes | length] }}{% endif %}"""
+    db.load("p", {"models/m0.sql": change, "models/m1.sql": change})
+    compiled = [row.compiled_sql for row in db.call("nodes", "p", compile=True)]
+    assert compiled == ["['m0', {}, [], 2]['x', {'a': 1}, ['t'], 1]"] * 2
+
+
+PIECES = [f"{i},é" + "x" * 400 for i in range(2000)]
+APPENDS = {
+    "tilde": "{% set ns.q = ns.q ~ piece %}",
+    "plus": "{% set ns.q = ns.q + piece %}",
+    "front": "{% set ns.q = piece ~ ns.q %}",
+    "block": "{% set ns.q %}{{ ns.q }}{{ piece }}{% endset %}",
+    "macro": "{% set ns.q = add(ns.q, piece) %}",
+    "join": "{% set ns.q = [ns.q, piece] | join %}",
+    "dict": "{% do d.update(q=d.q ~ piece) %}{% set ns.q = d.q %}",
+    "tried": """{%- set longer = ns.q + piece -%}
+        {% if longer | length < 9999999 and longer != '' %}{% set ns.q = longer %}{% endif %}""",
+    "searched": "{% if 'y' not in ns.q %}{% set ns.q = ns.q ~ piece %}{% endif %}",
+}
+
+
+@pytest.mark.parametrize("way", APPENDS)
+def test_a_string_built_in_a_loop_takes_a_few_times_its_size(db, way):
+    db.load("p", {"macros/used.sql": USED})
+    printed, used = render_measured(
+        db,
+        "{% macro add(a, b) %}{{ a }}{{ b }}{% endmacro %}"
+        "{% set ns = namespace(q='') %}{% set d = {'q': ''} %}"
+        "{% for i in range(2000) %}{% set piece = i ~ ',é' ~ 'x' * 400 %}"
+        + APPENDS[way]
+        + "{% endfor %}{{ ns.q | length }} {{ ns.q }}",
+    )
+    text = "".join(reversed(PIECES) if way == "front" else PIECES)
+    assert printed == f"{len(text)} {text}"
+    assert used < 8 * MB
+
+
+def test_a_list_built_in_a_loop_takes_memory_in_proportion(db):
+    db.load("p", {"macros/used.sql": USED})
+    printed, used = render_measured(
+        db,
+        "{% set ns = namespace(all=[]) %}"
+        "{% for i in range(20000) %}{% set ns.all = ns.all + [i] %}{% endfor %}"
+        "{{ ns.all == range(20000) | list }}",
+    )
+    assert printed == "True"
+    assert used < 10 * MB
+
+
+@pytest.mark.parametrize("changed", "abc")
+def test_lists_that_share_items_change_apart(db, changed):
+    db.load("p", {})
+    additions = ["append(7)", "extend(a)", "insert(1, 7)"]
+    removals = ["pop()", "pop(0)", "remove(5)", "clear()"]
+    for change in [*additions, *removals, "reverse()", "sort(reverse=True)"]:
+        a = list(range(100))
+        lists = {"a": a, "b": [*a, -1], "c": [*a, -2]}
+        eval(f"{changed}.{change}, {changed}.append(9)", {}, lists)
+        template = (
+            "{% set a = range(100) | list %}{% set b = a + [-1] %}{% set c = a + [-2] %}"
+            f"{{% do {changed}.{change}, {changed}.append(9) %}}{{{{ [a, b, c] }}}}"
+        )
+        assert db.call("render", "p", template)[0][0] == str(list(lists.values()))
