@@ -8,7 +8,7 @@
 #define LIMIT_PROJECT_BYTES (256 * MEGABYTE)
 #define LIMIT_PROJECT_FILES 100000
 
-/* Of YAML, JSON and values. */
+/* How deep YAML, JSON and values may be nested. */
 #define LIMIT_NESTING_DEPTH 200
 #define LIMIT_YAML_ALIAS_NODES 1000000
 
@@ -19,7 +19,7 @@
 #define LIMIT_STRING_BYTES (64 * MEGABYTE)
 #define LIMIT_RENDER_BYTES (512 * MEGABYTE)
 
-/* Of one memory context, such as the one that holds a parsed project. */
+/* The most that one memory context may hold, such as that of a parsed project. */
 #define LIMIT_COMMAND_BYTES (2048 * (Size) MEGABYTE)
 
 #endif

@@ -2,10 +2,10 @@
 #ifndef TRANSFORMER_BASE_CLIENT_H
 #define TRANSFORMER_BASE_CLIENT_H
 
-/* A variable whose name begins so is a secret. */
+/* A var or environment variable with this prefix is a secret. */
 #define SECRET_PREFIX "DBT_ENV_SECRET"
 
-/* Templates get the environment variables that begin so as dbt_metadata_envs. */
+/* Templates get the environment variables with this prefix as dbt_metadata_envs. */
 #define METADATA_PREFIX "DBT_ENV_CUSTOM_ENV_"
 
 /* In env: a list of the variables that the client has, but whose values it did not send. */

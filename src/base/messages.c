@@ -17,7 +17,7 @@
 #include "base/report.h"
 #include "base/secrets.h"
 
-/* A function in a query may warn of every row. */
+/* The warnings kept for a node are bounded, since a function in a query may warn on every row. */
 #define MOST_WARNINGS 100
 #define LONGEST_WARNING 8192
 
@@ -188,7 +188,7 @@ hook(ErrorData *message)
 		next_hook(message);
 }
 
-/* For good, since another library may chain its own hook to ours. */
+/* The hook is never removed, since another library may chain its own hook to it. */
 static void
 install_hook(void)
 {
@@ -213,7 +213,7 @@ messages_start_listening(void)
 	if (log_setting == NULL)
 		install_hook();
 
-	/* Parallel workers and ours pass on only what the client is to get. */
+	/* Workers forward only what client_min_messages lets through, so it must admit warnings. */
 	listener.hides_warnings = client_min_messages > WARNING;
 	if (listener.hides_warnings)
 		set_config_option("client_min_messages", "warning", PGC_USERSET, PGC_S_SESSION,

@@ -12,7 +12,7 @@ extern void messages_start_listening(void);
 extern void messages_stop_listening(void);
 extern bool messages_are_heard(void);
 
-/* Masks its secrets, and keeps it from the log if log_min_messages says so. */
+/* Masks a message's secrets, and keeps it from the log if log_min_messages says so. */
 extern void messages_filter(ErrorData *message);
 
 /*
@@ -27,7 +27,7 @@ extern void messages_attribute(const List *subjects, const void *fallback);
  */
 extern Value *messages_take_warnings(const void *subject, Value **redacted);
 
-/* While pushed, nothing below an error is shown or logged. An error pops it. */
+/* While a Silence is pushed, no message below an error is shown or logged. An error pops it. */
 typedef struct Silence
 {
 	ErrorContextCallback callback;

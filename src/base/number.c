@@ -94,7 +94,7 @@ number_numeric(const Value *value)
 	if (!value_is(value, VALUE_FLOAT))
 		return int64_to_numeric(number_int64(value));
 
-	/* Each binary place takes one decimal place. */
+	/* A float's exact decimal form has one place for each of its binary places. */
 	frexp(value->real, &exponent);
 	return numeric_from_text(psprintf("%.*f", Max(DBL_MANT_DIG - exponent, 0), value->real));
 }
@@ -169,7 +169,7 @@ number_parse_digits(const char *digits, int base, bool negative)
 	return number->kind == VALUE_INT ? number : value_int_from_numeric(number->numeric);
 }
 
-/* The server's own shortest output is a digit longer than Python's for such as 1e23. */
+/* The server's shortest output cannot be used: for floats such as 1e23 it is not Python's. */
 char *
 float_text(double real)
 {

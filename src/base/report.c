@@ -6,7 +6,7 @@
 
 #include "base/report.h"
 
-/* The comparison is quadratic, and cannot be interrupted. */
+/* Longer names get no suggestion: edit distance is quadratic, and cannot be interrupted. */
 #define LONGEST_COMPARED_NAME 255
 
 static void

@@ -25,7 +25,7 @@ extern const void *error_place_subject(const List *subjects);
 /* Message, detail, hint and context, one to a line. */
 extern char *error_text(const ErrorData *error);
 
-/* Whether it is of a kind that quotes the values of rows, and its text without them. */
+/* Whether an error is of a kind that quotes the values of rows; and its text without them. */
 extern bool error_may_show_rows(const ErrorData *error);
 extern char *error_text_redacted(const ErrorData *error);
 

@@ -2,7 +2,7 @@
 #ifndef TRANSFORMER_BASE_SCHEMA_H
 #define TRANSFORMER_BASE_SCHEMA_H
 
-/* Returns its OID. Only a schema that is absent takes the right to create schemas. */
+/* Creates a schema if it is absent, and returns its OID. Only creating needs the privilege. */
 extern Oid schema_require(const char *name);
 
 #endif

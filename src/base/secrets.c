@@ -36,7 +36,7 @@ add_quoted_spelling(const char *quoted)
 	add_spelling(quoted + 1, strlen(quoted) - 2);
 }
 
-/* What lies between line ends and characters that some way of quoting would change. */
+/* Adds the pieces of a secret between line ends and characters that quoting would change. */
 static void
 add_pieces(const char *text)
 {

@@ -310,7 +310,7 @@ temporal_read_fraction(const char **cursor, int *microsecond)
 	return true;
 }
 
-/* Z, or a sign and hours, with optional minutes and seconds. */
+/* Reads an offset: Z, or a sign and hours, with optional minutes and seconds. */
 bool
 temporal_read_offset(const char **cursor, Zone *zone)
 {

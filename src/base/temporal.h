@@ -14,7 +14,7 @@ typedef enum ZoneKind
 	ZONE_NAMED	/* pytz.timezone() */
 } ZoneKind;
 
-/* As in pytz, a named zone stands at one of its offsets until it is asked to move. */
+/* As in pytz, a named zone keeps one of its offsets until it is localized or normalized. */
 typedef struct Zone
 {
 	ZoneKind kind;

@@ -11,10 +11,10 @@
 #include "base/compat.h"
 #include "base/time_limit.h"
 
-/* As an error's message_id, this tells it from the server's own cancels. */
+/* The message_id that tells our time limit's error from the server's own cancels. */
 #define PASSED_MESSAGE_ID "transformer time limit"
 
-/* The limit whose clock runs. Work inside a statement, or a template inside one, has no other. */
+/* The limit whose clock is running. Work nested in a statement gets no limit of its own. */
 static TimeLimit *volatile running;
 static TimestampTz transaction_deadline = DT_NOEND;
 static TimeoutId timer = MAX_TIMEOUTS;

@@ -28,7 +28,7 @@ missing_attribute(const Environment *env, const Value *value, const char *name)
 	return value_undefined(reason, env->is_lenient);
 }
 
-/* True for an undefined value that yields itself whatever is asked of it. Others raise. */
+/* True for a lenient undefined value, which is its own attribute. A strict one raises an error. */
 static bool
 absorbs(const Value *value)
 {

@@ -10,8 +10,8 @@ typedef struct JinjaSymbol
 {
 	int level; /* how many frames enclose that frame */
 	int slot;
-	const struct JinjaSymbol *shadowed; /* gives the first value, if any */
-	bool is_global;						/* while unset, it stands for the host's name */
+	const struct JinjaSymbol *shadowed; /* the outer variable it starts as */
+	bool is_global;						/* while unset, it is looked up in the host */
 } JinjaSymbol;
 
 typedef enum JinjaExprKind
@@ -123,7 +123,7 @@ typedef struct JinjaStmt
 	};
 } JinjaStmt;
 
-/* Parameters that a macro has merely by mentioning them. */
+/* The parameters caller, kwargs and varargs, which a macro has if its body reads them. */
 typedef enum JinjaImplicit
 {
 	IMPLICIT_CALLER,

@@ -4,11 +4,11 @@
 
 #include "jinja/jinja.h"
 
-/* What the code being run was given. */
+/* The host and settings of the template or macro that is running. */
 typedef struct Environment
 {
 	const JinjaHost *host;
-	bool is_lenient; /* of the undefined values that it makes */
+	bool is_lenient; /* whether the undefined values that it makes are */
 } Environment;
 
 typedef struct BuiltinFilter
@@ -18,7 +18,7 @@ typedef struct BuiltinFilter
 	bool is_dynamic; /* Jinja never folds it into a constant */
 } BuiltinFilter;
 
-/* It has one of the three functions. */
+/* A built-in test. Exactly one of its three functions is set. */
 typedef struct BuiltinTest
 {
 	const char *name;
@@ -42,7 +42,7 @@ extern const JinjaFilter *jinja_find_host_filter(const Environment *env, const c
 extern const BuiltinTest *jinja_find_test(const char *name);
 extern Value *jinja_find_global(const char *name);
 
-/* filter and test are what the name was found to be, perhaps NULL. */
+/* filter and test are the built-in ones of that name, or NULL if there is none. */
 extern Value *jinja_apply_filter(const Environment *env, const BuiltinFilter *filter,
 								 const char *name, Value *input, const CallArgs *args);
 extern bool jinja_apply_test(const Environment *env, const BuiltinTest *test, const char *name,
@@ -52,13 +52,13 @@ extern Value *jinja_get_attribute(const Environment *env, Value *value, const ch
 extern Value *jinja_get_item(const Environment *env, Value *value, Value *key);
 extern Value *jinja_get_slice(Value *value, Value *start, Value *stop, Value *step);
 
-/* Unlike value.name, never an item. */
+/* An attribute. Unlike value.name, this does not fall back on an item. */
 extern Value *jinja_get_true_attribute(const Environment *env, Value *value, const char *name);
 
 /* The subscripts that an attribute such as "address.lines.0" stands for; none for NULL or None. */
 extern Value *jinja_attribute_path(Value *attribute);
 
-/* fallback, unless it is missing, replaces whatever is undefined on the way. */
+/* Applies the subscripts in path. fallback, if given, replaces an undefined step. */
 extern Value *jinja_follow_path(const Environment *env, Value *value, const Value *path,
 								Value *fallback);
 
@@ -71,7 +71,7 @@ extern Value *jinja_as_string(Value *value);
 /* A string in lower case; any other value as it is. */
 extern Value *jinja_fold_case(Value *value);
 
-/* Text that is already marked safe stays as it is. */
+/* Escapes a value for HTML, unless it is already marked safe. */
 extern Value *jinja_escape_html(Value *value);
 
 extern Value *jinja_urlize(const Environment *env, Value *input, const CallArgs *args);

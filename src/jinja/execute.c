@@ -61,7 +61,7 @@ execute_output(Activation *act, const JinjaStmt *stmt, Output *out)
 		out->lone = value;
 }
 
-/* To the statement's target if it has one, else to the output. value is NULL when leaving. */
+/* Assigns a value to the statement's target if it has one, else prints it. NULL is ignored. */
 static void
 deliver(Activation *act, const JinjaStmt *stmt, Value *value, Output *out)
 {

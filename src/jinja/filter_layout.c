@@ -227,7 +227,7 @@ width_of(const char *text)
 	return utf8_count(text, strlen(text));
 }
 
-/* On one line if it fits between column and the trailing characters, else an item to a line. */
+/* Prints a value on one line if it fits there, and else one item to a line. */
 static void
 pretty_print(StringInfo out, const Value *value, int column, int trailing)
 {

@@ -23,7 +23,7 @@ typedef struct Stage
 	bool is_case_sensitive;
 } Stage;
 
-/* The name of the filter or test, if any, is the argument at position. Its own come after. */
+/* The argument at position names the filter or test, if any. Later arguments are passed to that. */
 static Stage *
 make_stage(const Environment *env, Value *attribute, const CallArgs *args, int position)
 {

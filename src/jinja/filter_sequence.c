@@ -31,7 +31,7 @@ pluck(const Environment *env, const Value *items, Value *attribute, Value *fallb
 	return plucked;
 }
 
-/* Changes the list in place, and returns it. */
+/* Puts the keys in lower case, in place, unless case_sensitive is true. */
 static Value *
 fold_case(Value *keys, const Value *case_sensitive)
 {

@@ -4,7 +4,7 @@
 
 #include "base/value.h"
 
-/* A position in any iterable. One in a list sees what is appended meanwhile. */
+/* A position in any iterable. A cursor in a list sees items that are appended meanwhile. */
 typedef struct Cursor
 {
 	struct Generator *generator;
@@ -18,7 +18,7 @@ extern Value *cursor_next(Cursor *cursor); /* NULL at the end */
 /* What to yield for an item of the source, or NULL to leave it out. */
 typedef Value *(*GeneratorStep)(void *state, Value *item);
 
-/* Yields its items once, and is true even when empty. A NULL step yields them unchanged. */
+/* A generator yields its items once, and is true even when empty. step may be NULL. */
 extern Value *generator_make(Value *source, GeneratorStep step, void *state);
 
 /* Python's "in", which uses a generator up only as far as the item. */

@@ -28,7 +28,7 @@ typedef struct Joiner
 
 static const ValueClass range_class;
 
-/* Unsigned, because only the sum is sure to fit. */
+/* The arithmetic is unsigned, since index * step may overflow where the sum does not. */
 static Value *
 range_at(const Range *range, int64 index)
 {

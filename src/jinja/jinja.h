@@ -4,7 +4,7 @@
 
 #include "base/value.h"
 
-/* Both are immutable once parsed, and may be used from shorter-lived contexts. */
+/* Templates and macros never change once parsed, and may run in shorter-lived memory contexts. */
 typedef struct JinjaTemplate JinjaTemplate;
 typedef struct JinjaMacro JinjaMacro;
 

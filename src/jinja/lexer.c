@@ -187,7 +187,7 @@ make_token(Lexer *lexer, TokenKind kind, const char *spelling, Value *value, con
 	return token;
 }
 
-/* Outside tags: text, or the delimiter that opens the next tag. */
+/* Reads a token outside tags: text, or the delimiter that opens the next tag. */
 static Token
 read_outside(Lexer *lexer)
 {

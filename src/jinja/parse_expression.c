@@ -23,7 +23,7 @@ parse_nested(Parser *parser, ExprParser parse)
 	return expr;
 }
 
-/* Before each element in brackets: false, past the closer, when there are no more. */
+/* Whether another element follows in brackets. If none does, this consumes the closer. */
 static bool
 has_element(Parser *parser, const char *closer, bool is_first)
 {
@@ -302,7 +302,7 @@ parse_filtered(Parser *parser)
 	}
 }
 
-/* All associate to the left; unlike Python's, so does **. */
+/* All binary operators associate to the left, even **, which in Python does not. */
 static JinjaExpr *
 parse_binary(Parser *parser, const BinaryOperator *operators, ExprParser parse_operand)
 {

@@ -24,7 +24,7 @@ close_block(Parser *parser)
 	parser->depth--;
 }
 
-/* From the end of one tag to the name of another, which is one of stops. */
+/* Parses from the end of one tag to the name of the next tag that is among stops. */
 static List *
 parse_section(Parser *parser, const char *const *stops)
 {
@@ -33,7 +33,7 @@ parse_section(Parser *parser, const char *const *stops)
 	return parse_until(parser, stops);
 }
 
-/* The body of a block that has only one. macro is NULL unless it is a macro's. */
+/* Parses the body of a block without branches. macro is NULL unless the block is a macro. */
 static List *
 parse_body(Parser *parser, const JinjaStmt *stmt, const char *tag, JinjaMacro *macro)
 {
@@ -319,7 +319,7 @@ parse_load(Parser *parser, JinjaStmt *stmt, const char *tag)
 	skip_header(parser);
 }
 
-/* A definition that only jinja_blocks() gives a meaning. In a template it yields nothing. */
+/* Skips a dbt block that only jinja_blocks() reads. Within a template it prints nothing. */
 static void
 parse_definition(Parser *parser, JinjaStmt *stmt, const char *tag)
 {

@@ -37,7 +37,7 @@ extern Value *python_call_method(Value *value, const char *name, const CallArgs 
 /* Bounds may be NULL. */
 extern Value *python_slice(Value *value, Value *start, Value *stop, Value *step);
 
-/* Yields the elements of a list once, and is true even when empty. */
+/* An iterator, which yields the elements of a list once, and is true even when empty. */
 extern Value *python_iterator(const char *type_name, Value *list);
 
 /* re, datetime, pytz or itertools; otherwise NULL. */

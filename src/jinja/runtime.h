@@ -37,7 +37,7 @@ typedef struct Activation
 	Size memory_ceiling;
 
 	bool is_leaving; /* jinja_leave_macro() was called */
-	Value *result;	 /* and with this, if it is the macro being left */
+	Value *result;	 /* its argument, if this is the macro being left */
 
 	Value *captured;   /* what EXPR_CAPTURED stands for */
 	bool read_runtime; /* something was evaluated that Jinja does not fold into a constant */
@@ -45,7 +45,7 @@ typedef struct Activation
 
 typedef struct Output
 {
-	Value *head; /* what came before text, if that includes a shared string; or NULL */
+	Value *head; /* NULL, or the output before text, which shares long strings */
 	StringInfoData text;
 	bool is_empty; /* not even an empty string was written */
 	Value *lone;   /* the only piece, if it keeps its value in a native render */

@@ -291,7 +291,7 @@ resolve_nested(const Resolver *outer, JinjaStmt *stmt)
 			resolve_scope(&body);
 			break;
 		case STMT_CAPTURE:
-			/* Its filters see what the body has set. */
+			/* A set or filter block's filters see what its body has set. */
 			resolve_scope(&body);
 			resolve_read(&body, stmt->expr);
 			break;

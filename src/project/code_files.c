@@ -33,7 +33,7 @@ code_files_read_macros(Parser *parser, Package *package)
 	}
 }
 
-/* A draft that property files can find by its name. */
+/* Makes a draft that property files can find by its name. */
 static Draft *
 add_named_draft(Parser *parser, ResourceType type, const PackageFile *file, const char *name)
 {

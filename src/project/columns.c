@@ -92,7 +92,7 @@ read_column(Document *document, const Value *written)
 	return column;
 }
 
-/* A dict by name, as the manifest has it. */
+/* Returns a dict of the columns by name, as the manifest has them. */
 Value *
 columns_read(Document *document, const List *columns)
 {

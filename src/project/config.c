@@ -27,7 +27,7 @@ typedef struct ConfigTree
 {
 	const Value *raw;
 	Value *layer;
-	Value *children; /* a registry */
+	Value *children; /* a registry of the levels below */
 } ConfigTree;
 
 #define MODELS TYPE_BIT(RESOURCE_MODEL)
@@ -202,7 +202,7 @@ as_list(Value *value)
 	return list;
 }
 
-/* before_begin() and its kin give a hook as JSON text. */
+/* Macros such as before_begin() give a hook as JSON text. */
 static bool
 is_json_object(const char *text)
 {
@@ -246,7 +246,7 @@ read_setting(Document *document, const ConfigKey *key, Value *value)
 	return value;
 }
 
-/* Checks the settings of one place, and gives each its usual name and form. */
+/* Checks the config from one place, such as a config() call, and normalizes its keys and values. */
 Value *
 config_layer(Document *document, ResourceType type, const Value *raw)
 {
@@ -364,7 +364,7 @@ read_tree(Document *document, ResourceType type, const Value *raw)
 	return tree;
 }
 
-/* The level that siblings, a registry, has for a key of parent; or NULL. */
+/* The level under a key of parent, or NULL. It is read once, and kept in the registry siblings. */
 static const ConfigTree *
 subtree(Document *document, ResourceType type, Value *siblings, const Value *parent,
 		const char *name)
@@ -411,7 +411,7 @@ settle_failure_storage(Value *config)
 		dict_set_str(config, "store_failures_as", value_is_true(stores) ? "table" : "ephemeral");
 }
 
-/* Call it in the parser's lasting memory context: it keeps what it reads. */
+/* Merges a node's layers. It caches dbt_project.yml's levels, so parser->kept must be current. */
 Value *
 config_merged(Parser *parser, const Draft *draft)
 {
@@ -436,7 +436,7 @@ config_merged(Parser *parser, const Draft *draft)
 	return config;
 }
 
-/* A copy of what some layer set: anything else is still the very value of the defaults. */
+/* A copy of the settings that some layer gave: those that no longer point to their default. */
 Value *
 config_without_defaults(const Draft *draft)
 {
@@ -483,7 +483,7 @@ check_snapshot(const Value *config)
 	}
 }
 
-/* What only the merged config can tell. */
+/* Checks the rules that involve several layers, and so need the merged config. */
 void
 config_check(Document *document, const ProjectNode *node)
 {

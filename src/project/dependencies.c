@@ -32,7 +32,7 @@ version_satisfies(const char *version, const char *requirement)
 	return memchr(requirement, "<=>"[difference + 1], operator_length) != NULL;
 }
 
-/* Only a warning: there is no other version of us to install instead. */
+/* An unmet require-dbt-version only warns: users cannot choose the version that we match. */
 static void
 check_dbt_version(const Parser *parser, const Package *package, const char *version)
 {
@@ -60,7 +60,7 @@ check_dbt_version(const Parser *parser, const Package *package, const char *vers
 	document_leave(document);
 }
 
-/* The name that a listed package most likely has: only its own files can tell. */
+/* Guesses a listed package's name from its address. Only its dbt_project.yml has the real one. */
 static char *
 likely_name(const Value *entry)
 {

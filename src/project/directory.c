@@ -18,7 +18,7 @@ typedef struct Walk
 {
 	const char *root; /* with its links resolved */
 	FileSet *set;
-	List *open_folders; /* likewise; a link to one of them would never end */
+	List *open_folders; /* resolved paths being read, to detect a loop of links */
 } Walk;
 
 /* errcode_for_file_access() takes a path that is too long, or that loops, for an internal error. */
@@ -69,7 +69,7 @@ read_file(Walk *walk, const char *path)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a regular file", path));
 
-	/* One byte too many is enough to be refused. */
+	/* Of an oversized file, read just enough for file_set_add() to refuse it. */
 	length = Min(status.st_size, LIMIT_FILE_BYTES + 1);
 	bytes = palloc(length);
 	errno = EIO;

@@ -159,7 +159,7 @@ render_field(Document *document, Value *dict, const char *key)
 		dict_set(dict, key, rendered);
 }
 
-/* Left until a node is known to be enabled, since a disabled one may quote what is gone. */
+/* Renders an enabled node's descriptions. A disabled node may name doc blocks that are gone. */
 void
 docs_describe(Draft *draft)
 {

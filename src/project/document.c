@@ -7,7 +7,7 @@
 
 #include "project/parser.h"
 
-/* A key this long may be two edits away from what was meant; a shorter, one. */
+/* A key this long counts as a typo within two edits of a known key; a shorter key, within one. */
 #define LONG_KEY_LENGTH 6
 
 static const struct
@@ -158,7 +158,7 @@ document_check_field(Document *document, const Field *field, const Value *value)
 	}
 }
 
-/* For warnings, whose context clients seldom show. */
+/* Gives a warning its file and line as a detail, since clients seldom show a warning's context. */
 int
 errdetail_document(const Document *document)
 {

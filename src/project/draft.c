@@ -98,7 +98,7 @@ draft_create(Parser *parser, ResourceType type, const PackageFile *file, const c
 	return draft;
 }
 
-/* The caller gives it its unique id and fqn. */
+/* The caller sets the test's unique id and fqn. */
 Draft *
 draft_create_generic_test(Parser *parser, const PackageFile *file, const char *name,
 						  const char *path)
@@ -106,7 +106,7 @@ draft_create_generic_test(Parser *parser, const PackageFile *file, const char *n
 	return add_draft(parser, RESOURCE_TEST, file, name, GENERIC_TEST_FIELDS, path);
 }
 
-/* The package, the folders of path, and then tail. */
+/* A node's fqn is its package, the folders of path, and then tail. */
 void
 draft_set_fqn(Draft *draft, const char *path, List *tail)
 {
@@ -171,7 +171,7 @@ resource_type_name(ResourceType type)
 	return resource_types[type].name;
 }
 
-/* What messages call it. */
+/* The name of a resource type in messages. */
 const char *
 resource_type_label(ResourceType type)
 {
@@ -231,7 +231,7 @@ node_search_name(const ProjectNode *node)
 	return node->name;
 }
 
-/* 0 for a node that has a file to itself. */
+/* The line that defines a node, or 0 if it has a file to itself. */
 int
 node_defining_line(const ProjectNode *node)
 {

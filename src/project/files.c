@@ -223,7 +223,7 @@ file_set_from_dict(const Value *files)
 				errmsg("the files do not include \"%s\"", PROJECT_FILE),
 				errhint("Give paths from the project's folder, such as \"models/orders.sql\"."));
 
-	/* The project's layout, then its packages', then the rest. */
+	/* Each dbt_project.yml says which files count, so the root's is added first, then packages'. */
 	add_if_wanted(set, PROJECT_FILE, dict_get(by_path, PROJECT_FILE));
 	for (int pass = 0; pass < 2; pass++)
 		for (int i = 0; i < dict_count(by_path); i++)

@@ -8,7 +8,7 @@
 /* What a key of dbt_project.yml such as "model-paths" names, or else dbt's default. */
 extern List *project_folders(const Value *settings, const char *key);
 
-/* Without "." or repeated slashes; the project's own folder is "". It must lie inside that. */
+/* Normalizes a path, or fails if it leaves the project. The project's own folder is "". */
 extern char *project_relative_path(const char *path);
 
 typedef struct FileSet
@@ -21,10 +21,10 @@ typedef struct FileSet
 
 extern FileSet *file_set_create(void);
 
-/* Known once the dbt_project.yml of the project, and of the path's package, was added. */
+/* Whether a file belongs to the project. Add the root's and its package's dbt_project.yml first. */
 extern bool file_set_wants(const FileSet *set, const char *path, bool is_folder);
 
-/* Fails if the file is not UTF-8 text, or is too much. */
+/* Fails if the file is not UTF-8 text, or passes a limit on the project's size. */
 extern void file_set_add(FileSet *set, const char *path, const char *bytes, int length);
 
 /* From a dict of path to text. */

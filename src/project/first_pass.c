@@ -35,7 +35,7 @@ record_reference(const FirstPass *pass, ReferenceKind kind, const CallArgs *args
 	MemoryContextSwitchTo(caller);
 }
 
-/* What is referred to may not have been read yet, so the node's own relation stands in. */
+/* The referred node may not be named yet, so ref() returns this node's relation, as in dbt. */
 static Value *
 call_ref(void *state, const CallArgs *args)
 {
@@ -127,7 +127,7 @@ static const ValueClass config_class = {
 	.call = call_config,
 };
 
-/* "model" with the config that is known so far. */
+/* The variable "model", with the config that is known so far. */
 static Value *
 make_model(void *state)
 {
@@ -206,7 +206,7 @@ render_code(FirstPass *pass)
 	end_rendering(pass);
 }
 
-/* dbt has no limits, so one must not fail the load for a node that has disabled itself. */
+/* dbt has none of our limits, so passing one does not fail the load if the node is disabled. */
 static void
 render_code_within_limits(FirstPass *pass)
 {
@@ -230,7 +230,7 @@ render_code_within_limits(FirstPass *pass)
 	PG_END_TRY();
 }
 
-/* What a hook refers to must be built before its node too. */
+/* Records the references in a node's hooks, which are its parents too. */
 static void
 render_hooks(FirstPass *pass, const char *key)
 {

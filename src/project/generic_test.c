@@ -38,7 +38,7 @@ typedef struct ArgumentScope
 	const ProjectNode *node;
 } ArgumentScope;
 
-/* The tests of an entry under either spelling, or NULL. */
+/* An entry's list under "tests" or "data_tests", or NULL. */
 Value *
 generic_tests_of(Document *document, const Value *entry)
 {
@@ -79,7 +79,7 @@ set_macro_name(TestUse *use, const char *written)
 				errhint("Write \"name\" or \"package.name\"."));
 }
 
-/* A test is "name", {name: {...}} or {test_name: name, ...}. Returns the rest of it. */
+/* Reads the name from "name", {name: {...}} or {test_name: name, ...}. Returns the other keys. */
 static Value *
 read_form(Document *document, TestUse *use, const Value *test)
 {
@@ -270,7 +270,7 @@ short_name(const TestUse *use, const char *name)
 					md5_hex(name));
 }
 
-/* With sorted keys and nothing but text in it, as dbt hashes it. */
+/* A value as dbt hashes it for a test's id: with sorted keys, and scalars as text. */
 static Value *
 canonical_form(const Value *value)
 {
@@ -367,7 +367,7 @@ set_macro_call(Parser *parser, Draft *draft, const TestUse *use, int line)
 				errdetail_document(draft->document),
 				errhint_nearest(use->name, test_macro_names(macros)));
 
-	/* Most tests of most projects are these two, which need nothing but their subject. */
+	/* Most tests are not_null or unique, whose only reference is the node that they test. */
 	draft->skips_render = macro == NULL || (macro->is_builtin && dict_count(use->arguments) <= 2 &&
 											words_contain("not_null, unique", use->name));
 	if (draft->skips_render)
@@ -410,7 +410,7 @@ add_test(Document *document, const TestSubject *subject, const Value *test, Valu
 		dict_set(fields, "description", use.description);
 }
 
-/* tests are the subject's own; columns are as written, and have been checked. */
+/* Adds the tests of a node and of its columns, which columns_read() has checked. */
 void
 generic_tests_read(Document *document, const TestSubject *subject, const Value *tests,
 				   const List *columns)
@@ -486,7 +486,7 @@ render_arguments(void *state)
 	return arguments;
 }
 
-/* Lazily, so that they use the ref() and source() that the context has by then. */
+/* A test's arguments are rendered lazily, once the context has its ref() and source(). */
 void
 generic_test_provide_arguments(TemplateContext *context, const ProjectNode *node)
 {

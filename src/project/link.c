@@ -125,7 +125,7 @@ add_node(Project *project, ProjectNode *node, const List *parents)
 	{
 		ProjectNode *parent = lfirst(cell);
 
-		/* A node's edges are made together, so a repeated one is the parent's last. */
+		/* Skip a repeated reference: this node is then already the parent's last child. */
 		if (parent->children != NIL && llast(parent->children) == node)
 			continue;
 		parent->children = lappend(parent->children, node);

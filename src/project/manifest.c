@@ -11,7 +11,7 @@
 /* dbt identifies a larger seed by its path. */
 #define LARGEST_HASHED_SEED MEGABYTE
 
-/* Where in "graph" each type is; unit tests are not. */
+/* The key of "graph" that holds each type of node. Unit tests are not in the graph. */
 static const char *const graph_sections[RESOURCE_TYPE_COUNT] = {
 	[RESOURCE_MODEL] = "nodes",
 	[RESOURCE_SEED] = "nodes",

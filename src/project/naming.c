@@ -20,7 +20,7 @@ typedef enum NamePart
 static const struct
 {
 	const char *key;
-	const char *snapshot_key; /* is used as it is */
+	const char *snapshot_key; /* a snapshot's key that bypasses the macro */
 	const char *macro;
 } name_parts[] = {
 	[PART_DATABASE] = {"database", "target_database", "generate_database_name"},
@@ -28,7 +28,7 @@ static const struct
 	[PART_ALIAS] = {"alias", NULL, "generate_alias_name"},
 };
 
-/* Finds the parts for which any project defines the macro, or a target of its dispatch. */
+/* Notes which generate_*_name macros some package overrides, directly or through dispatch. */
 void
 naming_find_macros(Parser *parser)
 {
@@ -57,7 +57,7 @@ naming_assign_provisional(const Parser *parser, ProjectNode *node)
 	node->quoting = value_is_missing(quoting) ? NULL : quoting;
 }
 
-/* What the built-in macros would give, without the cost of three calls a node. */
+/* What the built-in generate_*_name macro would give, without the cost of calling it. */
 static const char *
 default_name(const Engine *engine, const ProjectNode *node, NamePart part, const char *custom)
 {

@@ -82,7 +82,7 @@ package_file(const Parser *parser, Package *package, const char *original)
 	return file;
 }
 
-/* As the start of the paths in it: "models/", or "" for the package's own. */
+/* A folder as a prefix of paths: "models/", or "" for the package's top folder. */
 static char *
 folder_prefix(const char *folder)
 {
@@ -168,7 +168,7 @@ render_settings(Document *document)
 	}
 }
 
-/* The name is a variable in templates, and a part of dotted ids. */
+/* A package's name must be an identifier: it is a variable in templates, and a part of ids. */
 static void
 check_name(const Project *project, const Package *package)
 {
@@ -213,7 +213,7 @@ read_settings(Parser *parser, Package *package, const PackageFile *file)
 	document_leave(document);
 }
 
-/* What one dbt_project.yml says for the nodes of a package, the strongest first. */
+/* The dicts of vars that one dbt_project.yml gives a package's nodes, the strongest first. */
 static List *
 var_scopes(const Package *owner, const Package *package)
 {
@@ -231,7 +231,7 @@ add_package(Parser *parser, const char *folder)
 	const PackageFile *file;
 	const Package *root;
 
-	package->name = ""; /* while the file that gives it is rendered */
+	package->name = ""; /* until dbt_project.yml is rendered */
 	package->folder = folder;
 	package->config_trees = value_dict();
 	file = package_file(parser, package, PROJECT_FILE);

@@ -16,7 +16,7 @@
 #define TYPES_MODEL_LIKE (TYPES_BUILT | TYPE_BIT(RESOURCE_OPERATION) | TYPE_BIT(RESOURCE_ANALYSIS))
 #define TYPES_WITH_CODE (TYPES_MODEL_LIKE | TYPE_BIT(RESOURCE_TEST))
 
-/* Under each of the test-paths. */
+/* The folder of unit tests' fixtures, under each of the test-paths. */
 #define FIXTURE_FOLDER "fixtures/"
 
 typedef struct Document Document;
@@ -36,7 +36,7 @@ typedef struct PackageFile
 {
 	Package *package;
 	const char *path;	  /* from the root project's folder */
-	const char *original; /* from the package's */
+	const char *original; /* from the package's folder */
 	const char *relative; /* from the folder that was searched */
 	const char *text;
 } PackageFile;
@@ -85,10 +85,10 @@ typedef struct Draft
 	List *references;
 	List *callees;		/* the macros that its code calls by name */
 	Reference *subject; /* what a generic test is attached to */
-	bool skips_render;	/* its references and config are known without */
+	bool skips_render;	/* the first pass need not render it */
 } Draft;
 
-/* What outlasts the parse. All but the last are registries. */
+/* The lookup tables that outlast the parse. All but the last are registries (tools.h). */
 typedef struct ProjectIndex
 {
 	Value *packages;
@@ -104,14 +104,14 @@ typedef struct Parser
 	Project *project;
 	List *packages; /* the root first */
 	List *drafts;
-	Value *drafts_by_name;	 /* a registry of those that properties can describe */
+	Value *drafts_by_name;	 /* a registry of drafts that properties can describe */
 	Value *source_overrides; /* a registry by "package.source" */
 	Value *fixtures;		 /* a registry of PackageFile */
 	Value *constants;		 /* see parser_constant() */
 	int custom_name_parts;	 /* bits for the generate_*_name macros that are overridden */
 	bool has_moved_database;
 
-	int warning_level; /* both too low to be seen, unless verbose */
+	int warning_level; /* WARNING and NOTICE if verbose, else DEBUG5 */
 	int notice_level;
 	MemoryContext kept;
 	MemoryContext scratch; /* for one render at a time */
@@ -165,7 +165,7 @@ typedef enum Shape
 	SHAPE_VERSION = SHAPE_TEXT | SHAPE_INT | SHAPE_FLOAT
 } Shape;
 
-/* Tables of these end with a NULL key. */
+/* A key that a YAML mapping may have. Tables of fields end with a NULL key. */
 typedef struct Field
 {
 	const char *key;
@@ -177,7 +177,7 @@ extern const Field quoting_fields[];
 
 extern Document *document_read(Parser *parser, const PackageFile *file);
 
-/* Between these two, messages name the file and the line last pointed at. */
+/* Between entering and leaving, messages name the file and the line of document_point(). */
 extern void document_enter(Document *document);
 extern void document_leave(Document *document);
 extern void document_point(Document *document, const Value *value);
@@ -203,7 +203,7 @@ extern List *package_search(const Parser *parser, Package *package, const List *
 							const char *extension);
 extern List *ignore_filter(List *paths, const char *patterns);
 
-/* What is not YAML: code_files.c, python_model.c, docs.c */
+/* Files other than YAML: code_files.c, python_model.c, docs.c */
 extern void code_files_read_macros(Parser *parser, Package *package);
 extern void code_files_read_nodes(Parser *parser, Package *package);
 extern char *block_name(const JinjaBlock *block, const PackageFile *file);
@@ -303,7 +303,7 @@ extern Value *manifest_graph(const Project *project);
 /* A node as its own templates see it: unlike in the graph, a field that is None is left out. */
 extern Value *manifest_model(const Project *project, const ProjectNode *node);
 
-/* node_context.c: all that both passes have in common. node may be NULL. */
+/* node_context.c: the names that templates have in both passes. node may be NULL. */
 extern TemplateContext *node_context_create(const Project *project, const ProjectNode *node,
 											ContextPhase phase);
 extern Value *node_relation_value(const Project *project, const ProjectNode *node);

@@ -137,7 +137,7 @@ patch_drafts(Document *document, ResourceType type, const List *drafts, const Va
 		generic_tests_read(document, &subject, generic_tests_of(document, entry), columns);
 }
 
-/* As numbers where both are, so that 10 comes after 9. */
+/* Versions compare as numbers if both are numbers, so that 10 comes after 9. */
 static int
 compare_versions(Value *left, Value *right)
 {

@@ -50,8 +50,8 @@ typedef struct ProjectNode
 	 */
 	Value *fields;
 
-	RelationName relation; /* as stored, but a source's as written; a test's holds its failures */
-	const RelationName *written; /* if relation has been folded */
+	RelationName relation;		 /* folded, except a source's; a test's is for its failures */
+	const RelationName *written; /* relation before folding, or NULL */
 	Value *quoting;
 
 	List *parents; /* ProjectNode, each once */
@@ -113,7 +113,7 @@ extern Value *macro_to_value(const Project *project, const Macro *macro);
 extern Value *project_groups(const Project *project);
 extern Value *project_doc_blocks(const Project *project);
 
-/* Its relation as templates print it, or NULL. A source is not looked up. */
+/* A node's relation as templates print it, or NULL. For a source, this is the declared name. */
 extern const char *node_relation_text(const Project *project, const ProjectNode *node);
 
 /* The macros that code calls by name, whether or not a render gets there. They may repeat. */
@@ -127,13 +127,13 @@ extern const char *node_materialization(const ProjectNode *node); /* or NULL */
 extern bool node_is_materialized_as(const ProjectNode *node, const char *name);
 extern bool node_is_ephemeral(const ProjectNode *node);
 
-/* By its config, or else the run's option. */
+/* Whether to rebuild a node in full: its config decides, or else the run's option. */
 extern bool node_is_fully_refreshed(const Project *project, const ProjectNode *node);
 
-/* Its name, with what tells it from others of that name: "shop.orders", "orders.v2". */
+/* A node's name with its source or version, if it has one: "shop.orders", "orders.v2". */
 extern const char *node_search_name(const ProjectNode *node);
 
-/* Whether building it leaves a relation: a seed, a snapshot or a model that is not ephemeral. */
+/* Whether building the node leaves a relation: a seed, snapshot or model that is not ephemeral. */
 extern bool node_is_relational(const ProjectNode *node);
 
 extern void node_place_push(ErrorPlace *place, const ProjectNode *node);

@@ -5,7 +5,7 @@
 
 #include "project/parser.h"
 
-/* What is rendered later, with names that a YAML file does not have. */
+/* Keys that are not rendered with their file, since they use names such as doc() and ref(). */
 #define LATE_KEYS                                                                                  \
 	"description, tests, data_tests, loaded_at_query, pre_hook, post_hook, pre-hook, post-hook"
 
@@ -64,7 +64,7 @@ read_section(Document *document, const Section *section)
 	{
 		Value *entry = lfirst(cell);
 
-		/* An easy slip of indentation, which dbt also survives. */
+		/* A generic test that is indented too little lands here. dbt ignores it too. */
 		if (section->type == RESOURCE_TEST && dict_get(entry, "name") == NULL)
 		{
 			document->place.name = NULL;
@@ -174,7 +174,7 @@ properties_draft(Document *document, ResourceType type, const Value *entry)
 	return draft;
 }
 
-/* An entry with the keys of another over its own. */
+/* A copy of entry in which the keys of over replace its own. */
 Value *
 properties_overlay(Document *document, const Value *entry, const Value *over)
 {
@@ -189,7 +189,7 @@ properties_overlay(Document *document, const Value *entry, const Value *over)
 	return result;
 }
 
-/* Makes the node depend on the value of a key such as "model: ref('orders')". */
+/* Fails unless the value of a key is a call such as ref('orders'). */
 void
 properties_check_relation(Document *document, const char *key, const Value *call)
 {
@@ -200,6 +200,7 @@ properties_check_relation(Document *document, const char *key, const Value *call
 				errdetail("Found %s.", value_repr(call)));
 }
 
+/* Makes the node depend on the value of a key such as "model: ref('orders')". */
 void
 draft_add_relation_expression(Draft *draft, Document *document, const char *key, const Value *call)
 {

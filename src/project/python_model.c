@@ -11,7 +11,7 @@
 
 #define CALL_PREFIX "dbt."
 
-/* Past the string, comment or single byte at c. */
+/* Returns what follows the string, comment or single byte at c. */
 static const char *
 skip_token(const char *c)
 {

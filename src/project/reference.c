@@ -26,7 +26,7 @@ name_argument(ReferenceKind kind, const Value *argument)
 	return pstrdup(value_str(argument));
 }
 
-/* Shares nothing with args. */
+/* The reference that a call makes. It shares no memory with args. */
 Reference *
 reference_from_call(ReferenceKind kind, const CallArgs *args)
 {
@@ -91,7 +91,7 @@ register_name(const Project *project, ReferenceKind kind, const char *name, Draf
 	registry_add(registry, name, draft);
 }
 
-/* Disabled nodes too, so that a reference to one can say so. */
+/* Lets references find a node. Disabled nodes are registered too, for a better error. */
 void
 reference_register(const Project *project, Draft *draft)
 {
@@ -123,7 +123,7 @@ has_version(const Draft *draft, const Value *wanted)
 	return strcmp(version, value_str(wanted)) == 0;
 }
 
-/* The lower, the better a candidate answers a name used in a package. */
+/* Ranks the nodes that a name could mean in a package. The lowest rank wins. */
 static int
 rank(const Project *project, const char *package, const Draft *candidate)
 {
@@ -146,7 +146,7 @@ rank(const Project *project, const char *package, const Draft *candidate)
 	return OTHER;
 }
 
-/* A disabled node if there is no other; NULL if there is none at all. */
+/* The node that a reference means: an enabled one if possible, else a disabled one, else NULL. */
 Draft *
 reference_find(const Project *project, const char *package, const Reference *reference)
 {

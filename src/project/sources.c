@@ -8,7 +8,7 @@
 	"filter: null}"
 #define NO_QUOTING "{database: null, schema: null, identifier: null, column: null}"
 
-/* What a source and its tables both have. */
+/* The keys that both a source and its tables may have. */
 static const Field level_fields[] = {
 	{"name", SHAPE_NAME},
 	{"description", SHAPE_TEXT},
@@ -89,7 +89,7 @@ check_level(Document *document, const Value *level, const Field *fields)
 				errmsg("\"loaded_at_field\" and \"loaded_at_query\" cannot both be set"));
 }
 
-/* Null switches off the whole, or one threshold; what is left out is inherited. */
+/* Null switches off freshness, or one threshold of it. Keys that are left out are inherited. */
 static Value *
 merge_freshness(const Value *weaker, Value *stronger)
 {
@@ -126,7 +126,7 @@ table_config(const Value *source, const Value *source_config, const Value *table
 	if (freshness != NULL)
 		dict_set(config, "freshness", freshness);
 
-	/* The two are alternatives, so the nearest level that has either decides both. */
+	/* The field and the query are alternatives, so a table that has either inherits neither. */
 	if (level_setting(level, loaded_at[0]) || level_setting(level, loaded_at[1]))
 		for (int i = 0; i < lengthof(loaded_at); i++)
 		{

@@ -96,7 +96,7 @@ compare_texts(const ListCell *left, const ListCell *right)
 	return strcmp(lfirst(left), lfirst(right));
 }
 
-/* In place. */
+/* Sorts the list in place, and removes duplicates. */
 List *
 texts_sorted_distinct(List *texts)
 {

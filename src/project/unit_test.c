@@ -77,7 +77,7 @@ read_record(const char **cursor, char delimiter, StringInfo cell)
 	}
 }
 
-/* A list of dicts. */
+/* Returns the rows as a list of dicts. */
 static Value *
 read_csv(const char *text, char delimiter)
 {
@@ -158,7 +158,7 @@ promote_complete_row(Value *rows)
 	}
 }
 
-/* Its rows become a list of dicts, or SQL text; an input that has none stands for a seed. */
+/* A fixture's rows become a list of dicts, or SQL text. An input without rows uses a seed's. */
 static Value *
 read_fixture(Document *document, const Value *written, bool is_input)
 {
@@ -233,7 +233,7 @@ seed_rows(const Project *project, const ProjectNode *test, const char *input)
 	return read_csv(seed->raw_code, dict_get_str(seed->config_dict, "delimiter")[0]);
 }
 
-/* Without the override the test would depend on whether the model has been built. */
+/* A unit test must override is_incremental(), or it would depend on what has been built. */
 static void
 check_incremental_override(const ProjectNode *test, const ProjectNode *model)
 {
@@ -300,7 +300,7 @@ copy_for_model(const Draft *test, const ProjectNode *model)
 	return copy;
 }
 
-/* Once models can be looked up: the drafts that take the place of an enabled unit test's. */
+/* A copy of an enabled unit test for each model version that it tests. Linking calls this. */
 List *
 unit_test_expand(const Project *project, Draft *test)
 {

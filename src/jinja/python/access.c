@@ -232,7 +232,7 @@ python_slice(Value *value, Value *start, Value *stop, Value *step)
 	return result;
 }
 
-/* Each has its own class, for the sake of its name. */
+/* Each iterator has a class of its own, which holds the name of its Python type. */
 typedef struct Iterator
 {
 	ValueClass class;

@@ -59,7 +59,7 @@ float_arithmetic(PythonOperator op, double left, double right)
 	}
 }
 
-/* False if it takes more than 64 bits. */
+/* False if the result may need more than 64 bits. */
 static bool
 small_int_arithmetic(PythonOperator op, int64 left, int64 right, int64 *result)
 {

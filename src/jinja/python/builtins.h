@@ -37,7 +37,7 @@ extern Value *percent_format(const char *format, Value *values);
 extern Value *set_difference(Value *left, Value *right);
 extern bool value_is_set_like(const Value *value);
 
-/* Python's names for them: ROUND_HALF_EVEN and so on. */
+/* Rounding modes, which Python calls ROUND_HALF_EVEN and so on. */
 typedef enum Rounding
 {
 	ROUND_HALF_EVEN,
@@ -54,7 +54,7 @@ extern int numeric_sign_of(Numeric numeric);
 extern Numeric decimal_round(Numeric numeric, int64 places, Rounding rounding);
 extern Value *decimal_arithmetic(PythonOperator op, Numeric left, Numeric right);
 
-/* Exact, for an exponent that is not negative. */
+/* An exact power. The exponent must not be negative. */
 extern Numeric numeric_raise(Numeric base, int64 exponent);
 
 #define raise_division_by_zero()                                                                   \

@@ -8,7 +8,7 @@
 
 #define DECIMAL_PRECISION 28
 
-/* What inexact operations compute before their result is rounded. */
+/* The digits that an inexact operation computes before its result is rounded. */
 #define WORKING_PRECISION 50
 
 static const char *const rounding_names[] = {

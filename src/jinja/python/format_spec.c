@@ -115,7 +115,7 @@ integer_digits(Value *magnitude, const FormatSpec *spec)
 	return text.data;
 }
 
-/* The types "g" and none, which differ in that the latter always shows a point. */
+/* Formats a float with type "g" or without a type. Without one, it always shows a point. */
 static const char *
 general_digits(double real, const FormatSpec *spec)
 {

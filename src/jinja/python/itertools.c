@@ -7,7 +7,7 @@
 #include "jinja/python/builtins.h"
 #include "jinja/python/modules.h"
 
-/* Either counts from next by step, or goes round a list. */
+/* An endless iterator, which either counts from next by step, or cycles through a list. */
 typedef struct Endless
 {
 	Value *next;

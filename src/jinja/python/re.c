@@ -147,7 +147,7 @@ re_finditer(void *regex, const CallArgs *args)
 	return python_iterator("callable_iterator", found);
 }
 
-/* A limit of zero is none. */
+/* Whether another split or replacement is allowed. A limit of zero means no limit. */
 static bool
 is_within(int64 done, const Value *limit)
 {
@@ -294,7 +294,7 @@ module_attribute(void *state, const char *name)
 	return NULL;
 }
 
-/* Patterns have all but the first two. */
+/* The module's functions. All but the first two are also the methods of a pattern. */
 static const ValueMethod functions[] = {
 	{"compile", re_compile},
 	{"escape", re_escape},

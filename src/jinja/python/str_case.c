@@ -51,14 +51,14 @@ is_decimal(pg_wchar code)
 	return false;
 }
 
-/* Also superscripts. */
+/* Python's digits include superscripts. */
 static bool
 is_digit(pg_wchar code)
 {
 	return is_decimal(code) || code == 0xB2 || code == 0xB3 || code == 0xB9;
 }
 
-/* Also fractions and Roman numerals. */
+/* Python's numeric characters include fractions and Roman numerals. */
 static bool
 is_numeric(pg_wchar code)
 {

@@ -261,7 +261,7 @@ split_from_left(const Value *self, const char *separator, int64 splits)
 	return parts;
 }
 
-/* The last part comes first. */
+/* Returns the parts in reverse order. */
 static Value *
 split_from_right(const Value *self, const char *separator, int64 splits)
 {
