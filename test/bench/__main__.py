@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import datasets
+from bench.costs import GROWTH, print_costs
 from bench.server import Server
 from bench.tools import Dbt, Tool, Transformer, relations
 from examples import EXAMPLES, read_project
@@ -17,7 +18,6 @@ from examples import EXAMPLES, read_project
 DAYS = 100
 ROWS_A_DAY = 50_000
 MODELS = 500
-GROWTH = 10
 
 
 class Benchmark:
@@ -112,6 +112,10 @@ class Benchmark:
             self.many_models(self.models, with_dbt=False)
         self.many_models(self.models * GROWTH, with_dbt=False)
 
+    def costs(self) -> None:
+        if self.runs > 0:
+            print_costs(self.server, self.scale)
+
     def median(self, figure: str, tool: str = Transformer.name) -> float:
         return statistics.median(self.seconds[figure][tool])
 
@@ -134,7 +138,7 @@ class Benchmark:
         print(f"With {GROWTH} times the models, a node costs {many / few:.2f} times as much.")
 
 
-WORKLOADS = ["day", "wide", "load", "tpch", "growth", "memory"]
+WORKLOADS = ["day", "wide", "load", "tpch", "growth", "memory", "costs"]
 
 
 def main() -> None:
@@ -154,7 +158,7 @@ def main() -> None:
                 getattr(benchmark, workload)()
     finally:
         server.stop()
-    if options.runs > 0:
+    if benchmark.seconds:
         benchmark.print_figures()
         if "growth" in options.workloads:
             benchmark.print_growth()

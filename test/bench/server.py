@@ -11,7 +11,7 @@ from database import Database
 
 # The rest, fsync and synchronous_commit included, are PostgreSQL's defaults.
 SETTINGS = ["shared_buffers=2GB", "work_mem=64MB", "wal_level=replica"]
-SAMPLE_SECONDS = 0.1
+SAMPLE_SECONDS = 0.05
 
 
 class Server:
@@ -84,3 +84,4 @@ class Server:
         finally:
             done.set()
             thread.join()
+            samples.append(self.private_megabytes())
