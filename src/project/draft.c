@@ -69,7 +69,7 @@ static Draft *
 add_draft(Parser *parser, ResourceType type, const PackageFile *file, const char *name,
 		  const char *fields, const char *path)
 {
-	Draft *draft = palloc0(sizeof(Draft));
+	Draft *draft = MemoryContextAllocZero(parser->draft_memory, sizeof(Draft));
 	ProjectNode *node = &draft->node;
 
 	CHECK_FOR_INTERRUPTS();

@@ -40,6 +40,8 @@ parser_create(const Value *files, const Invocation *invocation, bool is_verbose)
 		.warning_level = is_verbose ? WARNING : DEBUG5,
 		.notice_level = is_verbose ? NOTICE : DEBUG5,
 		.kept = CurrentMemoryContext,
+		.draft_memory = SlabContextCreate(CurrentMemoryContext, "transformer nodes",
+										  SLAB_DEFAULT_BLOCK_SIZE, sizeof(Draft)),
 		.scratch = AllocSetContextCreate(CurrentMemoryContext, "transformer first pass",
 										 ALLOCSET_DEFAULT_SIZES),
 	};

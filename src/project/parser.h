@@ -114,6 +114,8 @@ typedef struct Parser
 	int warning_level; /* WARNING and NOTICE if verbose, else DEBUG5 */
 	int notice_level;
 	MemoryContext kept;
+	MemoryContext
+		draft_memory;	   /* a slab, since palloc() would round a Draft up to twice its size */
 	MemoryContext scratch; /* for one render at a time */
 } Parser;
 
