@@ -36,19 +36,21 @@ create_schemas(const Workspace *workspace)
 	foreach (cell, nodes_from_ids(workspace->project, workspace->invocation.selected))
 	{
 		const ProjectNode *node = lfirst(cell);
-		const char *name = engine_quote_relation(
-			engine, &(RelationName){node->relation.database, node->relation.schema});
+		Value *name;
 
 		CHECK_FOR_INTERRUPTS();
-		if ((node_is_relational(node) ||
-			 (node->type == RESOURCE_TEST && node->config.stores_failures)) &&
-			dict_get(first_nodes, name) == NULL)
-			dict_set(first_nodes, name, value_int(node->index));
+		if (!node_is_relational(node) &&
+			!(node->type == RESOURCE_TEST && node->config.stores_failures))
+			continue;
+		name =
+			value_pair(value_string(node->relation.database), value_string(node->relation.schema));
+		if (dict_lookup(first_nodes, name) == NULL)
+			dict_store(first_nodes, name, value_int(node->index));
 	}
-	foreach (cell, value_strings(dict_keys(first_nodes, true)))
+	foreach (cell, sequence_items(dict_keys(first_nodes, true)))
 	{
-		const ProjectNode *node =
-			list_nth(workspace->project->nodes, (int) dict_get(first_nodes, lfirst(cell))->integer);
+		const ProjectNode *node = list_nth(workspace->project->nodes,
+										   (int) dict_lookup(first_nodes, lfirst(cell))->integer);
 		ErrorPlace place;
 
 		node_place_push(&place, node);

@@ -14,6 +14,7 @@
 #include "storage/proc.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
+#include "utils/inval.h"
 #include "utils/memutils.h"
 
 #include "backend/transaction.h"
@@ -24,6 +25,9 @@
 #include "run/caller.h"
 #include "run/channel.h"
 #include "run/step.h"
+
+/* The server never evicts from its catalog caches, which gain about 10 kB with each node. */
+#define STEPS_BETWEEN_CACHE_RESETS 500
 
 #define WAITED_FOR_CALLER                                                                          \
 	"cancelled, because it waits for a lock that the calling session holds\n"                      \
@@ -83,12 +87,16 @@ prepare(void *arg)
 static void
 reset_session(void *arg)
 {
+	const WorkerState *state = arg;
+
 	SetConfigOption("role", NULL, PGC_USERSET, PGC_S_SESSION);
 	ResetAllOptions();
 	DropAllPreparedStatements();
 	Async_UnlistenAll();
 	LockReleaseAll(USER_LOCKMETHOD, true);
 	ResetTempTableNamespace();
+	if (state->step_count % STEPS_BETWEEN_CACHE_RESETS == 0)
+		InvalidateSystemCaches();
 }
 
 static StepOutcome *
@@ -162,7 +170,7 @@ serve(WorkerState *state)
 		pgstat_report_activity(STATE_RUNNING, step_description(step));
 		reply(outcome_to_json(perform(state, step)));
 
-		transaction_run(reset_session, NULL);
+		transaction_run(reset_session, state);
 		pgstat_report_stat(false);
 		MemoryContextSwitchTo(TopMemoryContext);
 		MemoryContextReset(scratch);
