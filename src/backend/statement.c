@@ -142,7 +142,7 @@ plan_and_run(const Statement *statement, Query *query, DestReceiver *receiver, b
 	queries = query->commandType == CMD_UTILITY ? list_make1(query) : QueryRewrite(query);
 	if (statement->adjust != NULL)
 		statement->adjust(linitial(queries));
-	plans = pg_plan_queries(queries, statement->sql, CURSOR_OPT_PARALLEL_OK, NULL);
+	plans = backend_plan_queries(queries, statement->sql);
 	PopActiveSnapshot();
 	MemoryContextSwitchTo(caller);
 

@@ -38,6 +38,9 @@ extern void statement_run_into(const Statement *statement, QueryResult *result,
 /* While no transaction is open: runs it as a client's own statement, which may be VACUUM. */
 extern void statement_run_at_top_level(const Statement *statement);
 
+/* pg_plan_queries(), which keeps the written order of many joins if that is cheap to run. */
+extern List *backend_plan_queries(List *queries, const char *sql);
+
 /* For the context of an error. */
 extern char *statement_describe_line(const char *script, int number);
 

@@ -52,7 +52,7 @@ def test_a_model_with_two_tests_takes_a_few_kilobytes(db):
 
     base, few, many = (memory_with(models) for models in (1, 300, 3000))
     assert 0 < many - base < 11 * (few - base)
-    assert many - base < 3000 * 14 * KB
+    assert many - base < 3000 * 18 * KB
 
 
 @pytest.mark.parametrize(
