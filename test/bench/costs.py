@@ -14,7 +14,7 @@ from bench.tools import THREADS
 from database import Database, in_background
 
 GROWTH = 10
-TIMEOUT = "90s"
+TIMEOUT = "60s"
 TABLE = "{{ config(materialized='table') }}"
 
 # The work to time. It may return a remark, or a function that finds one once the clock has stopped.
