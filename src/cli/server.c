@@ -6,6 +6,7 @@
 #include "cli/log.h"
 #include "cli/server.h"
 #include "cli/util.h"
+#include "cli/version.h"
 
 #define LIFT_STATEMENT_TIMEOUT "SET LOCAL statement_timeout = 0"
 
@@ -244,6 +245,11 @@ server_connect(Server *server)
 			 PQdb(server->connection));
 	server->schema = row_value(extension, 0, "schema");
 	server->extension_version = row_value(extension, 0, "extversion");
+	if (version_compare(server->extension_version, TRANSFORMER_VERSION) < 0)
+		fail(
+			"database \"%s\" has version %s of the extension, but this client needs %s\n"
+			"HINT: Install that on the server, and have a superuser run ALTER EXTENSION transformer UPDATE.",
+			PQdb(server->connection), server->extension_version, TRANSFORMER_VERSION);
 }
 
 void

@@ -11,6 +11,7 @@
 
 #include "backend/transaction.h"
 #include "base/json.h"
+#include "base/report.h"
 #include "catalog/locks.h"
 #include "run/lock.h"
 #include "run/task.h"
@@ -98,8 +99,9 @@ deadline_from_now(void)
 	return TimestampTzPlusMilliseconds(GetCurrentTimestamp(), overlap_timeout_ms);
 }
 
+/* For transaction_try(). Waiting in the server's own queue is fair, and shows in pg_locks. */
 static void
-queue_for_lock(void *arg)
+wait_for_lock(void *arg)
 {
 	const LockRequest *request = arg;
 	long left_ms = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), request->deadline);
@@ -111,29 +113,21 @@ queue_for_lock(void *arg)
 	AtEOXact_GUC(false, nest_level);
 }
 
-/* False if the deadline passed. The wait is the server's own: fair, and seen by its deadlock
- * detector. */
-static bool
-wait_for_lock(LockRequest *request)
-{
-	ErrorData *error = transaction_try(queue_for_lock, request);
-
-	if (error != NULL && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
-		ReThrowError(error);
-	return error == NULL;
-}
-
 void
 run_lock_target(const char *project, const TargetKey *key, LOCKMODE mode)
 {
 	LOCKTAG whole = catalog_lock_tag(LOCK_PROJECT, key->project_id, 0);
 	LockRequest request = {tag_of(LOCK_TARGET, key, ""), mode, false, deadline_from_now()};
+	ErrorData *error;
 
 	(void) LockAcquire(&whole, ShareLock, false, false);
 	if (try_lock(&request))
 		return;
 	ereport(NOTICE, errmsg("waiting for another run of target \"%s\"", key->target));
-	if (!wait_for_lock(&request))
+	error = transaction_try(wait_for_lock, &request);
+	if (error != NULL && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+		ReThrowError(error);
+	if (error != NULL)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 			errmsg(
@@ -294,6 +288,7 @@ run_lock_nodes(const TargetKey *key, const List *nodes)
 	foreach (cell, requests)
 	{
 		LockRequest *request = lfirst(cell);
+		const ErrorData *error;
 		const char *what;
 
 		if (try_lock(request))
@@ -301,11 +296,15 @@ run_lock_nodes(const TargetKey *key, const List *nodes)
 		what = psprintf("%s \"%s\"", resource_type_name(request->node->type), request->node->name);
 		ereport(NOTICE, errmsg("waiting for %s, which another run is using", what));
 		request->deadline = deadline;
-		if (!wait_for_lock(request))
+		error = transaction_try(wait_for_lock, request);
+		if (error != NULL)
 			return results_of_failed_task(
 				nodes,
-				psprintf("%s is still in use by another run after transformer.overlap_timeout",
-						 what));
+				error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE
+					? psprintf(
+						  "%s is still in use by another run after transformer.overlap_timeout",
+						  what)
+					: error_text(error));
 	}
 	return NIL;
 }

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench import datasets
+from bench import datasets, one_model
 from bench.costs import GROWTH, print_costs
 from bench.server import Server
 from bench.tools import Dbt, Tool, Transformer, relations
@@ -86,6 +86,12 @@ class Benchmark:
         for tool in self.turns("template0", "wide", datasets.wide_project(self.models)):
             self.measure(f"Load, {self.models} models", tool, tool.parse)
 
+    def client(self) -> None:
+        models = 2 * self.models
+        for _ in range(self.runs):
+            for tool, run in one_model.turns(self.server, self.folder / "dbt", models):
+                self.measure(f"One model of {models}", tool, run)
+
     def tpch(self, figure: str = "TPC-H", work_mem: str | None = None) -> None:
         generator = self.folder / "tools" / "bin" / "tpchgen-cli"
         fill = partial(datasets.fill_tpch, generator=generator, scale=self.scale)
@@ -138,7 +144,7 @@ class Benchmark:
         print(f"With {GROWTH} times the models, a node costs {many / few:.2f} times as much.")
 
 
-WORKLOADS = ["day", "wide", "load", "tpch", "growth", "memory", "costs"]
+WORKLOADS = ["day", "wide", "load", "client", "tpch", "growth", "memory", "costs"]
 
 
 def main() -> None:

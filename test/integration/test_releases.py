@@ -11,6 +11,7 @@ import pytest
 
 from backups import catalog_rows, run_client
 from builder import TABLE, incremental
+from client import Client
 from cluster import Cluster
 from database import Database
 
@@ -107,7 +108,8 @@ def test_an_update_does_not_tie_a_role_to_the_extension(old):
     assert old.one("select to_regrole(%s)", role) is None
 
 
-def test_the_old_catalog_asks_for_the_update(old):
+def test_the_old_catalog_asks_for_the_update(old, tmp_path):
+    assert "ALTER EXTENSION transformer UPDATE" in Client(tmp_path, old.name).run("build", code=2)
     samples = {"text": "'p'", "jsonb": "'{}'", "date": "current_date"}
     functions = old.query("""
         select oid::regproc::text as name,
