@@ -2,9 +2,11 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "artifact/internal.h"
 #include "base/digest.h"
+#include "base/json.h"
 #include "base/yaml_value.h"
 #include "graph/selector.h"
 #include "project/tools.h"
@@ -164,11 +166,47 @@ sorted_ids(const List *nodes)
 	return value_string_list(texts_sorted_distinct(ids));
 }
 
-static void
-add_nodes(Value *manifest, const ArtifactRequest *request)
+static bool
+is_in_nodes_section(const ProjectNode *node)
 {
-	const Project *project = request->project;
+	return strcmp(types[node->type].section, "nodes") == 0;
+}
+
+/* This section is most of the file, so each entry is written and freed before the next is made. */
+static void
+write_nodes_section(StringInfo json, const ArtifactRequest *request)
+{
 	const Value *compiled = recall_compiled_sql(&request->key, request->run_id);
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "manifest entry", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	const char *separator = "";
+	ListCell *cell;
+
+	appendStringInfoString(json, "\"nodes\": {");
+	foreach (cell, request->project->nodes)
+	{
+		const ProjectNode *node = lfirst(cell);
+
+		if (!is_in_nodes_section(node))
+			continue;
+		appendStringInfo(json, "%s%s: ", separator,
+						 json_write(value_string(node->unique_id), NULL));
+		appendStringInfoString(
+			json,
+			artifact_json(node_entry(request->project, node, dict_get(compiled, node->unique_id))));
+		separator = ", ";
+		MemoryContextReset(scratch);
+	}
+	appendStringInfoChar(json, '}');
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+}
+
+/* The maps of all nodes, and the entries of those that have a section of their own. */
+static void
+add_nodes(Value *manifest, const Project *project)
+{
 	ListCell *cell;
 
 	foreach (cell, project->nodes)
@@ -176,8 +214,9 @@ add_nodes(Value *manifest, const ArtifactRequest *request)
 		const ProjectNode *node = lfirst(cell);
 		const char *group = text_or(node->fields, "group", node->config.group);
 
-		dict_set(dict_get(manifest, types[node->type].section), node->unique_id,
-				 node_entry(project, node, dict_get(compiled, node->unique_id)));
+		if (!is_in_nodes_section(node))
+			dict_set(dict_get(manifest, types[node->type].section), node->unique_id,
+					 node_entry(project, node, NULL));
 		dict_set(dict_get(manifest, "parent_map"), node->unique_id, sorted_ids(node->parents));
 		dict_set(dict_get(manifest, "child_map"), node->unique_id, sorted_ids(node->children));
 		if (group != NULL)
@@ -225,6 +264,7 @@ artifact_manifest(const ArtifactRequest *request)
 	const Project *project = request->project;
 	Value *manifest = artifact_create(request, "manifest/v12",
 									  recall_run(&request->key, RUN_OF_NODES, request->run_id));
+	StringInfoData json;
 
 	add_metadata(dict_get(manifest, "metadata"), project);
 	for (size_t i = 0; i < lengthof(types); i++)
@@ -235,6 +275,15 @@ artifact_manifest(const ArtifactRequest *request)
 	dict_set(manifest, "selectors", selector_entries(project->selectors));
 	for (size_t i = 0; i < lengthof(other_sections); i++)
 		dict_set(manifest, other_sections[i], value_dict());
-	add_nodes(manifest, request);
-	return artifact_json(manifest);
+	dict_remove(manifest, "nodes");
+	add_nodes(manifest, project);
+
+	/* The last section takes the place of the closing brace. */
+	initStringInfo(&json);
+	appendStringInfoString(&json, artifact_json(manifest));
+	json.len--;
+	appendStringInfoString(&json, ", ");
+	write_nodes_section(&json, request);
+	appendStringInfoChar(&json, '}');
+	return json.data;
 }

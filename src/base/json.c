@@ -125,9 +125,18 @@ write_string(StringInfo out, const char *text, const JsonStyle *style)
 	appendStringInfoChar(out, '"');
 	while (*text != '\0')
 	{
-		pg_wchar code = utf8_next(&text);
-		const char *escape = code <= '\\' ? strchr(escaped, (int) code) : NULL;
+		const char *plain = text;
+		pg_wchar code;
+		const char *escape;
 
+		/* Most text needs no escape, and is copied in one piece. */
+		while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+			text++;
+		appendBinaryStringInfo(out, plain, (int) (text - plain));
+		if (*text == '\0')
+			break;
+		code = utf8_next(&text);
+		escape = code <= '\\' ? strchr(escaped, (int) code) : NULL;
 		if (escape != NULL)
 			appendStringInfo(out, "\\%c", "\"\\bfnrt"[escape - escaped]);
 		else if (code >= ' ' && (code < 0x7F || !style->ascii_only))
