@@ -90,21 +90,19 @@ catalog_open_project(const char *name, ProjectAccess access)
 void
 catalog_read_version(StoredProject *project, const int64 *number)
 {
-	ProjectVersion *version =
-		number != NULL ? versions_read(project->id, (int32) *number) : project->version;
-
-	if (version == NULL)
+	if (number != NULL)
+		project->version = versions_read(project->id, (int32) *number);
+	if (number != NULL && project->version == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("project \"%s\" has no version %d", project->name, (int32) *number),
 				errhint("The view transformer_catalog.versions lists those that are kept."));
-	if (version->number == 0)
+	if (project->version->number == 0)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("project \"%s\" has no current version", project->name),
 			errhint(
 				"Load it with transformer_load() or transformer_load_files(), or deploy it with the client."));
-	project->version = version;
-	versions_read_files(project->id, version);
+	versions_read_files(project->id, project->version);
 }
 
 /* No foreign key cascades, since pg_restore -j may fill the tables in any order. */
