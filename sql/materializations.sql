@@ -99,9 +99,8 @@ create view mt.outside as select * from mt.c;
 select split_part(pg_temp.build(:'files', 'c'), E'\n', 1);
 select * from mt.outside;
 
--- A replaced built-in macro is called, or said not to be.
+-- A replaced built-in macro is called.
 select pg_temp.build(array['models/o.sql', :'table' || 'select 1 as id', 'macros/m.sql', $$
-{% macro postgres__create_table_as(temporary, relation, sql) %}{% endmacro %}
 {% macro persist_docs(relation, model) %}{% do run_query("comment on table " ~ relation ~ " is 'mine'") %}{% endmacro %}$$]);
 select obj_description('mt.o'::regclass, 'pg_class');
 

@@ -99,8 +99,6 @@ select snap.build('2024-01-15', $$(1, 'a', '2024-01-01'), (2, 'b', '2024-01-01')
 select snap.build('2024-02-15', $$(1, 'aa', '2024-02-01'), (2, 'c', '2024-02-01')$$, 'strategy="longer", unique_key="id"', macros => :'longer');
 :versions;
 select snap.build('2024-03-15', $$(1, 'a', null)$$, 'strategy="longer", unique_key="id"');
-select snap.build('2024-03-15', $$(1, 'a', null)$$, :'by_time',
-                  macros => '{% macro postgres__snapshot_merge_sql(target, source, columns) %} {% endmacro %}');
 
 select count(*) from pg_class where relnamespace = pg_my_temp_schema();
 select transformer_drop('snap');

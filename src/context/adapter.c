@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 
 #include "context/internal.h"
+#include "context/overrides.h"
 #include "context/package.h"
 #include "context/relation.h"
 
@@ -14,6 +15,9 @@ typedef struct AdapterMethod
 
 	/* What it gives in the first pass instead; NULL if it does not ask the database. */
 	Value *(*first_pass)(void);
+
+	/* If the project has this override, _adapter_NAME runs. adapter._NAME is always the C. */
+	Override override;
 } AdapterMethod;
 
 static Engine *
@@ -214,6 +218,15 @@ adapter_list_schemas(void *state, const CallArgs *args)
 }
 
 static Value *
+adapter_check_schema_exists(void *state, const CallArgs *args)
+{
+	const TemplateContext *context = state;
+
+	return context_call_macro(
+		state, macro_find_in(context->macros, BUILTIN_PACKAGE, "_schema_is_listed"), args);
+}
+
+static Value *
 adapter_create_schema(void *state, const CallArgs *args)
 {
 	Engine *engine = engine_of(state);
@@ -275,17 +288,17 @@ static const AdapterMethod adapter_methods[] = {
 	{"cache_dropped", adapter_do_nothing},
 	{"cache_renamed", adapter_do_nothing},
 	{"execute", adapter_execute, empty_response},
-	{"get_relation", adapter_get_relation, value_none},
-	{"get_columns_in_relation", adapter_get_columns_in_relation, value_list},
+	{"get_relation", adapter_get_relation, value_none, OVERRIDE_LIST_RELATIONS},
+	{"get_columns_in_relation", adapter_get_columns_in_relation, value_list, OVERRIDE_GET_COLUMNS},
 	{"get_column_schema_from_query", adapter_get_column_schema_from_query, value_list},
-	{"list_relations", adapter_list_relations, value_list},
-	{"list_schemas", adapter_list_schemas, value_list},
-	{"create_schema", adapter_create_schema, value_none},
-	{"drop_relation", adapter_drop_relation, value_none},
-	{"rename_relation", adapter_rename_relation, value_none},
+	{"list_relations", adapter_list_relations, value_list, OVERRIDE_LIST_RELATIONS},
+	{"list_schemas", adapter_list_schemas, value_list, OVERRIDE_LIST_SCHEMAS},
+	{"create_schema", adapter_create_schema, value_none, OVERRIDE_CREATE_SCHEMA},
+	{"drop_relation", adapter_drop_relation, value_none, OVERRIDE_DROP_RELATION},
+	{"rename_relation", adapter_rename_relation, value_none, OVERRIDE_RENAME_RELATION},
 	{"add_query", NULL, empty_response},
 	{"already_exists", NULL, false_value},
-	{"check_schema_exists", NULL, false_value},
+	{"check_schema_exists", adapter_check_schema_exists, false_value, OVERRIDE_CHECK_SCHEMA},
 	{"convert_type"},
 	{"drop_schema", NULL, value_none},
 	{"expand_target_column_types", NULL, value_none},
@@ -312,13 +325,15 @@ call_first_pass(void *state, const CallArgs *args)
 }
 
 static Value *
-bind_method(TemplateContext *context, const AdapterMethod *method)
+bind_method(TemplateContext *context, const AdapterMethod *method, bool may_be_overridden)
 {
 	const Macro *macro;
 
 	if (method->first_pass != NULL && context->phase != CONTEXT_EXECUTE)
 		return value_function(method->name, call_first_pass, unconstify(AdapterMethod *, method));
-	if (method->call != NULL)
+	if (method->call != NULL &&
+		(!may_be_overridden ||
+		 override_find(context->macros, context->package, method->override) == NULL))
 		return value_function(method->name, method->call, context);
 	macro = macro_find_in(context->macros, BUILTIN_PACKAGE, psprintf("_adapter_%s", method->name));
 	return context_bind_macro(context, macro);
@@ -359,8 +374,8 @@ adapter_attribute(void *state, const char *name)
 {
 	for (const AdapterMethod *method = adapter_methods; method->name != NULL; method++)
 	{
-		if (strcmp(method->name, name) == 0)
-			return bind_method(state, method);
+		if (strcmp(method->name, name + (name[0] == '_')) == 0)
+			return bind_method(state, method, name[0] != '_');
 	}
 	if (strcmp(name, "config") == 0)
 		return runtime_config_value(state);

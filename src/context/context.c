@@ -142,7 +142,7 @@ context_get(TemplateContext *context, const char *name)
 
 		if ((macro == NULL || macro->is_builtin) && macro_set_has_package(context->macros, name))
 			return namespace_value(context, pstrdup(name), true);
-		if (macro != NULL)
+		if (macro != NULL || (macro = macro_find_other_variant(context->macros, name)) != NULL)
 			return context_bind_macro(context, macro);
 	}
 	return context_get_builtin(context, name);
@@ -158,6 +158,9 @@ context_get_in_package(TemplateContext *context, const char *package, const char
 		override = dict_get(context->overrides, psprintf("%s.%s", package, name));
 	if (override != NULL)
 		return override;
+	if (macro == NULL && (macro = macro_find_other_variant(context->macros, name)) != NULL &&
+		macro_find_in(context->macros, package, macro->name) != macro)
+		return NULL;
 	return macro == NULL ? NULL : context_bind_macro(context, macro);
 }
 

@@ -225,13 +225,6 @@ report_no_variant(const MacroSet *macros, const char *name, const char *package)
 			strchr(name, '.') ? errhint("Pass the package as the second argument.") : 0);
 }
 
-List *
-macro_override_names(const MacroSet *macros, const char *name)
-{
-	return list_make3(pstrdup(name), psprintf("%s__%s", macros->adapter_type, name),
-					  psprintf("default__%s", name));
-}
-
 static const Macro *
 find_variant(MacroSet *macros, const char *node_package, const char *name, const char *package)
 {
@@ -263,6 +256,30 @@ macro_dispatch(MacroSet *macros, const char *node_package, const char *name, con
 	if (macro == NULL)
 		report_no_variant(macros, name, package);
 	return macro;
+}
+
+const Macro *
+macro_find_replacement(MacroSet *macros, const char *node_package, const char *name)
+{
+	const Macro *macro = macro_find(macros, node_package, name);
+
+	if (macro == NULL || macro->is_builtin)
+		macro = find_variant(macros, node_package, name, BUILTIN_PACKAGE);
+	return macro != NULL && !macro->is_builtin ? macro : NULL;
+}
+
+const Macro *
+macro_find_other_variant(MacroSet *macros, const char *name)
+{
+	const char *prefixes[] = {"default", macros->adapter_type};
+	const char *rest = strstr(name, "__");
+
+	for (int i = 0; rest != NULL && i < lengthof(prefixes); i++)
+	{
+		if (strcmp(name, psprintf("%s%s", prefixes[i], rest)) == 0)
+			return package_find(macros->builtins, psprintf("%s%s", prefixes[1 - i], rest));
+	}
+	return NULL;
 }
 
 static bool

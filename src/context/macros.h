@@ -53,8 +53,15 @@ extern const char *macro_missing_reason(MacroSet *macros, const char *package, c
 extern const Macro *macro_dispatch(MacroSet *macros, const char *node_package, const char *name,
 								   const char *package);
 
-/* The names under which a project can replace dbt's macro, the strongest first. */
-extern List *macro_override_names(const MacroSet *macros, const char *name);
+/* The project's macro that a node's call of dbt's macro would reach instead, or NULL. */
+extern const Macro *macro_find_replacement(MacroSet *macros, const char *node_package,
+										   const char *name);
+
+/*
+ * dbt has both default__x and ADAPTER__x of many macros that we write once. Given the name of the
+ * variant that we lack, returns the other; else NULL.
+ */
+extern const Macro *macro_find_other_variant(MacroSet *macros, const char *name);
 
 /* The macro that a call means, as far as its text says; or NULL. */
 extern const Macro *macro_find_callee(MacroSet *macros, const char *node_package,

@@ -11,7 +11,8 @@ typedef enum AttachmentKind
 	ATTACHMENT_STRUCTURE = 'S',	  /* a constraint, index, default, trigger, rule or parent */
 	ATTACHMENT_CHILD = 'C',		  /* a table that inherits from it, and holds some of its rows */
 	ATTACHMENT_COMMENT = 'D',
-	ATTACHMENT_READER = 'V' /* a view or a publication, whose users outlast a rebuild */
+	ATTACHMENT_OPTION = 'O', /* a storage parameter, or an option of a view */
+	ATTACHMENT_READER = 'V'	 /* a view or a publication, whose users outlast a rebuild */
 } AttachmentKind;
 
 /* Whether the statements that ran since watch() made an attachment. */
@@ -42,6 +43,7 @@ typedef struct Attachment
 #define ATTACHMENT_DEFAULT "default of "
 #define ATTACHMENT_IDENTITY "identity of "
 #define ATTACHMENT_NOT_NULL "not-null constraint of "
+#define ATTACHMENT_OWNER "owner "
 #define ATTACHMENT_REFERENCE "foreign key "
 #define ATTACHMENT_TRIGGER "trigger "
 

@@ -33,6 +33,9 @@ typedef struct TableSpec
 	const Value *indexes;
 	const Value *config;				  /* the node's, for the options that only one engine has */
 	const struct SharedCtes *shared_ctes; /* or NULL: engine/shortcuts.h */
+
+	/* If not NULL, a table that a project's macro has made. It becomes the candidate as it is. */
+	const RelationName *prototype;
 } TableSpec;
 
 /* The next version of a table, which nobody else sees yet. */
@@ -181,6 +184,13 @@ typedef struct EngineMethods
 	Candidate *(*create_table)(Engine *engine, const TableSpec *table);
 
 	/*
+	 * Optional. If the relation can be built to be like its prototype, and so keep its identity,
+	 * sets the spec's query and options to that end and clears its prototype. Returns a script to
+	 * run after publishing, which gives the relation what else the prototype has.
+	 */
+	const char *(*read_prototype)(Engine *engine, TableSpec *spec);
+
+	/*
 	 * Needed only if a method returns Dependents. The first makes one again as it was, or a view
 	 * with that query. The second gives a view its columns and grants, but a query that fails.
 	 */
@@ -200,8 +210,9 @@ typedef struct EngineMethods
 	/* Replaces what has the name, if anything. Returns Dependents. Optional. */
 	List *(*create_materialized_view)(Engine *engine, const TableSpec *view, int64 *rows);
 
-	/* Returns false, and does nothing, if the view has another query. */
-	bool (*refresh_materialized_view)(Engine *engine, const TableSpec *view);
+	/* Whether a materialized view has the spec's query, as it must to be refreshed. */
+	bool (*has_query)(Engine *engine, const TableSpec *view);
+	void (*refresh_materialized_view)(Engine *engine, const TableSpec *view);
 
 	/* Whether a relation has the indexes of a config's list, and none of an earlier one. */
 	bool (*has_indexes)(Engine *engine, const RelationName *name, const Value *indexes);

@@ -320,7 +320,7 @@ backfill_load(Job *job, const Backfill *backfill)
 						  backfill->date_column),
 				errhint("Name a column in date_column, exclude the model, or build it with "
 						"full_refresh."));
-	if (strategy.macro != NULL)
+	if (strategy.macro != NULL && strategy.mode == WRITE_APPEND)
 		refuse_backfill("a strategy of the project's own");
 	if (job->node->config.predicates != NULL)
 		refuse_backfill("incremental_predicates");

@@ -1,7 +1,7 @@
 /* A model's contract: checking its query, and spelling its columns and constraints. */
 #include "postgres.h"
 
-#include "materialize/job.h"
+#include "materialize/overrides.h"
 
 /* Types that dbt does not tell apart, by how their names start. */
 static const struct
@@ -246,7 +246,7 @@ job_check_contract(Job *job, const char *query)
 	StringInfoData breaches;
 	ListCell *cell;
 
-	if (!has_contract(job->node))
+	if (!has_contract(job->node) || job_overrides(job, OVERRIDE_CONTRACT))
 		return;
 	declared = job_contract_columns(job);
 	actual = job->engine->methods->describe_query(job->engine, query);

@@ -8,6 +8,7 @@
 #include "graph/graph.h"
 #include "materialize/dependents.h"
 #include "materialize/makers.h"
+#include "materialize/overrides.h"
 
 /* Working out the columns that nodes will have once this run has built them. */
 typedef struct Inference
@@ -143,14 +144,19 @@ define_from_model(void *arg)
 	const Redefinition *redefinition = arg;
 	const Build *build = redefinition->build;
 	Engine *engine = build->project->invocation->engine;
+	Job job = {build, redefinition->node, engine, redefinition->view->relation};
+	Override override = node_is_materialized_as(job.node, "view")
+							? OVERRIDE_CREATE_VIEW
+							: OVERRIDE_CREATE_MATERIALIZED_VIEW;
+	TableSpec spec = {job.target};
 
-	engine->methods->restore(engine, redefinition->view,
-							 compile_node(compiler_create(build->project, redefinition->node)));
-	makers_revoke_obsolete_access(&(Job){
-		.build = build,
-		.node = redefinition->node,
-		.provenance = provenance_read(build, &redefinition->view->relation),
-	});
+	job.compiler = compiler_create(build->project, job.node);
+	spec.query = compile_node(job.compiler);
+	if (job_overrides(&job, override))
+		prototype_read_view(&job, &spec, override);
+	engine->methods->restore(engine, redefinition->view, spec.query);
+	job.provenance = provenance_read(build, &job.target);
+	makers_revoke_obsolete_access(&job);
 }
 
 /* The view model that a dependent is, or NULL. */

@@ -3,6 +3,7 @@
 
 #include "materialize/backfill.h"
 #include "materialize/incremental.h"
+#include "materialize/overrides.h"
 #include "materialize/schema_change.h"
 #include "materialize/strays.h"
 #include "materialize/unique_key.h"
@@ -14,9 +15,6 @@ typedef struct NextRun
 	const Job *job;
 	List *watermark_columns;
 } NextRun;
-
-static const char *const schema_change_macros[] = {
-	"process_schema_changes", "check_for_schema_changes", "sync_column_schemas", NULL};
 
 bool
 incremental_is_microbatch(const ProjectNode *node)
@@ -72,7 +70,8 @@ key_paths(const Job *job, Strategy strategy, const List *columns)
 {
 	return (AccessPaths){
 		.key = strategy_key(job, strategy, columns),
-		.key_is_unique = strategy.mode == WRITE_MERGE && job->node->config.predicates == NULL,
+		.key_is_unique = strategy.mode == WRITE_MERGE && strategy.macro == NULL &&
+						 job->node->config.predicates == NULL,
 	};
 }
 
@@ -116,20 +115,7 @@ incremental_create(Job *job, const char *query)
 Batch *
 incremental_stage(Job *job, const char *query, const Batch *spare)
 {
-	return job->engine->methods->batch->stage(job->engine, job_table_spec(job, query), spare);
-}
-
-static const char *
-find_repeat_to_merge(Job *job, Strategy strategy, const Batch *batch, const RelationName *table,
-					 const List *key)
-{
-	Engine *engine = job->engine;
-
-	if (strategy.mode != WRITE_MERGE)
-		return NULL;
-	unique_key_check(key, batch->columns);
-	return unique_key_find_repeat(engine, engine->methods->batch->as_stored(engine, batch, table),
-								  key);
+	return job_stage(job, job_table_spec(job, query), spare);
 }
 
 /* A window that ends at the present reads the rows beyond it again in every run. */
@@ -157,17 +143,14 @@ apply_batch(Job *job, Strategy strategy, const Batch *batch, const RelationName 
 	AccessPaths paths = key_paths(job, strategy, batch->columns);
 	SchemaPolicy policy =
 		schema_policy(job->node->config.on_schema_change, job_contract_columns(job));
-	List *columns = schema_change_apply(job->build, table, batch, policy);
-	const char *repeat = find_repeat_to_merge(job, strategy, batch, table, paths.key);
+	List *columns = schema_change_apply(job, table, batch, policy);
+	const char *repeat = NULL;
 	int64 rows;
 
-	if (repeat != NULL && !is_first_load)
-		ereport(
-			ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
-			errmsg("cannot merge a batch that repeats values of the unique_key"),
-			errdetail("%s", repeat),
-			errhint(
-				"Make the query give one row for each key, or use the delete+insert strategy."));
+	if (is_first_load && strategy.mode == WRITE_MERGE)
+		repeat = strategy_find_repeat(engine, batch, table, paths.key);
+	else if (strategy.mode == WRITE_MERGE && strategy.macro == NULL)
+		strategy_refuse_repeat(engine, batch, table, paths.key);
 	if (repeat != NULL)
 	{
 		warn_of_repeat(repeat);
@@ -235,7 +218,7 @@ stage_window(Job *job, TableSpec *source, const Strays *strays)
 	columns = methods->find_watermarks(job->engine, source->query, &job->target)->columns;
 	if (methods->evaluate_bounds != NULL)
 		source->query = methods->evaluate_bounds(job->engine, source->query, &job->target);
-	batch = methods->stage(job->engine, source, NULL);
+	batch = job_stage(job, source, NULL);
 	batch->watermark_columns = columns;
 	return batch;
 }
@@ -307,7 +290,6 @@ materialize_incremental(Job *job)
 	const char *command;
 	int64 rows;
 
-	job_warn_of_override(job, schema_change_macros);
 	if (backfill_of(job) != NULL && !job->engine->traits->is_transactional)
 		job_refuse(job, "backfills");
 	if (incremental_is_microbatch(job->node))

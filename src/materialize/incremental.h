@@ -22,6 +22,16 @@ extern List *strategy_key(const Job *job, Strategy strategy, const List *columns
 /* The model's delete_when as WriteSpec takes it. */
 extern const char *strategy_delete_when(const NodeConfig *config);
 
+/* Describes a key that the batch repeats in the table's types, or gives NULL. The second fails. */
+extern const char *strategy_find_repeat(Engine *engine, const Batch *batch,
+										const RelationName *table, const List *key);
+extern void strategy_refuse_repeat(Engine *engine, const Batch *batch, const RelationName *table,
+								   const List *key);
+
+/* strategy_write() for a strategy that has a macro: macro_strategy.c */
+extern int64 strategy_write_by_macro(Job *job, Strategy strategy, const Batch *batch,
+									 const RelationName *table, const List *columns);
+
 /* The table has the columns by now. Returns the number of rows written. */
 extern int64 strategy_write(Job *job, Strategy strategy, const Batch *batch,
 							const RelationName *table, const List *columns);

@@ -1,29 +1,22 @@
 /* Turns a model's incremental_strategy and its options into a write, or into a macro's SQL. */
 #include "postgres.h"
 
-#include "context/relation.h"
 #include "materialize/incremental.h"
+#include "materialize/overrides.h"
 #include "materialize/unique_key.h"
 
 typedef struct BuiltinStrategy
 {
 	const char *name;
 	WriteMode mode;
-	const char *const macros[6]; /* those that make its SQL in dbt */
+	Override override;
 } BuiltinStrategy;
 
 static const BuiltinStrategy builtin_strategies[] = {
-	{"append", WRITE_APPEND, {"get_incremental_append_sql", "get_insert_into_sql"}},
-	{"delete+insert",
-	 WRITE_DELETE_INSERT,
-	 {"get_incremental_delete_insert_sql", "get_delete_insert_merge_sql"}},
-	{"merge",
-	 WRITE_MERGE,
-	 {"get_incremental_merge_sql", "get_merge_sql", "get_merge_update_columns"}},
-	{"microbatch",
-	 WRITE_MERGE,
-	 {"get_incremental_microbatch_sql", "get_incremental_merge_sql", "get_merge_sql",
-	  "get_merge_update_columns"}},
+	{"append", WRITE_APPEND, OVERRIDE_APPEND},
+	{"delete+insert", WRITE_DELETE_INSERT, OVERRIDE_DELETE_INSERT},
+	{"merge", WRITE_MERGE, OVERRIDE_MERGE},
+	{"microbatch", WRITE_MERGE, OVERRIDE_MERGE},
 };
 
 static const char *
@@ -54,14 +47,17 @@ configured_strategy(const Job *job)
 	const char *name = configured != NULL ? configured : "default";
 	const char *macro = strategy_macro_name(name);
 	bool has_key = job->node->config.unique_key != NULL;
+	bool is_replaced =
+		macro_find_replacement(job->build->project->macros, job->node->package, macro) != NULL;
 	const BuiltinStrategy *builtin;
 
-	if (job_find_override(job, (const char *[]){macro, NULL}) != NULL)
-		return (Strategy){.macro = macro};
+	/* Without a key, dbt's default strategy appends. */
 	if (strcmp(name, "default") == 0)
-		name = job->engine->traits->default_strategy;
+		name = has_key ? job->engine->traits->default_strategy : "append";
 
 	builtin = find_builtin(name);
+	if (builtin == NULL && is_replaced)
+		return (Strategy){.macro = macro};
 	if (builtin == NULL)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -69,12 +65,11 @@ configured_strategy(const Job *job)
 			errhint(
 				"Use \"append\", \"delete+insert\", \"merge\" or \"microbatch\", or define the macro %s.",
 				macro));
-	if (job_find_override(job, builtin->macros) != NULL)
-		return (Strategy){.macro = macro};
-	if (!has_key && incremental_is_microbatch(job->node))
+	is_replaced |= job_overrides(job, builtin->override);
+	if (!has_key && !is_replaced && incremental_is_microbatch(job->node))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a microbatch model needs a unique_key"));
-	return (Strategy){.mode = has_key ? builtin->mode : WRITE_APPEND};
+	return (Strategy){has_key ? builtin->mode : WRITE_APPEND, is_replaced ? macro : NULL};
 }
 
 const char *
@@ -91,10 +86,7 @@ strategy_choose(const Job *job)
 
 	if (strategy.mode != WRITE_MERGE && job->node->config.delete_when != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("delete_when needs the merge strategy and a unique_key"),
-				strategy.macro != NULL
-					? errdetail("The project's own macros write this model's rows.")
-					: 0);
+				errmsg("delete_when needs the merge strategy and a unique_key"));
 	return strategy;
 }
 
@@ -156,37 +148,27 @@ update_columns(const Engine *engine, const NodeConfig *config, const List *colum
 	return column_names(updated);
 }
 
-static int64
-write_by_macro(Job *job, const char *name, const Batch *batch, const RelationName *table,
-			   const List *columns)
+const char *
+strategy_find_repeat(Engine *engine, const Batch *batch, const RelationName *table, const List *key)
 {
-	Engine *engine = job->engine;
-	TemplateContext *context = job->compiler->context;
-	const Macro *macro = macro_find(job->build->project->macros, job->node->package, name);
-	const Value *key = job->node->config.unique_key;
-	const Value *predicates = job->node->config.predicates;
-	Value *arguments = value_dict();
-	Value *dest_columns = value_list();
-	const char *sql;
-	int64 rows;
-	ListCell *cell;
+	unique_key_check(key, batch->columns);
+	return unique_key_find_repeat(engine, engine->methods->batch->as_stored(engine, batch, table),
+								  key);
+}
 
-	if (macro == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-				errmsg("the model's incremental_strategy needs the macro %s", name));
-	foreach (cell, columns)
-		value_append(dest_columns, column_value(engine, lfirst(cell)));
-	dict_set(arguments, "target_relation", relation_stored_value(engine, table, RELATION_TABLE));
-	dict_set(arguments, "temp_relation",
-			 relation_stored_value(engine, &batch->name, RELATION_TABLE));
-	dict_set(arguments, "unique_key", key != NULL ? value_copy(key) : value_none());
-	dict_set(arguments, "dest_columns", dest_columns);
-	dict_set(arguments, "incremental_predicates",
-			 predicates != NULL ? value_copy(predicates) : value_none());
+void
+strategy_refuse_repeat(Engine *engine, const Batch *batch, const RelationName *table,
+					   const List *key)
+{
+	const char *repeat = strategy_find_repeat(engine, batch, table, key);
 
-	sql = value_str(context_call_macro(context, macro, call_args(1, arguments)));
-	rows = engine->methods->execute(engine, sql, FETCH_NO_ROWS)->rows_affected;
-	return Max(rows, 0);
+	if (repeat != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+			errmsg("cannot merge a batch that repeats values of the unique_key"),
+			errdetail("%s", repeat),
+			errhint(
+				"Make the query give one row for each key, or use the delete+insert strategy."));
 }
 
 int64
@@ -197,7 +179,7 @@ strategy_write(Job *job, Strategy strategy, const Batch *batch, const RelationNa
 	WriteSpec spec = {.mode = strategy.mode, .table = *table, .columns = column_names(columns)};
 
 	if (strategy.macro != NULL)
-		return write_by_macro(job, strategy.macro, batch, table, columns);
+		return strategy_write_by_macro(job, strategy, batch, table, columns);
 	spec.delete_when = strategy_delete_when(config);
 	if (strategy.mode != WRITE_APPEND)
 	{

@@ -1,6 +1,7 @@
 /* What every materialization asks of its Job. */
 #include "postgres.h"
 
+#include "materialize/overrides.h"
 #include "materialize/ownership.h"
 
 void
@@ -23,7 +24,7 @@ job_run_header(const Job *job)
 }
 
 TableSpec *
-job_table_spec(Job *job, const char *query)
+job_unchecked_spec(Job *job, const char *query)
 {
 	const NodeConfig *config = &job->node->config;
 	TableSpec *spec = palloc(sizeof(TableSpec));
@@ -34,11 +35,19 @@ job_table_spec(Job *job, const char *query)
 		.header = job_run_header(job),
 		.has_contract = config->has_contract,
 		.is_unlogged = config->is_unlogged,
-		.indexes = config->indexes,
+		.indexes = job_overrides(job, OVERRIDE_INDEXES) ? NULL : config->indexes,
 		.config = job->node->config_dict,
 	};
 	spec->definitions = job_contract_definitions(job);
 	job_check_contract(job, query);
+	return spec;
+}
+
+TableSpec *
+job_table_spec(Job *job, const char *query)
+{
+	TableSpec *spec = job_unchecked_spec(job, query);
+
 	if (job->is_rebuild && job->candidate == NULL)
 		ownership_check_replacement(job, spec);
 	return spec;

@@ -42,6 +42,8 @@ struct Job
 	/* From phase_build(). */
 	Candidate *candidate; /* a table that was built aside, or NULL */
 	List *held_references;
+	const char *prototype_script; /* to run once it is published, or NULL: overrides.h */
+	bool awaits_index_macro;
 };
 
 /* The first gives NULL if there is none. The second fails unless it suits the node. */
@@ -50,6 +52,9 @@ extern const Materialization *builtin_require(const ProjectNode *node, const cha
 
 /* The node's table or view with that query, under its contract if it has one. */
 extern TableSpec *job_table_spec(Job *job, const char *query);
+
+/* The same without the check of ownership_check_replacement(). */
+extern TableSpec *job_unchecked_spec(Job *job, const char *query);
 
 /* Runs the node's sql_header; or returns it, if later statements would not see its effects. */
 extern const char *job_run_header(const Job *job);
@@ -62,12 +67,6 @@ extern void job_build_table(Job *job, const char *query);
 
 /* If the node has a contract, fails unless the query's columns keep it. */
 extern void job_check_contract(Job *job, const char *query);
-
-/* The project's own version of one of those built-in macros, or NULL. names ends with NULL. */
-extern const Macro *job_find_override(const Job *job, const char *const *names);
-
-/* Says that such a macro is not going to be called. */
-extern void job_warn_of_override(const Job *job, const char *const *names);
 
 /* Its columns and constraints as in CREATE TABLE, or NULL if it has no contract. */
 extern const char *job_contract_definitions(Job *job);

@@ -99,6 +99,13 @@ maker_of_materialization(const ProjectNode *node)
 	return (Maker){maker_id("materialization", text), .gives_access_only = true};
 }
 
+/* Such macros run only when the relation is built whole, so their work goes only then. */
+Maker
+maker_of_overrides(void)
+{
+	return (Maker){"overrides"};
+}
+
 /* A node's hook that granted on another node's relation. */
 #define OTHER_HOOK "hook-elsewhere"
 
@@ -141,6 +148,7 @@ present_makers(const Project *project, const ProjectNode *node)
 	for (size_t i = 0; i < lengthof(configs); i++)
 		dict_set(turns, maker_of_config(node, configs[i]).id, value_int(TURN_ELSEWHERE));
 	dict_set(turns, maker_of_materialization(node).id, value_int(TURN_ELSEWHERE));
+	dict_set(turns, maker_of_overrides().id, value_int(TURN_IN_TRANSACTION));
 	foreach (cell, list_concat_copy(project->start_hooks, project->end_hooks))
 		dict_set(turns, maker_of_run_hook(lfirst(cell)).id, value_int(TURN_ELSEWHERE));
 	return turns;
@@ -319,6 +327,49 @@ is_same(const Attachment *attachment, const Attachment *other)
 	return strcmp(attachment->key, other->key) == 0;
 }
 
+/* Gives the maker those of the attachments that are the same as one that it is known to make. */
+static void
+note_likes(Provenance *provenance, const char *id, const Attachment *made, const List *attachments)
+{
+	ListCell *cell;
+
+	foreach (cell, attachments)
+		if (is_same(lfirst(cell), made))
+			dict_set_str(provenance->makers, ((const Attachment *) lfirst(cell))->key, id);
+}
+
+void
+makers_note_prototype(Job *job, const RelationName *prototype)
+{
+	List *made;
+	List *attachments;
+	ListCell *cell;
+
+	if (!job->engine->traits->is_transactional)
+		return;
+	made = job->engine->methods->attachments->list(job->engine, prototype);
+	attachments = list_concat(provenance_attachments(job->provenance), made);
+	foreach (cell, made)
+		if (!attachment_is(lfirst(cell), ATTACHMENT_OWNER))
+			note_likes(job->provenance, maker_of_overrides().id, lfirst(cell), attachments);
+}
+
+void
+makers_remove_work_of_overrides(Job *job)
+{
+	List *made = NIL;
+	ListCell *cell;
+
+	foreach (cell, provenance_attachments(job->provenance))
+	{
+		const char *id = provenance_maker_of(job->provenance, lfirst(cell));
+
+		if (id != NULL && strcmp(id, maker_of_overrides().id) == 0)
+			made = lappend(made, lfirst(cell));
+	}
+	provenance_remove(job->provenance, made);
+}
+
 /* Grants are noted whenever a hook gives them, so they alone are no reason to rehearse. */
 static bool
 has_unexplained(const Provenance *provenance, const List *attachments)
@@ -342,7 +393,6 @@ discover(Job *job, const List *attachments)
 {
 	Provenance scratch = *job->provenance;
 	Discovery discovery = {*job};
-	ListCell *cell;
 	ListCell *found;
 
 	scratch.makers = value_dict();
@@ -353,9 +403,8 @@ discover(Job *job, const List *attachments)
 	{
 		const char *id = provenance_maker_of(&scratch, lfirst(found));
 
-		foreach (cell, id != NULL ? attachments : NIL)
-			if (is_same(lfirst(cell), lfirst(found)))
-				dict_set_str(job->provenance->makers, ((const Attachment *) lfirst(cell))->key, id);
+		if (id != NULL)
+			note_likes(job->provenance, id, lfirst(found), attachments);
 	}
 }
 

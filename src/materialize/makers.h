@@ -13,6 +13,15 @@ extern Maker maker_of_config(const ProjectNode *node, const char *key);
 /* For all that a project's own materialization does. */
 extern Maker maker_of_materialization(const ProjectNode *node);
 
+/* For what a project's create_table_as, create_indexes and the like put on a relation. */
+extern Maker maker_of_overrides(void);
+
+/* Records the prototype's attachments as that maker's, and so their likes on the node's table. */
+extern void makers_note_prototype(Job *job, const RelationName *prototype);
+
+/* Removes what that maker made. */
+extern void makers_remove_work_of_overrides(Job *job);
+
 /*
  * What a maker made that the node no longer has. In a rebuild also what its post-hooks
  * made, since they are written for a new table.

@@ -28,6 +28,9 @@ typedef struct Build
 extern List *materialize_node(const Build *build, const ProjectNode *node,
 							  const List *gating_tests);
 
+/* Creates the node's schema if it is absent, in the caller's transaction. */
+extern void materialize_schema(const Build *build, const ProjectNode *node);
+
 /* Whether tests can run before the node is published. */
 extern bool materialize_can_withhold(const Project *project, const ProjectNode *node);
 

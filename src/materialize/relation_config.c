@@ -1,29 +1,14 @@
 /* The indexes, grants and persist_docs configs, on a relation that has been built. */
 #include "postgres.h"
 
-#include "context/relation.h"
-#include "materialize/check.h"
 #include "materialize/makers.h"
-
-/* If the project replaces one of these, the first of them does the work, as in dbt. */
-static const char *const grant_macros[] = {
-	"apply_grants",
-	"get_grant_sql",
-	"get_revoke_sql",
-	"get_show_grant_sql",
-	"get_dcl_statement_list",
-	"call_dcl_statements",
-	NULL,
-};
-static const char *const docs_macros[] = {"persist_docs", "alter_relation_comment",
-										  "alter_column_comment", NULL};
+#include "materialize/overrides.h"
 
 static Value *
 built_relation(const Job *job)
 {
-	return relation_value(job->engine, &job->target,
-						  job->engine->methods->relation_kind(job->engine, &job->target),
-						  job->node->quoting);
+	return job_relation(job, &job->target,
+						job->engine->methods->relation_kind(job->engine, &job->target));
 }
 
 static const Value *
@@ -40,12 +25,13 @@ job_apply_indexes_and_revokes(Job *job)
 	const Value *grants = configured_grants(job);
 
 	/* A table that was built whole has them already. */
-	if (job->candidate == NULL && value_is_true(indexes) &&
+	if (job->candidate == NULL && value_is_true(indexes) && !job_overrides(job, OVERRIDE_INDEXES) &&
 		engine->methods->relation_kind(engine, &job->target) == RELATION_TABLE)
 		engine->methods->create_indexes(engine, &job->target, indexes, false);
 
-	if (dict_count(grants) > 0 && job_find_override(job, grant_macros) == NULL)
+	if (dict_count(grants) > 0 && !job_overrides(job, OVERRIDE_GRANTS))
 		engine->methods->limit_grants(engine, &job->target, grants);
+	job_finish_overrides(job);
 }
 
 /* The name that the database has for a documented column, or NULL. */
@@ -107,12 +93,12 @@ apply_grants(void *arg)
 {
 	Job *job = arg;
 
-	if (job_find_override(job, grant_macros) == NULL)
+	if (!job_overrides(job, OVERRIDE_GRANTS))
 		job->engine->methods->grant(job->engine, &job->target, configured_grants(job));
 	else
-		check_call_macro(job->compiler, grant_macros[0],
-						 call_args(3, built_relation(job), value_copy(configured_grants(job)),
-								   value_bool(job->existing != RELATION_ABSENT)));
+		job_call_macro(job, override_entry(OVERRIDE_GRANTS), NULL,
+					   call_args(3, built_relation(job), value_copy(configured_grants(job)),
+								 value_bool(job->existing != RELATION_ABSENT)));
 }
 
 static void
@@ -120,11 +106,11 @@ apply_docs(void *arg)
 {
 	Job *job = arg;
 
-	if (job_find_override(job, docs_macros) == NULL)
+	if (!job_overrides(job, OVERRIDE_DOCS))
 		persist_docs(job);
 	else
-		check_call_macro(
-			job->compiler, docs_macros[0],
+		job_call_macro(
+			job, override_entry(OVERRIDE_DOCS), NULL,
 			call_args(2, built_relation(job), context_get(job->compiler->context, "model")));
 }
 
@@ -156,7 +142,7 @@ job_apply_grants_and_docs(Job *job)
 	bool has_docs = config->persists_relation_docs || config->persists_column_docs;
 
 	/* A project's own macro may grant otherwise than last time, whatever the config says. */
-	grants.renews = is_transactional && job_find_override(job, grant_macros) != NULL;
+	grants.renews = is_transactional && job_overrides(job, OVERRIDE_GRANTS);
 	grants.gives_access_only = true;
 	provenance_run(job->provenance, config->grants != NULL || grants.renews ? &grants : NULL,
 				   apply_grants, job);

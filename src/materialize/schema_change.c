@@ -1,9 +1,20 @@
 /* Decides which columns of a table to add, drop and widen for a batch. */
 #include "postgres.h"
 
+#include "context/relation.h"
 #include "materialize/dependents.h"
+#include "materialize/overrides.h"
 #include "materialize/schema_change.h"
 #include "materialize/unique_key.h"
+
+/* The state of the functions that the built-in schema-change macros call. */
+typedef struct SchemaChange
+{
+	Job *job;
+	const RelationName *table;
+	const Batch *batch;
+	SchemaPolicy policy;
+} SchemaChange;
 
 static const char *const mode_names[] = {
 	[SCHEMA_IGNORE] = "ignore",
@@ -198,17 +209,152 @@ report_ignored_changes(const ColumnChanges *changes)
 			errhint("Set on_schema_change to \"append_new_columns\", or build with full_refresh."));
 }
 
-List *
-schema_change_apply(const Build *build, const RelationName *table, const Batch *batch,
-					SchemaPolicy policy)
+/* A dict from names to types, or a list of names, as ColumnInfos. */
+static List *
+columns_from(const SchemaChange *change, Value *types)
 {
-	Engine *engine = build->project->invocation->engine;
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach (cell, value_strings(value_elements(types)))
+	{
+		const ColumnInfo *offered = column_named(change->batch->columns, lfirst(cell));
+		const char *type = dict_get_str(types, lfirst(cell));
+		ColumnInfo *column = palloc0(sizeof(ColumnInfo));
+
+		/* dbt's Column has only "ARRAY" or "USER-DEFINED" for some types. */
+		if (type != NULL)
+			column->type = offered != NULL && strcmp(type, offered->category) == 0
+							   ? offered->type
+							   : change->job->engine->methods->translate_type(type);
+		column->name = lfirst(cell);
+		columns = lappend(columns, column);
+	}
+	return columns;
+}
+
+static void
+change_columns(const Job *job, const RelationName *table, const ColumnChanges *changes)
+{
+	if (changes->added != NIL || changes->dropped != NIL || changes->retyped != NIL)
+		dependents_restore(
+			job->build, job->engine->methods->batch->change_columns(job->engine, table, changes));
+}
+
+static Value *
+call_change_columns(void *state, const CallArgs *args)
+{
+	const SchemaChange *change = state;
+	Value *relation;
+	Value *added;
+	Value *dropped;
+	Value *retyped;
+
+	call_bind(args, "change_columns(relation, added, dropped, retyped)", &relation, &added,
+			  &dropped, &retyped);
+	if (relation_name(relation) == NULL || relation_name(relation)->identifier == NULL ||
+		change->job->engine->methods->relation_kind(change->job->engine, relation_name(relation)) !=
+			RELATION_TABLE)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("cannot change the columns of %s, which is not a table", value_str(relation)));
+	change_columns(change->job, relation_name(relation),
+				   &(ColumnChanges){columns_from(change, added), columns_from(change, dropped),
+									columns_from(change, retyped)});
+	return value_string("");
+}
+
+/* Gives the type to which the policy would widen the table's column, or none. */
+static Value *
+call_widened_type(void *state, const CallArgs *args)
+{
+	const SchemaChange *change = state;
+	Engine *engine = change->job->engine;
+	Value *name;
+	ColumnInfo *stored;
+	List *widened;
+
+	call_bind(args, "widened_type(column)", &name);
+	stored = column_named(engine->methods->describe(engine, change->table), value_str(name));
+	widened = widened_columns(engine, stored != NULL ? list_make1(stored) : NIL, change->batch,
+							  change->policy);
+	return value_string_or_none(widened != NIL ? ((ColumnInfo *) linitial(widened))->type : NULL);
+}
+
+static Value *
+call_macro(SchemaChange *change, Override override, const CallArgs *args)
+{
+	Value *natives = value_dict();
+
+	dict_set(natives, "change_columns",
+			 value_function("change_columns", call_change_columns, change));
+	dict_set(natives, "widened_type", value_function("widened_type", call_widened_type, change));
+	return job_call_macro(change->job, override_entry(override), natives, args);
+}
+
+static void
+apply_changes(SchemaChange *change, const ColumnChanges *changes)
+{
+	Job *job = change->job;
+	Value *retyped = value_dict();
+	ListCell *cell;
+
+	if (!job_overrides(job, OVERRIDE_ALTER_COLUMNS))
+	{
+		change_columns(job, change->table, changes);
+		return;
+	}
+	foreach (cell, changes->retyped)
+		dict_set_str(retyped, ((ColumnInfo *) lfirst(cell))->name,
+					 ((ColumnInfo *) lfirst(cell))->type);
+	call_macro(change, OVERRIDE_ALTER_COLUMNS,
+			   call_args(4, relation_stored_value(job->engine, change->table, RELATION_TABLE),
+						 job_columns(job, changes->added), job_columns(job, changes->dropped),
+						 retyped));
+}
+
+/* Whatever the macros leave, a column still widens rather than change a value. */
+static List *
+apply_by_macros(SchemaChange *change)
+{
+	Engine *engine = change->job->engine;
+	Value *names =
+		call_macro(change, OVERRIDE_SCHEMA_CHANGE,
+				   call_args(2, relation_stored_value(engine, &change->batch->name, RELATION_TABLE),
+							 relation_stored_value(engine, change->table, RELATION_TABLE)));
+	List *existing = engine->methods->describe(engine, change->table);
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach (cell, value_strings(names))
+	{
+		if (column_named(existing, lfirst(cell)) == NULL)
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("the project's macros ask for column \"%s\", which the table lacks",
+						   (const char *) lfirst(cell)));
+		columns = lappend(columns, column_named(existing, lfirst(cell)));
+	}
+	report_ignored_changes(
+		&(ColumnChanges){.dropped = columns_missing_from(columns, change->batch->columns)});
+	change->policy.mode = SCHEMA_IGNORE;
+	apply_changes(change, &(ColumnChanges){.retyped = widened_columns(
+											   engine, columns, change->batch, change->policy)});
+	return columns;
+}
+
+List *
+schema_change_apply(Job *job, const RelationName *table, const Batch *batch, SchemaPolicy policy)
+{
+	Engine *engine = job->engine;
+	SchemaChange change = {job, table, batch, policy};
 	List *existing = engine->methods->describe(engine, table);
 	ColumnChanges changes = {
 		.added = columns_missing_from(batch->columns, existing),
 		.dropped = columns_missing_from(existing, batch->columns),
 	};
 
+	if (job->builtin->build != materialize_snapshot && job_overrides(job, OVERRIDE_SCHEMA_CHANGE))
+		return apply_by_macros(&change);
 	if (policy.mode == SCHEMA_FAIL)
 		refuse_any_change(engine, existing, batch, &changes, policy);
 	if (policy.mode == SCHEMA_IGNORE)
@@ -219,8 +365,6 @@ schema_change_apply(const Build *build, const RelationName *table, const Batch *
 	if (policy.mode != SCHEMA_SYNC_ALL_COLUMNS)
 		changes.dropped = NIL;
 	changes.retyped = widened_columns(engine, existing, batch, policy);
-
-	if (changes.added != NIL || changes.dropped != NIL || changes.retyped != NIL)
-		dependents_restore(build, engine->methods->batch->change_columns(engine, table, &changes));
+	apply_changes(&change, &changes);
 	return policy.mode == SCHEMA_IGNORE ? existing : batch->columns;
 }

@@ -3,7 +3,7 @@
 #define TRANSFORMER_MATERIALIZE_SCHEMA_CHANGE_H
 
 #include "engine/batch.h"
-#include "materialize/materialize.h"
+#include "materialize/job.h"
 
 /* dbt's on_schema_change. */
 typedef enum SchemaChangeMode
@@ -26,7 +26,7 @@ extern SchemaPolicy schema_policy(const char *on_schema_change, List *contract);
  * Alters the table as the policy says, widening a column rather than changing
  * a value, and never narrowing one. Returns the columns to write.
  */
-extern List *schema_change_apply(const Build *build, const RelationName *table, const Batch *batch,
+extern List *schema_change_apply(Job *job, const RelationName *table, const Batch *batch,
 								 SchemaPolicy policy);
 
 #endif

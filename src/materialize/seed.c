@@ -5,13 +5,15 @@
 #include "utils/memutils.h"
 #include "utils/pg_locale.h"
 
-#include "materialize/job.h"
+#include "context/relation.h"
+#include "materialize/overrides.h"
 #include "materialize/seed_csv.h"
 #include "materialize/seed_types.h"
 #include "materialize/unique_key.h"
 
 typedef struct SeedColumn
 {
+	const char *heading;
 	const char *name;
 	const char *type;
 	Inference *inference; /* NULL if column_types gives the type */
@@ -24,9 +26,6 @@ typedef struct Seed
 	SeedColumn *columns;
 	int column_count;
 } Seed;
-
-static const char *const loading_macros[] = {"create_csv_table", "reset_csv_table", "load_csv_rows",
-											 NULL};
 
 static const char *
 stored_name(const Engine *engine, const char *heading, bool is_quoted)
@@ -66,6 +65,7 @@ read_columns(Seed *seed, const Engine *engine, const NodeConfig *config)
 		const char *type = dict_get_str(unused_types, heading);
 		SeedColumn *column = &seed->columns[seed->column_count++];
 
+		column->heading = heading;
 		column->name = stored_name(engine, heading, is_quoted);
 		if (type != NULL)
 			column->type = engine->methods->translate_type(type);
@@ -151,6 +151,74 @@ next_converted_row(void *state)
 	return row;
 }
 
+static void
+load_batch(Job *job, const Batch *batch, const char *definitions)
+{
+	TableSpec *table = job_table_spec(
+		job, psprintf("select * from %s", engine_quote_relation(job->engine, &batch->name)));
+
+	/* An entry of column_types may go on to declare constraints. */
+	if (job->node->config.column_types != NULL)
+		table->definitions = definitions;
+	job->candidate = job->engine->methods->create_table(job->engine, table);
+}
+
+/* What macros/dbt/seeds.sql needs. As in dbt, agate_table has text where column_types has a type.
+ */
+static Value *
+seed_natives(Job *job, const Seed *seed, const Batch *batch)
+{
+	Engine *engine = job->engine;
+	Value *natives = value_dict();
+	Value *types = value_dict();
+	StringInfoData query;
+
+	initStringInfo(&query);
+	for (const SeedColumn *column = seed->columns; column < seed->columns + seed->column_count;
+		 column++)
+	{
+		const char *name = engine_quote_identifier(engine, column->name);
+
+		appendStringInfo(&query, "%s %s as %s", query.len > 0 ? "," : "select",
+						 column->inference != NULL ? name : psprintf("cast(%s as varchar)", name),
+						 engine_quote_identifier(engine, column->heading));
+		dict_set_str(types, column->heading, column->type);
+	}
+	appendStringInfo(&query, " from %s", engine_quote_relation(engine, &batch->name));
+	dict_set(natives, "types", types);
+	dict_set(natives, "batch", relation_stored_value(engine, &batch->name, RELATION_TABLE));
+	dict_set(natives, "agate_table",
+			 job_call_macro(job, "run_query", NULL, call_args(1, value_string(query.data))));
+	return natives;
+}
+
+/* dbt's seed macros write to "this", so that is the prototype while they run. */
+static void
+load_by_macros(Job *job, const Seed *seed, const Batch *batch)
+{
+	TemplateContext *context = job->compiler->context;
+	TableSpec *spec = job_unchecked_spec(job, NULL);
+	const RelationName *prototype = prototype_name(job);
+	Value *relation = job_relation(job, prototype, RELATION_TABLE);
+	Value *natives = seed_natives(job, seed, batch);
+	Value *this = context_get(context, "this");
+	Value *model = node_to_value(job->build->project, job->node);
+	bool is_reset = job->existing == RELATION_TABLE && job_overrides(job, OVERRIDE_RESET_SEED);
+
+	dict_set_str(model, "alias", prototype->identifier);
+	dict_set_str(model, "relation_name", value_str(relation));
+	context_set(context, "this", relation);
+	job_call_macro(
+		job, override_entry(OVERRIDE_LOAD_SEED), natives,
+		call_args(3, model, dict_get(natives, "agate_table"), is_reset ? this : value_none()));
+	context_set(context, "this", this);
+	prototype_build_table(job, spec, prototype, OVERRIDE_LOAD_SEED);
+	if (batch->rows > 0 && job->candidate->rows == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_FUNCTION_DEFINITION),
+				errmsg("the project's macros loaded none of the seed's rows"),
+				errhint("Insert them into {{ this }}."));
+}
+
 void
 materialize_seed(Job *job)
 {
@@ -161,9 +229,7 @@ materialize_seed(Job *job)
 	RowReader reader = {.next = next_converted_row, .state = &seed};
 	const char *definitions;
 	Batch *batch;
-	TableSpec *table;
 
-	job_warn_of_override(job, loading_macros);
 	error_place_push(&seed.place, NULL, NULL, job->node->file, 0);
 	seed.file = csv_open(job->node->raw_code, config->delimiter, &seed.place);
 	read_columns(&seed, engine, config);
@@ -177,12 +243,10 @@ materialize_seed(Job *job)
 	csv_close(seed.file);
 	error_place_pop(&seed.place);
 
-	table = job_table_spec(
-		job, psprintf("select * from %s", engine_quote_relation(engine, &batch->name)));
-	/* An entry of column_types may go on to declare constraints. */
-	if (config->column_types != NULL)
-		table->definitions = definitions;
-	job->candidate = engine->methods->create_table(engine, table);
+	if (job_overrides(job, OVERRIDE_LOAD_SEED))
+		load_by_macros(job, &seed, batch);
+	else
+		load_batch(job, batch, definitions);
 	engine->methods->batch->discard(engine, batch);
 
 	job->result->rows_affected = batch->rows;

@@ -1,7 +1,9 @@
 /* Builds a snapshot: a table that keeps every version of a query's rows. */
 #include "postgres.h"
 
+#include "context/relation.h"
 #include "materialize/incremental.h"
+#include "materialize/overrides.h"
 #include "materialize/schema_change.h"
 #include "materialize/snapshot_sql.h"
 #include "materialize/unique_key.h"
@@ -18,20 +20,21 @@ static const char *const hard_deletes_names[] = {
 	[HARD_DELETES_NEW_RECORD] = "new_record",
 };
 
-/* The macros that write dbt's statements. Ours are written in another way. */
-static const char *const statement_macros[] = {
-	"build_snapshot_table", "snapshot_staging_table", "build_snapshot_staging_table",
-	"snapshot_merge_sql",	"post_snapshot",		  NULL,
-};
+/* The state of the functions that the built-in snapshot macros call. */
+typedef struct SnapshotMacros
+{
+	Job *job;
+	MemoryContext memory;
+	List *batches;	   /* to discard at the end */
+	List *key_matches; /* SQL: whether a staged row has the key of a version */
+} SnapshotMacros;
 
 static const SchemaPolicy growing_columns = {.mode = SCHEMA_APPEND_NEW_COLUMNS};
 
 static const char *
 call_for_sql(Job *job, const char *name, const CallArgs *args)
 {
-	const Macro *macro = macro_find(job->build->project->macros, job->node->package, name);
-
-	return value_str(context_call_macro(job->compiler->context, macro, args));
+	return value_str(job_call_macro(job, name, NULL, args));
 }
 
 static const char *
@@ -99,28 +102,34 @@ describe_table_to_strategy(Job *job)
 }
 
 static Value *
-call_strategy(Job *job)
+check_strategy(const char *macro, Value *strategy)
 {
 	static const char *const required[] = {"unique_key", "updated_at", "row_changed", "scd_id"};
+
+	for (int i = 0; i < lengthof(required); i++)
+	{
+		if (!value_is_true(dict_get(strategy, required[i])))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("macro %s must return a dict that has \"%s\"", macro, required[i]));
+	}
+	return strategy;
+}
+
+static Value *
+call_strategy(Job *job)
+{
 	const Macro *macro = find_strategy_macro(job);
 	Value *node = node_to_value(job->build->project, job->node);
-	Value *strategy;
 
 	dict_set_str(node, "compiled_code", job->sql);
 	dict_set_str(node, "compiled_sql", job->sql);
 	describe_table_to_strategy(job);
-	strategy = context_call_macro(job->compiler->context, macro,
-								  call_args(5, node, value_string(SNAPSHOT_STORED),
-											value_string(SNAPSHOT_SOURCE), dict_get(node, "config"),
-											value_bool(job->existing == RELATION_TABLE)));
-	for (int i = 0; i < lengthof(required); i++)
-	{
-		if (!value_is_true(dict_get(strategy, required[i])))
-			ereport(
-				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("macro %s must return a dict that has \"%s\"", macro->name, required[i]));
-	}
-	return strategy;
+	return check_strategy(
+		macro->name,
+		context_call_macro(job->compiler->context, macro,
+						   call_args(5, node, value_string(SNAPSHOT_STORED),
+									 value_string(SNAPSHOT_SOURCE), dict_get(node, "config"),
+									 value_bool(job->existing == RELATION_TABLE))));
 }
 
 static HardDeletes
@@ -186,15 +195,43 @@ check_source_rows(Engine *engine, const SnapshotPlan *plan, const char *rows)
 			errdetail("The timestamp strategy sees no change in such a row until it gets a time."));
 }
 
+/* Binds the arguments of a function that is given a strategy and a query. Returns the strategy. */
+static Value *
+bind_strategy(const CallArgs *args, const char **query)
+{
+	Value *strategy;
+	Value *sql;
+
+	call_bind(args, "snapshot_sql(strategy, sql)", &strategy, &sql);
+	*query = value_str(sql);
+	return check_strategy("snapshot_NAME_strategy", strategy);
+}
+
+static Value *
+call_first_versions(void *job, const CallArgs *args)
+{
+	const char *query;
+	SnapshotPlan plan = plan_snapshot(job, bind_strategy(args, &query));
+
+	return value_string(snapshot_first_versions(&plan, query));
+}
+
 static int64
-create_snapshot(Job *job, SnapshotPlan *plan, const Value *key)
+create_snapshot(Job *job, Value *strategy)
 {
 	Engine *engine = job->engine;
+	SnapshotPlan plan = plan_snapshot(job, strategy);
+	Value *natives = value_dict();
 
-	job_build_table(job, snapshot_first_versions(plan, job->sql));
-	plan->key =
-		unique_key_parse(engine, key, engine->methods->describe(engine, &job->candidate->name));
-	check_source_rows(engine, plan, engine_quote_relation(engine, &job->candidate->name));
+	dict_set(natives, "first_versions", value_function("first_versions", call_first_versions, job));
+	job_build_table(
+		job, job_overrides(job, OVERRIDE_CREATE_SNAPSHOT)
+				 ? value_str(job_call_macro(job, override_entry(OVERRIDE_CREATE_SNAPSHOT), natives,
+											call_args(2, strategy, value_string(job->sql))))
+				 : snapshot_first_versions(&plan, job->sql));
+	plan.key = unique_key_parse(engine, dict_get(strategy, "unique_key"),
+								engine->methods->describe(engine, &job->candidate->name));
+	check_source_rows(engine, &plan, engine_quote_relation(engine, &job->candidate->name));
 	return job->candidate->rows;
 }
 
@@ -346,7 +383,7 @@ supersede(Job *job, const SnapshotPlan *plan, const char *query, bool should_add
 	batch->columns = list_copy_tail(batch->columns, list_length(plan->key));
 	if (batch->rows > 0 && should_add)
 		append.columns =
-			column_names(schema_change_apply(job->build, &job->target, batch, growing_columns));
+			column_names(schema_change_apply(job, &job->target, batch, growing_columns));
 	if (batch->rows > 0)
 		end_versions(job, plan, batch);
 	if (append.columns != NIL)
@@ -355,48 +392,133 @@ supersede(Job *job, const SnapshotPlan *plan, const char *query, bool should_add
 	return rows;
 }
 
-static int64
-update_snapshot(Job *job, SnapshotPlan *plan, const Value *key)
+/* Plans an update from the staged rows of the query, and gives the table their columns. */
+static SnapshotPlan
+plan_update(Job *job, const Value *strategy, const Batch *source)
 {
-	Engine *engine = job->engine;
-	Batch *source;
+	SnapshotPlan plan = plan_snapshot(job, strategy);
+
+	plan_time(job, &plan);
+	schema_change_apply(job, &job->target, source, growing_columns);
+	plan_source(job, &plan, source, dict_get(strategy, "unique_key"));
+	check_source_rows(job->engine, &plan, plan.source);
+	plan_matching(job->engine, &plan, column_names(source->columns));
+	return plan;
+}
+
+static int64
+update_snapshot(Job *job, const Value *strategy)
+{
+	Batch *source = incremental_stage(job, job->sql, NULL);
+	SnapshotPlan plan = plan_update(job, strategy, source);
 	int64 rows = 0;
 
-	plan_time(job, plan);
-	source = incremental_stage(job, job->sql, NULL);
-	schema_change_apply(job->build, &job->target, source, growing_columns);
-	plan_source(job, plan, source, key);
-	check_source_rows(engine, plan, plan->source);
-	plan_matching(engine, plan, column_names(source->columns));
+	if (plan.hard_deletes != HARD_DELETES_IGNORE)
+		rows += supersede(job, &plan, snapshot_deletions(&plan),
+						  plan.hard_deletes == HARD_DELETES_NEW_RECORD);
+	rows += supersede(job, &plan, snapshot_new_versions(&plan), true);
+	job->engine->methods->batch->discard(job->engine, source);
+	return rows;
+}
 
-	if (plan->hard_deletes != HARD_DELETES_IGNORE)
-		rows += supersede(job, plan, snapshot_deletions(plan),
-						  plan->hard_deletes == HARD_DELETES_NEW_RECORD);
-	rows += supersede(job, plan, snapshot_new_versions(plan), true);
-	engine->methods->batch->discard(engine, source);
+static Batch *
+stage_for_macros(SnapshotMacros *macros, const char *query)
+{
+	Job *job = macros->job;
+	Batch *batch =
+		job->engine->methods->batch->stage(job->engine, &(TableSpec){job->target, query}, NULL);
+
+	macros->batches = lappend(macros->batches, batch);
+	return batch;
+}
+
+/* For snapshot_staging_table: a query for the changes that update_snapshot() would make. */
+static Value *
+call_changes(void *state, const CallArgs *args)
+{
+	SnapshotMacros *macros = state;
+	Engine *engine = macros->job->engine;
+	MemoryContext caller = MemoryContextSwitchTo(macros->memory);
+	const char *query;
+	const Value *strategy = bind_strategy(args, &query);
+	SnapshotPlan plan = plan_update(macros->job, strategy, stage_for_macros(macros, query));
+	const Batch *versions = stage_for_macros(macros, snapshot_new_versions(&plan));
+	const Batch *deletions = plan.hard_deletes != HARD_DELETES_IGNORE
+								 ? stage_for_macros(macros, snapshot_deletions(&plan))
+								 : NULL;
+
+	macros->key_matches = list_delete_first(snapshot_ending_predicates(&plan));
+	MemoryContextSwitchTo(caller);
+	return value_string(snapshot_changes(
+		&plan, engine_quote_relation(engine, &versions->name),
+		deletions != NULL ? engine_quote_relation(engine, &deletions->name) : NULL));
+}
+
+static Value *
+call_key_matches(void *macros, const CallArgs *args)
+{
+	return value_string_list(((const SnapshotMacros *) macros)->key_matches);
+}
+
+/* Gives the table the staged columns that it lacks, and returns the quoted names of all of them. */
+static Value *
+take_staged_columns(Job *job, Batch *staged)
+{
+	Value *names = value_list();
+	ListCell *cell;
+
+	foreach (cell, staged->columns)
+	{
+		const char *name = ((const ColumnInfo *) lfirst(cell))->name;
+
+		if (pg_strcasecmp(name, "dbt_change_type") == 0 ||
+			pg_strncasecmp(name, "dbt_unique_key", strlen("dbt_unique_key")) == 0)
+			staged->columns = foreach_delete_current(staged->columns, cell);
+		else
+			value_append(names, value_string(engine_quote_identifier(job->engine, name)));
+	}
+	schema_change_apply(job, &job->target, staged, growing_columns);
+	return names;
+}
+
+/* The steps of dbt's own materialization. */
+static int64
+update_by_macros(Job *job, Value *strategy)
+{
+	SnapshotMacros macros = {job, CurrentMemoryContext};
+	Value *target = job_relation(job, &job->target, RELATION_TABLE);
+	Value *natives = value_dict();
+	Value *staging;
+	Value *columns;
+	int64 rows;
+	ListCell *cell;
+
+	dict_set(natives, "changes", value_function("changes", call_changes, &macros));
+	dict_set(natives, "key_matches", value_function("key_matches", call_key_matches, &macros));
+	job_run_header(job);
+	staging = job_call_macro(job, override_entry(OVERRIDE_UPDATE_SNAPSHOT), natives,
+							 call_args(3, strategy, value_string(job->sql), target));
+	columns = take_staged_columns(
+		job, stage_for_macros(&macros, psprintf("select * from %s", value_str(staging))));
+	rows =
+		job_run_macro_sql(job, value_str(job_call_macro(job, "snapshot_merge_sql", natives,
+														call_args(3, target, staging, columns))));
+	job_call_macro(job, "post_snapshot", NULL, call_args(1, staging));
+	job_drop_temporary(job, staging);
+	foreach (cell, macros.batches)
+		job->engine->methods->batch->discard(job->engine, lfirst(cell));
 	return rows;
 }
 
 void
 materialize_snapshot(Job *job)
 {
-	const Macro *override = job_find_override(job, statement_macros);
 	bool is_first = incremental_starts_over(job);
-	const Value *strategy;
-	const Value *key;
-	SnapshotPlan plan;
-	int64 rows;
+	Value *strategy = call_strategy(job);
+	int64 rows = is_first										? create_snapshot(job, strategy)
+				 : job_overrides(job, OVERRIDE_UPDATE_SNAPSHOT) ? update_by_macros(job, strategy)
+																: update_snapshot(job, strategy);
 
-	if (override != NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot build snapshots with the project's own macro %s", override->name),
-			errdetail("It is in %s.", override->file),
-			errhint("A strategy, snapshot_get_time and snapshot_hash_arguments can be replaced."));
-	strategy = call_strategy(job);
-	key = dict_get(strategy, "unique_key");
-	plan = plan_snapshot(job, strategy);
-	rows = is_first ? create_snapshot(job, &plan, key) : update_snapshot(job, &plan, key);
 	job->result->rows_affected = rows;
 	job->result->message = psprintf("%s " INT64_FORMAT, is_first ? "SELECT" : "INSERT 0", rows);
 }

@@ -181,6 +181,42 @@ snapshot_ended_versions(const SnapshotPlan *plan, const char *successors)
 					keys_match(plan, "closed", "successor"));
 }
 
+/* Staging rows that insert the successors or, for another type, end the versions before them. */
+static char *
+changes_of_type(const SnapshotPlan *plan, const char *type, const char *successors)
+{
+	const char *const *meta = plan->meta;
+	bool inserts = strcmp(type, "insert") == 0;
+	const char *rows = inserts ? successors
+							   : psprintf("(select successor.*, closed.%s as dbt_closed_id\n"
+										  "from %s as closed join %s as successor on %s)",
+										  meta[META_SCD_ID], current_rows(plan), successors,
+										  keys_match(plan, "closed", "successor"));
+
+	return psprintf(
+		"select '%s' as dbt_change_type, %s, dbt_unique_key_1 as dbt_unique_key, %s,\n"
+		"%s, %s, %s as %s, %s as %s%s\nfrom %s as changed",
+		type, plan->columns, key_columns(plan, "changed"), meta[META_UPDATED_AT],
+		meta[META_VALID_FROM], meta[inserts ? META_VALID_TO : META_VALID_FROM], meta[META_VALID_TO],
+		inserts ? meta[META_SCD_ID] : "dbt_closed_id", meta[META_SCD_ID],
+		plan->hard_deletes == HARD_DELETES_NEW_RECORD ? psprintf(", %s", meta[META_IS_DELETED])
+													  : "",
+		rows);
+}
+
+char *
+snapshot_changes(const SnapshotPlan *plan, const char *versions, const char *deletions)
+{
+	char *sql = psprintf("%s\nunion all\n%s", changes_of_type(plan, "insert", versions),
+						 changes_of_type(plan, "update", versions));
+
+	if (deletions != NULL)
+		sql = psprintf("%s\nunion all\n%s", sql, changes_of_type(plan, "delete", deletions));
+	if (plan->hard_deletes == HARD_DELETES_NEW_RECORD)
+		sql = psprintf("%s\nunion all\n%s", sql, changes_of_type(plan, "insert", deletions));
+	return sql;
+}
+
 /* An id is not enough: null and '' hash alike, and so do ('a|', 'b') and ('a', '|b'). */
 List *
 snapshot_ending_predicates(const SnapshotPlan *plan)

@@ -66,6 +66,13 @@ extern char *snapshot_deletions(const SnapshotPlan *plan);
  */
 extern char *snapshot_ended_versions(const SnapshotPlan *plan, const char *successors);
 
+/*
+ * The rows of dbt's staging table, from relations with the rows of snapshot_new_versions() and of
+ * snapshot_deletions(). The second is NULL if deletions are ignored.
+ */
+extern char *snapshot_changes(const SnapshotPlan *plan, const char *versions,
+							  const char *deletions);
+
 /* The predicates with which a merge of those by their id finds them in the table. */
 extern List *snapshot_ending_predicates(const SnapshotPlan *plan);
 

@@ -2,26 +2,27 @@
 #include "postgres.h"
 
 #include "materialize/dependents.h"
+#include "materialize/makers.h"
+#include "materialize/overrides.h"
 #include "materialize/sharing.h"
-
-/* dbt's own materializations would call these; ours have no SQL text for them to shape. */
-static const char *const table_macros[] = {
-	"get_create_table_as_sql", "create_table_as", "create_indexes", "get_create_index_sql", NULL,
-};
-static const char *const view_macros[] = {"get_create_view_as_sql", "create_view_as", NULL};
-static const char *const materialized_view_macros[] = {
-	"get_create_materialized_view_as_sql",
-	"refresh_materialized_view",
-	NULL,
-};
 
 void
 job_build_table(Job *job, const char *query)
 {
-	const SharedCtes *shared_ctes = sharing_find(job);
-	TableSpec *spec = job_table_spec(job, query);
+	const SharedCtes *shared_ctes;
+	TableSpec *spec;
 
-	job_warn_of_override(job, table_macros);
+	if (job_overrides(job, OVERRIDE_CREATE_TABLE))
+	{
+		const RelationName *prototype = prototype_name(job);
+
+		spec = job_unchecked_spec(job, query);
+		job_create_table_by_macro(job, job_relation(job, prototype, RELATION_TABLE), query, false);
+		prototype_build_table(job, spec, prototype, OVERRIDE_CREATE_TABLE);
+		return;
+	}
+	shared_ctes = sharing_find(job);
+	spec = job_table_spec(job, query);
 	spec->shared_ctes = shared_ctes;
 	job->candidate = job->engine->methods->create_table(job->engine, spec);
 }
@@ -43,9 +44,12 @@ materialize_table(Job *job)
 void
 materialize_view(Job *job)
 {
-	job_warn_of_override(job, view_macros);
-	dependents_restore(
-		job->build, job->engine->methods->create_view(job->engine, job_table_spec(job, job->sql)));
+	TableSpec *spec = job_table_spec(job, job->sql);
+
+	if (job_overrides(job, OVERRIDE_CREATE_VIEW))
+		job_create_view_by_macro(job, spec);
+	else
+		dependents_restore(job->build, job->engine->methods->create_view(job->engine, spec));
 	job->result->message = "CREATE VIEW";
 }
 
@@ -64,27 +68,58 @@ may_change_indexes(const Job *job)
 	return false;
 }
 
+static void
+refresh(Job *job, const TableSpec *spec)
+{
+	Value *view = job_relation(job, &job->target, RELATION_MATERIALIZED_VIEW);
+
+	if (!job_overrides(job, OVERRIDE_INDEXES))
+		job->engine->methods->create_indexes(job->engine, &job->target, spec->indexes, true);
+	if (job_overrides(job, OVERRIDE_REFRESH))
+		job_run_macro_sql(job, value_str(job_call_macro(job, override_entry(OVERRIDE_REFRESH), NULL,
+														call_args(1, view))));
+	else
+		job->engine->methods->refresh_materialized_view(job->engine, spec);
+	job->prototype_script = NULL;
+	job->result->message = "REFRESH MATERIALIZED VIEW";
+}
+
 void
 materialize_materialized_view(Job *job)
 {
 	const EngineMethods *methods = job->engine->methods;
 	TableSpec *spec = job_table_spec(job, job->sql);
 	bool is_kept = job->existing == RELATION_MATERIALIZED_VIEW && !job->full_refresh;
+	bool is_by_macro = job_overrides(job, OVERRIDE_CREATE_MATERIALIZED_VIEW);
+	bool has_query;
+	int64 rows;
 
-	job_warn_of_override(job, materialized_view_macros);
 	if (methods->create_materialized_view == NULL)
 		job_refuse(job, "materialized views");
-	if (is_kept && !methods->has_indexes(job->engine, &job->target, spec->indexes) &&
-		!may_change_indexes(job))
+	if (is_kept && !job_overrides(job, OVERRIDE_INDEXES) &&
+		!methods->has_indexes(job->engine, &job->target, spec->indexes) && !may_change_indexes(job))
+	{
 		job->result->message =
 			psprintf("skip %s", engine_quote_relation(job->engine, &job->target));
-	else if (is_kept && methods->refresh_materialized_view(job->engine, spec))
-		job->result->message = "REFRESH MATERIALIZED VIEW";
-	else
-	{
-		int64 rows;
-
-		dependents_restore(job->build, methods->create_materialized_view(job->engine, spec, &rows));
-		report_rows(job, rows);
+		return;
 	}
+
+	/* The project's macro may have given the view another query than the model's. */
+	has_query = is_kept && methods->has_query(job->engine, spec);
+	if (!has_query && is_by_macro)
+	{
+		prototype_read_view(job, spec, OVERRIDE_CREATE_MATERIALIZED_VIEW);
+		has_query = is_kept && methods->has_query(job->engine, spec);
+	}
+	if (has_query)
+	{
+		refresh(job, spec);
+		return;
+	}
+	makers_remove_work_of_overrides(job);
+	if (is_by_macro)
+		spec->indexes = NULL;
+	job->awaits_index_macro = !is_by_macro && job_overrides(job, OVERRIDE_INDEXES);
+	dependents_restore(job->build, methods->create_materialized_view(job->engine, spec, &rows));
+	report_rows(job, rows);
 }

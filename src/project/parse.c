@@ -3,6 +3,7 @@
 
 #include "utils/memutils.h"
 
+#include "context/overrides.h"
 #include "project/parser.h"
 
 static const Field selector_file_fields[] = {{"selectors", SHAPE_DICT_LIST}, {NULL}};
@@ -57,37 +58,16 @@ for_each_package(Parser *parser, void (*read)(Parser *parser, Package *package))
 		read(parser, lfirst(cell));
 }
 
-/* dbt would go through these; our adapter and unit tests do not. */
 static void
 warn_of_unused_overrides(const Parser *parser)
 {
-	static const char *const names[] = {
-		"check_schema_exists", "create_schema",
-		"drop_relation",	   "drop_schema",
-		"format_row",		   "get_columns_in_relation",
-		"get_expected_sql",	   "get_fixture_sql",
-		"get_unit_test_sql",   "list_relations_without_caching",
-		"list_schemas",		   "rename_relation",
-		"truncate_relation",
-	};
 	const Project *project = parser->project;
-	ListCell *cell;
+	const Macro *macro = override_find(project->macros, project->name, OVERRIDE_UNIT_TEST);
 
-	for (size_t i = 0; i < lengthof(names); i++)
-	{
-		List *spellings = macro_override_names(project->macros, names[i]);
-
-		foreach (cell, spellings)
-		{
-			const Macro *macro = macro_find_in(project->macros, project->name, lfirst(cell));
-
-			if (macro != NULL)
-				ereport(parser->warning_level, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("macro \"%s\" (%s) is used only where a template calls it",
-							   macro->name, macro->file),
-						errdetail("dbt would also call it in place of its own."));
-		}
-	}
+	if (macro != NULL)
+		ereport(parser->warning_level, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("macro \"%s\" (%s) is not used by unit tests", macro->name, macro->file),
+				errdetail("dbt would call it in place of its own."));
 }
 
 static void

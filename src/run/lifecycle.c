@@ -29,7 +29,6 @@ typedef struct Run
 static void
 create_schemas(const Workspace *workspace)
 {
-	Engine *engine = workspace->invocation.engine;
 	Value *first_nodes = value_dict(); /* the index of a node in each schema */
 	ListCell *cell;
 
@@ -54,8 +53,7 @@ create_schemas(const Workspace *workspace)
 		ErrorPlace place;
 
 		node_place_push(&place, node);
-		engine->methods->create_schema(
-			engine, &(RelationName){node->relation.database, node->relation.schema});
+		materialize_schema(&workspace->build, node);
 		error_place_pop(&place);
 	}
 }

@@ -96,6 +96,25 @@ def test_packages_and_own_materializations(pair):
     assert both.agree("run -s journal counted") == {"success": 2}
 
 
+def test_replaced_macros(pair):
+    both = pair("overridden")
+    both.execute("""
+        create table items (id int, label text, amount int, changed_at timestamp);
+        insert into items select id, 'a', 1, '2024-01-01' from generate_series(1, 3) id;
+        create table clock as select timestamp '2024-02-15' as moment""")
+    assert both.agree("build") == {"success": 5}
+    both.adopt()
+
+    both.execute("""
+        update items set label = 'b', amount = 2, changed_at = '2024-02-01' where id = 1;
+        delete from items where id = 3;
+        insert into items values (4, 'ignored', 4, '2024-02-01')""")
+    assert both.agree("build") == {"success": 5}
+
+    both.execute("alter table items add note text default 'new'")
+    assert both.agree("build") == {"success": 5}
+
+
 def test_selection(pair):
     both = pair("packaged")
     for options, count in [

@@ -55,6 +55,28 @@ def test_seeds_ephemerals_views_and_tests(project):
     assert project.relations() == "NOTES SHOWN"
 
 
+def test_the_projects_own_macros_make_its_relations(project):
+    macros = """
+        {% macro create_table_as(temporary, relation, sql) %}
+            {{ dbt.snowflake__create_table_as(temporary, relation, sql ~ ', 7 as mark') }}
+        {% endmacro %}
+        {% macro create_view_as(relation, sql) %}
+            {{ dbt.snowflake__create_view_as(relation, sql ~ ', 7 as mark') }}
+        {% endmacro %}
+        {% macro get_merge_update_columns(a, b, c) %}{{ return(['mark']) }}{% endmacro %}"""
+    for number in 1, 2:
+        query = f"select {number} as id"
+        project.succeed({
+            "macros/own.sql": macros,
+            "models/t.sql": model("table", query),
+            "models/v.sql": query,
+            "models/i.sql": model("incremental", query, unique_key="id"),
+        })  # fmt: skip
+    assert project.rows("t") == project.rows("v") == [(2, 7)]
+    assert project.rows("i") == [(1, 7), (2, 7)]
+    assert project.relations() == "I T V"
+
+
 def test_a_failed_build_leaves_the_table(project):
     project.succeed({"models/t.sql": model("table", "select 1 as a, 2 as b")})
     assert (

@@ -146,6 +146,14 @@ warehouse_create_table(Engine *engine, const TableSpec *table)
 	TableCreation creation = {table, table->name, replacement == REPLACE_IN_ONE_STATEMENT};
 	Candidate *candidate = palloc0(sizeof(Candidate));
 
+	if (table->prototype != NULL)
+	{
+		const char *name = engine_quote_relation(engine, table->prototype);
+
+		warehouse_plan_undo(engine, table->prototype, psprintf("DROP TABLE IF EXISTS %s", name));
+		*candidate = (Candidate){table->name, *table->prototype, warehouse_count(engine, name)};
+		return candidate;
+	}
 	if (replacement == REPLACE_BY_RENAMING)
 		creation.name = warehouse_scratch_name(engine, &table->name, "__dbt_tmp");
 	else if (replacement == REPLACE_AFTER_DROPPING)

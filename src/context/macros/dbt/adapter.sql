@@ -1,4 +1,7 @@
-{# The adapter's methods that are made of its other ones: _adapter_x is adapter.x. #}
+{#
+    The adapter's methods that are written as macros: _adapter_x is adapter.x. For a method that C
+    has too, the macro runs only if the project replaces the one of dbt's that it calls.
+#}
 
 {% macro _adapter_add_query(sql, auto_begin=true, bindings=none, abridge_sql_log=false) %}
     {% if bindings %}
@@ -20,6 +23,11 @@
 {% endmacro %}
 
 {% macro _adapter_check_schema_exists(database, schema) %}
+    {% set views = api.Relation.create(database, schema).information_schema() %}
+    {% do return(check_schema_exists(views, schema)[0][0] > 0) %}
+{% endmacro %}
+
+{% macro _schema_is_listed(database, schema) %}
     {% set names = adapter.list_schemas(database) %}
     {% set is_quoted = adapter.quote_as_configured(schema, 'schema') != schema %}
     {% do return(schema in names if is_quoted else schema | lower in names | map('lower')) %}
@@ -30,8 +38,24 @@
         'DateTime': 'timestamp without time zone', 'TimeDelta': 'time'}[agate_table.column_types[col_idx] | string] }}
 {%- endmacro %}
 
+{% macro _adapter_create_schema(relation) %}
+    {% do create_schema(relation.without_identifier()) %}
+    {% do return(none) %}
+{% endmacro %}
+
+{% macro _create_absent_schema(relation) %}
+    {% if not dbt._schema_is_listed(relation.database, relation.schema) %}
+        {% do adapter.create_schema(relation) %}
+    {% endif %}
+{% endmacro %}
+
+{% macro _adapter_drop_relation(relation) %}
+    {% do drop_relation(relation) %}
+    {% do return(none) %}
+{% endmacro %}
+
 {% macro _adapter_drop_schema(relation) %}
-    {% do dbt.drop_schema(relation) %}
+    {% do drop_schema(relation.without_identifier()) %}
     {% do return(none) %}
 {% endmacro %}
 
@@ -43,6 +67,10 @@
         {% endfor %}
     {% endfor %}
     {% do return(none) %}
+{% endmacro %}
+
+{% macro _adapter_get_columns_in_relation(relation) %}
+    {% do return(get_columns_in_relation(relation)) %}
 {% endmacro %}
 
 {% macro _adapter_get_columns_in_table(schema, identifier) %}
@@ -60,6 +88,35 @@
 {% macro _adapter_get_missing_columns(from_relation, to_relation) %}
     {% do return(diff_columns(adapter.get_columns_in_relation(from_relation),
                               adapter.get_columns_in_relation(to_relation))) %}
+{% endmacro %}
+
+{% macro _adapter_get_relation(database, schema, identifier) %}
+    {% set is_quoted = adapter.quote_as_configured(identifier, 'identifier') != identifier %}
+    {% for relation in adapter.list_relations(database, schema) if schema and identifier %}
+        {% if relation.identifier == identifier or (not is_quoted and relation.identifier | lower == identifier | lower) %}
+            {% do return(relation) %}
+        {% endif %}
+    {% endfor %}
+    {% do return(none) %}
+{% endmacro %}
+
+{% macro _adapter_list_relations(database, schema) %}
+    {% set relations = [] %}
+    {% set quoted = {'database': true, 'schema': true, 'identifier': true} %}
+    {% for row in list_relations_without_caching(api.Relation.create(database, schema)) %}
+        {% set type = row[3] if row[3] in ['table', 'view', 'materialized_view'] else 'external' %}
+        {% do relations.append(api.Relation.create(row[0], row[2], row[1], type, quote_policy=quoted)) %}
+    {% endfor %}
+    {% do return(relations) %}
+{% endmacro %}
+
+{% macro _adapter_list_schemas(database) %}
+    {% do return(list_schemas(database) | map('first') | list) %}
+{% endmacro %}
+
+{% macro _adapter_rename_relation(from_relation, to_relation) %}
+    {% do rename_relation(from_relation, to_relation) %}
+    {% do return(none) %}
 {% endmacro %}
 
 {% macro _adapter_list_relations_without_caching(schema_relation) %}
@@ -117,7 +174,7 @@
 {% endmacro %}
 
 {% macro _adapter_truncate_relation(relation) %}
-    {% do dbt.truncate_relation(relation) %}
+    {% do truncate_relation(relation) %}
     {% do return(none) %}
 {% endmacro %}
 

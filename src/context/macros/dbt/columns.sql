@@ -1,7 +1,7 @@
 {# The columns of relations and queries: reading, comparing and changing them. #}
 
-{% macro postgres__get_columns_in_relation(relation) %}
-    {% do return(adapter.get_columns_in_relation(relation)) %}
+{% macro default__get_columns_in_relation(relation) %}
+    {% do return(adapter._get_columns_in_relation(relation)) %}
 {% endmacro %}
 
 {% macro sql_convert_columns_in_relation(table) %}
@@ -19,14 +19,6 @@
 {% macro get_quoted_csv(column_names) -%}
     {% for name in column_names %}{{ adapter.quote(name) }}{{ ', ' if not loop.last }}{% endfor %}
 {%- endmacro %}
-
-{% macro get_seed_column_quoted_csv(model, column_names) -%}
-    {{ column_names | join(', ') if model.config.get('quote_columns') is false else get_quoted_csv(column_names) }}
-{%- endmacro %}
-
-{% macro default__get_binding_char() %}%s{% endmacro %}
-
-{% macro default__get_batch_size() %}{% do return(10000) %}{% endmacro %}
 
 {% macro default__get_empty_subquery_sql(select_sql, select_sql_header=none) -%}
 {{ select_sql_header or '' }}
@@ -106,12 +98,22 @@ select {{ dbt.get_column_names() }} from (
 
 {# In place, so that the column keeps its position and its indexes. #}
 {% macro default__alter_column_type(relation, column_name, new_column_type) -%}
+    {%- if _native and _native.change_columns -%}
+        {%- do return(_native.change_columns(relation, {}, [], {column_name: new_column_type})) -%}
+    {%- endif -%}
     {%- call statement('alter_column_type') -%}
         alter table {{ relation.render() }} alter column {{ adapter.quote(column_name) }} type {{ new_column_type }}
     {%- endcall -%}
 {%- endmacro %}
 
 {% macro default__alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) -%}
+    {%- if _native and _native.change_columns -%}
+        {%- set added = {} -%}
+        {%- for column in add_columns or [] -%}
+            {%- do added.update({column.name: column.data_type}) -%}
+        {%- endfor -%}
+        {%- do return(_native.change_columns(relation, added, get_list_of_column_names(remove_columns or []), {})) -%}
+    {%- endif -%}
     {%- set changes = [] -%}
     {%- for column in add_columns or [] -%}
         {%- do changes.append('add column ' ~ column.quoted ~ ' ' ~ column.data_type) -%}
@@ -168,7 +170,11 @@ select {{ dbt.get_column_names() }} from (
     {% elif on_schema_change == 'sync_all_columns' %}
         {% do alter_relation_add_remove_columns(target_relation, changes.source_not_in_target, changes.target_not_in_source) %}
         {% for change in changes.new_target_types %}
-            {% do alter_column_type(target_relation, change.column_name, change.new_type) %}
+            {# In a built-in materialization a column only widens. #}
+            {% set type = _native.widened_type(change.column_name) if _native and _native.widened_type else change.new_type %}
+            {% if type %}
+                {% do alter_column_type(target_relation, change.column_name, type) %}
+            {% endif %}
         {% endfor %}
     {% endif %}
 {% endmacro %}
@@ -191,4 +197,26 @@ select {{ dbt.get_column_names() }} from (
     {% endif %}
     {% do sync_column_schemas(on_schema_change, target_relation, changes) %}
     {% do return(changes.source_columns) %}
+{% endmacro %}
+
+{# What dbt's incremental materialization does about columns. Returns the names of those to write. #}
+{% macro _process_schema_changes(batch, target) %}
+    {% if not (config.get('contract') or {}).enforced %}
+        {% do adapter.expand_target_column_types(batch, target) %}
+    {% endif %}
+    {% set policy = incremental_validate_on_schema_change(config.get('on_schema_change'), default='ignore') %}
+    {% set columns = process_schema_changes(policy, batch, target) or adapter.get_columns_in_relation(target) %}
+    {% do return(get_list_of_column_names(columns)) %}
+{% endmacro %}
+
+{# Makes the changes that C has decided on, through the macros that dbt would call. #}
+{% macro _alter_columns(relation, added, dropped, retyped) %}
+    {% if added and model.resource_type == 'snapshot' %}
+        {% do create_columns(relation, added) %}
+    {% elif added or dropped %}
+        {% do alter_relation_add_remove_columns(relation, added, dropped) %}
+    {% endif %}
+    {% for name, type in retyped.items() %}
+        {% do alter_column_type(relation, name, type) %}
+    {% endfor %}
 {% endmacro %}

@@ -1,8 +1,8 @@
 {# A relation's indexes, grants and comments, for a project's own materializations. #}
 
-{# The name follows from the definition, so that asking twice makes one index. #}
 {% macro _add_method(object, name) %}{% do object.update({name: caller}) %}{% endmacro %}
 
+{# An index's name follows from its definition, so that asking twice in a run makes one index. #}
 {% macro _adapter_parse_index(raw_index) %}
     {% if raw_index is not mapping or raw_index.columns is string or not raw_index.columns %}
         {% do exceptions.raise_compiler_error('an index needs a list of columns: ' ~ raw_index) %}
@@ -15,6 +15,8 @@
     {% do return(index) %}
 {% endmacro %}
 
+{% macro default__get_create_index_sql(relation, index_dict) %}{% do return(none) %}{% endmacro %}
+
 {% macro postgres__get_create_index_sql(relation, index_dict) -%}
     {%- set index = adapter.parse_index(index_dict) -%}
     create {{ 'unique ' if index.unique }}index if not exists "{{ index.render(relation) }}" on {{ relation.render() }}
@@ -23,7 +25,10 @@
 
 {% macro default__create_indexes(relation) -%}
     {%- for index in config.get('indexes') or [] -%}
-        {%- do run_query(get_create_index_sql(relation, index)) -%}
+        {%- set sql = get_create_index_sql(relation, index) -%}
+        {%- if sql -%}
+            {%- do run_query(sql) -%}
+        {%- endif -%}
     {%- endfor -%}
 {%- endmacro %}
 

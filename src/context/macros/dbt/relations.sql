@@ -129,7 +129,7 @@ create materialized view if not exists {{ relation }} as
 {%- endmacro %}
 
 {% macro default__drop_relation(relation) -%}
-    {%- do adapter.drop_relation(relation) -%}
+    {%- do adapter._drop_relation(relation) -%}
 {%- endmacro %}
 
 {% macro drop_relation_if_exists(relation) -%}
@@ -143,7 +143,7 @@ create materialized view if not exists {{ relation }} as
 {%- endmacro %}
 
 {% macro default__rename_relation(from_relation, to_relation) -%}
-    {%- do adapter.rename_relation(from_relation, to_relation) -%}
+    {%- do adapter._rename_relation(from_relation, to_relation) -%}
 {%- endmacro %}
 
 {% macro default__get_rename_sql(relation, new_name) -%}
@@ -179,7 +179,7 @@ create materialized view if not exists {{ relation }} as
 {%- endmacro %}
 
 {% macro default__create_schema(relation) -%}
-    {%- do adapter.create_schema(relation) -%}
+    {%- do adapter._create_schema(relation) -%}
 {%- endmacro %}
 
 {# Relations of one kind go together, since they may depend on each other. #}

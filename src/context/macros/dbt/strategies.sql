@@ -1,5 +1,16 @@
 {# The SQL of incremental strategies, for projects that build their own from it. #}
 
+{# Gives the SQL of the call block. The built-in materialization does that write in C instead. #}
+{% macro _noted_write(target, source, unique_key, dest_columns, predicates, update_columns=none) -%}
+    {%- set sql = caller() | trim -%}
+    {%- if _native and _native.note_write and unique_key -%}
+        {%- do _native.note_write(sql=sql, target=target | string, source=source | string, unique_key=unique_key,
+                                  columns=get_list_of_column_names(dest_columns), predicates=predicates,
+                                  update_columns=update_columns) -%}
+    {%- endif -%}
+    {{ sql }}
+{% endmacro %}
+
 {% macro get_insert_into_sql(target_relation, temp_relation, dest_columns) -%}
 {%- set names = get_quoted_csv(get_list_of_column_names(dest_columns)) -%}
 insert into {{ target_relation }} ({{ names }})
@@ -29,26 +40,30 @@ select {{ names }} from {{ temp_relation }}
 
 {% macro default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
 {%- set names = get_quoted_csv(get_list_of_column_names(dest_columns)) -%}
+{%- set updated = get_merge_update_columns(config.get('merge_update_columns'), config.get('merge_exclude_columns'), dest_columns) -%}
 {{ config.get('sql_header') or '' }}
+{% call dbt._noted_write(target, source, unique_key, dest_columns, incremental_predicates, updated | list) -%}
 merge into {{ target }} as DBT_INTERNAL_DEST
 using {{ source }} as DBT_INTERNAL_SOURCE
 on {% for predicate in incremental_predicates or [] %}({{ predicate }}) and {% endfor %}
 {%- for key in dbt._key_columns(unique_key) -%}
-    DBT_INTERNAL_SOURCE.{{ key }} = DBT_INTERNAL_DEST.{{ key }}{{ ' and ' if not loop.last }}
+    {{ equals('DBT_INTERNAL_SOURCE.' ~ key, 'DBT_INTERNAL_DEST.' ~ key) }}{{ ' and ' if not loop.last }}
 {%- else -%}
     false
 {%- endfor %}
 {%- if unique_key %}
 when matched then update set
-{%- for name in get_merge_update_columns(config.get('merge_update_columns'), config.get('merge_exclude_columns'), dest_columns) %}
+{%- for name in updated %}
     {{ name }} = DBT_INTERNAL_SOURCE.{{ name }}{{ ',' if not loop.last }}
 {%- endfor %}
 {%- endif %}
 when not matched then insert ({{ names }}) values ({{ names }})
+{% endcall -%}
 {% endmacro %}
 
 {% macro default__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
 {%- set key = dbt._key_columns(unique_key) | join(', ') -%}
+{%- call dbt._noted_write(target, source, unique_key, dest_columns, incremental_predicates) -%}
 {%- if key -%}
 delete from {{ target }} as DBT_INTERNAL_DEST
 where ({{ key }}) in (select {{ key }} from {{ source }} as DBT_INTERNAL_SOURCE)
@@ -56,7 +71,8 @@ where ({{ key }}) in (select {{ key }} from {{ source }} as DBT_INTERNAL_SOURCE)
   and ({{ predicate }})
 {%- endfor %};
 {% endif -%}
-{{ get_insert_into_sql(target, source, dest_columns) }}
+{{ dbt.get_insert_into_sql(target, source, dest_columns) }}
+{%- endcall -%}
 {%- endmacro %}
 
 {% macro default__get_incremental_append_sql(arg_dict) -%}

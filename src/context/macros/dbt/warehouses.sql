@@ -21,10 +21,6 @@
     {% do return(run_query(query)) %}
 {% endmacro %}
 
-{% macro default__get_columns_in_relation(relation) %}
-    {% do return(adapter.get_columns_in_relation(relation)) %}
-{% endmacro %}
-
 {% macro default__make_relation_with_suffix(base_relation, suffix, dstring) %}
     {% do return(dbt.postgres__make_relation_with_suffix(base_relation, suffix, dstring)) %}
 {% endmacro %}

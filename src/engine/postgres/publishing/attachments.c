@@ -62,8 +62,11 @@ static const char *const attachments_query =
 	"  SELECT 'R', '" ROW_SECURITY "', " ALTER("DISABLE ROW LEVEL SECURITY") ") WHERE relrowsecurity"
 	"  UNION ALL SELECT 'R', 'forced row security', " ALTER("NO FORCE ROW LEVEL SECURITY") ")"
 	"  WHERE relforcerowsecurity"
-	"  UNION ALL SELECT 'A', 'owner ' || relowner::regrole, " ALTER("OWNER TO CURRENT_USER") ")"
+	"  UNION ALL SELECT 'A', '" ATTACHMENT_OWNER "' || relowner::regrole, " ALTER("OWNER TO CURRENT_USER") ")"
 	" ) AS flag WHERE oid = $1"
+
+	" UNION ALL SELECT 4, 'O', 'option ' || o, " ALTER("RESET (%I)") ", split_part(o, '=', 1)),"
+	"  NULL, NULL, NULL FROM pg_class, unnest(reloptions) AS o WHERE oid = $1"
 
 	" UNION ALL SELECT 5, 'S', format('" ATTACHMENT_TRIGGER "%I', tgname),"
 	"  format('DROP TRIGGER %I ON %s', tgname, $1::regclass), oid, NULL, NULL"

@@ -108,7 +108,8 @@ static const DependentClass dependent_classes[] = {
 	 CONSTRAINT_QUERY " AND contype = 'f'"},
 	{ConstraintRelationId, DEPENDENT_PART, "CONSTRAINT", CONSTRAINT_QUERY},
 	{RelationRelationId, DEPENDENT_PART, "INDEX",
-	 "SELECT indrelid, format('DROP INDEX %s', oid::regclass), pg_get_indexdef(oid), " INDEX_ROLES
+	 "SELECT indrelid, format('DROP INDEX %s', oid::regclass), "
+	 " regexp_replace(pg_get_indexdef(oid), ' ON ONLY ', ' ON '), " INDEX_ROLES
 	 " FROM pg_index JOIN pg_class ON oid = indexrelid WHERE indexrelid = $1"},
 	{AttrDefaultRelationId, DEPENDENT_PART, NULL,
 	 "SELECT adrelid, format('ALTER TABLE %s ALTER %I DROP DEFAULT', adrelid::regclass, attname),"
@@ -311,6 +312,26 @@ dependents_set_aside(Oid relid, const Bitmapset *columns, int kinds)
 	return search.found;
 }
 
+List *
+dependents_statements(Oid relid)
+{
+	Search search = {new_object_addresses(), NIL};
+	List *statements = NIL;
+	List *foreign_keys = NIL;
+	ListCell *cell;
+
+	search_relation(&search, relid, NULL, DEPENDENT_READER | DEPENDENT_REFERENCE | DEPENDENT_PART);
+	foreach (cell, search.found)
+	{
+		const DependentDefinition *saved = ((Dependent *) lfirst(cell))->definition;
+		List **list = saved->kind == DEPENDENT_REFERENCE ? &foreign_keys : &statements;
+
+		Assert(saved->create != NULL);
+		*list = list_concat(lappend(*list, pstrdup(saved->create)), saved->finish);
+	}
+	return list_concat(statements, foreign_keys);
+}
+
 Bitmapset *
 dependents_columns(Oid relid)
 {
@@ -422,7 +443,7 @@ postgres_replace(Engine *engine, Oid relid, bool is_same_kind, TransactionBody c
 	ListCell *cell;
 
 	backend_lock(relid, AccessExclusiveLock);
-	if (has_row_security(relid))
+	if (!is_same_kind && has_row_security(relid))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot replace table %s, which has row security, with a view",
 					   backend_relation_sql(relid)),

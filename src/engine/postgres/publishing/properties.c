@@ -34,6 +34,9 @@ enum
 static const char *const relation_query =
 	"SELECT 0, NULL, format('ALTER TABLE %s OWNER TO %s', oid::regclass, relowner::regrole), NULL"
 	" FROM pg_class WHERE oid = $1"
+	" UNION ALL SELECT 0, NULL, format('ALTER TABLE %s %s ROW LEVEL SECURITY', oid::regclass, verb),"
+	"  NULL FROM pg_class, LATERAL (VALUES ('ENABLE', relrowsecurity),"
+	"  ('FORCE', relforcerowsecurity)) AS flag (verb, is_set) WHERE oid = $1 AND is_set"
 	" UNION ALL SELECT 0, NULL,"
 	"  format('GRANT %s ON %s TO %s%s', privilege_type, oid::regclass, " GRANTEE ", " GRANT_OPTION
 	"),"
@@ -112,6 +115,21 @@ properties_take_from_columns(Oid relid, const Bitmapset *columns)
 		}
 	}
 	return properties;
+}
+
+List *
+properties_column_statements(Oid relid)
+{
+	List *statements = NIL;
+	ListCell *cell;
+
+	foreach (cell, list_concat(backend_read_catalog(column_query, relid),
+							   backend_read_catalog(not_null_query, relid)))
+		statements = lappend(statements, ((char **) lfirst(cell))[PROPERTY_SET]);
+	foreach (cell, backend_read_catalog(statistics_query, relid))
+		statements = lappend(statements, psprintf("ALTER TABLE %s %s", backend_relation_sql(relid),
+												  ((char **) lfirst(cell))[PROPERTY_SET]));
+	return statements;
 }
 
 /* Default privileges may have granted what someone had revoked from its predecessor. */

@@ -24,6 +24,12 @@ extern List *postgres_publish(Engine *engine, Candidate *candidate);
 extern Oid postgres_load_aside(const RelationName *name, Oid model, const Statement *statement,
 							   Query *query, int64 *rows);
 
+/* Relations that a project's macro has made: prototype.c */
+extern const char *postgres_read_prototype(Engine *engine, TableSpec *spec);
+
+/* Drops the relation with that OID, if valid, and renames the prototype. Returns Dependents. */
+extern List *prototype_replace(Engine *engine, Oid existing, Oid prototype, const char *identifier);
+
 /* Making and filling a heap: load.c. model, if valid, lends its storage settings. */
 extern Oid load_create_table(const RelationName *name, TupleDesc layout, bool is_unlogged,
 							 Oid model);
@@ -78,6 +84,9 @@ extern bool refill_can_delete(Oid relid);
 /* A pair, under an exclusive lock. */
 extern void refill_empty(Oid relid);
 extern void refill_emptied(Oid target, Oid candidate);
+
+/* load_freeze() for a table and its partitions. */
+extern void refill_freeze(Oid relid);
 
 /* Fails unless reading the refilled table gives the candidate's rows and no others. */
 extern void refill_check(Engine *engine, Oid target, Oid candidate);
@@ -173,6 +182,9 @@ extern List *dependents_set_aside(Oid relid, const Bitmapset *columns, int kinds
 extern void postgres_restore(Engine *engine, const Dependent *dependent, const char *query);
 extern void postgres_restore_placeholder(Engine *engine, const Dependent *view);
 
+/* The statements that made a relation's constraints, indexes, policies and the like. */
+extern List *dependents_statements(Oid relid);
+
 /* The numbers of the columns that anything depends on; 0 stands for the whole relation. */
 extern Bitmapset *dependents_columns(Oid relid);
 
@@ -186,6 +198,7 @@ typedef struct Properties Properties;
 
 extern Properties *properties_of_relation(Oid relid);
 extern Properties *properties_take_from_columns(Oid relid, const Bitmapset *columns);
+extern List *properties_column_statements(Oid relid);
 extern void properties_restore(const Properties *properties, Oid relid);
 
 /* Gives a table the statistics settings that its namesake columns have in another. */
@@ -228,6 +241,7 @@ extern Statement *view_placeholder_query(const RelationName *view, TupleDesc col
 extern void view_define(const ViewShape *shape, const Statement *query, bool replace);
 extern List *postgres_create_view(Engine *engine, const TableSpec *spec);
 extern List *postgres_create_materialized_view(Engine *engine, const TableSpec *spec, int64 *rows);
-extern bool postgres_refresh_materialized_view(Engine *engine, const TableSpec *spec);
+extern bool postgres_has_query(Engine *engine, const TableSpec *spec);
+extern void postgres_refresh_materialized_view(Engine *engine, const TableSpec *spec);
 
 #endif

@@ -100,8 +100,8 @@ refill_empty(Oid relid)
 									   own_rows_sql(relid)));
 }
 
-static void
-freeze_rows(Oid relid)
+void
+refill_freeze(Oid relid)
 {
 	ListCell *cell;
 
@@ -121,7 +121,7 @@ refill_emptied(Oid target, Oid candidate)
 	triggers_run_muted(target, insert_sql(target, candidate));
 
 	/* The old rows may be gone for older snapshots too, which must then see the new. */
-	freeze_rows(target);
+	refill_freeze(target);
 }
 
 /* Rows are compared as text, since a column's type may have no equality. */

@@ -22,6 +22,7 @@ typedef struct Rebuild
 	const Value *indexes;
 	bool is_unlogged;
 	bool is_swappable; /* the candidate has been made fit to be the target's storage */
+	bool is_prototype; /* the candidate is a macro's own table, and is renamed into place */
 	TableChanges changes;
 	const List *obsolete; /* as asked for; changes has those that can go */
 
@@ -76,6 +77,24 @@ create_candidate(Rebuild *rebuild, const RelationName *name, TupleDesc columns)
 	return candidate;
 }
 
+static void
+take_prototype(Candidate *candidate, const RelationName *prototype)
+{
+	Rebuild *rebuild = candidate->state;
+	const char *count;
+
+	candidate->name = *prototype;
+	rebuild->candidate = backend_relation_oid(prototype);
+	rebuild->is_prototype = rebuild->defers_references = true;
+	if (rebuild->existing == rebuild->candidate)
+		rebuild->existing = InvalidOid;
+	refill_freeze(rebuild->candidate);
+	backend_run("ANALYZE %s", backend_relation_sql(rebuild->candidate));
+	count =
+		psprintf("SELECT pg_catalog.count(*) FROM %s", backend_relation_sql(rebuild->candidate));
+	candidate->rows = result_cell(backend_run_unrestricted(count)->rows, 0, 0)->integer;
+}
+
 Candidate *
 postgres_create_table(Engine *engine, const TableSpec *spec)
 {
@@ -101,6 +120,11 @@ postgres_create_table(Engine *engine, const TableSpec *spec)
 		.name = is_aside ? name_beside(&spec->name, "_candidate") : spec->name,
 		.state = rebuild,
 	};
+	if (spec->prototype != NULL)
+	{
+		take_prototype(candidate, spec->prototype);
+		return candidate;
+	}
 
 	statement = postgres_parse_query(engine, spec->query);
 	if (spec->definitions != NULL)
@@ -163,6 +187,8 @@ prepare_candidate(Rebuild *rebuild)
 	rebuild->changes = (TableChanges){0};
 	if (rebuild->obsolete != NIL)
 		backend_with_brief_waits(rebuild->existing, find_removable, rebuild);
+	if (rebuild->is_prototype)
+		return;
 	removed = constraints_plan(&rebuild->changes, &rebuild->name, target, rebuild->contract,
 							   rebuild->is_swappable ? rebuild->candidate : InvalidOid);
 	removed = list_concat(
@@ -310,7 +336,10 @@ attempt_to_publish(void *arg)
 	if (list_length(remove_obsolete(rebuild, obsolete)) != list_length(obsolete))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 				errmsg("the table's dependents changed while it was being rebuilt"));
-	if (is_table(rebuild->existing))
+	if (rebuild->is_prototype)
+		rebuild->readers = prototype_replace(rebuild->engine, rebuild->existing, rebuild->candidate,
+											 rebuild->name.identifier);
+	else if (is_table(rebuild->existing))
 		publish_into(rebuild, rebuild->existing);
 	else
 		rebuild->readers =
@@ -355,6 +384,10 @@ postgres_publish(Engine *engine, Candidate *candidate)
 		publish_around_keys(rebuild);
 	else if (OidIsValid(rebuild->existing))
 		prepare_and_publish(rebuild);
+	else if (strcmp(candidate->name.identifier, rebuild->name.identifier) != 0)
+		prototype_replace(engine, InvalidOid, rebuild->candidate, rebuild->name.identifier);
+	if (rebuild->is_prototype)
+		postgres_create_indexes(engine, &rebuild->name, rebuild->indexes, true);
 	if (rebuild->contract != NULL)
 		contract_mark(rebuild->contract, backend_relation_oid(&rebuild->name));
 	return list_concat(rebuild->references, rebuild->readers);

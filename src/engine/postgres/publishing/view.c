@@ -181,22 +181,24 @@ postgres_create_materialized_view(Engine *engine, const TableSpec *spec, int64 *
 }
 
 bool
-postgres_refresh_materialized_view(Engine *engine, const TableSpec *spec)
+postgres_has_query(Engine *engine, const TableSpec *spec)
 {
 	NewView view = start_view(engine, spec, true);
 	Query *query = statement_analyze(view.query);
 
-	if (!extends_columns(view.existing, query) || !is_unchanged(view.existing, query))
-		return false;
+	return extends_columns(view.existing, query) && is_unchanged(view.existing, query);
+}
 
-	postgres_create_indexes(engine, &spec->name, spec->indexes, true);
+void
+postgres_refresh_materialized_view(Engine *engine, const TableSpec *spec)
+{
+	NewView view = start_view(engine, spec, true);
 
 	/* REFRESH would run the query as the owner. */
 	if (backend_relation_owner(view.existing) == GetUserId())
-		load_aside(&view, query);
+		load_aside(&view, statement_analyze(view.query));
 	if (OidIsValid(view.candidate))
 		indexes_build_twins(&view.changes, backend_relation_indexes(view.existing), view.candidate,
 							false);
 	backend_with_brief_waits(view.existing, fill, &view);
-	return true;
 }

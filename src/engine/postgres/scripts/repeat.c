@@ -128,10 +128,16 @@ prepare_constraint(Oid relid, Constraint *constraint)
 	foreach (cell, backend_read_catalog(keys_query, relid))
 	{
 		char **row = lfirst(cell);
+		bool is_alike = equal(parse_constraint(row[2]), unnamed);
 
-		if (equal(parse_constraint(row[2]), unnamed) &&
-			(constraint->conname == NULL || strcmp(constraint->conname, row[0]) == 0))
+		if (is_alike && (constraint->conname == NULL || strcmp(constraint->conname, row[0]) == 0))
 			return false;
+		if (is_alike && constraint->contype == CONSTR_PRIMARY)
+		{
+			backend_run("ALTER TABLE %s RENAME CONSTRAINT %s TO %s", backend_relation_sql(relid),
+						quote_identifier(row[0]), quote_identifier(constraint->conname));
+			return false;
+		}
 		if (constraint->contype == CONSTR_PRIMARY && row[1][0] == CONSTRAINT_PRIMARY)
 			drop_namesake(relid, "constraint", row[0]);
 	}

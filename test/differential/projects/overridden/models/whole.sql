@@ -1,0 +1,3 @@
+{{ config(materialized='table', indexes=[{'columns': ['label']}]) }}
+
+select * from public.items

@@ -1,0 +1,5 @@
+{% snapshot versions %}
+
+select * from public.items
+
+{% endsnapshot %}
