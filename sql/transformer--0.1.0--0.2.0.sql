@@ -115,6 +115,20 @@ CREATE POLICY own ON transformer_catalog.source_intake FOR SELECT
     USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
 GRANT SELECT ON transformer_catalog.source_check, transformer_catalog.source_intake TO PUBLIC;
 
+-- What other targets compare with and defer to (src/graph/summary.h).
+CREATE TABLE transformer_catalog.summary (
+    project_id integer,
+    target text,
+    origin text NOT NULL, -- a digest of what it was made from
+    content text NOT NULL, -- JSON
+    PRIMARY KEY (project_id, target)
+);
+
+ALTER TABLE transformer_catalog.summary ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON transformer_catalog.summary FOR SELECT
+    USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
+GRANT SELECT ON transformer_catalog.summary TO PUBLIC;
+
 -- Who may see a history, and how much of it. The tables stay closed to a project's readers.
 
 CREATE FUNCTION transformer_catalog.may_read(role name, owner regrole)
@@ -399,6 +413,16 @@ RETURNS integer AS 'MODULE_PATHNAME' LANGUAGE C;
 CREATE FUNCTION @extschema@.transformer_rollback(project text, version integer DEFAULT NULL)
 RETURNS integer AS 'MODULE_PATHNAME' LANGUAGE C;
 
+-- It gets the rest of a run's arguments below.
+CREATE FUNCTION @extschema@.transformer_clone(
+    project text, selection text DEFAULT NULL, exclude text DEFAULT NULL,
+    selector text DEFAULT NULL, target text DEFAULT NULL, full_refresh boolean DEFAULT false,
+    full_tests boolean DEFAULT false, vars jsonb DEFAULT NULL, env jsonb DEFAULT NULL,
+    threads integer DEFAULT NULL, fail_fast boolean DEFAULT false,
+    raise_on_failure boolean DEFAULT true, indirect_selection text DEFAULT NULL,
+    require_fresh boolean DEFAULT false)
+RETURNS @extschema@.transformer_summary AS 'MODULE_PATHNAME' LANGUAGE C;
+
 -- Appends optional arguments or result columns, all of built-in types, to a function. Dropping it
 -- would take users' grants and views along, so its row in pg_proc gets the signature of a stand-in.
 CREATE PROCEDURE transformer_catalog.extend(name text, arguments text DEFAULT '', columns text DEFAULT '')
@@ -426,17 +450,25 @@ BEGIN
     DROP FUNCTION transformer_catalog.stand_in;
 END $$;
 
--- The options that every function that runs nodes has gained.
+-- The options that every function that runs nodes has gained. Those that compile share some.
 DO $$
 DECLARE
+    state text := 'state text DEFAULT NULL, state_target text DEFAULT NULL';
+    refs text := state || ', defer boolean DEFAULT false, favor_state boolean DEFAULT false,'
+        ' defer_state text DEFAULT NULL, empty boolean DEFAULT false, sample text DEFAULT NULL';
     command text;
 BEGIN
     FOREACH command IN ARRAY
-        ARRAY['build', 'run', 'test', 'seed', 'snapshot', 'freshness', 'retry', 'backfill']
+        ARRAY['build', 'run', 'test', 'seed', 'snapshot', 'clone', 'freshness', 'retry', 'backfill']
     LOOP
-        CALL transformer_catalog.extend(
-            'transformer_' || command, 'adopt boolean DEFAULT false, version integer DEFAULT NULL');
+        CALL transformer_catalog.extend('transformer_' || command, concat_ws(', ',
+            'adopt boolean DEFAULT false, version integer DEFAULT NULL', refs,
+            'event_time_start text DEFAULT NULL, event_time_end text DEFAULT NULL'));
     END LOOP;
+    FOREACH command IN ARRAY ARRAY['compile', 'nodes', 'show', 'render'] LOOP
+        CALL transformer_catalog.extend('transformer_' || command, refs);
+    END LOOP;
+    CALL transformer_catalog.extend('transformer_ls', state);
 END $$;
 
 CALL transformer_catalog.extend('transformer_backfill', 'require_fresh boolean DEFAULT false');

@@ -21,7 +21,8 @@
 static Value *
 read_argument(const char *name, Datum datum, Oid type)
 {
-	Value *value = catalog_value(datum, type);
+	Value *value = type == TEXTOID ? value_long_string(TextDatumGetCString(datum))
+								   : catalog_value(datum, type);
 
 	if (type == JSONBOID && !value_is(value, VALUE_DICT))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

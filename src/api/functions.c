@@ -28,6 +28,7 @@ RUN_FUNCTION(test, "test");
 RUN_FUNCTION(seed, "seed");
 RUN_FUNCTION(snapshot, "snapshot");
 RUN_FUNCTION(freshness, "freshness");
+RUN_FUNCTION(clone, "clone");
 RUN_FUNCTION(retry, "retry");
 RUN_FUNCTION(backfill, "build"); /* its options have a range of days */
 SQL_FUNCTION(operation);

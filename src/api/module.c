@@ -5,6 +5,7 @@
 #include "utils/guc.h"
 
 #include "backend/locks.h"
+#include "base/transcript.h"
 #include "catalog/history.h"
 #include "catalog/versions.h"
 #include "engine/engine.h"
@@ -26,6 +27,7 @@ _PG_init(void)
 	history_define_settings();
 	pool_define_settings();
 	run_lock_define_settings();
+	transcript_define_settings();
 	versions_define_settings();
 	MarkGUCPrefixReserved("transformer");
 }

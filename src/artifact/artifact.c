@@ -40,16 +40,6 @@ find_artifact(const char *name)
 			errhint("Use one of %s.", names.data));
 }
 
-/* Without the bound on the strings of templates, which a large project's manifest exceeds. */
-static Value *
-long_string(const char *text)
-{
-	Value *value = palloc(sizeof(Value));
-
-	*value = (Value){.kind = VALUE_STRING, .string = {text, (int) strlen(text)}};
-	return value;
-}
-
 Value *
 command_artifact(const Value *arguments)
 {
@@ -66,7 +56,7 @@ command_artifact(const Value *arguments)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("target \"%s\" of project \"%s\" has no run %s in its history",
 					   request.key.target, request.name, value_str(request.run_id)));
-	return long_string(artifact->write(&request));
+	return value_long_string(artifact->write(&request));
 }
 
 /* A short secret may happen to occur in what ties an artifact together, or fits it to its schema.

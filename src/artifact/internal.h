@@ -40,9 +40,4 @@ extern Value *catalog_entry(const Project *project, const ProjectNode *node);
 /* selectors.c: the manifest's section for the list in selectors.yml, which may be NULL. */
 extern Value *selector_entries(const Value *selectors);
 
-/* semantic.c: brings the entry of a semantic model, metric or saved query into dbt's form. */
-extern void semantic_model_complete(Value *entry, const Project *project, const ProjectNode *node);
-extern void metric_complete(Value *entry, const Project *project, const ProjectNode *node);
-extern void saved_query_complete(Value *entry, const Project *project, const ProjectNode *node);
-
 #endif

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/yaml_value.h"
 #include "graph/selector.h"
+#include "project/semantic.h"
 #include "project/tools.h"
 
 static void model_complete(Value *entry, const Project *project, const ProjectNode *node);
@@ -38,11 +39,11 @@ static const struct
 							"{checksum: null}"},
 	[RESOURCE_SOURCE] = {"sources", "", "{doc_blocks: []}"},
 	[RESOURCE_EXPOSURE] = {"exposures", "", "{}"},
-	[RESOURCE_METRIC] = {"metrics", "", "{metadata: null, metrics: []}", metric_complete},
+	[RESOURCE_METRIC] = {"metrics", "", "{metadata: null, metrics: []}", semantic_complete},
 	[RESOURCE_SEMANTIC_MODEL] = {"semantic_models", "sources metrics tags", "{metadata: null}",
-								 semantic_model_complete},
+								 semantic_complete},
 	[RESOURCE_SAVED_QUERY] = {"saved_queries", "sources metrics", "{metadata: null}",
-							  saved_query_complete},
+							  semantic_complete},
 };
 
 static bool

@@ -22,6 +22,7 @@
 #include "utils/wait_event.h"
 
 #include "backend/locks.h"
+#include "base/compat.h"
 #include "backend/statement.h"
 
 /* Waits grow, to outlast a stream of short readers. Each is followed by a pause about as long. */
@@ -165,12 +166,10 @@ backend_lock(Oid relid, LOCKMODE mode)
 bool
 backend_holds_lock(Oid relid, LOCKMODE mode)
 {
-	Relation relation = OidIsValid(relid) ? RelationIdGetRelation(relid) : NULL;
-	bool is_held = relation != NULL && CheckRelationLockedByMe(relation, mode, false);
+	LOCKTAG tag;
 
-	if (relation != NULL)
-		RelationClose(relation);
-	return is_held;
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	return LockHeldByMe(&tag, mode);
 }
 
 /* Replacing a table locks it, its candidate and that one's two types, and doubles its parts. */

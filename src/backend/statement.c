@@ -12,6 +12,7 @@
 #include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -20,6 +21,7 @@
 #include "base/compat.h"
 #include "base/secrets.h"
 #include "base/time_limit.h"
+#include "base/transcript.h"
 
 /* At the default of 0.1, the planner computes nothing in parallel that gives many rows. */
 #define ROW_TRANSFER_COST 0.005
@@ -156,11 +158,36 @@ plan_and_run(const Statement *statement, Query *query, DestReceiver *receiver, b
 	MemoryContextSwitchTo(caller);
 }
 
+/* A statement whose tree we made has no text, or only that of the query inside it. */
+static void
+note_statement(const Statement *statement)
+{
+	const Node *tree = statement->tree;
+	const char *command = CreateCommandName(statement->tree);
+	const char *text = statement->sql + strspn(statement->sql, " \t\r\n");
+	const RangeVar *name = IsA(tree, ViewStmt) ? ((const ViewStmt *) tree)->view
+						   : IsA(tree, CreateTableAsStmt)
+							   ? ((const CreateTableAsStmt *) tree)->into->rel
+						   : IsA(tree, CreateStmt) ? ((const CreateStmt *) tree)->relation
+						   : IsA(tree, IndexStmt)  ? ((const IndexStmt *) tree)->relation
+												   : NULL;
+
+	if (statement->sql == command)
+		text = "";
+	else if (pg_strncasecmp(text, "create", strlen("create")) == 0)
+		name = NULL;
+	if (name != NULL)
+		command = psprintf("%s %s%s", command, IsA(tree, IndexStmt) ? "ON " : "",
+						   quote_qualified_identifier(name->schemaname, name->relname));
+	transcript_note(text, name != NULL || text[0] == '\0' ? command : NULL);
+}
+
 static QueryCompletion
 run_in_portal(const Statement *statement, Query *query, DestReceiver *receiver, bool is_top_level)
 {
 	QueryCompletion completion = {0};
 
+	note_statement(statement);
 	TIME_LIMITED(TIMED_STATEMENT,
 				 plan_and_run(statement, query, receiver, is_top_level, &completion));
 	return completion;

@@ -18,4 +18,8 @@
 #define EVENT_SQLSTATE "00T01"
 #define ERRCODE_RUN_EVENT MAKE_SQLSTATE('0', '0', 'T', '0', '1')
 
+/* The SQLSTATE of a notice that shows a statement, under transformer.debug. */
+#define STATEMENT_SQLSTATE "00T02"
+#define ERRCODE_SHOWN_STATEMENT MAKE_SQLSTATE('0', '0', 'T', '0', '2')
+
 #endif

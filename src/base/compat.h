@@ -10,6 +10,7 @@
 #include "catalog/pg_namespace.h"
 #include "common/jsonapi.h"
 #include "mb/pg_wchar.h"
+#include "storage/lock.h"
 #include "tcop/pquery.h"
 #include "utils/acl.h"
 #include "utils/guc_tables.h"
@@ -42,6 +43,11 @@
 #define json_lexer(text, length) makeJsonLexContextCstringLen(NULL, text, length, PG_UTF8, true)
 #else
 #define json_lexer(text, length) makeJsonLexContextCstringLen(text, length, PG_UTF8, true)
+#endif
+
+/* 17 can also ask for a stronger lock. */
+#if PG_VERSION_NUM >= 170000
+#define LockHeldByMe(tag, mode) LockHeldByMe(tag, mode, false)
 #endif
 
 #if PG_VERSION_NUM >= 170000

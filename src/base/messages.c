@@ -72,6 +72,20 @@ current_silence(void)
 	return NULL;
 }
 
+bool
+messages_are_silenced(void)
+{
+	return current_silence() != NULL;
+}
+
+const void *
+messages_subject(void)
+{
+	const void *subject = error_place_subject(listener.subjects);
+
+	return subject != NULL ? subject : listener.fallback;
+}
+
 /* For the log, LOG ranks between ERROR and FATAL. */
 static int
 log_rank(int level)
@@ -145,13 +159,10 @@ add_warning(const void *subject, const char *text, const char *redacted)
 static void
 keep_warning(ErrorData warning)
 {
-	const void *subject = error_place_subject(listener.subjects);
+	const void *subject = messages_subject();
 	MemoryContext previous = MemoryContextSwitchTo(listener.scratch);
 	const char *text;
 	const char *redacted;
-
-	if (subject == NULL)
-		subject = listener.fallback;
 
 	/* Only a warning without a subject needs to say where it arose. */
 	if (subject != NULL)

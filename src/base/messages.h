@@ -20,6 +20,7 @@ extern void messages_filter(ErrorData *message);
  * these subjects, and else to the fallback. At first all belong to NULL.
  */
 extern void messages_attribute(const List *subjects, const void *fallback);
+extern const void *messages_subject(void); /* of a warning that were given now */
 
 /*
  * Removes a subject's warnings, and returns their texts, each once. If redacted
@@ -36,5 +37,6 @@ typedef struct Silence
 
 extern void silence_push(Silence *silence, bool keeps_warnings);
 extern void silence_pop(const Silence *silence);
+extern bool messages_are_silenced(void);
 
 #endif

@@ -7,9 +7,10 @@
  *   type      BOOL, TEXT, WORDS (text whose flag takes several), INTEGER, DATE or OBJECT
  *   traits    STORED: the history and templates show it, and a retry inherits it
  *             ON_BY_DEFAULT: a BOOL that is true unless it is given
- *   flag      the client's spellings, or NULL
- *   commands  the group of the client's commands that take the flag and send it: cli/options.h
- *   variable  stands in for the flag, after "DBT_"; or NULL
+ *             MAY_BE_MANIFEST: a TEXT that, if it is a manifest, is neither stored nor sent to
+ * workers flag      the client's spellings, or NULL commands  the group of the client's commands
+ * that take the flag and send it: cli/options.h variable  stands in for the flag, after "DBT_"; or
+ * NULL
  */
 
 /* clang-format off */
@@ -30,6 +31,26 @@ RUN_OPTION(fail_fast, BOOL, STORED, "-x, --fail-fast", TAKES_RUN | ANY_COMMAND, 
 RUN_OPTION(threads, INTEGER, STORED, "--threads", TAKES_RUN | ANY_COMMAND, NULL,
 		   "the most workers to use")
 RUN_OPTION(raise_on_failure, BOOL, ON_BY_DEFAULT, NULL, 0, NULL, NULL)
+
+/* Another target's state, to compare with and to read from. The client also has --state DIR. */
+RUN_OPTION(state, TEXT, STORED | MAY_BE_MANIFEST, "--state-of", TAKES_STATE | ANY_COMMAND, NULL,
+		   "a stored project, in place of --state")
+RUN_OPTION(state_target, TEXT, STORED, "--state-target", TAKES_STATE | ANY_COMMAND, NULL,
+		   "its target, if not the default one")
+RUN_OPTION(defer, BOOL, STORED, "--defer", TAKES_STATE | ANY_COMMAND, "DEFER",
+		   "read what this target lacks from the state's")
+RUN_OPTION(favor_state, BOOL, STORED, "--favor-state", TAKES_STATE | ANY_COMMAND, "FAVOR_STATE",
+		   "defer all that is not selected")
+RUN_OPTION(defer_state, TEXT, STORED | MAY_BE_MANIFEST, NULL, TAKES_STATE | ANY_COMMAND, NULL, NULL)
+
+/* Which rows ref() and source() give. */
+RUN_OPTION(empty, BOOL, STORED, "--empty", TAKES_EMPTY, "EMPTY", "read no rows")
+RUN_OPTION(sample, TEXT, STORED, "--sample", TAKES_EVENT_TIME, "SAMPLE",
+		   "read only '3 days', or '{start: DAY, end: DAY}'")
+RUN_OPTION(event_time_start, TEXT, STORED, "--event-time-start", TAKES_EVENT_TIME,
+		   "EVENT_TIME_START", "where microbatch models start, in UTC")
+RUN_OPTION(event_time_end, TEXT, STORED, "--event-time-end", TAKES_EVENT_TIME, "EVENT_TIME_END",
+		   "the time before which they end")
 
 /* The range of a backfill. */
 RUN_OPTION(first_day, DATE, STORED, "--first-day", TAKES_DAYS, NULL, "the first day to load again")

@@ -6,6 +6,7 @@
 
 #define STORED 0x01
 #define ON_BY_DEFAULT 0x02
+#define MAY_BE_MANIFEST 0x04
 
 static const Field fields[] = {
 #define RUN_OPTION(name, ...) FIELD(RunOptions, name),
@@ -17,6 +18,22 @@ static const int traits[] = {
 #define RUN_OPTION(name, type, traits, ...) traits,
 #include "base/run_option_list.h" /* NOLINT(readability-duplicate-include) */
 };
+
+bool
+state_is_manifest(const char *state)
+{
+	return state != NULL && state[strspn(state, " \t\r\n")] == '{';
+}
+
+static Value *
+option_value(const RunOptions *options, size_t index)
+{
+	const char *member = (const char *) options + fields[index].offset;
+
+	if ((traits[index] & MAY_BE_MANIFEST) && state_is_manifest(*(const char *const *) member))
+		return value_string(OMITTED_MANIFEST);
+	return field_get(&fields[index], options);
+}
 
 RunOptions *
 run_options_read(const Value *arguments)
@@ -46,14 +63,23 @@ void
 run_options_inherit(RunOptions *options, const Value *stored)
 {
 	for (size_t i = 0; i < lengthof(traits); i++)
-		if (value_is_true(field_get(&fields[i], options)) == ((traits[i] & ON_BY_DEFAULT) != 0))
+		if (value_is_true(option_value(options, i)) == ((traits[i] & ON_BY_DEFAULT) != 0))
 			field_set(&fields[i], options, dict_get(stored, fields[i].name));
 }
 
 Value *
 run_options_to_dict(const RunOptions *options)
 {
-	return fields_to_dict(fields, options);
+	Value *dict = value_dict();
+
+	for (size_t i = 0; i < lengthof(traits); i++)
+	{
+		Value *value = option_value(options, i);
+
+		if (value != NULL)
+			dict_set(dict, fields[i].name, value);
+	}
+	return dict;
 }
 
 Value *

@@ -18,6 +18,12 @@ typedef struct RunOptions
 #include "base/run_option_list.h"
 } RunOptions;
 
+/* A state is the text of a manifest.json, or else the name of a stored project. */
+extern bool state_is_manifest(const char *state);
+
+/* What the history and the workers have in place of a manifest. */
+#define OMITTED_MANIFEST "{...}"
+
 /* From a function's arguments, or from a run's in the history. Other keys are passed over. */
 extern RunOptions *run_options_read(const Value *arguments);
 

@@ -111,6 +111,15 @@ value_string(const char *text)
 }
 
 Value *
+value_long_string(const char *text)
+{
+	Value *value = palloc(sizeof(Value));
+
+	*value = (Value){.kind = VALUE_STRING, .string = {text, (int) strlen(text)}};
+	return value;
+}
+
+Value *
 value_string_n(const char *text, int length)
 {
 	Value *value;

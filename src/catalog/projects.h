@@ -8,7 +8,7 @@
 
 typedef enum ProjectAccess
 {
-	PROJECT_WATCH, /* its history alone: also for the roles that were granted that */
+	PROJECT_WATCH, /* its history and state alone: also for the roles that were granted that */
 	PROJECT_READ,  /* for roles with the owner's privileges */
 	PROJECT_OWN,   /* for the owner alone, since its code may run or be replaced */
 	PROJECT_CREATE /* as PROJECT_OWN, but a missing project is created for the caller */

@@ -105,6 +105,18 @@ catalog_relations(const TargetKey *key)
 	return catalog_query(&list, TARGET(key));
 }
 
+Value *
+catalog_partial_nodes(const TargetKey *key)
+{
+	static CatalogQuery list = {2,
+								"SELECT unique_id, name FROM transformer_catalog.relation"
+								" WHERE " THAT_TARGET
+								" AND objects ? 'is_partial' AND NOT is_orphan",
+								.sees_latest = true};
+
+	return catalog_dict(catalog_query(&list, TARGET(key)));
+}
+
 void
 catalog_relations_set_database(const TargetKey *key, const char *database)
 {

@@ -37,6 +37,9 @@ extern void catalog_relation_forget_all(const TargetKey *key);
 /* The database, schema, name, unique_id, materialized and is_orphan of the target's relations. */
 extern Value *catalog_relations(const TargetKey *key);
 
+/* A dict whose keys are the unique ids of the nodes whose records say "is_partial". */
+extern Value *catalog_partial_nodes(const TargetKey *key);
+
 /* For a target on another server: the rows that 0.1.0 wrote lack its database. */
 extern void catalog_relations_set_database(const TargetKey *key, const char *database);
 

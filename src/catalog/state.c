@@ -49,3 +49,31 @@ catalog_prune_state(const TargetKey *key, const Value *current)
 
 	catalog_query(&prune, TARGET(key), current);
 }
+
+const char *
+catalog_read_summary(const TargetKey *key)
+{
+	static CatalogQuery read = {
+		2, "SELECT content FROM transformer_catalog.summary WHERE " THAT_TARGET};
+
+	return dict_get_str(catalog_first_row(catalog_query(&read, TARGET(key))), "content");
+}
+
+bool
+catalog_has_summary(const TargetKey *key, const char *origin)
+{
+	static CatalogQuery find = {3, "SELECT FROM transformer_catalog.summary WHERE " THAT_TARGET
+								   " AND origin = $3"};
+
+	return catalog_first_row(catalog_query(&find, TARGET(key), value_string(origin))) != NULL;
+}
+
+void
+catalog_write_summary(const TargetKey *key, const char *origin, const char *summary)
+{
+	static CatalogQuery write = {
+		4, "INSERT INTO transformer_catalog.summary VALUES ($1::int, $2, $3, $4)"
+		   " ON CONFLICT (project_id, target) DO UPDATE SET origin = $3, content = $4"};
+
+	catalog_query(&write, TARGET(key), value_string(origin), value_string(summary));
+}

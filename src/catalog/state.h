@@ -1,4 +1,5 @@
-/* The fingerprints of a target's nodes, as of the last successful build of each. */
+/* The fingerprints of a target's nodes, as of the last successful build of each; and its summary.
+ */
 #ifndef TRANSFORMER_CATALOG_STATE_H
 #define TRANSFORMER_CATALOG_STATE_H
 
@@ -14,5 +15,12 @@ extern void catalog_narrow_state(const TargetKey *key, const Value *fingerprints
 
 /* Forgets every node that is not in the list of unique ids. */
 extern void catalog_prune_state(const TargetKey *key, const Value *current);
+
+/* The JSON that the target gives to others as its state, or NULL: graph/summary.h. */
+extern const char *catalog_read_summary(const TargetKey *key);
+
+/* origin tells whether a summary need be made again. */
+extern bool catalog_has_summary(const TargetKey *key, const char *origin);
+extern void catalog_write_summary(const TargetKey *key, const char *origin, const char *summary);
 
 #endif

@@ -114,7 +114,8 @@ perform_list(const Options *options)
 	keys =
 		server_parameter(server, options->output_keys != NULL ? options->output_keys : USUAL_KEYS);
 	nodes = server_query(
-		server, psprintf(listing_query, keys, server_call(server, "nodes", TAKES_SELECTION, NULL)));
+		server, psprintf(listing_query, keys,
+						 server_call(server, "nodes", TAKES_SELECTION | TAKES_STATE, NULL)));
 	for (int i = 0; i < PQntuples(nodes); i++)
 	{
 		const char *type = row_value(nodes, i, "resource_type");
@@ -166,16 +167,17 @@ perform_compile(const Options *options)
 	if (options->template != NULL)
 	{
 		print_sql(NULL,
-				  server_value(server, server_call(server, "render", 0, "template",
-												   options->template, NULL)),
+				  server_value(server, server_call(server, "render", TAKES_STATE | TAKES_EMPTY,
+												   "template", options->template, NULL)),
 				  as_json);
 		return EXIT_SUCCESS;
 	}
 	nodes = server_query(
 		server,
 		psprintf("SELECT name, compiled_path, compiled_sql FROM %s WHERE compiled_sql IS NOT NULL",
-				 server_call(server, "nodes", TAKES_SELECTION | TAKES_REFRESH, "compile", "true",
-							 NULL)));
+				 server_call(server, "nodes",
+							 TAKES_SELECTION | TAKES_REFRESH | TAKES_STATE | TAKES_EMPTY, "compile",
+							 "true", NULL)));
 	for (int i = 0; i < PQntuples(nodes); i++)
 		server_save_compiled(server, row_value(nodes, i, "compiled_path"),
 							 row_value(nodes, i, "compiled_sql"));
@@ -235,8 +237,8 @@ show_rows(Server *server, const char *unique_id, const char *name, bool as_json)
 	const Options *options = server->options;
 	const Node *preview = document_parse_json(
 		server_value(server,
-					 server_call(server, "show", TAKES_REFRESH, "node", unique_id, "template",
-								 options->template, "row_limit", options->limit, NULL)),
+					 server_call(server, "show", TAKES_REFRESH | TAKES_STATE, "node", unique_id,
+								 "template", options->template, "row_limit", options->limit, NULL)),
 		"the rows");
 	const Node *columns = node_get(preview, "columns");
 	const Node *rows = node_get(preview, "rows");
@@ -264,8 +266,9 @@ perform_show(const Options *options)
 		show_rows(server, NULL, NULL, as_json);
 		return EXIT_SUCCESS;
 	}
-	nodes = server_query(server, psprintf("SELECT unique_id, name FROM %s",
-										  server_call(server, "nodes", TAKES_SELECTION, NULL)));
+	nodes = server_query(
+		server, psprintf("SELECT unique_id, name FROM %s",
+						 server_call(server, "nodes", TAKES_SELECTION | TAKES_STATE, NULL)));
 	for (int i = 0; i < PQntuples(nodes); i++)
 		show_rows(server, row_value(nodes, i, "unique_id"), row_value(nodes, i, "name"), as_json);
 	return EXIT_SUCCESS;

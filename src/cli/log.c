@@ -74,6 +74,8 @@ log_start(const Options *options)
 		logger.format = choice(options->log_format, format_names, "--log-format");
 	if (!log_has_events())
 		logger.level = LOG_INFO;
+	if (option_is_on(options->debug, false))
+		logger.level = LOG_DEBUG;
 	if (option_is_on(options->quiet, false))
 		logger.level = Max(logger.level, LOG_ERROR);
 	failure_printer = log_failure;
@@ -176,6 +178,20 @@ log_notice(const char *text)
 	if (log_has_events())
 		print_event("JinjaLogInfo", "I062", LOG_INFO, text, node_entry("msg", node_string(text)));
 	else
+		print_line(text);
+}
+
+/* The last line of a context is its outermost, and names the node. */
+void
+log_statement(const char *context, const char *sql)
+{
+	const char *place =
+		context != NULL && strchr(context, '\n') != NULL ? strrchr(context, '\n') + 1 : context;
+	const char *text = place != NULL ? psprintf("-- %s\n%s", place, sql) : sql;
+
+	if (log_has_events())
+		log_event("SQLQuery", "E016", LOG_DEBUG, text, node_entry("sql", node_string(sql)));
+	else if (logger.level == LOG_DEBUG)
 		print_line(text);
 }
 

@@ -26,6 +26,9 @@ extern void log_progress(const char *format, ...) pg_attribute_printf(1, 2);
 /* What a macro printed, or the server noted. --quiet does not leave it out. */
 extern void log_notice(const char *text);
 
+/* A statement that is about to run, for --debug. context is the server's, or NULL. */
+extern void log_statement(const char *context, const char *sql);
+
 /* A line of the command's result. */
 extern void log_output(const char *text);
 

@@ -8,15 +8,17 @@
 #include "cli/util.h"
 
 #define RUNS (TAKES_SELECTION | TAKES_RUN)
+#define RUNS_MODELS (RUNS | TAKES_REFRESH | TAKES_EMPTY | TAKES_EVENT_TIME)
 #define LISTS (TAKES_SELECTION | TAKES_TYPES | TAKES_OUTPUT)
 #define COMPILES (TAKES_SELECTION | TAKES_REFRESH | TAKES_INLINE | TAKES_OUTPUT)
 
 static const Command commands[] = {
-	{"build", perform_run, RUNS | TAKES_REFRESH, "run seeds, models, snapshots and tests"},
-	{"run", perform_run, RUNS | TAKES_REFRESH, "run models"},
+	{"build", perform_run, RUNS_MODELS, "run seeds, models, snapshots and tests"},
+	{"run", perform_run, RUNS_MODELS, "run models"},
 	{"test", perform_run, RUNS, "run tests"},
 	{"seed", perform_run, RUNS | TAKES_REFRESH, "load seeds"},
-	{"snapshot", perform_run, RUNS, "run snapshots"},
+	{"snapshot", perform_run, RUNS | TAKES_EMPTY, "run snapshots"},
+	{"clone", perform_run, RUNS | TAKES_REFRESH, "make views of the state's relations"},
 	{"retry", perform_run, TAKES_RUN | TAKES_REFRESH, "run what the last run did not finish"},
 	{"backfill", perform_run, RUNS | TAKES_DAYS, "build, and load a range of days again"},
 	{"source freshness", perform_freshness, TAKES_SELECTION | TAKES_OUTPUT,
@@ -25,7 +27,7 @@ static const Command commands[] = {
 	{"deploy", perform_deploy, 0, "make these files the version that schedules run"},
 	{"rollback", perform_rollback, 0, "make an earlier version current again", "[VERSION]"},
 	{"versions", perform_versions, 0, "list the stored versions"},
-	{"compile", perform_compile, COMPILES, "write the SQL of nodes"},
+	{"compile", perform_compile, COMPILES | TAKES_EMPTY, "write the SQL of nodes"},
 	{"show", perform_show, COMPILES | TAKES_LIMIT, "show the first rows of a node or a query"},
 	{"ls", perform_list, LISTS, "list nodes"},
 	{"list", perform_list, LISTS, NULL},

@@ -62,6 +62,11 @@ static const Flag flags[] = {
 	 "the folder of profiles.yml"},
 	{"--target-path", ONE, FIELD(target_path), ANY_COMMAND, "TARGET_PATH",
 	 "the folder for what is written"},
+	{"--state", ONE, FIELD(state_folder), ANY_COMMAND, "STATE",
+	 "a folder with the manifest.json to compare with and defer to"},
+	{"--defer-state", ONE, FIELD(defer_state_folder), ANY_COMMAND, "DEFER_STATE",
+	 "another such folder, only to defer to"},
+	{"-d, --debug", SWITCH, FIELD(debug), ANY_COMMAND, "DEBUG", "show each statement as it runs"},
 	{"-q, --quiet", SWITCH, FIELD(quiet), ANY_COMMAND, "QUIET", "show no progress"},
 	{"--log-format", ONE, FIELD(log_format), ANY_COMMAND, "LOG_FORMAT",
 	 "json or text, for dbt's events"},
@@ -71,7 +76,7 @@ static const Flag flags[] = {
 	{"--write-json", SWITCH, FIELD(write_json), ANY_COMMAND, "WRITE_JSON"},
 
 	/* These flags tune dbt's own parser, cache and log, and change no result. */
-	{"-d, --debug, --partial-parse, --static-parser, --use-experimental-parser, --populate-cache,"
+	{"--partial-parse, --static-parser, --use-experimental-parser, --populate-cache,"
 	 " --cache-selected-only, --send-anonymous-usage-stats, --use-colors-file, --static, --compile,"
 	 " --version-check",
 	 SWITCH, FIELD(ignored), ANY_COMMAND},
@@ -81,8 +86,8 @@ static const Flag flags[] = {
 
 /* These variables change what dbt does, so ignoring them would give another result. */
 static const char *const unsupported_variables[] = {
-	"DEFER",  "EMPTY", "EVENT_TIME_END", "EVENT_TIME_START", "FAVOR_STATE",
-	"SAMPLE", "STATE", "STORE_FAILURES", "WARN_ERROR",		 "WARN_ERROR_OPTIONS",
+	"ARTIFACT_STATE_PATH", "DEFER_TO_STATE", "FAVOR_STATE_MODE",
+	"STORE_FAILURES",	   "WARN_ERROR",	 "WARN_ERROR_OPTIONS",
 };
 
 static const char **
@@ -221,6 +226,8 @@ check_flags(Options *options)
 		fail("unexpected argument \"%s\"", options->operand);
 	if (options->models != NULL && options->selection != NULL)
 		fail("--models and --select cannot be used together");
+	if (options->state != NULL && options->state_folder != NULL)
+		fail("--state and --state-of cannot be used together");
 	if (options->models != NULL)
 		options->selection = options->models;
 	if (options->threads != NULL && !matches(options->threads, "^[1-9][0-9]{0,5}$"))

@@ -15,7 +15,10 @@
 #define TAKES_ARGS 0x80
 #define TAKES_DEPS 0x100
 #define TAKES_DAYS 0x200
-#define ANY_COMMAND 0x400 /* every command takes the flag, if only to ignore it */
+#define TAKES_STATE 0x400
+#define TAKES_EMPTY 0x800
+#define TAKES_EVENT_TIME 0x1000
+#define ANY_COMMAND 0x2000 /* every command takes the flag, if only to ignore it */
 
 typedef struct Options Options;
 
@@ -44,6 +47,9 @@ struct Options
 	const char *write_json;
 	const char *log_format;
 	const char *log_level;
+	const char *debug;
+	const char *state_folder;
+	const char *defer_state_folder;
 
 #define RUN_OPTION(name, ...) const char *name;
 #include "base/run_option_list.h"

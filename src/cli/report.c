@@ -168,6 +168,17 @@ print_progress(const char *line)
 				 status + length);
 }
 
+/* For target/run/, which must not keep what an earlier run did. */
+static const char *
+script_of(const Node *event)
+{
+	const char *script = fact(event, "result", "executed_sql");
+
+	return script[0] != '\0' ? script
+							 : psprintf("-- No statement ran. The query is:\n%s",
+										fact(event, "result", "compiled_sql"));
+}
+
 static void
 receive_event(const Server *server, const char *line, Node *event)
 {
@@ -185,6 +196,7 @@ receive_event(const Server *server, const char *line, Node *event)
 		/* An orchestrator may read the file as soon as it sees the event. */
 		server_save_compiled(server, node_text(node_get(event, "compiled_path")),
 							 fact(event, "result", "compiled_sql"));
+		server_save_compiled(server, node_text(node_get(event, "run_path")), script_of(event));
 		counts[outcome_of(event)]++;
 		if (level_of(event) > LOG_INFO)
 			simple_ptr_list_append(&problems, event);

@@ -48,6 +48,8 @@ receive_notice(void *state, const PGresult *notice)
 	else if (has_field(notice, PG_DIAG_SQLSTATE, EVENT_SQLSTATE) && detail != NULL &&
 			 server->receive_event != NULL)
 		server->receive_event(server, text, document_parse_json(detail, "an event"));
+	else if (has_field(notice, PG_DIAG_SQLSTATE, STATEMENT_SQLSTATE))
+		log_statement(PQresultErrorField(notice, PG_DIAG_CONTEXT), text);
 	else
 		log_notice(text);
 }
@@ -160,12 +162,47 @@ row_value(const PGresult *rows, int row, const char *column)
 	return PQgetisnull(rows, row, number) ? NULL : PQgetvalue(rows, row, number);
 }
 
+/* As in dbt, the folder is relative to the project's, and need exist only if the state is used. */
+static const char *
+read_manifest(const LocalProject *project, const char *folder)
+{
+	const char *path = path_join(
+		is_absolute_path(folder) ? folder : path_join(project->folder, folder), "manifest.json");
+	const char *text;
+
+	if (!path_exists(path))
+	{
+		log_problem(LOG_WARN, psprintf("the state has no file \"%s\"", path));
+		return "{}";
+	}
+	text = file_read(path);
+	if (strchr(text, '{') == NULL)
+		fail("file \"%s\" is not a manifest", path);
+	return strchr(text, '{');
+}
+
+/* The manifests are read now, since the command may write over them. */
+static const Options *
+with_manifests(const Options *given, const LocalProject *project)
+{
+	Options *options = palloc(sizeof(Options));
+
+	*options = *given;
+	if ((options->command->takes & (TAKES_SELECTION | TAKES_RUN)) == 0)
+		return options;
+	if (options->state == NULL && options->state_folder != NULL)
+		options->state = read_manifest(project, options->state_folder);
+	if (options->defer_state_folder != NULL)
+		options->defer_state = read_manifest(project, options->defer_state_folder);
+	return options;
+}
+
 Server *
 server_create(const Options *options, const LocalProject *project)
 {
 	Server *server = palloc0(sizeof(Server));
 
-	server->options = options;
+	server->options = with_manifests(options, project);
 	server->project = project;
 	server->target = target_read(server->project, options);
 	return server;
@@ -216,6 +253,7 @@ set_up_transaction(Server *server)
 										" SET LOCAL client_min_messages = notice");
 	if (PQserverVersion(server->connection) >= 170000)
 		server_set(server, "transaction_timeout", "0");
+	server_set(server, "transformer.debug", server->options->debug);
 	server_set(server, "role", server->target->role);
 	server_set(server, "search_path", server->target->search_path);
 }

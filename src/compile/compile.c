@@ -14,6 +14,7 @@ typedef struct CompileState
 	Bitmapset *parents;
 	const Mocks *mocks; /* NULL outside a unit test */
 	CteSet *ctes;		/* of the statement that is being compiled */
+	bool is_unlimited;	/* empty and sample count neither for it nor for those CTEs */
 } CompileState;
 
 static Engine *
@@ -36,32 +37,6 @@ mocked_query(const Compiler *compiler, const ProjectNode *node)
 	return mocks != NULL ? dict_get_str(mocks->inputs, node->unique_id) : NULL;
 }
 
-/* The column's own "quote" decides, and else the source's. */
-static const char *
-event_time_column(const Engine *engine, const ProjectNode *node, const char *name)
-{
-	const Value *column = dict_get(dict_get(node->fields, "columns"), name);
-	bool is_quoted = dict_get_bool(column, "quote", dict_get_bool(node->quoting, "column", false));
-
-	return is_quoted ? engine_quote_identifier(engine, name) : name;
-}
-
-static Value *
-within_window(const Compiler *compiler, const ProjectNode *node, Value *relation)
-{
-	const char *column = node->config.event_time;
-
-	/* Either bound alone may be 0, which is also the start of the year 2000. */
-	if (column == NULL || compiler->window_start == compiler->window_end)
-		return relation;
-
-	column = event_time_column(engine_of(compiler), node, column);
-	return relation_filtered(relation,
-							 psprintf("%s >= '%s' and %s < '%s'", column,
-									  value_str(value_utc_datetime(compiler->window_start)), column,
-									  value_str(value_utc_datetime(compiler->window_end))));
-}
-
 static Value *
 read_node(const Compiler *compiler, const ProjectNode *node)
 {
@@ -77,7 +52,7 @@ read_node(const Compiler *compiler, const ProjectNode *node)
 				errmsg("unit test gives no rows for %s \"%s\"", resource_type_name(node->type),
 					   node->name),
 				errhint("Add it as an input under \"given\"."));
-	return within_window(compiler, node, relation);
+	return resolver_limit_rows(compiler->project, node, relation, compiler->limits);
 }
 
 static char *
@@ -161,6 +136,15 @@ set_compiled_code(const Compiler *compiler, Value *code)
 	context_set(compiler->context, "compiled_code", code);
 }
 
+static Value *
+make_defer_relation(void *state)
+{
+	const Compiler *compiler = state;
+	Value *relation = resolver_state_relation(compiler->project, compiler->node);
+
+	return relation != NULL ? relation : value_none();
+}
+
 Compiler *
 compiler_create(const Project *project, const ProjectNode *node)
 {
@@ -170,6 +154,7 @@ compiler_create(const Project *project, const ProjectNode *node)
 	ListCell *cell;
 
 	*compiler = (Compiler){.project = project, .node = node, .context = context, .state = state};
+	compiler->limits = resolver_row_limits(project, node);
 	state->ctes = ctes_create();
 	foreach (cell, node != NULL ? node->parents : NIL)
 		state->parents = bms_add_member(state->parents, ((ProjectNode *) lfirst(cell))->index);
@@ -179,12 +164,21 @@ compiler_create(const Project *project, const ProjectNode *node)
 	context_set(context, "metric",
 				value_function("metric", call_metric, context_get(context, "metric")));
 	context_set(context, "config", config_object(context, node));
+	if (node != NULL)
+		context_set_lazy(context, "defer_relation", make_defer_relation, compiler);
 	context_set(context, "pre_hooks",
 				node_hooks_to_value(node != NULL ? node->config.pre_hooks : NIL));
 	context_set(context, "post_hooks",
 				node_hooks_to_value(node != NULL ? node->config.post_hooks : NIL));
 	set_compiled_code(compiler, value_none());
 	return compiler;
+}
+
+void
+compiler_lift_limits(Compiler *compiler)
+{
+	compiler->limits = (RowLimits){0};
+	compiler->state->is_unlimited = true;
 }
 
 static Value *
@@ -202,6 +196,7 @@ compiler_create_mocked(const Project *project, const ProjectNode *model, const M
 	Compiler *compiler = compiler_create(mocks_project(project, mocks), model);
 
 	compiler->state->mocks = mocks;
+	compiler_lift_limits(compiler);
 	context_set_lazy(compiler->context, "this", make_mocked_this, compiler);
 	mocks_override_macros(compiler, mocks);
 	return compiler;
@@ -236,18 +231,22 @@ render_cte(void *state, const ProjectNode *node)
 										   : compiler_create(consumer->project, node);
 
 		compiler->state->ctes = consumer->state->ctes;
+		if (consumer->state->is_unlimited)
+			compiler_lift_limits(compiler);
 		query = render_node(compiler);
 	}
 	return sql_without_terminator(engine_of(consumer), query);
 }
 
-/* Adds the CTEs that were required while sql was rendered. */
+/* Adds the CTEs that were required while sql was rendered, and settles the subqueries' aliases. */
 static char *
-add_ctes(Compiler *compiler, char *sql)
+complete_statement(Compiler *compiler, char *sql)
 {
 	const char *definitions = ctes_define(compiler->state->ctes, render_cte, compiler);
 
-	return definitions != NULL ? sql_with_ctes(engine_of(compiler), sql, definitions) : sql;
+	if (definitions != NULL)
+		sql = sql_with_ctes(engine_of(compiler), sql, definitions);
+	return sql_without_doubled_aliases(engine_of(compiler), sql);
 }
 
 /* The set must last as long as the compiler, whose ref may be called at any later time. */
@@ -269,7 +268,8 @@ compile_node(Compiler *compiler)
 	char *sql;
 
 	start_statement(compiler);
-	sql = add_ctes(compiler, sql_without_terminator(engine_of(compiler), render_node(compiler)));
+	sql = complete_statement(compiler,
+							 sql_without_terminator(engine_of(compiler), render_node(compiler)));
 
 	caller = MemoryContextSwitchTo(GetMemoryChunkContext(compiler));
 	code = value_string(sql);
@@ -288,5 +288,5 @@ char *
 compile_text(Compiler *compiler, const char *source, const char *file)
 {
 	start_statement(compiler);
-	return add_ctes(compiler, context_render_text(compiler->context, source, file, 1));
+	return complete_statement(compiler, context_render_text(compiler->context, source, file, 1));
 }

@@ -10,15 +10,17 @@ typedef struct Compiler
 	const ProjectNode *node; /* NULL for a free-standing template, which may ref anything */
 	TemplateContext *context;
 
-	/* If not 0, ref and source keep the rows whose event_time is in this half-open window. */
-	TimestampTz window_start;
-	TimestampTz window_end;
+	/* On what ref and source give. At first those of the run's options, but none with Mocks. */
+	RowLimits limits;
 
 	struct CompileState *state;
 } Compiler;
 
 /* With the whole context: ref, source and config too. It needs an open transaction. */
 extern Compiler *compiler_create(const Project *project, const ProjectNode *node);
+
+/* Makes it read whole relations, whatever the run's empty and sample say. */
+extern void compiler_lift_limits(Compiler *compiler);
 
 /* What a unit test puts in place of a model's surroundings. All are dicts, or NULL. */
 typedef struct Mocks

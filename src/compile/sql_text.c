@@ -4,6 +4,13 @@
 #include "lib/stringinfo.h"
 
 #include "compile/sql_text.h"
+#include "context/relation.h"
+
+/* The words that may follow an item of FROM, and are not its alias. */
+#define WORDS_AFTER_RELATION                                                                       \
+	"asof cross except fetch for full group having inner intersect join left limit "               \
+	"match_recognize minus natural offset on order pivot qualify returning right sample "          \
+	"tablesample union unpivot using when where window with"
 
 char *
 sql_without_terminator(const Engine *engine, const char *sql)
@@ -63,4 +70,44 @@ sql_with_ctes(const Engine *engine, const char *sql, const char *definitions)
 	if (keyword == NULL)
 		return psprintf("with %s %s", definitions, sql);
 	return psprintf("%.*s %s,%s", keyword->end, sql, definitions, sql + keyword->end);
+}
+
+static bool
+is_our_alias(const SqlToken *token)
+{
+	return token->kind == SQL_TOKEN_QUOTED_NAME &&
+		   (strstr(token->value, EMPTIED_ALIAS_PREFIX) == token->value ||
+			strstr(token->value, FILTERED_ALIAS_PREFIX) == token->value);
+}
+
+static bool
+starts_alias(const SqlToken *token)
+{
+	return token->kind == SQL_TOKEN_QUOTED_NAME ||
+		   (token->kind == SQL_TOKEN_WORD && !sql_token_in(token, WORDS_AFTER_RELATION));
+}
+
+char *
+sql_without_doubled_aliases(const Engine *engine, char *sql)
+{
+	const SqlToken *tokens;
+	StringInfoData text;
+	int count;
+	int copied = 0;
+
+	if (strstr(sql, EMPTIED_ALIAS_PREFIX) == NULL && strstr(sql, FILTERED_ALIAS_PREFIX) == NULL)
+		return sql;
+
+	tokens = engine->methods->tokenize(engine, sql, &count);
+	initStringInfo(&text);
+	for (int i = 1; i < count; i++)
+	{
+		if (!sql_token_is_symbol(&tokens[i - 1], ')') || !is_our_alias(&tokens[i]) ||
+			!starts_alias(&tokens[i + 1]))
+			continue;
+		appendBinaryStringInfo(&text, sql + copied, tokens[i - 1].end - copied);
+		copied = tokens[i].end;
+	}
+	appendStringInfoString(&text, sql + copied);
+	return text.data;
 }

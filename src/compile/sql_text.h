@@ -10,4 +10,7 @@ extern char *sql_without_terminator(const Engine *engine, const char *sql);
 /* Puts "a as (...), b as (...)" first among the statement's CTEs. */
 extern char *sql_with_ctes(const Engine *engine, const char *sql, const char *definitions);
 
+/* Takes our alias off an emptied or filtered relation where the query gives it one of its own. */
+extern char *sql_without_doubled_aliases(const Engine *engine, char *sql);
+
 #endif

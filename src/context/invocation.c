@@ -21,7 +21,6 @@ static const struct
 } fixed_flags[] = {
 	{"cache_selected_only", false},
 	{"debug", false},
-	{"empty", false},
 	{"introspect", true},
 	{"log_cache_events", false},
 	{"partial_parse", false},

@@ -22,6 +22,7 @@ typedef struct RelationState
 	const char *type;
 	const char *view;	   /* of an information schema */
 	const char *condition; /* on the rows that it stands for */
+	bool is_emptied;	   /* it stands for none of them */
 } RelationState;
 
 typedef struct RelationType
@@ -121,6 +122,8 @@ set_fields(RelationState *relation, const Value *fields)
 				errhint("Write the LIMIT or WHERE clause in the query."));
 	if (dict_get(fields, "event_time_filter") != NULL)
 		relation->condition = NULL;
+	if (dict_get(fields, "limit") != NULL)
+		relation->is_emptied = false;
 }
 
 static char *
@@ -155,6 +158,23 @@ class_name(const RelationState *relation)
 	return name;
 }
 
+static char *
+subquery(const RelationState *relation, const char *rows, const char *condition, const char *prefix)
+{
+	const char *alias = psprintf("%s%s", prefix, relation->parts[PART_IDENTIFIER]);
+
+	return psprintf("(select * from %s where %s) %s", rows, condition,
+					engine_quote_identifier(relation->engine, alias));
+}
+
+static char *
+render_limited(const RelationState *relation)
+{
+	return relation->is_emptied
+			   ? subquery(relation, render(relation), "false limit 0", EMPTIED_ALIAS_PREFIX)
+			   : render(relation);
+}
+
 static void
 relation_print(void *state, StringInfo out, bool as_repr)
 {
@@ -163,12 +183,10 @@ relation_print(void *state, StringInfo out, bool as_repr)
 	if (as_repr)
 		appendStringInfo(out, "<%s %s>", class_name(relation), render(relation));
 	else if (relation->condition == NULL)
-		appendStringInfoString(out, render(relation));
+		appendStringInfoString(out, render_limited(relation));
 	else
-		appendStringInfo(
-			out, "(select * from %s where %s) %s", render(relation), relation->condition,
-			engine_quote_identifier(relation->engine, psprintf("_dbt_et_filter_subq_%s",
-															   relation->parts[PART_IDENTIFIER])));
+		appendStringInfoString(out, subquery(relation, render_limited(relation),
+											 relation->condition, FILTERED_ALIAS_PREFIX));
 }
 
 static bool
@@ -218,7 +236,7 @@ fields_value(const RelationState *relation)
 	dict_set(fields, "include_policy", policy_value(relation->is_included));
 	dict_set(fields, "quote_policy", policy_value(relation->is_quoted));
 	dict_set(fields, "dbt_created", value_bool(false));
-	dict_set(fields, "limit", value_none());
+	dict_set(fields, "limit", relation->is_emptied ? value_int(0) : value_none());
 	return fields;
 }
 
@@ -335,6 +353,7 @@ relation_information_schema(void *state, const CallArgs *args)
 	copy->type = "view";
 	copy->view = value_is(view, VALUE_STRING) ? value_str(view) : NULL;
 	copy->condition = NULL;
+	copy->is_emptied = false;
 	return value_object(&relation_class, copy);
 }
 
@@ -343,6 +362,13 @@ relation_render(void *state, const CallArgs *args)
 {
 	call_bind(args, "render()");
 	return value_string(render(state));
+}
+
+static Value *
+relation_render_limited(void *state, const CallArgs *args)
+{
+	call_bind(args, "render_limited()");
+	return value_string(render_limited(state));
 }
 
 static Value *
@@ -470,7 +496,7 @@ static const ValueMethod relation_methods[] = {
 	{"quoted", relation_quoted},
 	{"relation_max_name_length", relation_max_name_length},
 	{"render", relation_render},
-	{"render_limited", relation_render},
+	{"render_limited", relation_render_limited},
 	{"replace", relation_incorporate},
 	{"replace_path", relation_replace_path},
 	{"scd_args", relation_scd_args},
@@ -546,6 +572,15 @@ relation_filtered(const Value *relation, const char *condition)
 	RelationState *copy = relation_copy(value_state(relation, &relation_class));
 
 	copy->condition = pstrdup(condition);
+	return value_object(&relation_class, copy);
+}
+
+Value *
+relation_emptied(const Value *relation)
+{
+	RelationState *copy = relation_copy(value_state(relation, &relation_class));
+
+	copy->is_emptied = true;
 	return value_object(&relation_class, copy);
 }
 

@@ -97,6 +97,7 @@ typedef struct Session
 	MemoryContext memory;
 	SessionMode mode;
 	List *expected_tables; /* ImportedTable: made when a statement first needs them */
+	List *borrowed;		   /* the engine's own notes of engine_borrow() */
 
 	uint64 script_count;		/* of users' statements, if the engine has shortcuts */
 	bool hook_may_have_written; /* rows, to its hook_target */
@@ -154,6 +155,9 @@ typedef struct EngineMethods
 
 	/* The same between transactions, where there are any, so that VACUUM works. */
 	void (*execute_outside_transaction)(Engine *engine, const char *script);
+
+	/* For engine_borrow(). Optional. */
+	void (*borrow)(Engine *engine, const RelationName *name);
 
 	/* Fails if it is not safe even to read what has a node's name. Optional. */
 	void (*check_target)(Engine *engine, const RelationName *name);
@@ -281,6 +285,12 @@ extern void dependent_refuse(const Dependent *dependent, const ErrorData *error,
 
 /* Restores each Dependent as it was, or fails. */
 extern void engine_restore_all(Engine *engine, const List *dependents);
+
+/*
+ * Says that the session reads a relation of another target. If the engine can tell, a statement
+ * that changes that relation fails from then on, and is rolled back.
+ */
+extern void engine_borrow(Engine *engine, const RelationName *name);
 
 extern bool engine_has_rows(Engine *engine, const RelationName *table);
 

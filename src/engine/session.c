@@ -88,6 +88,13 @@ engine_restore_all(Engine *engine, const List *dependents)
 	}
 }
 
+void
+engine_borrow(Engine *engine, const RelationName *name)
+{
+	if (engine->methods->borrow != NULL)
+		engine->methods->borrow(engine, name);
+}
+
 bool
 engine_has_rows(Engine *engine, const RelationName *table)
 {

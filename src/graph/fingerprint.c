@@ -26,7 +26,7 @@ typedef struct Digester
 	Value *reach; /* the digests of reach_digest(), by macro id */
 } Digester;
 
-static Value *
+Value *
 text_digest(const char *text)
 {
 	return value_string(psprintf("%016llx", (unsigned long long) XXH3_64bits(text, strlen(text))));
@@ -171,12 +171,9 @@ callees_in_strings(const Project *project, const ProjectNode *node, const Value 
 	return macros;
 }
 
-/* Those of its code, and those that its config brings in. */
-static List *
-used_macros(const Project *project, const ProjectNode *node)
+List *
+macros_called_by(const Project *project, const ProjectNode *node)
 {
-	const char *materialized = node_materialization(node);
-	const char *strategy = node->config.incremental_strategy;
 	Value *arguments =
 		dict_overlay(dict_get(dict_get(node->fields, "test_metadata"), "kwargs"), NULL);
 	List *macros = node_callees(node);
@@ -190,6 +187,17 @@ used_macros(const Project *project, const ProjectNode *node)
 			macros, callees_in_strings(project, node,
 									   value_pair(dict_get(node->config_dict, "pre-hook"),
 												  dict_get(node->config_dict, "post-hook"))));
+	return macros;
+}
+
+/* Those that the node calls, and those that its config brings in. */
+static List *
+used_macros(const Project *project, const ProjectNode *node)
+{
+	const char *materialized = node_materialization(node);
+	const char *strategy = node->config.incremental_strategy;
+	List *macros = macros_called_by(project, node);
+
 	if (materialized != NULL)
 		macros = lappend(
 			macros, unconstify(Macro *, macro_find_materialization(project->macros, materialized)));

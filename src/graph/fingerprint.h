@@ -20,4 +20,9 @@ extern Value *fingerprints_of(const Project *project, const Bitmapset *nodes);
 extern Bitmapset *fingerprints_touched(const Project *project, const Bitmapset *selected);
 extern Bitmapset *fingerprints_settled(const Project *project, const Bitmapset *selected);
 
+extern Value *text_digest(const char *text);
+
+/* The macros that a node's code, hooks and test arguments name. An item may be NULL. */
+extern List *macros_called_by(const Project *project, const ProjectNode *node);
+
 #endif

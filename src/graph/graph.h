@@ -18,9 +18,11 @@ extern Bitmapset *graph_with_descendants(const Project *project, const Bitmapset
 /* A data test or a unit test. */
 extern bool graph_is_test(const ProjectNode *node);
 
-/* What some selectors need to know of earlier runs. Each is a dict by unique id. */
+/* What some selectors need to know of earlier runs. But for the first, each is a dict by unique id.
+ */
 typedef enum PreviousPart
 {
+	PREVIOUS_SUMMARY,	   /* of the state that was given, as in summary.h; else NULL */
 	PREVIOUS_FINGERPRINTS, /* as of each node's last successful build */
 	PREVIOUS_RESULTS,	   /* of the latest run: dicts with a status */
 	PREVIOUS_FRESHER /* sources with new rows, and the nodes that lack them; only the keys count */

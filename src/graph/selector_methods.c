@@ -6,6 +6,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "graph/comparison.h"
 #include "graph/fingerprint.h"
 #include "graph/selector.h"
 #include "jinja/python.h"
@@ -25,6 +26,7 @@ typedef struct Search
 	const PreviousState *previous;
 	const Value *part;		   /* the part of that which the method has read */
 	const Value *fingerprints; /* for state: those of the nodes as they are now */
+	Comparison *comparison;	   /* in their place, if a state was given */
 } Search;
 
 struct SelectorMethod
@@ -385,6 +387,12 @@ prepare_state(Search *search)
 {
 	const Project *project = search->project;
 
+	read_previous(search, PREVIOUS_SUMMARY);
+	if (search->part != NULL)
+	{
+		search->comparison = comparison_start(project, search->part, search->text);
+		return;
+	}
 	read_previous(search, PREVIOUS_FINGERPRINTS);
 	search->fingerprints =
 		fingerprints_of(project, bms_add_range(NULL, 0, list_length(project->nodes) - 1));
@@ -396,6 +404,8 @@ matches_state(const Search *search, const ProjectNode *node)
 	const Value *old = dict_get(search->part, node->unique_id);
 	const Value *new = dict_get(search->fingerprints, node->unique_id);
 
+	if (search->comparison != NULL)
+		return comparison_matches(search->comparison, node);
 	if (is_value(search, "new") || is_value(search, "old"))
 		return (old == NULL) == is_value(search, "new");
 	if (list_length(search->parts) > 1)

@@ -75,6 +75,16 @@ joined(const Value *texts)
 	return list.data;
 }
 
+/* The relation that a foreign key's "to" names, even in an emptied or sampled run. */
+static const char *
+referenced_relation(const Job *job, const char *to)
+{
+	Compiler *compiler = compiler_create(job->build->project, job->node);
+
+	compiler_lift_limits(compiler);
+	return compile_text(compiler, psprintf("{{ %s }}", to), job->node->file);
+}
+
 /* What follows REFERENCES, or NULL. */
 static const char *
 referenced_key(Job *job, const Value *constraint)
@@ -84,9 +94,23 @@ referenced_key(Job *job, const Value *constraint)
 
 	if (to == NULL || !value_is_true(columns))
 		return dict_get_str(constraint, "expression");
-	return psprintf("%s (%s)",
-					compile_text(job->compiler, psprintf("{{ %s }}", to), job->node->file),
-					joined(columns));
+	return psprintf("%s (%s)", referenced_relation(job, to), joined(columns));
+}
+
+/* A foreign key would put its triggers on the state's table, and hold that table's rows. */
+static bool
+references_state(const Job *job, const Value *constraint)
+{
+	const Project *project = job->build->project;
+	const char *to = dict_get_str(constraint, "to");
+	ListCell *cell;
+
+	foreach (cell, to != NULL ? job->node->parents : NIL)
+		if (resolver_is_deferred(project, lfirst(cell)) &&
+			strcmp(value_str(resolver_relation(project, lfirst(cell))),
+				   referenced_relation(job, to)) == 0)
+			return true;
+	return false;
 }
 
 /* columns is " (a, b)" for a constraint of the model, and NULL for one of a column. */
@@ -115,6 +139,12 @@ constraint_sql(Job *job, const Value *constraint, const char *columns)
 		return psprintf("check (%s\n)", expression);
 	if (strcmp(type, "custom") == 0 && expression != NULL)
 		return expression;
+	if (strcmp(type, "foreign_key") == 0 && references_state(job, constraint))
+	{
+		ereport(WARNING, errmsg("ignoring the foreign key to %s, which is deferred",
+								dict_get_str(constraint, "to")));
+		return NULL;
+	}
 	if (strcmp(type, "foreign_key") == 0 && (key = referenced_key(job, constraint)) != NULL)
 		return columns ? psprintf("foreign key%s references %s", columns, key)
 					   : psprintf("references %s", key);

@@ -151,6 +151,9 @@ define_from_model(void *arg)
 	TableSpec spec = {job.target};
 
 	job.compiler = compiler_create(build->project, job.node);
+
+	/* An emptied or sampled run may thin only the nodes that it selects, each in its turn. */
+	compiler_lift_limits(job.compiler);
 	spec.query = compile_node(job.compiler);
 	if (job_overrides(&job, override))
 		prototype_read_view(&job, &spec, override);

@@ -101,6 +101,6 @@ job_run_hooks(Job *job, const List *hooks, bool in_transaction)
 {
 	ListCell *cell;
 
-	foreach (cell, node_hooks_where(hooks, in_transaction))
+	foreach (cell, job->is_spared ? NIL : node_hooks_where(hooks, in_transaction))
 		(in_transaction ? job_run_hook : run_outside_hook)(job, lfirst(cell));
 }

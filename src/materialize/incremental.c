@@ -28,7 +28,7 @@ incremental_is_microbatch(const ProjectNode *node)
 bool
 incremental_starts_over(Job *job)
 {
-	if (job->existing != RELATION_TABLE)
+	if (job->existing != RELATION_TABLE || job->replaces_partial)
 		return true;
 	if (job->node->type == RESOURCE_SNAPSHOT)
 		return false;

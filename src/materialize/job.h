@@ -39,6 +39,11 @@ struct Job
 	bool
 		starts_over; /* it accumulates rows but has none to go on from: is_incremental() is false */
 
+	/* From partial_decide(). */
+	bool is_partial;	   /* the relation will lack rows */
+	bool replaces_partial; /* its rows are given up, even if it is a snapshot */
+	bool is_spared;		   /* it is a whole table, and neither takes rows nor runs hooks */
+
 	/* From phase_build(). */
 	Candidate *candidate; /* a table that was built aside, or NULL */
 	List *held_references;

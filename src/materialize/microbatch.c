@@ -35,6 +35,7 @@ typedef struct Microbatch
 	Timestamp start; /* of the current period */
 	RelationName table;
 	const Backfill *backfill; /* or NULL */
+	const TimeWindow *sample; /* or NULL */
 
 	char spare[NAMEDATALEN]; /* the name of the latest batch that was kept, or empty */
 
@@ -124,12 +125,16 @@ compile_period(const Microbatch *run, Compiler *compiler)
 {
 	Value *model = context_get(compiler->context, "model");
 	Value *batch = value_dict();
+	TimeWindow *window = palloc(sizeof(TimeWindow));
 
-	compiler->window_start = run->start;
-	compiler->window_end = add_periods(run->size, run->start, 1);
+	*window = (TimeWindow){run->start, add_periods(run->size, run->start, 1)};
 	dict_set_str(batch, "id", batch_id(run));
-	dict_set(batch, "event_time_start", value_utc_datetime(compiler->window_start));
-	dict_set(batch, "event_time_end", value_utc_datetime(compiler->window_end));
+	dict_set(batch, "event_time_start", value_utc_datetime(window->start));
+	dict_set(batch, "event_time_end", value_utc_datetime(window->end));
+	if (run->sample != NULL)
+		*window = (TimeWindow){Max(window->start, run->sample->start),
+							   Min(window->end, run->sample->end)};
+	compiler->limits.window = window;
 	if (value_is(model, VALUE_DICT))
 		dict_set(model, "batch", batch);
 	return compile_node(compiler);
@@ -296,6 +301,7 @@ materialize_microbatch(Job *job)
 	Timestamp begin = period_start(run.size, configured_begin(job));
 	Timestamp last_start = period_start(run.size, job->build->project->invocation->started_at);
 	bool starts_over = incremental_starts_over(job);
+	const TimeWindow *range = window_of_event_time(job->build->project->invocation->options);
 
 	required_config("event_time", job->node->config.event_time);
 	run.start = starts_over ? begin : add_periods(run.size, last_start, -configured_lookback(job));
@@ -306,6 +312,13 @@ materialize_microbatch(Job *job)
 		run.start = Max(begin, period_start(run.size, run.backfill->first_day * USECS_PER_DAY));
 		last_start = Min(last_start,
 						 period_start(run.size, (run.backfill->last_day + 1) * USECS_PER_DAY - 1));
+	}
+	if ((run.sample = resolver_row_limits(job->build->project, job->node).window) != NULL)
+		range = run.sample;
+	if (range != NULL)
+	{
+		run.start = period_start(run.size, range->start);
+		last_start = period_start(run.size, range->end - 1);
 	}
 	run_first_period(&run, starts_over);
 	run_later_periods(&run, last_start);

@@ -5,6 +5,7 @@
 
 #include "context/relation.h"
 #include "graph/graph.h"
+#include "materialize/clone.h"
 #include "materialize/makers.h"
 #include "materialize/ownership.h"
 #include "materialize/unique_key.h"
@@ -92,6 +93,13 @@ ownership_check_claim(const Job *job)
 				errmsg("%s exists, and is neither a table nor a view",
 					   engine_quote_relation(job->engine, &job->target)),
 				errhint("Drop it, or give the node another alias."));
+	if (job->provenance->existed && resolver_is_in_state(job->build->project, &job->target) &&
+		(job_is_clone(job) || !provenance_is_own(job->provenance)))
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+				errmsg("cannot build %s.%s, which belongs to the state's target",
+					   job->target.schema, job->target.identifier),
+				errdetail("The node has the same relation in both targets."),
+				errhint("Make its schema depend on the target, or exclude it."));
 	if (!is_strange(job))
 		return;
 	refuse_if_anothers(job, job->provenance->record);
@@ -261,5 +269,7 @@ ownership_take(Job *job)
 
 	if (!provenance_is_own(job->provenance) && !may_adopt(job) && engine->traits->is_transactional)
 		refuse_if_anothers(job, catalog_relation_find(&job->build->target, &key));
+	job->provenance->is_partial = job->is_partial;
+	job->provenance->reads_state = engine->session->borrowed != NIL;
 	provenance_write(job->provenance, job->node);
 }

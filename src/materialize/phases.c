@@ -2,10 +2,12 @@
 #include "postgres.h"
 
 #include "context/relation.h"
+#include "materialize/clone.h"
 #include "materialize/data_test.h"
 #include "materialize/dependents.h"
 #include "materialize/makers.h"
 #include "materialize/ownership.h"
+#include "materialize/partial.h"
 #include "materialize/phases.h"
 #include "materialize/watermarks.h"
 
@@ -16,6 +18,12 @@ choose_materialization(Job *job)
 	const char *language = dict_get_str(node->fields, "language");
 	const char *name = node_materialization(node) != NULL ? node_materialization(node) : "";
 
+	if (job_is_clone(job))
+	{
+		job->builtin = builtin_find("view");
+		job->full_refresh = job->build->project->invocation->options->full_refresh;
+		return;
+	}
 	if (language != NULL && strcmp(language, "python") == 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("Python models are not supported"));
@@ -38,7 +46,7 @@ look_at_relation(Job *job)
 	if (builtin == NULL)
 		job->is_rebuild = !materialization_keeps_history(node_materialization(job->node));
 	else if (builtin->accumulates)
-		job->is_rebuild = job->existing != RELATION_TABLE ||
+		job->is_rebuild = job->existing != RELATION_TABLE || job->replaces_partial ||
 						  (job->full_refresh && builtin->build != materialize_snapshot);
 	else
 		job->is_rebuild =
@@ -58,6 +66,10 @@ phase_decide(Job *job)
 	job->provenance = provenance_read(job->build, &job->target);
 	job->compiler = compiler_create(job->build->project, job->node);
 	ownership_check_claim(job);
+	if (!job_is_clone(job))
+		partial_decide(job);
+	if (job->replaces_partial || job->is_spared)
+		look_at_relation(job);
 	if (job->builtin != NULL)
 		ownership_check_kind(job, job->builtin->kind);
 	if (job->builtin != NULL && job->builtin->accumulates)
@@ -67,8 +79,10 @@ phase_decide(Job *job)
 	}
 	error_place_pop(&place);
 
-	if (job->node->type != RESOURCE_SEED &&
-		(job->custom != NULL || !incremental_is_microbatch(job->node)))
+	if (job_is_clone(job))
+		job->sql = clone_query(job);
+	else if (job->node->type != RESOURCE_SEED &&
+			 (job->custom != NULL || !incremental_is_microbatch(job->node)))
 		job->sql = job->result->compiled_sql =
 			job->builtin != NULL && job->builtin->build == materialize_incremental
 				? incremental_compile(job)

@@ -71,6 +71,8 @@ provenance_read(const Build *build, const RelationName *name)
 		.record = record,
 		.makers = dict_overlay(dict_get(objects, "makers"), NULL),
 		.is_complete = !exists || dict_get_bool(objects, "is_complete", false),
+		.is_partial = dict_get_bool(objects, "is_partial", false),
+		.reads_state = dict_get_bool(objects, "reads_state", false),
 	};
 	return provenance;
 }
@@ -89,6 +91,10 @@ write_record(const Provenance *provenance, const char *unique_id, const char *ma
 
 	dict_set(objects, "makers", provenance->makers);
 	dict_set(objects, "is_complete", value_bool(provenance->is_complete));
+	if (provenance->is_partial)
+		dict_set(objects, "is_partial", value_bool(true));
+	if (provenance->reads_state)
+		dict_set(objects, "reads_state", value_bool(true));
 	catalog_relation_record(&provenance->build->target, &key, unique_id, materialization, objects);
 }
 

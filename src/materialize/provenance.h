@@ -16,6 +16,9 @@ typedef struct Provenance
 
 	/* False for a relation from dbt or 0.1.0, whose hooks' work looks like work done by hand. */
 	bool is_complete;
+
+	bool is_partial;  /* it was built with empty or sample, and lacks rows: partial.h */
+	bool reads_state; /* it is a clone, or was built on deferred relations */
 } Provenance;
 
 /* A hook or a config, as something that makes attachments. */

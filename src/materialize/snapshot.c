@@ -84,7 +84,7 @@ describe_table_to_strategy(Job *job)
 {
 	Engine *engine = job->engine;
 	List *columns =
-		job->existing == RELATION_TABLE ? engine->methods->describe(engine, &job->target) : NIL;
+		incremental_starts_over(job) ? NIL : engine->methods->describe(engine, &job->target);
 	const ColumnInfo *time =
 		column_spelled(engine, columns, meta_column_name(job, META_UPDATED_AT));
 	Value *names = value_list();
@@ -129,7 +129,7 @@ call_strategy(Job *job)
 		context_call_macro(job->compiler->context, macro,
 						   call_args(5, node, value_string(SNAPSHOT_STORED),
 									 value_string(SNAPSHOT_SOURCE), dict_get(node, "config"),
-									 value_bool(job->existing == RELATION_TABLE))));
+									 value_bool(!incremental_starts_over(job)))));
 }
 
 static HardDeletes

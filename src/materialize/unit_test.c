@@ -55,6 +55,9 @@ input_columns(const Project *project, const ProjectNode *node, const char *label
 	if (!node_is_ephemeral(node))
 		columns =
 			engine->methods->describe(engine, relation_name(resolver_relation(project, node)));
+	if (columns == NIL && resolver_state_relation(project, node) != NULL)
+		columns = engine->methods->describe(engine,
+											relation_name(resolver_state_relation(project, node)));
 	if (columns == NIL && node->type == RESOURCE_MODEL)
 		columns =
 			engine->methods->describe_query(engine, compile_node(compiler_create(project, node)));

@@ -178,8 +178,8 @@ known_keys(ResourceType type)
 	return names;
 }
 
-static const char *
-canonical_key(const char *written)
+const char *
+config_canonical_key(const char *written)
 {
 	const char *key = text_strip(written + (written[0] == '+'));
 
@@ -254,7 +254,7 @@ config_layer(Document *document, ResourceType type, const Value *raw)
 
 	for (int i = 0; i < dict_count(raw); i++)
 	{
-		const char *name = canonical_key(value_str(dict_key_at(raw, i)));
+		const char *name = config_canonical_key(value_str(dict_key_at(raw, i)));
 		const ConfigKey *key = find_key(name, TYPE_BIT(type));
 		Value *value = dict_value_at(raw, i);
 
@@ -350,7 +350,7 @@ read_tree(Document *document, ResourceType type, const Value *raw)
 		Value *key = dict_key_at(raw, i);
 		Value *value = dict_value_at(raw, i);
 		bool is_empty_folder = value_is_missing(value) && value_str(key)[0] != '+' &&
-							   find_key(canonical_key(value_str(key)), TYPES_ALL) == NULL;
+							   find_key(config_canonical_key(value_str(key)), TYPES_ALL) == NULL;
 
 		if (!is_folder(key, value) && !is_empty_folder)
 			dict_store(settings, key, value);
@@ -436,19 +436,50 @@ config_merged(Parser *parser, const Draft *draft)
 	return config;
 }
 
-/* A copy of the settings that some layer gave: those that no longer point to their default. */
-Value *
-config_without_defaults(const Draft *draft)
+static void
+add_unrendered_project_layers(Value *config, const Package *package, const ProjectNode *node)
 {
-	const Value *config = draft->node.config_dict;
-	const Value *defaults = parser_constant(draft->file->package->settings->parser,
-											type_configs[draft->node.type].defaults);
-	Value *result = value_dict();
+	const Value *level = dict_get(package->unrendered_settings, type_configs[node->type].section);
 
-	for (int i = 0; i < dict_count(config); i++)
-		if (dict_value_at(config, i) != dict_lookup(defaults, dict_key_at(config, i)))
-			dict_store(result, dict_key_at(config, i), dict_value_at(config, i));
-	return value_copy(result);
+	if (node->type == RESOURCE_TEST && !value_is_true(level))
+		level = dict_get(package->unrendered_settings, "tests");
+	for (int depth = 0; level != NULL; depth++)
+	{
+		for (int i = 0; i < dict_count(level); i++)
+			if (!is_folder(dict_key_at(level, i), dict_value_at(level, i)))
+				dict_set(config, config_canonical_key(value_str(dict_key_at(level, i))),
+						 dict_value_at(level, i));
+		level = depth < list_length(node->fqn) ? dict_get(level, list_nth(node->fqn, depth)) : NULL;
+	}
+}
+
+/*
+ * dbt's unrendered_config, which its state selectors compare. Only the layers of dbt_project.yml
+ * are as written, and a stronger layer replaces a key even where the real config merges it.
+ */
+Value *
+config_unrendered(const Draft *draft)
+{
+	const Package *package = draft->file->package;
+	const Package *root = linitial(package->settings->parser->packages);
+	Value *config = value_dict();
+	Value *called = NULL;
+	ListCell *cell;
+
+	foreach (cell, draft->config_calls)
+	{
+		if (called == NULL)
+			called = dict_overlay(lfirst(cell), NULL);
+		else
+			apply_layer(called, draft->node.type, lfirst(cell));
+	}
+	add_unrendered_project_layers(config, package, &draft->node);
+	dict_update(config, draft->property_config);
+	dict_update(config, called);
+	dict_update(config, draft->test_config);
+	if (package != root)
+		add_unrendered_project_layers(config, root, &draft->node);
+	return value_copy(config);
 }
 
 static void
@@ -524,7 +555,7 @@ warn_unused_folders(Document *document, const ConfigTree *tree, const char *path
 			ereport(document->parser->warning_level,
 					errmsg("config under \"%s.%s\" applies to nothing", path, name),
 					errdetail_document(document),
-					find_key(canonical_key(name), TYPES_ALL) != NULL
+					find_key(config_canonical_key(name), TYPES_ALL) != NULL
 						? errhint("Write \"+%s\" if it is a setting and not a folder.", name)
 						: 0);
 	}

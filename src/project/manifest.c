@@ -195,7 +195,7 @@ computed_field(const Project *project, const ProjectNode *node, ComputedField fi
 		case FIELD_CONFIG:
 			return value_copy(node->config_dict);
 		case FIELD_UNRENDERED_CONFIG:
-			return config_without_defaults(draft);
+			return config_unrendered(draft);
 		case FIELD_DATABASE:
 			return value_string_or_none(node_written_name(node)->database);
 		case FIELD_SCHEMA:

@@ -196,6 +196,7 @@ read_settings(Parser *parser, Package *package, const PackageFile *file)
 	ListCell *cell;
 
 	package->settings = document;
+	package->unrendered_settings = value_copy(settings);
 	document_enter(document);
 	render_settings(document);
 	document_check(document, settings, settings_fields);

@@ -28,6 +28,7 @@ typedef struct Package
 	const char *folder; /* "" for the root, else "dbt_packages/NAME/" */
 	List *paths;		/* of its files, from its own folder, sorted */
 	Document *settings; /* dbt_project.yml */
+	const Value *unrendered_settings;
 	List *var_scopes;
 	Value *config_trees; /* a registry by section of dbt_project.yml */
 } Package;
@@ -266,7 +267,7 @@ extern void generic_test_provide_arguments(TemplateContext *context, const Proje
 /* config.c */
 extern Value *config_layer(Document *document, ResourceType type, const Value *raw);
 extern Value *config_merged(Parser *parser, const Draft *draft);
-extern Value *config_without_defaults(const Draft *draft);
+extern Value *config_unrendered(const Draft *draft);
 extern void config_check(Document *document, const ProjectNode *node);
 extern void config_warn_unused_paths(const Parser *parser);
 

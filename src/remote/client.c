@@ -7,6 +7,7 @@
 #include "utils/memutils.h"
 
 #include "base/compat.h"
+#include "base/transcript.h"
 #include "remote/names.h"
 #include "remote/values.h"
 
@@ -146,6 +147,7 @@ remote_start(RemoteConnection *connection, const char *sql, RemoteAccess access)
 		http_open(connection->url, dict_get_str(connection->options, "ca_file"),
 				  options_get_int(connection->options, "timeout", DEFAULT_TIMEOUT_SECONDS));
 
+	transcript_note(sql, NULL);
 	connection->service->submit(cursor, sql);
 	while (query->columns == NIL && cursor->rows == NULL && !cursor->is_last_page)
 		turn_page(cursor);

@@ -18,7 +18,7 @@ extern Value *command_drop(const Value *arguments);
 extern Value *command_grant(const Value *arguments);
 extern Value *command_revoke(const Value *arguments);
 
-/* command is "build", "run", "test", "seed", "snapshot", "freshness" or "retry". */
+/* command is "build", "run", "test", "seed", "snapshot", "clone", "freshness" or "retry". */
 extern Value *invoke_command(const char *command, const Value *arguments);
 
 extern Value *command_results(const Value *arguments);

@@ -200,9 +200,11 @@ fresher_end_run(const Workspace *workspace, int64 run_id, const SourceState *bef
 	const Value *results;
 	Value *intakes;
 
-	/* A backfill leaves the newest days to the next build. */
+	/* A backfill leaves the newest rows to the next build, as any run may that reads only some. */
 	if (!words_contain("build, run, snapshot", workspace->invocation.command) ||
-		workspace->setup->options->first_day != NULL)
+		workspace->setup->options->first_day != NULL ||
+		workspace->setup->options->event_time_start != NULL ||
+		setup_is_for_development(workspace->setup))
 		return;
 	checks = catalog_read_source_checks(key);
 	for (int i = 0; i < dict_count(checks); i++)

@@ -4,15 +4,18 @@
 #include "access/xlog.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
+#include "utils/timestamp.h"
 
 #include "backend/transaction.h"
 #include "base/client.h"
 #include "base/messages.h"
 #include "catalog/history.h"
 #include "catalog/recall.h"
+#include "compile/window.h"
 #include "run/caller.h"
 #include "run/commands.h"
 #include "run/deploy.h"
+#include "run/given_state.h"
 #include "run/lock.h"
 #include "run/refusal.h"
 #include "run/scheduler.h"
@@ -32,6 +35,7 @@ static const struct
 	{"test", TYPE(TEST) | TYPE(UNIT_TEST)},
 	{"seed", TYPE(SEED)},
 	{"snapshot", TYPE(SNAPSHOT)},
+	{"clone", TYPE(MODEL) | TYPE(SEED) | TYPE(SNAPSHOT)},
 	{"freshness", TYPE(SOURCE)},
 };
 
@@ -214,6 +218,10 @@ check_options(const RunOptions *options)
 	if (options->first_day != NULL && *options->last_day < *options->first_day)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("last_day cannot be before first_day"));
+	(void) window_of_sample(options, GetCurrentTimestamp());
+	if (window_of_event_time(options) != NULL && options->first_day != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("a backfill cannot have event_time_start and event_time_end"));
 }
 
 static void
@@ -244,6 +252,7 @@ perform_call(void *arg)
 	pool = call->obstacle == NULL ? pool_start(setup) : NULL;
 	workspace = parse(setup);
 	selected = select_nodes(workspace, retried);
+	setup->state_relations = given_state_relations(setup);
 	caller_enter(&scope);
 	standard_admit(workspace->project, selected);
 	caller_leave(&scope);

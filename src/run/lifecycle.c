@@ -117,7 +117,7 @@ close_run(void *arg)
 	history_end_run(outcome->run_id, tally_to_dict(&run->tally));
 }
 
-/* As in dbt, a run with nothing to do has no hooks either. */
+/* As in dbt, neither a clone nor a run with nothing to do has hooks. */
 static void
 run_hooks(const Run *run, const List *hooks, int64 ended_run_id)
 {
@@ -125,7 +125,8 @@ run_hooks(const Run *run, const List *hooks, int64 ended_run_id)
 	List *results;
 
 	messages_attribute(hooks, NULL);
-	if (workspace->invocation.selected->list.count == 0)
+	if (workspace->invocation.selected->list.count == 0 ||
+		strcmp(workspace->invocation.command, "clone") == 0)
 		return;
 	results = run_lock_nodes(&workspace->setup->key, hooks);
 	if (results == NIL)

@@ -93,6 +93,7 @@ command_nodes(const Value *arguments)
 	MemoryContext scratch = AllocSetContextCreate(caller, "node row", ALLOCSET_DEFAULT_SIZES);
 	CallerScope scope;
 
+	resolver_select(project, selected, false);
 	caller_enter(&scope);
 	for (int index = -1; (index = bms_next_member(selected, index)) >= 0;)
 	{

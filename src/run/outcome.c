@@ -7,6 +7,7 @@
 #include "backend/transaction.h"
 #include "base/fields.h"
 #include "base/json.h"
+#include "base/transcript.h"
 #include "catalog/history.h"
 #include "catalog/sources.h"
 #include "run/events.h"
@@ -76,6 +77,7 @@ outcome_record(StepOutcome *outcome, const Workspace *workspace, const List *res
 
 		if (!events_are_wanted())
 			dict_remove(row, "compiled_sql");
+		dict_set_str(row, "executed_sql", transcript_take(result->node));
 		dict_remove(row, "failing_rows");
 		dict_set(row, "seconds",
 				 value_float((double) (result->ended_at - result->started_at) / USECS_PER_SEC));

@@ -30,6 +30,7 @@ static const Field setup_fields[] = {
 	FIELD(Setup, selected),
 	FIELD(Setup, warnings),
 	FIELD(Setup, store),
+	FIELD(Setup, state_relations),
 	{NULL},
 };
 
@@ -60,6 +61,15 @@ setup_complete(Setup *setup, const StoredProject *stored)
 	setup->key = target_find(stored, setup->options);
 	setup->target = target_settings(stored, &setup->key, setup->options);
 	setup->files = stored->version->files;
+}
+
+bool
+setup_is_for_development(const Setup *setup)
+{
+	const RunOptions *options = setup->options;
+
+	return options->defer || options->empty || options->sample != NULL ||
+		   strcmp(setup->command, "clone") == 0;
 }
 
 Value *

@@ -21,9 +21,12 @@ typedef struct Setup
 	Value *files;
 
 	/* The leader sets these after it has parsed, and pool_fill() sends them to the workers. */
-	Value *selected; /* the unique ids that will run */
-	Value *warnings; /* of parsing and selecting */
-	uint32 store;	 /* as in Build */
+	Value *selected;		/* the unique ids that will run */
+	Value *warnings;		/* of parsing and selecting */
+	uint32 store;			/* as in Build */
+	Value *state_relations; /* as resolver_apply_options() takes them */
+
+	const Value *state_summary; /* given_state.c keeps it here, and no worker gets it */
 } Setup;
 
 /* Makes enough of a setup to record a refused run. It cannot fail, and checks no target. */
@@ -32,6 +35,9 @@ extern Setup *setup_create(const StoredProject *stored, const char *command,
 
 /* Finds the target and its settings. The stored project's version must have its files. */
 extern void setup_complete(Setup *setup, const StoredProject *stored);
+
+/* Whether the run defers, clones, empties or samples, and so builds less than the real thing. */
+extern bool setup_is_for_development(const Setup *setup);
 
 extern Value *setup_to_dict(const Setup *setup);
 

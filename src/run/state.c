@@ -3,11 +3,13 @@
 
 #include "utils/memutils.h"
 
+#include "base/words.h"
 #include "catalog/history.h"
 #include "catalog/recall.h"
 #include "catalog/state.h"
 #include "graph/fingerprint.h"
 #include "run/fresher.h"
+#include "run/given_state.h"
 #include "run/state.h"
 
 /* The fingerprints of this many nodes are in memory at a time. */
@@ -21,6 +23,8 @@ read_previous(const void *state, PreviousPart part)
 
 	switch (part)
 	{
+		case PREVIOUS_SUMMARY:
+			return unconstify(Value *, given_state_summary(workspace->setup));
 		case PREVIOUS_FINGERPRINTS:
 			return catalog_read_state(key);
 		case PREVIOUS_RESULTS:
@@ -61,6 +65,17 @@ store_fingerprints(const Workspace *workspace, const Bitmapset *nodes,
 	MemoryContextDelete(scratch);
 }
 
+/* Nothing of the stored fingerprints is kept, so the nodes are modified in every aspect. */
+static void
+blank_state(const TargetKey *key, const Value *fingerprints)
+{
+	Value *blanks = value_dict();
+
+	for (int i = 0; i < dict_count(fingerprints); i++)
+		dict_store(blanks, dict_key_at(fingerprints, i), value_dict());
+	catalog_narrow_state(key, blanks);
+}
+
 void
 state_begin_run(const Workspace *workspace)
 {
@@ -69,7 +84,8 @@ state_begin_run(const Workspace *workspace)
 	if (workspace->setup->version == workspace->setup->current_version)
 		catalog_prune_state(&workspace->build.target, nodes_to_ids(project->nodes));
 	store_fingerprints(workspace, fingerprints_touched(project, workspace->build.selected),
-					   catalog_narrow_state);
+					   setup_is_for_development(workspace->setup) ? blank_state
+																  : catalog_narrow_state);
 }
 
 /* A node that an overlapping run may have built from other files or vars stays modified. */
@@ -92,6 +108,10 @@ uncontested_nodes(const Workspace *workspace, int64 run_id)
 void
 state_end_run(const Workspace *workspace, int64 run_id)
 {
+	if (setup_is_for_development(workspace->setup))
+		return;
+	if (words_contain("build, run, seed, snapshot", workspace->invocation.command))
+		given_state_leave(workspace->setup, workspace->project);
 	if (strcmp(workspace->invocation.command, "build") == 0)
 		store_fingerprints(
 			workspace,

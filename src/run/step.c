@@ -4,7 +4,9 @@
 #include "base/fields.h"
 #include "base/json.h"
 #include "base/messages.h"
+#include "base/transcript.h"
 #include "context/shared.h"
+#include "run/events.h"
 #include "run/lifecycle.h"
 #include "run/lock.h"
 #include "run/step.h"
@@ -42,6 +44,8 @@ step_perform(Workspace *workspace, const Step *step)
 	StepOutcome *outcome = outcome_create(step->run_id);
 
 	workspace->invocation.shared = shared_state_create(step->shared);
+	if (events_are_wanted())
+		transcript_start();
 	switch (step->kind)
 	{
 		case STEP_BEGIN:
@@ -54,6 +58,7 @@ step_perform(Workspace *workspace, const Step *step)
 			lifecycle_finish(workspace, outcome, step);
 			break;
 	}
+	transcript_stop();
 	messages_attribute(NIL, NULL);
 	outcome->shared_changes = workspace->invocation.shared->changes;
 	workspace->invocation.shared = NULL;

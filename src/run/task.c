@@ -22,6 +22,8 @@ run_once(const Build *build, const List *nodes)
 		case RESOURCE_MODEL:
 		case RESOURCE_SEED:
 		case RESOURCE_SNAPSHOT:
+			if (strcmp(build->project->invocation->command, "clone") == 0)
+				return materialize_clone(build, first);
 			return materialize_node(build, first, list_copy_tail(nodes, 1));
 		case RESOURCE_TEST:
 			return materialize_tests(build, nodes);

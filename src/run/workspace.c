@@ -5,6 +5,7 @@
 #include "compile/compile.h"
 #include "jinja/python.h"
 #include "materialize/dependents.h"
+#include "run/given_state.h"
 #include "run/workspace.h"
 
 static Engine *
@@ -56,6 +57,7 @@ workspace_open(const char *command, const Value *arguments, ProjectAccess access
 	const RunOptions *options = run_options_read(arguments);
 	StoredProject *stored = catalog_open_project(options->project, access);
 	Setup *setup = setup_create(stored, command, options);
+	Workspace *workspace;
 
 	catalog_read_version(stored, options->version);
 	setup_complete(setup, stored);
@@ -63,7 +65,9 @@ workspace_open(const char *command, const Value *arguments, ProjectAccess access
 	/* With less access the command only describes the project, and runs none of its SQL. */
 	if (access == PROJECT_OWN)
 		target_require_variables(stored, &setup->key, options);
-	return workspace_create(setup, false);
+	workspace = workspace_create(setup, false);
+	resolver_apply_options(workspace->project, given_state_relations(setup));
+	return workspace;
 }
 
 void
@@ -86,6 +90,8 @@ workspace_prepare_run(Workspace *workspace)
 					 value_bool(bms_is_member(node->index, build->selected)));
 	}
 	workspace->invocation.engine->project_relations = relations;
+	resolver_apply_options(workspace->project, workspace->setup->state_relations);
+	resolver_select(workspace->project, build->selected, true);
 }
 
 Value *

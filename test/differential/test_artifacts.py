@@ -1,6 +1,7 @@
 """The JSON artifacts, as dbt's own classes read them, against those that dbt writes."""
 
 import functools
+import json
 import re
 
 import jsonschema
@@ -10,8 +11,8 @@ from dbt.artifacts.schemas.freshness import FreshnessExecutionResultArtifact
 from dbt.artifacts.schemas.manifest import WritableManifest
 from dbt.artifacts.schemas.run import RunResultsArtifact
 
-from artifacts.peers import COMMANDS, EVERY_KIND, dbt_artifacts, our_artifacts
-from examples import EXAMPLES
+from artifacts.peers import COMMANDS, EVERY_KIND, dbt_artifacts, our_artifacts, prepared
+from examples import EXAMPLES, read_project
 
 CLASSES = {
     "manifest.json": WritableManifest,
@@ -89,3 +90,12 @@ def test_it_is_valid_and_equals_dbts(project, name):
     assert kind.is_compatible_version(ours["metadata"]["dbt_schema_version"])
     read = [kind.upgrade_schema_version(side).to_dict() for side in (dbt, ours)]
     assert list(differences(*read)) == []
+
+
+@pytest.mark.parametrize("project", FILES, ids=lambda project: project.name)
+def test_nothing_is_modified_since_dbts_manifest(project):
+    state = json.dumps(written_by(dbt_artifacts, project)["manifest.json"])
+    with prepared(project) as (folder, db):
+        db.call("load_files", "project", read_project(folder))
+        assert db.call("ls", "project", "state:modified state:new", state=state) == []
+        assert db.call("ls", "project", "state:old", state=state) == db.call("ls", "project")

@@ -213,9 +213,9 @@ def test_vars_are_yaml(cli):
 @pytest.mark.parametrize(
     ("arguments", "env", "message"),
     [
-        (["build", "--defer"], {}, '"--defer" is not supported'),
+        (["build", "--warn-error"], {}, '"--warn-error" is not supported'),
         (["--warn-error", "build"], {}, '"--warn-error" is not supported'),
-        (["build"], {"DBT_EMPTY": "true"}, "DBT_EMPTY is not supported"),
+        (["build"], {"DBT_WARN_ERROR": "true"}, "DBT_WARN_ERROR is not supported"),
         (["build"], {"DBT_RESOURCE_TYPES": "seed"}, "DBT_RESOURCE_TYPES is supported only"),
         (["build", "--resource-type", "seed"], {}, "does not take the flag"),
         (["build", "total"], {}, 'unexpected argument "total"'),

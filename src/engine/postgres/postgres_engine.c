@@ -18,7 +18,7 @@
 
 typedef struct Transaction
 {
-	PostgresSession *session;
+	Engine *engine;
 	TransactionBody body;
 	void *arg;
 } Transaction;
@@ -47,9 +47,10 @@ static void
 run_and_prepare_commit(void *arg)
 {
 	const Transaction *transaction = arg;
-	PostgresSession *session = transaction->session;
+	PostgresSession *session = postgres_session(transaction->engine);
 
 	transaction->body(transaction->arg);
+	postgres_check_borrowed(transaction->engine);
 	if (session->depth == 1 && backend_holds_lock(session->altered, ShareRowExclusiveLock))
 		backend_with_brief_waits(session->altered, lock_readers_out, &session->altered);
 }
@@ -64,7 +65,7 @@ transact(Engine *engine, TransactionMode mode, TransactionBody body, void *arg)
 	if (mode != TRANSACTION_KEEP)
 		return transaction_try_as(mode, body, arg);
 	session->depth++;
-	error = transaction_try(run_and_prepare_commit, &(Transaction){session, body, arg});
+	error = transaction_try(run_and_prepare_commit, &(Transaction){engine, body, arg});
 	session->depth = depth;
 	return error;
 }
@@ -203,6 +204,7 @@ static const EngineMethods postgres_methods = {
 	.translate_type = dialect_translate_type,
 	.execute = postgres_execute,
 	.execute_outside_transaction = postgres_execute_outside_transaction,
+	.borrow = postgres_borrow,
 	.check_target = trust_check_target,
 	.sample_rows = sample_rows,
 	.relation_kind = postgres_relation_kind,

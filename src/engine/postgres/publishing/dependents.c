@@ -3,6 +3,7 @@
  *
  * Nothing is dropped with CASCADE. Each object is dropped by its own statement,
  * with the caller's rights, and only when we hold what it takes to restore it.
+ * The exception is a view that another target made as a clone, or by deferring.
  */
 #include "postgres.h"
 
@@ -10,6 +11,7 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_constraint.h"
@@ -20,11 +22,13 @@
 #include "catalog/pg_trigger.h"
 #include "commands/comment.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "catalog/relations.h"
 #include "engine/postgres/publishing/publishing.h"
 
 /* What the queries of dependent_classes give; they give no row for an object of another kind. */
@@ -210,6 +214,63 @@ save_view(Search *search, Oid relid)
 	relation_close(view, NoLock);
 }
 
+/* The build record of a relation, whichever target's it is; or NULL. */
+static const Value *
+record_of(Oid relid)
+{
+	RelationName name = backend_relation_name(relid);
+
+	return catalog_relation_find(
+		&(TargetKey){0, ""},
+		&(RelationKey){"", name.schema, name.identifier, postgres_identify(NULL, &name)});
+}
+
+static bool
+are_of_one_target(const Value *record, const Value *other)
+{
+	return record != NULL && other != NULL &&
+		   value_equals(dict_get(record, "project"), dict_get(other, "project")) &&
+		   value_equals(dict_get(record, "target"), dict_get(other, "target"));
+}
+
+/* With the views that targets have built on it. The server refuses if anything else needs it. */
+static void
+drop_built_view(Oid relid)
+{
+	ObjectAddress object;
+	ListCell *cell;
+
+	check_stack_depth();
+	LockRelationOid(relid, AccessExclusiveLock);
+	if (get_rel_name(relid) == NULL)
+		return;
+	foreach (cell, dependencies_on(relid))
+	{
+		Form_pg_depend dependency = lfirst(cell);
+		Oid view;
+
+		ObjectAddressSet(object, dependency->classid, dependency->objid);
+		view = view_defined_by(&object);
+		if (OidIsValid(view) && view != relid && record_of(view) != NULL)
+			drop_built_view(view);
+	}
+	ObjectAddressSet(object, RelationRelationId, relid);
+	ereport(NOTICE, errmsg("dropping %s, which reads this target from another",
+						   getObjectDescription(&object, false)));
+	performDeletion(&object, DROP_RESTRICT, 0);
+	CommandCounterIncrement();
+}
+
+/* A pull request's view must not hold production back, though its role could not restore it. */
+static bool
+is_borrower(Oid view, Oid relid)
+{
+	const Value *record = record_of(view);
+
+	return dict_get_bool(dict_get(record, "objects"), "reads_state", false) &&
+		   !are_of_one_target(record, record_of(relid));
+}
+
 /* Returns false if the object is of none of those kinds. */
 static bool
 save_object(Search *search, const ObjectAddress *object, int kinds)
@@ -278,7 +339,9 @@ search_relation(Search *search, Oid relid, const Bitmapset *columns, int kinds)
 		add_exact_object_address(&object, search->seen);
 
 		view = (kinds & DEPENDENT_READER) != 0 ? view_defined_by(&object) : InvalidOid;
-		if (OidIsValid(view) && view != relid)
+		if (OidIsValid(view) && view != relid && is_borrower(view, relid))
+			drop_built_view(view);
+		else if (OidIsValid(view) && view != relid)
 			save_view(search, view);
 		else if (!OidIsValid(view) && !save_object(search, &object, kinds) &&
 				 kinds == DEPENDENT_PART)

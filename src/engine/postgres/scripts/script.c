@@ -109,6 +109,7 @@ run_step(void *arg)
 
 	test_indexes_give_way(step->statement->tree);
 	statement_run_into(step->statement, step->result, step->collector);
+	postgres_check_borrowed(step->engine);
 	if (session->mode.hook_target != NULL &&
 		backend_holds_lock(backend_relation_oid(session->mode.hook_target), RowExclusiveLock))
 		session->hook_may_have_written = true;
@@ -214,6 +215,27 @@ choose_guard(void *arg)
 	}
 }
 
+static void
+run_checked_step(void *arg)
+{
+	const ScriptStep *step = arg;
+
+	statement_run(step->statement);
+	postgres_check_borrowed(step->engine);
+}
+
+/* A borrowed relation is safe only from a statement that can be rolled back. False if it cannot. */
+static bool
+try_checked_step(ScriptStep *step)
+{
+	ErrorData *error = transaction_try(run_checked_step, step);
+
+	if (error != NULL && error->sqlerrcode != ERRCODE_ACTIVE_SQL_TRANSACTION &&
+		error->sqlerrcode != ERRCODE_INVALID_TRANSACTION_TERMINATION)
+		ReThrowError(error);
+	return error == NULL;
+}
+
 void
 postgres_execute_outside_transaction(Engine *engine, const char *script)
 {
@@ -227,8 +249,10 @@ postgres_execute_outside_transaction(Engine *engine, const char *script)
 		transaction_run(choose_guard, &step);
 		if (!step.is_to_be_run)
 			continue;
-		transaction_rethrow(step.is_guarded ? transaction_try(run_guarded_step, &step)
-											: transaction_try_outside(run, step.statement));
+		if (step.is_guarded)
+			transaction_run(run_guarded_step, &step);
+		else if (engine->session->borrowed == NIL || !try_checked_step(&step))
+			transaction_rethrow(transaction_try_outside(run, step.statement));
 		transaction_run(finish_step, &step);
 	}
 }

@@ -45,4 +45,9 @@ extern List *postgres_list_schemas(Engine *engine, const char *database);
 /* The names of the columns that choose a row's chunk in TimescaleDB; NIL for other tables. */
 extern List *postgres_hypertable_dimensions(Oid relid);
 
+/* borrowed.c: the engine's method, and a check that no such relation has been changed. */
+extern void postgres_borrow(Engine *engine, const RelationName *name);
+extern bool postgres_is_borrowed(const Engine *engine, Oid relid);
+extern void postgres_check_borrowed(const Engine *engine);
+
 #endif

@@ -3,8 +3,8 @@
 
 #include "miscadmin.h"
 
-#include "artifact/internal.h"
 #include "base/yaml_value.h"
+#include "project/semantic.h"
 #include "project/tools.h"
 
 /* One condition or a list of them. */
@@ -105,7 +105,7 @@ expand_shorthands(Value *value)
 	}
 }
 
-void
+static void
 semantic_model_complete(Value *entry, const Project *project, const ProjectNode *node)
 {
 	Value *relation = value_none();
@@ -124,7 +124,7 @@ semantic_model_complete(Value *entry, const Project *project, const ProjectNode 
 	dict_set(entry, "node_relation", relation);
 }
 
-void
+static void
 metric_complete(Value *entry, const Project *project, const ProjectNode *node)
 {
 	expand_shorthands(entry);
@@ -148,7 +148,7 @@ complete_export(Value *export, const Value *query_config, const Value *target)
 	dict_set(export, "config", config);
 }
 
-void
+static void
 saved_query_complete(Value *entry, const Project *project, const ProjectNode *node)
 {
 	Value *defaults = yaml_read("{metrics: [], group_by: [], where: null}", "defaults", NULL);
@@ -159,4 +159,15 @@ saved_query_complete(Value *entry, const Project *project, const ProjectNode *no
 	foreach (cell, sequence_items(dict_get(entry, "exports")))
 		if (value_is(lfirst(cell), VALUE_DICT))
 			complete_export(lfirst(cell), node->config_dict, project->invocation->target);
+}
+
+void
+semantic_complete(Value *entry, const Project *project, const ProjectNode *node)
+{
+	if (node->type == RESOURCE_SEMANTIC_MODEL)
+		semantic_model_complete(entry, project, node);
+	else if (node->type == RESOURCE_METRIC)
+		metric_complete(entry, project, node);
+	else if (node->type == RESOURCE_SAVED_QUERY)
+		saved_query_complete(entry, project, node);
 }

@@ -1,0 +1,77 @@
+/*
+ * Keeping a session from changing the relations that it reads from another target.
+ *
+ * A write may hide in a function, a trigger or a view, so the text of a statement cannot tell. Its
+ * locks can: whatever changes rows or definitions takes a stronger one than reading does.
+ */
+#include "postgres.h"
+
+#include "storage/lock.h"
+#include "utils/memutils.h"
+
+#include "backend/locks.h"
+#include "engine/postgres/statements/statements.h"
+
+typedef struct Borrowed
+{
+	Oid relid;
+	const char *name;  /* for a message, when the relation may have been dropped */
+	int earlier_locks; /* the caller's transaction may have written to it before the run */
+} Borrowed;
+
+/* The modes that this transaction holds for a change, as a bit for each. */
+static int
+writing_locks(Oid relid)
+{
+	int modes = 0;
+
+	for (LOCKMODE mode = RowExclusiveLock; mode <= AccessExclusiveLock; mode++)
+		if (backend_holds_lock(relid, mode))
+			modes |= LOCKBIT_ON(mode);
+	return modes;
+}
+
+bool
+postgres_is_borrowed(const Engine *engine, Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, engine->session->borrowed)
+		if (((const Borrowed *) lfirst(cell))->relid == relid)
+			return true;
+	return false;
+}
+
+void
+postgres_borrow(Engine *engine, const RelationName *name)
+{
+	Session *session = engine->session;
+	Oid relid = backend_relation_oid(name);
+	MemoryContext caller;
+	Borrowed *borrowed;
+
+	if (!OidIsValid(relid) || postgres_is_borrowed(engine, relid))
+		return;
+	caller = MemoryContextSwitchTo(session->memory);
+	borrowed = palloc(sizeof(Borrowed));
+	*borrowed = (Borrowed){relid, engine_relation_key(name), writing_locks(relid)};
+	session->borrowed = lappend(session->borrowed, borrowed);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+postgres_check_borrowed(const Engine *engine)
+{
+	ListCell *cell;
+
+	foreach (cell, engine->session->borrowed)
+	{
+		const Borrowed *borrowed = lfirst(cell);
+
+		if ((writing_locks(borrowed->relid) & ~borrowed->earlier_locks) != 0)
+			ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+					errmsg("cannot change %s, which belongs to the state's target", borrowed->name),
+					errdetail("A ref() was deferred to it."),
+					errhint("Select its node too, so that this target has a relation of its own."));
+	}
+}

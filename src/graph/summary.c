@@ -1,0 +1,385 @@
+/* A manifest, cut down to what dbt's state selectors compare and to where its relations are. */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "base/json.h"
+#include "graph/fingerprint.h"
+#include "graph/summary.h"
+#include "project/semantic.h"
+#include "project/tools.h"
+
+#define DATE_LENGTH ((int) sizeof("2000-01-01") - 1)
+
+#define NAME_CONFIG "database, schema, alias"
+#define UNCOMPARED_CONFIG NAME_CONFIG ", tags, group"
+
+/* dbt's entries and ours spell these differently in a source's config, but alike beside it. */
+#define FRESHNESS_FIELDS "freshness, loaded_at_field, loaded_at_query"
+
+/* What dbt compares of each type of node, beside the aspects that have selectors of their own. */
+static const struct
+{
+	const char *type;
+	const char *uncompared_config;
+	const char *properties;
+} types[] = {
+	{"model", UNCOMPARED_CONFIG, "fqn, access, latest_version, deprecation_date"},
+	{"source", FRESHNESS_FIELDS, "fqn, quoting, external"},
+	{"exposure", "", "fqn, type, owner, maturity, url, description, label, parents"},
+	{"metric", "group", "type, description, label"},
+	{"semantic_model", "",
+	 "model, description, defaults, entities, dimensions, measures, primary_entity, group"},
+	{"saved_query", "", "query_params, description, label, group, exports, tags"},
+	{"unit_test", "", "model, versions, given, expect, overrides"},
+	{NULL, UNCOMPARED_CONFIG, "fqn"},
+};
+
+/* The entries of a dict whose keys are in a list of words, or else all the others. */
+static Value *
+entries_of(const Value *dict, const char *keys, bool are_wanted)
+{
+	Value *entries = value_dict();
+
+	for (int i = 0; i < dict_count(dict); i++)
+		if (words_contain(keys, value_str(dict_key_at(dict, i))) == are_wanted)
+			dict_store(entries, dict_key_at(dict, i), dict_value_at(dict, i));
+	return entries;
+}
+
+/* JSON has a time as text, with or without the "T". */
+static Value *
+time_as_text(const Value *value)
+{
+	char *text = pstrdup(value_str(value));
+
+	if (strspn(text, "0123456789-") == DATE_LENGTH && text[DATE_LENGTH] == 'T')
+		text[DATE_LENGTH] = ' ';
+	return value_string(text);
+}
+
+/*
+ * The value as it would come back from JSON. Unless it is exact, keys that hold nothing are left
+ * out: dbt writes every default, and each release of it has more.
+ */
+static Value *
+comparable(Value *value, bool is_exact)
+{
+	Value *copy;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	if (value_is_sequence(value))
+	{
+		copy = value_list();
+		for (int i = 0; i < value->list.count; i++)
+			value_append(copy, comparable(value->list.items[i], is_exact));
+		return copy;
+	}
+	if (value_is(value, VALUE_STRING) || value_is(value, VALUE_DATETIME) ||
+		value_is(value, VALUE_DATE))
+		return time_as_text(value);
+	if (!value_is(value, VALUE_DICT))
+		return value != NULL ? value : value_none();
+
+	copy = value_dict();
+	for (int i = 0; i < dict_count(value); i++)
+	{
+		const char *key = value_str(dict_key_at(value, i));
+		Value *item = comparable(dict_value_at(value, i),
+								 is_exact || words_contain("rows, macros, vars, env_vars", key));
+
+		if (is_exact || value_is_true(item))
+			dict_set(copy, key, item);
+	}
+	return copy;
+}
+
+static Value *
+digest(Value *value, bool is_exact)
+{
+	return text_digest(json_write(comparable(value, is_exact), &(JsonStyle){.sort_keys = true}));
+}
+
+static List *
+one_or_several(Value *value)
+{
+	return value_is_sequence(value) || value_is_missing(value) ? sequence_items(value)
+															   : list_make1(value);
+}
+
+/* A hook may be text, a dict, or the JSON that before_begin() and its kin give. */
+static Value *
+comparable_hooks(Value *hooks)
+{
+	Value *list = value_list();
+	ListCell *cell;
+
+	foreach (cell, one_or_several(hooks))
+	{
+		Value *hook = lfirst(cell);
+
+		if (value_is(hook, VALUE_STRING) && strncmp(value_str(hook), "{\"", 2) == 0)
+			hook = json_read(value_str(hook));
+		value_append(list, value_pair(dict_get(hook, "sql") != NULL ? dict_get(hook, "sql") : hook,
+									  value_bool(dict_get_bool(hook, "transaction", true))));
+	}
+	return list;
+}
+
+static Value *
+comparable_grants(const Value *written)
+{
+	Value *grants = value_dict();
+
+	for (int i = 0; i < dict_count(written); i++)
+		dict_store(grants, dict_key_at(written, i),
+				   value_string_list(value_strings(dict_value_at(written, i))));
+	return grants;
+}
+
+/* The unrendered config, with one spelling for each setting that has several. */
+static Value *
+comparable_config(const Value *entry)
+{
+	const Value *written = dict_get(entry, "unrendered_config");
+	Value *config = value_dict();
+
+	for (int i = 0; i < dict_count(written); i++)
+	{
+		const char *key = config_canonical_key(value_str(dict_key_at(written, i)));
+		Value *value = dict_value_at(written, i);
+
+		if (words_contain("pre-hook, post-hook", key))
+			value = comparable_hooks(value);
+		else if (words_contain("tags, packages", key))
+			value = value_string_list(texts_sorted_distinct(value_strings(value)));
+		else if (strcmp(key, "grants") == 0)
+			value = comparable_grants(value);
+
+		/* An empty list or dict is the default, but false and 0 need not be. */
+		if (value_is_true(value) || value_is(value, VALUE_BOOL) || value_is(value, VALUE_INT))
+			dict_set(config, key, value);
+	}
+	return config;
+}
+
+/* dbt gives a date the time zone of its own machine, so only the day can be compared. */
+static Value *
+deprecation_day(const Value *entry)
+{
+	const char *date = dict_get_str(entry, "deprecation_date");
+
+	return date != NULL ? value_string_n(date, pg_mbcliplen(date, (int) strlen(date), DATE_LENGTH))
+						: value_none();
+}
+
+static Value *
+properties_digest(const Value *entry, const char *keys)
+{
+	Value *fields = dict_overlay(entry, NULL);
+	Value *exports = value_list();
+	ListCell *cell;
+
+	/* An export's own config is filled in from the target. */
+	foreach (cell, sequence_items(dict_get(entry, "exports")))
+		value_append(exports, entries_of(lfirst(cell), "name, unrendered_config", true));
+	dict_set(fields, "exports", exports);
+	dict_set(fields, "deprecation_date", deprecation_day(entry));
+	dict_set(fields, "parents",
+			 value_string_list(texts_sorted_distinct(
+				 value_strings(dict_get(dict_get(entry, "depends_on"), "nodes")))));
+	return digest(entries_of(fields, keys, true), false);
+}
+
+static Value *
+column_descriptions(const Value *entry)
+{
+	const Value *columns = dict_get(entry, "columns");
+	Value *descriptions = value_dict();
+
+	for (int i = 0; i < dict_count(columns); i++)
+		dict_store(descriptions, dict_key_at(columns, i),
+				   value_string(text_or(dict_value_at(columns, i), "description", "")));
+	return descriptions;
+}
+
+static Value *
+contract_of(const Value *entry)
+{
+	const Value *written = dict_get(entry, "columns");
+	Value *contract =
+		comparable(entries_of(entry, "name, original_file_path, constraints", true), false);
+	Value *columns = value_dict();
+
+	for (int i = 0; i < dict_count(written); i++)
+		dict_store(columns, dict_key_at(written, i),
+				   comparable(entries_of(dict_value_at(written, i), "data_type, constraints", true),
+							  false));
+	dict_set(contract, "columns", columns);
+	dict_set(contract, "is_versioned", value_bool(dict_get_str(entry, "version") != NULL));
+	dict_set(contract, "deprecation_day", deprecation_day(entry));
+	dict_set_str(contract, "materialized", text_or(dict_get(entry, "config"), "materialized", ""));
+	return contract;
+}
+
+/* A generic test's code is a call of its macro, and of config(). */
+static Value *
+body_digest(const Value *entry, const char *type, Value *configs)
+{
+	if (strcmp(type, "seed") == 0)
+		return digest(dict_get(entry, "checksum"), true);
+	if (dict_count(dict_get(entry, "test_metadata")) > 0)
+		return configs;
+	return text_digest(text_strip(text_or(entry, "raw_code", "")));
+}
+
+static bool
+has_relation(const Value *entry, const char *type)
+{
+	return words_contain("model, seed, snapshot", type) &&
+		   strcmp(text_or(dict_get(entry, "config"), "materialized", ""), "ephemeral") != 0 &&
+		   dict_get_str(entry, "schema") != NULL && dict_get_str(entry, "alias") != NULL;
+}
+
+static Value *
+summary_of_entry(const Value *entry)
+{
+	const char *type = text_or(entry, "resource_type", "");
+	Value *summary = value_dict();
+	Value *config = comparable_config(entry);
+	Value *relation = entries_of(config, NAME_CONFIG, true);
+	int row = 0;
+
+	while (types[row].type != NULL && strcmp(types[row].type, type) != 0)
+		row++;
+	config = entries_of(config, types[row].uncompared_config, false);
+	if (strcmp(type, "source") == 0)
+	{
+		relation = entries_of(entry, "database, schema, identifier", true);
+		dict_update(config, comparable(entries_of(entry, FRESHNESS_FIELDS, true), false));
+	}
+	dict_set(summary, "configs", digest(config, true));
+	dict_set(summary, "relation", digest(relation, true));
+	dict_set(summary, "properties", properties_digest(entry, types[row].properties));
+	if (dict_get(entry, "raw_code") != NULL)
+		dict_set(summary, "body", body_digest(entry, type, dict_get(summary, "configs")));
+	if (words_contain("model, seed, snapshot", type))
+	{
+		dict_set(summary, "description", text_digest(text_or(entry, "description", "")));
+		dict_set(summary, "column_descriptions", digest(column_descriptions(entry), true));
+	}
+	if (has_relation(entry, type))
+	{
+		Value *name = value_list();
+
+		value_append(name, value_string_or_none(dict_get_str(entry, "database")));
+		value_append(name, dict_get(entry, "schema"));
+		value_append(name, dict_get(entry, "alias"));
+		dict_set(summary, "name", name);
+	}
+	if (strcmp(type, "model") == 0 && dict_get_bool(dict_get(entry, "contract"), "enforced", false))
+		dict_set(summary, "contract", contract_of(entry));
+	if (strcmp(text_or(dict_get(entry, "checksum"), "name", ""), "path") == 0)
+		dict_set(summary, "is_known_by_path", value_bool(true));
+	return summary;
+}
+
+Value *
+summary_of_manifest(const Value *manifest)
+{
+	const char *schema = text_or(dict_get(manifest, "metadata"), "dbt_schema_version", "");
+	const Value *written_macros = dict_get(manifest, "macros");
+	const Value *sections = entries_of(
+		manifest, "nodes, sources, exposures, metrics, semantic_models, saved_queries, unit_tests",
+		true);
+	Value *summary = value_dict();
+	Value *nodes = value_dict();
+	Value *macros = value_dict();
+
+	if (strstr(schema, "/manifest/") == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the state is not a manifest"),
+				errdetail("Its metadata has no dbt_schema_version of one."));
+	for (int i = 0; i < dict_count(sections); i++)
+	{
+		const Value *section = dict_value_at(sections, i);
+
+		for (int k = 0; k < dict_count(section); k++)
+			dict_store(nodes, dict_key_at(section, k), summary_of_entry(dict_value_at(section, k)));
+	}
+	for (int i = 0; i < dict_count(written_macros); i++)
+		dict_store(macros, dict_key_at(written_macros, i),
+				   text_digest(text_or(dict_value_at(written_macros, i), "macro_sql", "")));
+	dict_set(summary, "nodes", nodes);
+	dict_set(summary, "macros", macros);
+	return summary;
+}
+
+/* Without the name of this database, which a restored copy may not have. */
+Value *
+summary_of_node(const Project *project, const ProjectNode *node)
+{
+	const Engine *engine = project->invocation->engine;
+	Value *entry = node_to_value(project, node);
+
+	semantic_complete(entry, project, node);
+	if (node_is_relational(node) && engine->traits->is_local)
+		dict_remove(entry, "database");
+	return summary_of_entry(entry);
+}
+
+static void
+append_member(StringInfo json, const char *key, const Value *value)
+{
+	appendStringInfo(json, "%s%s: %s", json->data[json->len - 1] == '{' ? "" : ", ",
+					 json_write(value_string(key), NULL), json_write(value, NULL));
+}
+
+char *
+summary_of_project(const Project *project)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "summary", ALLOCSET_DEFAULT_SIZES);
+	List *macros = macro_set_list(project->macros);
+	MemoryContext caller;
+	StringInfoData json;
+	ListCell *cell;
+
+	initStringInfo(&json);
+	caller = MemoryContextSwitchTo(scratch);
+	appendStringInfoString(&json, "{\"nodes\": {");
+	foreach (cell, project->nodes)
+	{
+		const ProjectNode *node = lfirst(cell);
+
+		append_member(&json, node->unique_id, summary_of_node(project, node));
+		MemoryContextReset(scratch);
+	}
+	appendStringInfoString(&json, "}, \"macros\": {");
+	foreach (cell, macros)
+	{
+		const Macro *macro = lfirst(cell);
+
+		if (!macro->is_builtin)
+			append_member(&json, macro_unique_id(macro), text_digest(macro->text));
+	}
+	appendStringInfoString(&json, "}}");
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	return json.data;
+}
+
+Value *
+summary_relations(const Value *summary)
+{
+	const Value *nodes = dict_get(summary, "nodes");
+	Value *relations = value_dict();
+
+	for (int i = 0; i < dict_count(nodes); i++)
+		if (dict_get(dict_value_at(nodes, i), "name") != NULL)
+			dict_store(relations, dict_key_at(nodes, i), dict_get(dict_value_at(nodes, i), "name"));
+	return relations;
+}

@@ -1,0 +1,10 @@
+/* The semantic layer, which a project keeps as written, in the form that dbt's manifest has. */
+#ifndef TRANSFORMER_PROJECT_SEMANTIC_H
+#define TRANSFORMER_PROJECT_SEMANTIC_H
+
+#include "project/project.h"
+
+/* Completes what node_to_value() gave, if it is a semantic model, a metric or a saved query. */
+extern void semantic_complete(Value *entry, const Project *project, const ProjectNode *node);
+
+#endif
