@@ -21,25 +21,17 @@ typedef struct MacroWrite
 	MemoryContext memory;
 } MacroWrite;
 
+/* A write to any other table than the node's is left to its SQL. */
 static Value *
 note_write(void *state, const CallArgs *args)
 {
 	MacroWrite *write = state;
 	MemoryContext caller = MemoryContextSwitchTo(write->memory);
-	const RelationName *table = write->table;
-	Engine *engine = write->job->engine;
-	List *target = NIL;
-	const SqlToken *tokens;
-	int count;
+	const char *target = dict_get_str(args->keywords, "target");
+	Value *stored = relation_stored_value(write->job->engine, write->table, RELATION_TABLE);
 
-	/* The macro may have spelled the table in another way, or have named another. */
-	tokens = engine->methods->tokenize(engine, dict_get_str(args->keywords, "target"), &count);
-	for (int i = 0; i < count; i += 2)
-		target = lcons(
-			engine_stored_name(engine, tokens[i].value, tokens[i].kind == SQL_TOKEN_QUOTED_NAME),
-			target);
-	if (list_length(target) >= 2 && strcmp(linitial(target), table->identifier) == 0 &&
-		strcmp(lsecond(target), table->schema) == 0)
+	if (strcmp(target, value_str(stored)) == 0 ||
+		strcmp(target, value_str(job_relation(write->job, write->table, RELATION_TABLE))) == 0)
 		value_append(write->notes, value_copy(args->keywords));
 	MemoryContextSwitchTo(caller);
 	return value_none();

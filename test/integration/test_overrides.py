@@ -191,7 +191,8 @@ def test_batches_go_through_create_table_as_and_the_header_runs_once(db, build):
     header = "create temporary sequence once;"
     model = incremental(unique_key="id", sql_header=header, post_hook="drop sequence once")
     stamped = macros(
-        create_table_as="""{% set sql = 'select *, ' ~ temporary ~ ' as was_batch from (' ~ sql ~ ') m' %}
+        create_table_as="""
+        {% set sql = 'select *, ' ~ temporary ~ ' as was_batch from (' ~ sql ~ ') m' %}
         {{ ORIGINAL }}"""
     )
     build({"models/t.sql": model + "select 1 as id", **stamped})
@@ -372,8 +373,8 @@ def test_a_seed_is_loaded_as_usual_through_the_originals(db, build, name):
 
 
 def test_seed_macros_choose_the_types_and_what_stays(db, build):
-    texts = """{% set names = get_quoted_csv(rows.column_names) %}
-        {% do run_query('create table ' ~ this ~ ' (' ~ names | replace(',', ' text,') ~ ' text)') %}"""
+    texts = """{% set names = get_quoted_csv(rows.column_names) | replace(',', ' text,') %}
+        {% do run_query('create table ' ~ this ~ ' (' ~ names ~ ' text)') %}"""
     own = macros(create_csv_table=texts, reset_csv_table="")
     build({**SEED, **own})
     build()
@@ -392,7 +393,8 @@ def test_the_adapters_methods_call_their_macros(db, build):
         {% do adapter.truncate_relation(other) %}
         {% do adapter.rename_relation(other, other.replace_path(identifier='b')) %}
         {% set found = adapter.get_relation(this.database, 'other', 'b') %}
-        select '{{ found.identifier }} {{ found.type }} {{ adapter.get_columns_in_relation(found)[0].name }}
+        select '{{ found.identifier }} {{ found.type }}
+            {{- ' ' ~ adapter.get_columns_in_relation(found)[0].name }}
             {{- adapter.check_schema_exists(this.database, 'other') }}
             {{- 'other' in adapter.list_schemas(this.database) }}' as seen
         {% do adapter.drop_relation(found) %}

@@ -71,10 +71,11 @@ def test_the_projects_own_macros_make_its_relations(project):
             "models/t.sql": model("table", query),
             "models/v.sql": query,
             "models/i.sql": model("incremental", query, unique_key="id"),
+            "models/n.sql": model("incremental", "select cast(null as int) as id", unique_key="id"),
         })  # fmt: skip
     assert project.rows("t") == project.rows("v") == [(2, 7)]
     assert project.rows("i") == [(1, 7), (2, 7)]
-    assert project.relations() == "I T V"
+    assert project.relations() == "I N T V" and project.rows("n") == [(None, 7)]
 
 
 def test_a_failed_build_leaves_the_table(project):
