@@ -18,12 +18,12 @@
 #include "materialize/unique_key.h"
 #include "materialize/watermarks.h"
 
-/* The days that a column's values fall on: a monthly table has one for each month. */
+/* The days that a date column can have, such as the first of each month in a monthly table. */
 typedef struct Grid
 {
-	int months; /* between two of them; or else */
+	int months; /* the step in months, or 0 if it is in days */
 	int days;
-	int shift; /* the days from one of them to a month's first, or to a multiple of days */
+	int shift; /* added to a day of the grid, gives a month's first or a multiple of days */
 } Grid;
 
 const Backfill *
@@ -56,7 +56,7 @@ table_column(const Job *job, const char *sql)
 						  sql);
 }
 
-/* Rows of the table with the key of the source's row, among those that pass the filter. */
+/* Appends the condition that the table has no later version of the source's row. */
 static void
 append_no_newer_row(StringInfo sql, const Job *job, const List *key, const char *version,
 					bool has_null)
@@ -108,7 +108,9 @@ backfill_sparing_newer(const Job *job, const char *query, const char *version_co
 	return sql.data;
 }
 
-/* Days past the table's last are left to the next build, whose window would skip what is between.
+/*
+ * Cuts the query to the range, and to the table's last day. Loading a later day would make the next
+ * build's window skip the days between.
  */
 static const char *
 within_range(const Job *job, const char *query, const char *column, const Backfill *backfill)
@@ -146,7 +148,7 @@ all_are_on_grid(Grid grid, const List *days)
 	return true;
 }
 
-/* The coarsest that fits the table. One that is too coarse only widens the range. */
+/* Finds the coarsest grid that fits the table's days. Erring that way only widens the range. */
 static Grid
 grid_of(const Job *job, const char *column, const Backfill *backfill)
 {
@@ -164,7 +166,7 @@ grid_of(const Job *job, const char *column, const Backfill *backfill)
 			return periods[i];
 	}
 
-	/* Any one day could name a week, which matters if that is the week of the range. */
+	/* A table with one day may be weekly. Assume so if the range does not start before it. */
 	weeks.shift = -linitial_int(days);
 	if (list_length(days) > 1 ? all_are_on_grid(weeks, days)
 							  : linitial_int(days) <= backfill->first_day)
@@ -222,7 +224,10 @@ names_of_times(const List *columns)
 	return column_names(times);
 }
 
-/* A window that starts by the clock shows as a lower bound that the full query lacks. */
+/*
+ * Finds the columns of the model's window. One that starts from the clock, not from a watermark,
+ * shows as a lower bound that the full query lacks.
+ */
 static List *
 window_columns(const Job *job)
 {
@@ -256,7 +261,7 @@ range_columns(const Job *job, const Backfill *backfill)
 	return named != NULL ? lappend(columns, pstrdup(named->name)) : columns;
 }
 
-/* Without a key, a day is the unit that is replaced. One that the query no longer gives stays. */
+/* Without a key, a backfill replaces whole days. A day that the query no longer gives stays. */
 static Strategy
 replacing_days(const char *column)
 {
@@ -277,11 +282,11 @@ load_range(Job *job, Strategy strategy, const char *name, const Backfill *backfi
 	const char *column = engine_quote_identifier(engine, name);
 	int64 rows = 0;
 
-	/* A period earlier, for a window that starts after the maximum. */
+	/* Rewind one period further, since the window may start just after the watermark. */
 	const char *query = engine->methods->batch->rewind(
 		engine, job->sql, &job->target, name, day_literal(snap(grid, range.first_day - 1, -1)));
 
-	/* Whatever else the model resumes from must be caught up before old days can move it. */
+	/* No rewind is possible. Run as usual first, since old days could move other watermarks. */
 	if (query == NULL)
 	{
 		if (!*is_caught_up)

@@ -14,10 +14,10 @@ typedef struct Backfill
 /* The range in the run's options, or NULL if the run is no backfill. */
 extern const Backfill *backfill_of(const Job *job);
 
-/* Into a table that has rows. Returns the number of rows written. */
+/* Backfills a table that has rows. Returns the number of rows written. */
 extern int64 backfill_load(Job *job, const Backfill *backfill);
 
-/* A merge's query without the rows whose key the table has with a later value in that column. */
+/* Wraps a merge's query to leave out rows for which the table has a later version. */
 extern const char *backfill_sparing_newer(const Job *job, const char *query,
 										  const char *version_column);
 

@@ -5,7 +5,7 @@
 #include "compile/compile.h"
 #include "materialize/materialize.h"
 
-/* Sets the status and whatever else it knows. result->node is the node to check. */
+/* Checks result->node, and fills in the result. */
 typedef void (*CheckBody)(const Project *project, NodeResult *result, void *arg);
 
 /*

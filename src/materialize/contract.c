@@ -85,7 +85,7 @@ referenced_relation(const Job *job, const char *to)
 	return compile_text(compiler, psprintf("{{ %s }}", to), job->node->file);
 }
 
-/* What follows REFERENCES, or NULL. */
+/* Returns the SQL that follows REFERENCES in a foreign key, or NULL if the config lacks it. */
 static const char *
 referenced_key(Job *job, const Value *constraint)
 {

@@ -10,7 +10,7 @@
 #include "materialize/makers.h"
 #include "materialize/overrides.h"
 
-/* Working out the columns that nodes will have once this run has built them. */
+/* The state of predicting the columns that nodes will have once this run has built them. */
 typedef struct Inference
 {
 	const Build *build;
@@ -55,7 +55,10 @@ describe_node(void *arg)
 	inference->columns = engine->methods->describe_query(engine, compile_node(compiler));
 }
 
-/* Macros, hooks and headers may need the real parents, so their failure here proves nothing. */
+/*
+ * Whether the model is only SQL. Macros, hooks and headers may need the real parents, so with those
+ * a failure on mocked inputs proves nothing.
+ */
 static bool
 is_plain_sql(const Project *project, const ProjectNode *node)
 {
@@ -63,7 +66,7 @@ is_plain_sql(const Project *project, const ProjectNode *node)
 		   node->config.pre_hooks == NIL && node->config.sql_header == NULL;
 }
 
-/* False if the node's query is sure to fail. */
+/* Predicts the node's columns. Returns false if its query is sure to fail. */
 static bool
 infer_columns(Inference *inference, const ProjectNode *node)
 {
@@ -92,7 +95,7 @@ will_get_its_query(const Inference *inference, const ProjectNode *node)
 											(policy != NULL && strcmp(policy, "ignore") != 0));
 }
 
-/* Gives each parent of the node an input. False if one of them is sure to fail. */
+/* Mocks each parent of the node with its future columns. Returns false if one is sure to fail. */
 static bool
 infer_parents(Inference *inference, const ProjectNode *node)
 {
@@ -137,7 +140,7 @@ awaits_parents(const Build *build, const ProjectNode *node, const ProjectNode *c
 		   (inference.is_unknown || infer_columns(&inference, node));
 }
 
-/* The view's new columns must not be read under a grant that the project has taken away. */
+/* Remakes a view from its model. It may show more now, so obsolete grants are revoked at once. */
 static void
 define_from_model(void *arg)
 {
@@ -183,7 +186,10 @@ redefine(const Build *build, const ProjectNode *model, const Dependent *view)
 	return error == NULL;
 }
 
-/* For a view that neither its model's query nor its old one can make. False if it is needed. */
+/*
+ * Handles a view that neither its model's query nor its old one can make: it gets a placeholder, or
+ * stays dropped if it is an orphan. Returns false if neither applies.
+ */
 static bool
 do_without(const Build *build, const Dependent *view, const ErrorData *error)
 {
@@ -242,9 +248,11 @@ dependents_restore_before_hooks(const Build *build, const List *dependents)
 }
 
 /*
- * A materialization in dbt's style renames the old table and then drops it. The
- * project's views have followed the old one, and are made again on the new. One that
- * cannot be, because the new one is still to come, keeps its place until it is built.
+ * Drops a relation, and restores what depended on it.
+ *
+ * A materialization in dbt's style renames the old table and then drops it. The project's views
+ * have followed the old table, and are made again on the new one. If that does not exist yet, they
+ * get placeholders.
  */
 static void
 drop_relation(const Build *build, const RelationName *name, bool moves_models)

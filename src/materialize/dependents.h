@@ -5,18 +5,19 @@
 #include "materialize/materialize.h"
 
 /*
- * A view of the project gets its model's present query, and anything else its old definition.
- * Fails if one cannot be had, unless it is an orphan or this run is going to mend it.
+ * Restores the Dependents: a view of the project from its model's present query, and anything else
+ * from its old definition. Fails if that is not possible, unless the view is an orphan or this run
+ * is going to build it.
  */
 extern void dependents_restore(const Build *build, const List *dependents);
 
-/* Stops at one that may need a post-hook's work, and returns those that are left. */
+/* As dependents_restore(), until one may need a post-hook's work. Returns those that are left. */
 extern List *dependents_restore_before_hooks(const Build *build, const List *dependents);
 
 /* Drops a relation. The project's views on it get their models' queries, or placeholders. */
 extern void dependents_drop_relation(const Build *build, const RelationName *name);
 
-/* The same, but any view on it is an error. */
+/* Drops a relation, and fails if any view depends on it. */
 extern void dependents_drop_unused_relation(const Build *build, const RelationName *name);
 
 #endif

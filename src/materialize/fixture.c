@@ -23,7 +23,7 @@ fixture_column_names(const Engine *engine, const List *columns)
 	return names.data;
 }
 
-/* The exact name, or else one in another letter case. */
+/* Finds a column by its exact name, or else ignoring case. */
 static int
 column_position(const List *columns, const char *name, const char *label)
 {
@@ -50,7 +50,7 @@ column_position(const List *columns, const char *name, const char *label)
 			errdetail("Its columns are %s.", value_repr(value_string_list(names))));
 }
 
-/* One for each column; NULL where the row has no such key. */
+/* Returns the row's value for each column, NULL where the row has no such key. */
 static Value **
 row_cells(const Value *row, const List *columns, const char *label)
 {
@@ -122,7 +122,7 @@ append_row(StringInfo sql, const Engine *engine, Value *const *cells, const List
 		const ColumnInfo *column = lfirst(cell);
 		const Value *value = cells[foreach_current_index(cell)];
 
-		/* A cast to a length would cut the text short without a word. */
+		/* A cast to a bounded string would silently truncate the text. */
 		bool drops_length = value_is(value, VALUE_STRING) &&
 							strcmp(column->category, engine->traits->bounded_string_type) == 0;
 
@@ -139,7 +139,7 @@ fixture_query(const Engine *engine, const Value *rows, const List *columns, cons
 	int count = rows->list.count;
 	StringInfoData sql;
 
-	/* VALUES cannot be empty, so no rows are a row of NULLs that is left out. */
+	/* VALUES cannot be empty, so an empty fixture is one row of NULLs under LIMIT 0. */
 	initStringInfo(&sql);
 	for (int i = 0; i < Max(count, 1); i++)
 	{

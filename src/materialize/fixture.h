@@ -9,11 +9,11 @@
 /* The columns that some row names, in their own order. Any other name is an error. */
 extern List *fixture_named_columns(const Value *rows, const List *columns, const char *label);
 
-/* Has all the columns, with their types; what a row leaves out is NULL. */
+/* A query for the rows that has all the columns, with their types. A missing value is NULL. */
 extern char *fixture_query(const Engine *engine, const Value *rows, const List *columns,
 						   const char *label);
 
-/* Quoted, with commas between them. */
+/* The columns' quoted names, separated by commas. */
 extern char *fixture_column_names(const Engine *engine, const List *columns);
 
 #endif

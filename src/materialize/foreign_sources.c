@@ -48,7 +48,7 @@ import_source(void *arg)
 		dependents_restore(import->build, engine->methods->import_table(engine, table));
 }
 
-/* Only the nodes that read a source should fail for it, and they will. */
+/* A failure is only a warning here: the nodes that read the source will fail in their turn. */
 void
 materialize_foreign_sources(const Build *build, const List *nodes)
 {

@@ -7,7 +7,7 @@
 #include "jinja/python.h"
 #include "materialize/check.h"
 
-/* The strictest first. */
+/* The freshness thresholds, the strictest first. */
 static const struct
 {
 	const char *name;
@@ -20,7 +20,7 @@ static const struct
 	int seconds;
 } periods[] = {{"minute", SECS_PER_MINUTE}, {"hour", SECS_PER_HOUR}, {"day", SECS_PER_DAY}};
 
-/* NULL unless it has both a count and a period. */
+/* Returns the named threshold, or NULL unless it has both a count and a period. */
 static const Value *
 find_threshold(const ProjectNode *source, const char *name)
 {
@@ -59,7 +59,7 @@ threshold_seconds(const Value *threshold)
 			errhint("The count is a number, and the period is minute, hour or day."));
 }
 
-/* What load_result() gave the macro that asked. */
+/* Calls dbt's freshness macro, and returns the result of its query. */
 static Value *
 collect(Compiler *compiler)
 {

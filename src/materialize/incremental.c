@@ -9,7 +9,7 @@
 #include "materialize/unique_key.h"
 #include "materialize/watermarks.h"
 
-/* The search for the columns that later runs will resume from. */
+/* The state of finding the watermark columns that the next run will use. */
 typedef struct NextRun
 {
 	const Job *job;
@@ -64,7 +64,10 @@ incremental_compiler(const Job *job)
 	return incremental_form(job->build->project, job->node, true);
 }
 
-/* With predicates a merge may insert a key that the table has, so only without is it unique. */
+/*
+ * Which lookups the table needs. The key is unique only for a built-in merge without predicates,
+ * since any other write may insert a key that the table has.
+ */
 static AccessPaths
 key_paths(const Job *job, Strategy strategy, const List *columns)
 {
@@ -102,7 +105,7 @@ incremental_create(Job *job, const char *query)
 	if (paths.key == NIL || !unique_key_is_plain(paths.key))
 		return;
 
-	/* A table that exists has its indexes made again when it is replaced. */
+	/* An existing table needs no index here: publishing rebuilds those that it has. */
 	if (job->existing != RELATION_TABLE &&
 		engine->methods->batch->add_indexes(engine, table, &paths))
 		return;
@@ -118,7 +121,7 @@ incremental_stage(Job *job, const char *query, const Batch *spare)
 	return job_stage(job, job_table_spec(job, query), spare);
 }
 
-/* A window that ends at the present reads the rows beyond it again in every run. */
+/* The window reads the strays again in every run, so those that the table has leave the batch. */
 static void
 drop_stored_strays(Job *job, const Batch *batch, const List *columns, const AccessPaths *paths)
 {
@@ -223,7 +226,7 @@ stage_window(Job *job, TableSpec *source, const Strays *strays)
 	return batch;
 }
 
-/* Without its strays the table is empty, and so gets a first load. NULL if that has no rows. */
+/* Stages a first load, for a table that has only strays. Returns NULL if that has no rows. */
 static Batch *
 stage_first_form(Job *job)
 {
@@ -259,15 +262,15 @@ incremental_load(Job *job, Strategy strategy, const char *query)
 }
 
 /*
- * In place, since the table may have been made by hand. A model whose first
- * form only declares the columns gets its rows from the incremental one.
+ * Loads an empty table in place, since it may have been made by hand. If the model's first form
+ * only declares the columns, the rows come from its incremental form.
  */
 static int64
 load_empty_table(Job *job)
 {
 	int64 rows = 0;
 
-	/* A pre-hook may have given it rows since the model was compiled. */
+	/* A pre-hook may have filled the table since the model was compiled. */
 	if (incremental_starts_over(job))
 	{
 		Batch *batch = incremental_stage(job, job->sql, NULL);

@@ -32,7 +32,7 @@ extern void strategy_refuse_repeat(Engine *engine, const Batch *batch, const Rel
 extern int64 strategy_write_by_macro(Job *job, Strategy strategy, const Batch *batch,
 									 const RelationName *table, const List *columns);
 
-/* The table has the columns by now. Returns the number of rows written. */
+/* Writes those columns of the batch, which the table must have. Returns the number of rows. */
 extern int64 strategy_write(Job *job, Strategy strategy, const Batch *batch,
 							const RelationName *table, const List *columns);
 
@@ -40,7 +40,7 @@ extern int64 strategy_write(Job *job, Strategy strategy, const Batch *batch,
 extern Compiler *incremental_form(const Project *project, const ProjectNode *model,
 								  bool is_incremental);
 
-/* The same for the job's model, where it is true. */
+/* incremental_form() for the job's model, with is_incremental() true. */
 extern Compiler *incremental_compiler(const Job *job);
 
 /* Builds job->candidate, and readies it for the batches that will follow. */
@@ -48,7 +48,7 @@ extern void incremental_create(Job *job, const char *query);
 
 extern Batch *incremental_stage(Job *job, const char *query, const Batch *spare);
 
-/* A first load is one into an empty table. Returns the number of rows written. */
+/* Writes a batch, and returns the number of rows. is_first_load says that the table is empty. */
 extern int64 incremental_apply(Job *job, const Batch *batch, const RelationName *table,
 							   bool is_first_load);
 

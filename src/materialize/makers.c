@@ -5,7 +5,7 @@
 
 #include "materialize/makers.h"
 
-/* The ids of a node's makers, each with one of these. */
+/* When a maker runs in a build. present_makers() gives one for each maker's id. */
 typedef enum Turn
 {
 	TURN_ELSEWHERE, /* what it made is not in the way of any hook */
@@ -26,7 +26,7 @@ asks_about_first_build(const char *text)
 		   strstr(text, "FULL_REFRESH") != NULL;
 }
 
-/* Such a hook may make its objects only when the table is built whole. */
+/* Whether a hook asks if this is a first build, and so may make its objects only then. */
 static bool
 minds_first_build(const Project *project, const ProjectNode *node, const char *template)
 {
@@ -88,7 +88,7 @@ maker_of_config(const ProjectNode *node, const char *key)
 	return (Maker){maker_id(key, config_text(node, key))};
 }
 
-/* It runs the hooks and applies the grants itself, and may do so only in a first build. */
+/* The id covers hooks and grants, which a materialization applies itself, perhaps only once. */
 Maker
 maker_of_materialization(const ProjectNode *node)
 {
@@ -99,14 +99,14 @@ maker_of_materialization(const ProjectNode *node)
 	return (Maker){maker_id("materialization", text), .gives_access_only = true};
 }
 
-/* Such macros run only when the relation is built whole, so their work goes only then. */
+/* Overrides run only when the relation is built whole, so their work goes only then. */
 Maker
 maker_of_overrides(void)
 {
 	return (Maker){"overrides"};
 }
 
-/* A node's hook that granted on another node's relation. */
+/* The sort of maker for a node's hook that granted on another node's relation. */
 #define OTHER_HOOK "hook-elsewhere"
 
 static List *
@@ -165,7 +165,10 @@ has_first_build_hook(const Job *job)
 	return false;
 }
 
-/* On a table that keeps its rows, an edited hook may not get to make its objects again. */
+/*
+ * Whether an attachment goes now that its maker is gone. On a table that keeps its rows, an edited
+ * first-build hook would not make its objects again, so they stay.
+ */
 static bool
 goes_with_its_maker(const Job *job, const Attachment *attachment)
 {
@@ -173,7 +176,10 @@ goes_with_its_maker(const Job *job, const Attachment *attachment)
 		   (attachment->kind != ATTACHMENT_CHILD && !has_first_build_hook(job));
 }
 
-/* Access that is set after the commit is renewed then, so that there is no moment without it. */
+/*
+ * Whether a rebuild must remove an attachment before its hook runs again. Access that a hook sets
+ * after the commit is renewed by that hook instead, so that readers never lack it.
+ */
 static bool
 is_in_the_way(const Attachment *attachment, Turn turn)
 {
@@ -182,7 +188,7 @@ is_in_the_way(const Attachment *attachment, Turn turn)
 	return attachment->kind != ATTACHMENT_READER && turn == TURN_IN_TRANSACTION;
 }
 
-/* Listing the attachments takes a query, which on a remote engine is a round trip. */
+/* A check that saves listing the attachments, which on a remote engine is a round trip. */
 static bool
 may_have_obsolete(const Job *job, Value *turns)
 {
@@ -216,7 +222,7 @@ makers_obsolete_attachments(const Job *job)
 	if (dict_count(job->provenance->makers) == 0)
 		return NIL;
 
-	/* With no rollback, a failed node would leave all its grantees out. The config will revoke. */
+	/* Without rollback, revoking now could lock grantees out. The grants config revokes later. */
 	if (!job->provenance->engine->traits->is_transactional && job->node->config.grants != NULL)
 		return NIL;
 	turns = present_makers(job->build->project, job->node);
@@ -259,7 +265,7 @@ has_hook(const ProjectNode *node, const char *sql)
 	return false;
 }
 
-/* A node that has the same hook notes its grants for itself. */
+/* Relations of nodes with the same hook are skipped, since those record its grants themselves. */
 void
 makers_note_other_grants(const Job *job, const NodeHook *hook)
 {
@@ -298,7 +304,7 @@ try_hook(void *arg)
 	job_run_hook(trial->job, trial->hook);
 }
 
-/* A hook that fails here, perhaps over a column that is still to come, tells nothing. */
+/* Runs the post-hooks on the bare table. One may fail over a future column, and is ignored. */
 static void
 rehearse_hooks(void *arg)
 {
@@ -370,7 +376,7 @@ makers_remove_work_of_overrides(Job *job)
 	provenance_remove(job->provenance, made);
 }
 
-/* Grants are noted whenever a hook gives them, so they alone are no reason to rehearse. */
+/* Whether an attachment has no known maker. Grants do not count: each hook run records its own. */
 static bool
 has_unexplained(const Provenance *provenance, const List *attachments)
 {

@@ -4,31 +4,33 @@
 
 #include "materialize/job.h"
 
-/* NULL if the engine cannot tell what a hook makes. */
+/* The hook as a Maker, or NULL if the engine cannot tell what a hook makes. */
 extern const Maker *maker_of_hook(const Job *job, const NodeHook *hook);
 
 /* key is "grants", "persist_docs" or "contract". */
 extern Maker maker_of_config(const ProjectNode *node, const char *key);
 
-/* For all that a project's own materialization does. */
+/* The Maker of all that a project's own materialization does. */
 extern Maker maker_of_materialization(const ProjectNode *node);
 
-/* For what a project's create_table_as, create_indexes and the like put on a relation. */
+/* The Maker of what a project's create_table_as, create_indexes and the like put on a relation. */
 extern Maker maker_of_overrides(void);
 
 /* Records the prototype's attachments as that maker's, and so their likes on the node's table. */
 extern void makers_note_prototype(Job *job, const RelationName *prototype);
 
-/* Removes what that maker made. */
+/* Removes the attachments of maker_of_overrides(). */
 extern void makers_remove_work_of_overrides(Job *job);
 
 /*
- * What a maker made that the node no longer has. In a rebuild also what its post-hooks
- * made, since they are written for a new table.
+ * Lists the attachments to remove: those whose maker the node no longer has, and in a rebuild also
+ * those of its post-hooks, which expect a new table.
  */
 extern List *makers_obsolete_attachments(const Job *job);
 
-/* Of those, removes the ones that give access. The job needs only its build, node and provenance.
+/*
+ * Removes the obsolete attachments that give access. Reads only the job's build, node and
+ * provenance.
  */
 extern void makers_revoke_obsolete_access(const Job *job);
 

@@ -37,7 +37,7 @@ extern List *materialize_clone(const Build *build, const ProjectNode *node);
 /* Whether tests can run before the node is published. */
 extern bool materialize_can_withhold(const Project *project, const ProjectNode *node);
 
-/* One result for each data test, in order. */
+/* Runs data tests, and returns their results in order. */
 extern List *materialize_tests(const Build *build, const List *tests);
 
 extern NodeResult *materialize_unit_test(const Build *build, const ProjectNode *test);

@@ -43,7 +43,7 @@ typedef struct Microbatch
 	int succeeded;
 	int failed;
 	const char *first_error;
-	const char *first_error_redacted; /* NULL unless that may show the values of rows */
+	const char *first_error_redacted; /* NULL unless first_error may show row values */
 } Microbatch;
 
 static const char *
@@ -70,7 +70,7 @@ configured_size(const Job *job)
 			errhint("Use \"hour\", \"day\", \"month\" or \"year\"."));
 }
 
-/* As in dbt, an offset is ignored. */
+/* As in dbt, a time zone offset in "begin" is ignored. */
 static Timestamp
 configured_begin(const Job *job)
 {
@@ -161,7 +161,7 @@ write_period(Microbatch *run, Job *job, const char *query, bool is_first_load)
 	strlcpy(run->spare, batch->name.identifier, sizeof(run->spare));
 }
 
-/* If this one fails there is no table to go on with, so it fails the node. */
+/* A failure of the first period fails the node, since there may be no table to go on with. */
 static void
 run_first_period(Microbatch *run, bool starts_over)
 {
@@ -191,7 +191,7 @@ run_later_period(void *arg)
 	write_period(run, &job, compile_period(run, job.compiler), false);
 }
 
-/* A table with gaps must not replace a whole one. */
+/* A full refresh fails outright: a table with missing periods must not replace a whole one. */
 static void
 record_failure(Microbatch *run, ErrorData *error)
 {

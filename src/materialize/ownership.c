@@ -17,7 +17,7 @@ may_adopt(const Job *job)
 	return job->build->project->invocation->options->adopt;
 }
 
-/* Whether a relation that the target did not build is there, and has not been given to it. */
+/* Whether the relation exists, was not built by this target, and is not being adopted. */
 static bool
 is_strange(const Job *job)
 {
@@ -137,7 +137,7 @@ ownership_check_kind(const Job *job, RelationKind wanted)
 						is_own ? "full_refresh" : "full_refresh and adopt"));
 }
 
-/* Sorted, since a contract sets their order. */
+/* The columns' names for a message. They are sorted, since a contract may reorder them. */
 static const char *
 describe_columns(const List *columns)
 {
@@ -149,7 +149,7 @@ describe_columns(const List *columns)
 	return value_repr(dict_keys(names, true));
 }
 
-/* Beyond the query's, the table may have those that the node's post-hooks add. */
+/* Whether a post-hook adds the column, which the table may then have beyond the query's. */
 static bool
 is_added_by_hooks(const Job *job, const char *column)
 {
@@ -203,7 +203,10 @@ declares(const TableSpec *spec, const char *words)
 	return false;
 }
 
-/* dbt leaves none of these on a table, unless a hook, a contract or another node asks for it. */
+/*
+ * Whether an attachment shows that the table is an application's. dbt leaves no outside foreign
+ * key, default, identity or trigger, unless a hook, a contract or another node asks for it.
+ */
 static bool
 is_an_applications(const Job *job, const TableSpec *spec, const Attachment *attachment)
 {

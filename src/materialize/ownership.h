@@ -1,22 +1,22 @@
-/* Whether a node may have the relation that bears its name. Each of these fails if not. */
+/* Whether a node may take the relation that has its name. Each check raises an error if not. */
 #ifndef TRANSFORMER_MATERIALIZE_OWNERSHIP_H
 #define TRANSFORMER_MATERIALIZE_OWNERSHIP_H
 
 #include "materialize/job.h"
 
-/* Before any of its hooks run: not if another target built it, or the node reads it as a source. */
+/* Before any hook: fails if another target built the relation, or the node reads it as a source. */
 extern void ownership_check_claim(const Job *job);
 
-/* For a relation of that kind: not if rows that cannot be rebuilt would go unasked. */
+/* Fails if replacing the relation with one of that kind would lose rows that cannot be rebuilt. */
 extern void ownership_check_kind(const Job *job, RelationKind wanted);
 
 /*
- * Before its rows are replaced by those of the spec: a table that no target built must look
- * like what dbt would have left.
+ * Before a table's rows are replaced: fails if no target built it, and it does not look like what
+ * dbt would have left.
  */
 extern void ownership_check_replacement(Job *job, const TableSpec *spec);
 
-/* Before a batch goes into a table that no target built: sync_all_columns must drop none. */
+/* Fails if sync_all_columns would drop a column of a table that no target built. */
 extern void ownership_check_columns_stay(Job *job);
 
 /* Records the relation as the target's, unless another has built it in the meantime. */

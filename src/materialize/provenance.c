@@ -46,7 +46,7 @@ find_record(const Build *build, const RelationName *name, RelationKind kind)
 	RelationKey key = provenance_key(build->project->invocation->engine, name);
 	const Value *record = catalog_relation_find(&build->target, &key);
 
-	/* A record from 0.1.0 has no number, but a table in its view's place is still not the view. */
+	/* A record from 0.1.0 has no OID to compare. If it is of a view, it cannot be this table's. */
 	if (record != NULL && kind == RELATION_TABLE && value_is_missing(dict_get(record, "objects")) &&
 		strcmp(dict_get_str(record, "materialization"), "view") == 0)
 		return NULL;
@@ -104,7 +104,7 @@ provenance_write(const Provenance *provenance, const ProjectNode *node)
 	write_record(provenance, node->unique_id, node_materialization(node));
 }
 
-/* A digest, since the text may hold a secret. */
+/* The id has only a digest of the text, which may hold a secret. */
 const char *
 maker_id(const char *sort, const char *text)
 {
@@ -144,7 +144,10 @@ has_made_something(const Provenance *provenance, const Maker *maker)
 	return false;
 }
 
-/* A restriction may be lifted only where nobody can look before it is back. */
+/*
+ * Lists the access that a maker is about to renew. Restrictions are included only if it runs in the
+ * same transaction, so that no reader sees the relation without them.
+ */
 static List *
 access_made_by(const Provenance *provenance, const Maker *maker, bool with_restrictions)
 {
@@ -177,7 +180,7 @@ keys_of(const List *attachments)
 	return keys;
 }
 
-/* NULL if the maker's work is known without them. */
+/* The keys of the attachments before a maker runs; NULL if only its grants and policies count. */
 static Value *
 keys_before(const Provenance *provenance, const Maker *maker)
 {
@@ -194,7 +197,10 @@ is_made(const Attachment *attachment, const Value *before)
 			dict_get(before, attachment->key) == NULL);
 }
 
-/* What is no longer there is forgotten, lest a namesake made by hand be taken for it. */
+/*
+ * Records what the maker has just made. Attachments that are gone are forgotten, or a namesake made
+ * by hand would later be taken for the maker's.
+ */
 static void
 update_makers(Provenance *provenance, const Maker *maker, const Value *before)
 {
@@ -362,7 +368,7 @@ renews_something(const OutsideHook *hook)
 	return false;
 }
 
-/* Copies, for a try that may be rolled back. */
+/* Copies the provenances, for a try that may be rolled back. */
 static List *
 copy_provenances(const List *provenances)
 {
@@ -416,7 +422,7 @@ provenance_run_outside(Engine *engine, const List *provenances, int renewed_coun
 	if (try_atomically(&hook))
 		return;
 
-	/* The statements before one that fails have committed. */
+	/* Record the hook's work even if it fails, since its earlier statements have committed. */
 	engine_run(engine, prepare_hook, &hook);
 	error = engine_try_outside(engine, run_watched, &hook);
 	engine_run(engine, note_hook, &hook);

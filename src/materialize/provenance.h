@@ -10,11 +10,11 @@ typedef struct Provenance
 	const Build *build;
 	Engine *engine;
 	RelationName name;
-	bool existed;		 /* when this was read */
+	bool existed;		 /* when the record was read */
 	const Value *record; /* as catalog_relation_find() gives it; NULL if no target built it */
 	Value *makers;		 /* by Attachment.key: the id of the Maker that made it */
 
-	/* False for a relation from dbt or 0.1.0, whose hooks' work looks like work done by hand. */
+	/* False if dbt or 0.1.0 left the relation: hooks' work cannot be told from a person's then. */
 	bool is_complete;
 
 	bool is_partial;  /* it was built with empty or sample, and lacks rows: partial.h */
@@ -29,7 +29,7 @@ typedef struct Maker
 	bool renews; /* it makes the same again in this run, so its access is taken away first */
 } Maker;
 
-/* From a relation's name to the catalog's, and back from a row of catalog_relations(). */
+/* These give the catalog's key for a relation, and the name in a row of catalog_relations(). */
 extern RelationKey provenance_key(Engine *engine, const RelationName *name);
 extern RelationName provenance_name_in(const Engine *engine, const Value *row);
 
@@ -42,7 +42,7 @@ extern void provenance_write(const Provenance *provenance, const ProjectNode *no
 /* The id of a maker of that sort, such as "post-hook", with that text. */
 extern const char *maker_id(const char *sort, const char *text);
 
-/* NULL for one that was made by hand. */
+/* The id of the attachment's maker, or NULL if it was made by hand. */
 extern const char *provenance_maker_of(const Provenance *provenance, const Attachment *attachment);
 
 /* What hangs on the relation now. */

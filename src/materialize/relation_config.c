@@ -24,7 +24,7 @@ job_apply_indexes_and_revokes(Job *job)
 	const Value *indexes = job->node->config.indexes;
 	const Value *grants = configured_grants(job);
 
-	/* A table that was built whole has them already. */
+	/* A candidate was published with its indexes. */
 	if (job->candidate == NULL && value_is_true(indexes) && !job_overrides(job, OVERRIDE_INDEXES) &&
 		engine->methods->relation_kind(engine, &job->target) == RELATION_TABLE)
 		engine->methods->create_indexes(engine, &job->target, indexes, false);
@@ -114,7 +114,7 @@ apply_docs(void *arg)
 			call_args(2, built_relation(job), context_get(job->compiler->context, "model")));
 }
 
-/* Under an enforced contract, a table has only those that the contract declares. */
+/* Records the table's defaults and not-null constraints as the contract's, which is enforced. */
 static void
 note_column_constraints(Job *job)
 {
@@ -141,7 +141,7 @@ job_apply_grants_and_docs(Job *job)
 	Maker docs = maker_of_config(job->node, "persist_docs");
 	bool has_docs = config->persists_relation_docs || config->persists_column_docs;
 
-	/* A project's own macro may grant otherwise than last time, whatever the config says. */
+	/* A project's own macro may grant differently each time, even under the same config. */
 	grants.renews = is_transactional && job_overrides(job, OVERRIDE_GRANTS);
 	grants.gives_access_only = true;
 	provenance_run(job->provenance, config->grants != NULL || grants.renews ? &grants : NULL,

@@ -8,7 +8,7 @@
 
 #define SHOWN_ROWS 20
 
-/* In SQL, NaN equals itself. */
+/* A row as a key for counting. NaN becomes text, since in SQL it equals itself. */
 static Value *
 row_key(const Value *row)
 {
@@ -39,7 +39,7 @@ tally(Value *counts, const Value *row, int change)
 	return count;
 }
 
-/* As EXCEPT ALL. */
+/* The rows that are not among the others, counting repeats as EXCEPT ALL does. */
 static List *
 rows_except(const List *rows, const List *others)
 {

@@ -123,9 +123,11 @@ refuse_any_change(Engine *engine, const List *existing, const Batch *batch,
 }
 
 /*
- * Widening may rewrite the table and changes what its readers see, so unless
- * dbt would change the type too it waits for a value that needs it. A custom
- * type always waits, since it and its modifiers say more than a size does.
+ * Returns the type that a stored column needs for the batch.
+ *
+ * Widening may rewrite the table and changes what its readers see. So unless dbt would change the
+ * type too, the column widens only for a value that needs it. That always holds for a custom type,
+ * whose modifiers say more than a size.
  */
 static const char *
 choose_type(Engine *engine, const Batch *batch, const ColumnInfo *stored, const ColumnInfo *offered,

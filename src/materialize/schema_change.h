@@ -17,7 +17,7 @@ typedef enum SchemaChangeMode
 typedef struct SchemaPolicy
 {
 	SchemaChangeMode mode;
-	List *contract; /* its ColumnInfo, or NIL. Values are rounded to its sizes, or refused. */
+	List *contract; /* ColumnInfo or NIL; values are rounded to its sizes, or refused */
 } SchemaPolicy;
 
 extern SchemaPolicy schema_policy(const char *on_schema_change, List *contract);

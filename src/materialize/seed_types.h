@@ -10,7 +10,7 @@ typedef struct Inference Inference;
 
 extern Inference *inference_create(const char *column);
 
-/* cell is not null. What is allocated here may be freed at once. */
+/* Takes note of a cell that is not null. The current memory context may be reset afterwards. */
 extern void inference_observe(Inference *inference, const char *cell, int line, bool in_short_row);
 
 /*
@@ -24,7 +24,7 @@ extern const char *inference_decide(Inference *inference, const EngineTraits *en
 /* Fails if the cell has a comma that cannot be a thousands mark. */
 extern void seed_check_commas(const char *column, const char *cell);
 
-/* The cell as that type's input. */
+/* Converts a cell to input for the type that inference_decide() chose. */
 extern const char *inference_convert(const Inference *inference, const char *cell);
 
 #endif

@@ -1,8 +1,8 @@
 /*
- * Which ephemeral models a table may compute once, together with others.
+ * Which ephemeral models can be computed once for several tables.
  *
- * Readers qualify if they wait for nothing that the ephemeral model does not.
- * They could then all have started at once, so none is owed newer rows.
+ * A table may share one if it waits for no node that the ephemeral model does not wait for. All
+ * such tables could have started at the same moment, so none should see newer rows.
  */
 #include "postgres.h"
 

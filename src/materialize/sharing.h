@@ -5,7 +5,7 @@
 #include "engine/shortcuts.h"
 #include "materialize/job.h"
 
-/* For a job that has been compiled. NULL if there are none. */
+/* The CTEs that a compiled job may share with other tables, or NULL if there are none. */
 extern const SharedCtes *sharing_find(const Job *job);
 
 #endif

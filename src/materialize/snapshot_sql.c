@@ -105,7 +105,9 @@ with_both_sides(const SnapshotPlan *plan)
 		current_rows(plan), key_definitions(plan), meta_definitions(plan), plan->source);
 }
 
-/* For each key that changed: its number of versions, their reach, and whether one has the new id.
+/*
+ * A query for each changed key's number of versions, their latest end, and whether one has the new
+ * id.
  */
 static char *
 history_of_changes(const SnapshotPlan *plan)
@@ -168,7 +170,7 @@ snapshot_deletions(const SnapshotPlan *plan)
 					is_deletion_record(plan), keys_match(plan, SNAPSHOT_STORED, SNAPSHOT_SOURCE));
 }
 
-/* DISTINCT, since a table that dbt kept may have one version several times. */
+/* The query has DISTINCT, since a table that dbt kept may have one version several times. */
 char *
 snapshot_ended_versions(const SnapshotPlan *plan, const char *successors)
 {
@@ -217,7 +219,7 @@ snapshot_changes(const SnapshotPlan *plan, const char *versions, const char *del
 	return sql;
 }
 
-/* An id is not enough: null and '' hash alike, and so do ('a|', 'b') and ('a', '|b'). */
+/* Keys are compared too, as ids collide: those of null and '', or ('a|', 'b') and ('a', '|b'). */
 List *
 snapshot_ending_predicates(const SnapshotPlan *plan)
 {

@@ -28,7 +28,7 @@ typedef enum MetaColumn
 /* How two values of a part of the key are found equal. */
 typedef const char *(*Equality)(const char *one, const char *other);
 
-/* All the text is SQL. */
+/* What the statements are written from. Every string is SQL. */
 typedef struct SnapshotPlan
 {
 	const char *table;
@@ -56,13 +56,13 @@ typedef struct SnapshotPlan
 
 extern char *snapshot_first_versions(const SnapshotPlan *plan, const char *query);
 
-/* Both give rows to add to the table, after a column for each part of the key. */
+/* Queries for the rows to add to the table. Their first columns are the parts of the key. */
 extern char *snapshot_new_versions(const SnapshotPlan *plan);
 extern char *snapshot_deletions(const SnapshotPlan *plan);
 
 /*
- * The current versions that the rows of such a relation end: a column for each
- * part of the key, then the id, and the new value of valid_to.
+ * A query for the current versions that the successors end. It has a column for each part of the
+ * key, then the id, then the new value of valid_to.
  */
 extern char *snapshot_ended_versions(const SnapshotPlan *plan, const char *successors);
 
@@ -73,7 +73,7 @@ extern char *snapshot_ended_versions(const SnapshotPlan *plan, const char *succe
 extern char *snapshot_changes(const SnapshotPlan *plan, const char *versions,
 							  const char *deletions);
 
-/* The predicates with which a merge of those by their id finds them in the table. */
+/* The predicates for merging those ended versions into the table by their id. */
 extern List *snapshot_ending_predicates(const SnapshotPlan *plan);
 
 #endif

@@ -1,9 +1,9 @@
 /*
- * Tells rows that are dated in the future by mistake from a table that runs
- * there, as a calendar does: a wide gap sets them apart from the rest.
+ * Finds strays: rows that are dated in the future by mistake. A wide gap sets them apart from the
+ * other rows, which tells them from the future rows of a calendar.
  *
- * To take a right date for a wrong one only makes the model read some rows
- * again, so doubt falls on that side.
+ * Mistaking a right date for a stray only makes the model read some rows again, so a doubtful date
+ * counts as one.
  */
 #include "postgres.h"
 
@@ -35,8 +35,8 @@ widest_usual_gap(const List *days)
 }
 
 /*
- * How many of the days, latest first, are wrong. They go from the top in groups,
- * each of which is shorter than the gap below it.
+ * Counts the strays among the days, which come latest first. A group of days is stray if it spans
+ * fewer days than the gap before it.
  */
 static int
 count_stray_days(const List *days, DateADT today)
@@ -51,14 +51,14 @@ count_stray_days(const List *days, DateADT today)
 		bool is_earliest = i + 1 == list_length(days);
 		int gap = day - (is_earliest ? today : list_nth_int(days, i + 1));
 
-		/* Several days in step, with none before them, are a table that starts in the future. */
+		/* Several future days with none before them are a table that starts in the future. */
 		if (gap > usual && gap > span && (!is_earliest || span == 0))
 			strays = i + 1;
 	}
 	return strays;
 }
 
-/* A literal without a type, which the column reads as a time, a text or an integer. */
+/* The day as an untyped literal, which the column reads as a time, a text or an integer. */
 static char *
 start_of_day(const ColumnInfo *column, DateADT day)
 {

@@ -5,7 +5,7 @@
 #include "engine/batch.h"
 #include "materialize/job.h"
 
-/* Those of the job's table, by those columns, which are ColumnInfo; or NULL if it has none. */
+/* Finds the strays of the job's table in those ColumnInfos. Returns NULL if there are none. */
 extern const Strays *strays_find(const Job *job, const List *columns);
 
 extern void strays_report(const Job *job, const Strays *strays);

@@ -106,7 +106,7 @@ stored_kind(const ProjectNode *test)
 			errhint("Use ephemeral, table or view."));
 }
 
-/* Nothing but failing rows lives in dbt's schema for them. Any other has to be shared. */
+/* Creates the relation for failing rows. Ownership is checked unless it is in the audit schema. */
 static void
 create_relation(const Build *build, const ProjectNode *test, RelationKind kind, const char *query)
 {
@@ -166,7 +166,7 @@ failures_hold(PendingFailures *pending, const char *query)
 {
 	Engine *engine = pending->engine;
 
-	/* A bad value must fail the test while that can still withhold the node. */
+	/* An invalid store_failures_as must fail the test while the node can still be withheld. */
 	(void) stored_kind(pending->test);
 
 	query = with_distinct_columns(engine, query);

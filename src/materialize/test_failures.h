@@ -4,7 +4,7 @@
 
 #include "materialize/materialize.h"
 
-/* Gives NULL, and a warning, if the rows cannot be read: the test's verdict stands. */
+/* A sample of the query's rows as JSON. If they cannot be read, warns and returns NULL. */
 extern const char *failures_sample(Engine *engine, const char *query);
 
 /* Stores the query's rows in the test's relation. Returns a query that reads them. */
@@ -13,7 +13,7 @@ extern const char *failures_store(const Build *build, const ProjectNode *test, c
 /* Rows to be stored later, when the work that they were found in may have been rolled back. */
 typedef struct PendingFailures PendingFailures;
 
-/* In the memory context and the transaction that will store them. */
+/* Call it in the memory context and the transaction that will store the rows. */
 extern PendingFailures *failures_expect(const Build *build, const ProjectNode *test);
 
 /* Runs the query. Returns another that reads its rows, until failures_end_reading(). */

@@ -4,11 +4,11 @@
 
 #include "engine/batch.h"
 
-/* Among a list of ColumnInfo: by its stored name, or as SQL spells it. NULL if there is none. */
+/* These find a ColumnInfo by its stored name, or as SQL spells it. NULL if there is none. */
 extern ColumnInfo *column_named(const List *columns, const char *name);
 extern ColumnInfo *column_spelled(const Engine *engine, const List *columns, const char *sql);
 
-/* Whether it is a date or a timestamp. It may be NULL. */
+/* Whether the column, which may be NULL, is a date or a timestamp. */
 extern bool column_is_time(const ColumnInfo *column);
 
 /* Fails, saying that the config names no column. */
@@ -24,8 +24,8 @@ extern bool unique_key_is_plain(const List *key);
 extern void unique_key_check(const List *key, const List *columns);
 
 /*
- * A sentence on a key that several rows of an item of FROM have, or NULL. Rows
- * whose key is wholly null share it with none.
+ * Describes a key that is repeated in rows, an item of FROM; or returns NULL. Wholly null keys do
+ * not count as repeats.
  */
 extern const char *unique_key_find_repeat(Engine *engine, const char *rows, const List *key);
 

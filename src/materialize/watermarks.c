@@ -56,7 +56,7 @@ find_template_watermarks(void *arg)
 	query->columns = table_columns_among(query->job, columns_resumed_from(query->job, query->sql));
 }
 
-/* What is not a single query has no watermarks, and runs as it is. */
+/* Filters a statement of a model's template. Anything but a single query is left as it is. */
 static const char *
 hide_strays_from(void *state, const char *sql)
 {

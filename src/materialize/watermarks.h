@@ -7,10 +7,10 @@
 /* How many of a table's latest days are read, to see what steps it takes. */
 #define DAYS_THAT_SHOW_A_PATTERN 400
 
-/* The ColumnInfo of those of the names that the job's table has, each once. */
+/* The ColumnInfo of each of the names that is a column of the job's table, without repeats. */
 extern List *table_columns_among(const Job *job, const List *names);
 
-/* Those whose latest value the query asks for, or its template did while it was compiled. */
+/* The columns whose latest value the query asks for, or its template did while it was compiled. */
 extern List *watermark_columns(const Job *job, const char *query);
 
 /* compile_node() for an incremental model, whose template may query for the start of its window. */

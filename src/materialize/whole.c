@@ -53,7 +53,7 @@ materialize_view(Job *job)
 	job->result->message = "CREATE VIEW";
 }
 
-/* Returns false if the view is to be left as it is. */
+/* Applies on_configuration_change. Returns false if the view is to be left as it is. */
 static bool
 may_change_indexes(const Job *job)
 {
