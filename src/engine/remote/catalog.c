@@ -49,7 +49,7 @@ kind_named(const char *table_type)
 														: RELATION_OTHER;
 }
 
-/* Those of a schema, or the one that has the whole name. */
+/* Lists the relations of a schema, or only the named one if the name has an identifier. */
 static List *
 find_relations(Engine *engine, const RelationName *name)
 {

@@ -25,7 +25,7 @@ typedef struct TypeShape
 	int scale;
 } TypeShape;
 
-/* With the sizes that they have without parameters. */
+/* The warehouses' types, with the sizes that they have without parameters. */
 static const TypeShape known_types[] = {
 	{"varchar", FAMILY_STRING, PG_INT32_MAX},
 	{"char", FAMILY_STRING, 1},
@@ -169,7 +169,7 @@ warehouse_common_type(Engine *engine, const char *type, const char *other)
 	if (holds(&two, &one))
 		return other;
 
-	/* Where that is too few digits, the cast of a value that needs them fails. */
+	/* If the engine has too few digits, casting a value that needs more fails. */
 	if (is_exact(&one) && is_exact(&two))
 		return psprintf("%s(%d,%d)", flavor->decimal, Min(digits, engine->traits->decimal_digits),
 						scale);
@@ -199,7 +199,7 @@ warehouse_values_fit(Engine *engine, const Batch *batch, const ColumnInfo *colum
 	return batch_ask(look_for_misfits, &question) && question.fits;
 }
 
-/* What Snowflake and Iceberg can do without writing the rows again. */
+/* Whether Snowflake and Iceberg can make that change of type without rewriting the rows. */
 static bool
 widens_in_place(const char *old_type, const char *new_type)
 {
@@ -215,7 +215,7 @@ renaming(const char *alter, const char *column, const char *name)
 	return psprintf("%s RENAME COLUMN %s TO %s", alter, column, name);
 }
 
-/* The column moves to the end. Its old values stay until the new ones have its name. */
+/* Widens by way of a new column, which comes last. The old one stays until the new has its name. */
 static void
 widen_by_copying(Engine *engine, const RelationName *table, const char *alter,
 				 const ColumnInfo *column)

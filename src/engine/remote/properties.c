@@ -60,7 +60,7 @@ warehouse_limit_grants(Engine *engine, const RelationName *name, const Value *gr
 	}
 }
 
-/* Only the grants config is watched here, and a relation that has one has no other grants. */
+/* Lists grants as attachments. Only the grants config is recorded here, and it revokes the rest. */
 static List *
 list_grants(Engine *engine, const RelationName *name)
 {

@@ -23,7 +23,9 @@ typedef struct Link
 
 static const WarehouseFlavor *const flavors[] = {&trino_flavor, &snowflake_flavor};
 
-/* A warehouse commits each statement. The transaction is this database's, and undo.c does the rest.
+/*
+ * A warehouse commits each statement, so only this database's work rolls back. undo.c cleans up
+ * there.
  */
 static ErrorData *
 transact(Engine *engine, TransactionMode mode, TransactionBody body, void *arg)
@@ -90,7 +92,7 @@ make_foreign_table(void *arg)
 	engine_restore_all(local, views);
 }
 
-/* The relation is built whether or not it can be shown here. */
+/* Makes a foreign table for a built relation. Failing to is only a warning. */
 static void
 expose(Engine *engine, const RelationName *name)
 {
@@ -102,7 +104,7 @@ expose(Engine *engine, const RelationName *name)
 					   engine_quote_relation(engine, name), error->message));
 }
 
-/* A warehouse has no indexes, and prunes by the query as it is. */
+/* A warehouse has no indexes, and needs no help to prune, so the next four methods do nothing. */
 static void
 ignore_indexes(Engine *engine, const RelationName *name, const Value *indexes, bool drop_earlier)
 {

@@ -46,7 +46,7 @@ warehouse_join(const List *texts, const char *separator)
 	return joined.data;
 }
 
-/* Blank lines stand for what went before, so that line numbers in errors are the script's. */
+/* Splits a script, padding each statement so that errors have the script's line numbers. */
 static List *
 split_script(const Engine *engine, const char *script)
 {
@@ -98,7 +98,7 @@ failing_line(const char *message)
 	return 0;
 }
 
-/* In a PG_CATCH block. */
+/* Throws the error being caught again, with the failing line of the SQL. Call it in PG_CATCH. */
 static void
 throw_with_line(const char *sql, MemoryContext memory)
 {
@@ -115,7 +115,7 @@ throw_with_line(const char *sql, MemoryContext memory)
 	ReThrowError(error);
 }
 
-/* From the current row on. The values have PostgreSQL's types, and go as a local query's do. */
+/* Collects the query's remaining rows, converted as those of a local query are. */
 static void
 collect_rows(RemoteQuery *query, QueryResult *result, int64 row_limit)
 {
@@ -158,7 +158,7 @@ column_infos(const List *columns)
 	return infos;
 }
 
-/* Templates count and index with them. */
+/* Turns decimals of scale 0 into integers, since templates count and index with them. */
 static void
 restore_integers(const QueryResult *result)
 {
@@ -232,7 +232,7 @@ submit_showing(Engine *engine, const char *sql, const char *shown, int64 row_lim
 	return result;
 }
 
-/* Its count of rows is that of no statement in particular. */
+/* Sends the statements in one request. The result's count of rows is not meaningful. */
 static QueryResult *
 submit_together(Engine *engine, const List *statements)
 {
@@ -262,7 +262,7 @@ warehouse_execute(Engine *engine, const char *script, int64 row_limit)
 	QueryResult *result = palloc(sizeof(QueryResult));
 	ListCell *cell;
 
-	/* Some of several may run, however the request ends. */
+	/* Some of the statements may take effect even if the request fails. */
 	if (row_limit == FETCH_NO_ROWS && needs_one_request(engine, statements))
 	{
 		engine->session->has_lasting_effects = true;

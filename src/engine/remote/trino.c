@@ -14,7 +14,7 @@ static const struct
 	{"skip", REPLACE_NEVER},
 };
 
-/* A batch is read once and whole. */
+/* Properties that a batch's table does without, since it is read once and whole. */
 static const char *const layout_properties[] = {"partitioning", "partitioned_by", "sorted_by"};
 
 static Replacement
@@ -46,7 +46,7 @@ may_stage_in_view(const Value *config)
 	return dict_get_bool(config, "views_enabled", true);
 }
 
-/* A config that stands for a property. */
+/* Adds the table property that a config stands for. */
 static void
 add_property(Engine *engine, Value *properties, const char *name, const char *config,
 			 const char *value)
@@ -61,7 +61,7 @@ add_property(Engine *engine, Value *properties, const char *name, const char *co
 	dict_set_str(properties, name, literal);
 }
 
-/* From names to SQL. */
+/* The table's properties, as a dict from their names to SQL. */
 static Value *
 configured_properties(Engine *engine, const Value *config)
 {

@@ -99,7 +99,7 @@ deletion(const Write *write)
 	return write->spec->delete_when != NULL ? write->spec->delete_when : "false";
 }
 
-/* The batch under hidden names. For a delete, its keys follow as rows of their own. */
+/* The batch with its columns renamed. For delete+insert, its keys follow as rows of their own. */
 static char *
 hidden_source(const Write *write)
 {
@@ -171,7 +171,7 @@ numbered_keyless(const Write *write, const char *columns, const char *rows)
 					key_is_wholly_null(write->spec->key));
 }
 
-/* Predicates and delete_when may name columns that are not written, so those stay. */
+/* Leaves out stored keyless rows. Unwritten columns stay, for predicates and delete_when. */
 static char *
 without_stored_keyless(const Write *write, const Batch *batch)
 {
