@@ -30,16 +30,16 @@ typedef struct Attachment
 	const char *definition; /* without its name, if the server may have chosen that; or NULL */
 	const char *removal;	/* SQL */
 	Authorship authorship;
-	const char *column;	 /* that a default, identity or not-null constraint is of; or NULL */
-	RelationName holder; /* the other table that has it, as a foreign key's; or all NULL */
-	bool must_go;		 /* for remove(): failing to is an error, and onward grants go too */
+	const char *column;	 /* of a default, identity or not-null constraint; or NULL */
+	RelationName holder; /* the table that has a foreign key to it; or all NULL */
+	bool must_go;		 /* remove() fails if it cannot, and revokes with CASCADE */
 
-	/* What the PostgreSQL engine knows it by. */
+	/* Private to the PostgreSQL engine: the OIDs of the object and of its index. */
 	Oid object;
 	Oid index;
 } Attachment;
 
-/* The starts of some keys. */
+/* Prefixes of Attachment.key. */
 #define ATTACHMENT_DEFAULT "default of "
 #define ATTACHMENT_IDENTITY "identity of "
 #define ATTACHMENT_NOT_NULL "not-null constraint of "
@@ -55,19 +55,22 @@ attachment_is(const Attachment *attachment, const char *start_of_key)
 
 typedef struct AttachmentMethods
 {
-	/* In an order in which they can be removed. NIL if the relation is absent. */
+	/* Lists a relation's attachments in an order fit for removal. NIL if the relation is absent. */
 	List *(*list)(Engine *engine, const RelationName *name);
 
-	/* One that something else needs stays. Returns those that went. */
+	/* Removes the attachments, except those that something else needs. Returns the removed ones. */
 	List *(*remove)(Engine *engine, const RelationName *name, const List *attachments);
 
-	/* An engine without the rest cannot tell what a hook made, and lists only grants. */
+	/*
+	 * Starts or stops noting what statements make. An engine without this and the next two methods
+	 * cannot tell what a hook made, and lists only grants.
+	 */
 	void (*watch)(bool is_on);
 
-	/* False if the watched statements gave nobody access to it, which is quicker than list(). */
+	/* False if the watched statements gave nobody access to the relation. Quicker than list(). */
 	bool (*may_have_given_access)(const RelationName *name);
 
-	/* Likewise, false if they granted nothing on any other relation. */
+	/* False if the watched statements granted nothing on any other relation. */
 	bool (*may_have_granted_beyond)(const RelationName *name);
 } AttachmentMethods;
 

@@ -4,7 +4,7 @@
 
 #include "engine/engine.h"
 
-/* Whether a test's query gives no rows. */
+/* A test's query, which prove_empty() may show to have no rows. */
 typedef struct TestQuery
 {
 	const char *query;
@@ -24,13 +24,13 @@ typedef struct SharedCtes
 
 typedef struct ShortcutMethods
 {
-	/* Proves what it can. A query that gives rows, or would fail, is left as it is. */
+	/* Sets empty_query in each TestQuery that it proves empty, but never in one that would fail. */
 	void (*prove_empty)(Engine *engine, const List *test_queries);
 
 	/* Drops the indexes that prove_empty() gave the table for any tests but these. */
 	void (*retire_test_indexes)(Engine *engine, const RelationName *table, const List *test_ids);
 
-	/* Where all processes of a run keep the rows of shared CTEs. An abort closes it too. */
+	/* The store is where a run's processes keep the rows of shared CTEs. An abort closes it too. */
 	uint32 (*open_store)(Engine *engine);
 	void (*close_store)(Engine *engine, uint32 store);
 } ShortcutMethods;

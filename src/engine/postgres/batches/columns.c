@@ -24,7 +24,7 @@ typedef struct SizedType
 	bool has_constraints; /* those of a domain */
 } SizedType;
 
-/* In each row, a type holds all the values of those before it. The first row with both decides. */
+/* Chains of types, each holding all values of those before it. The first chain with both counts. */
 static const Oid ladders[][5] = {
 	{INT2OID, INT4OID, INT8OID, NUMERICOID},
 	{INT2OID, FLOAT4OID, FLOAT8OID, NUMERICOID},
@@ -36,7 +36,7 @@ static const Oid ladders[][5] = {
 	{CIDROID, INETOID},
 };
 
-/* A question to the database, which an error answers with no. */
+/* A query for a value that does not fit a type. If it fails, the values do not fit. */
 typedef struct FitQuestion
 {
 	const char *query;
@@ -79,7 +79,7 @@ resolve_type(const char *name)
 	return size_type(type, typmod);
 }
 
-/* The name of a base type, or of its array if the other is one. */
+/* The type's name, or that of its array type if other is an array. */
 static char *
 shaped_like(SizedType other, Oid type, int32 typmod)
 {
@@ -148,7 +148,7 @@ wider_type(Oid one, Oid other)
 	return is_string(other) ? TEXTOID : InvalidOid;
 }
 
-/* The scale may be negative, and takes eleven bits. */
+/* The scale in a numeric's modifier: eleven bits, with a sign. */
 static int
 scale_of(int32 typmod)
 {
@@ -163,7 +163,7 @@ whole_digits_of(int32 typmod)
 	return ((typmod - VARHDRSZ) >> 16) - scale_of(typmod);
 }
 
-/* Room for the digits of both, on each side of the point. */
+/* A numeric modifier with room for the digits of both, on each side of the point. */
 static int32
 wider_numeric_typmod(int32 one, int32 other)
 {
@@ -220,7 +220,7 @@ with_all_digits(const char *value, SizedType from, SizedType to)
 					shaped_like(to, NUMERICOID, -1));
 }
 
-/* The function that gives a value its length, if a cast cuts it where storing it fails. */
+/* The type's length function, if it is one that truncates in a cast but fails in an assignment. */
 static Oid
 length_check(SizedType sized)
 {
@@ -232,7 +232,7 @@ length_check(SizedType sized)
 	return get_func_nargs(function) == 3 ? function : InvalidOid;
 }
 
-/* The value, ready for a cast to the type that changes it no more than storing it would. */
+/* Prepares a value so that a cast to the type changes it no more than storing it would. */
 static const char *
 before_cast(const char *value, SizedType from, SizedType to)
 {
@@ -299,8 +299,8 @@ shape_function(Oid type)
 }
 
 /*
- * SQL for what a value of the type must keep. That leaves out the layout of
- * JSON, and a geometry's SRID, which a cast may supply but never changes.
+ * SQL for the part of a value that a conversion must preserve. That excludes the layout of JSON,
+ * and a geometry's SRID, which a cast may supply but never changes.
  */
 static const char *
 essence(const char *value, SizedType own, bool lacks_equality)
@@ -363,7 +363,7 @@ conversion(Oid relid, const ColumnInfo *column)
 	return value != name ? psprintf(" USING %s", value) : "";
 }
 
-/* Left unsaid, it would go back to the type's own. */
+/* The column's COLLATE clause. Without one, ALTER TYPE would reset it to the type's default. */
 static const char *
 kept_collation(Oid relid, const ColumnInfo *column)
 {

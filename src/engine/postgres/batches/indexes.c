@@ -1,4 +1,4 @@
-/* The indexes that an incremental table is given unasked, which must not stand in its way. */
+/* The indexes that we add to an incremental table, and drop when they would refuse its rows. */
 #include "postgres.h"
 
 #include "access/genam.h"
@@ -104,8 +104,7 @@ postgres_has_heirs(Oid relid)
 			postgres_hypertable_dimensions(relid) != NIL);
 }
 
-/* A parent's index says nothing of its heirs, and a unique one slows writes to compressed chunks.
- */
+/* A unique index would not cover inheriting tables, and slows writes to compressed chunks. */
 static bool
 wants_unique_index(Oid relid, const AccessPaths *paths)
 {
@@ -118,7 +117,7 @@ run_statement(void *sql)
 	backend_run("%s", (const char *) sql);
 }
 
-/* It fails for repeated or oversized keys, a type with no order, or a table of another role. */
+/* Returns false for repeated or oversized keys, a type with no order, or another role's table. */
 static bool
 try_index(Oid relid, const char *prefix, const List *columns)
 {
@@ -259,7 +258,7 @@ make_ordinary(void *arg)
 	backend_run("DROP INDEX %s", backend_relation_sql(index->oid));
 }
 
-/* TimescaleDB, partitioning and a repeated key have three codes, but one word. */
+/* TimescaleDB and partitioning refuse a unique index under other codes, but say "unique". */
 static bool
 blames_unique_index(const ErrorData *error)
 {

@@ -51,7 +51,7 @@ compare_starts(const ListCell *left, const ListCell *right)
 	return ((const Edit *) lfirst(left))->start - ((const Edit *) lfirst(right))->start;
 }
 
-/* Of two edits that overlap, the first is made. Every line keeps its number. */
+/* Applies the edits, keeping each line's number. Of two that overlap, only the first is made. */
 static char *
 apply_edits(const char *sql, List *edits)
 {
@@ -196,7 +196,7 @@ notation_of(Oid relid, const char *column)
 	return (DayNotation){0};
 }
 
-/* Days are kept to the years 1 to 9999, so that infinity is a day like any other. */
+/* Days are clamped to the years 1 to 9999, so that infinity needs no special case. */
 static void
 fetch_days(void *arg)
 {
@@ -212,7 +212,7 @@ fetch_days(void *arg)
 		question->days = lappend_int(question->days, (DateADT) result_cell(rows, i, 0)->integer);
 }
 
-/* With an index, one probe for each day. */
+/* With an index on the column, this takes one probe for each day. */
 List *
 postgres_latest_days(Engine *engine, const RelationName *table, const char *column, int count)
 {
@@ -238,7 +238,7 @@ postgres_latest_days(Engine *engine, const RelationName *table, const char *colu
 	return batch_ask(fetch_days, &question) ? question.days : NIL;
 }
 
-/* By a subquery, as max() with a FILTER could not use the index. */
+/* A subquery hides the strays, since max() with a FILTER could not use the index. */
 const char *
 postgres_hide_strays(Engine *engine, const char *query, const RelationName *table,
 					 const Strays *strays)

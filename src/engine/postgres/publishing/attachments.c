@@ -160,7 +160,9 @@ read_attachment(Oid relid, char **row)
 	else
 		attachment->index = related;
 
-	/* Changing a column's type creates its indexes and constraints again, but no policy or trigger.
+	/*
+	 * A hook that retypes a column also recreates its indexes and constraints. So those count as
+	 * its work only if they are new.
 	 */
 	if (OidIsValid(attachment->object) && !witness_saw_creation(attachment->object))
 		attachment->authorship = AUTHOR_IS_OTHER;
@@ -229,7 +231,7 @@ run_removal(void *arg)
 				attachment->must_go && attachment_is(attachment, "grant ") ? " CASCADE" : "");
 }
 
-/* Without row security, the policies that are left would keep nobody out. */
+/* Row security stays while the table has policies, which would otherwise keep nobody out. */
 static bool
 is_needed_by_policies(Oid relid, const Attachment *attachment)
 {

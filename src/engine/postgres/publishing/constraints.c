@@ -23,18 +23,18 @@
 /* The comment that tells a contract's constraints from those made by hand. */
 #define CONTRACT_MARK "Declared in the model's contract."
 
-/* Beside the values of pg_constraint.contype. */
+/* Kinds of constraint in addition to the values of pg_constraint.contype. */
 #define KIND_NOT_NULL 'N'
 #define KIND_DEFAULT 'D'
 
 typedef struct TableConstraint
 {
 	char kind;
-	const char *name;		/* the column's, for those two kinds; may be NULL in a contract */
-	const char *definition; /* for those two, a whole clause of ALTER TABLE */
+	const char *name;		/* for not-null and default, the column's; may be NULL */
+	const char *definition; /* for not-null and default, a clause of ALTER TABLE */
 	Oid id;
 	const char *comment;
-	bool is_in_primary_key; /* these two are of a column that is not null */
+	bool is_in_primary_key; /* this and the next describe a not-null column */
 	bool is_identity;
 } TableConstraint;
 
@@ -70,7 +70,7 @@ constraints_of(Oid relid)
 	if (!OidIsValid(relid))
 		return NIL;
 
-	/* Most tables have none, which is quicker to see than to query. */
+	/* Most tables have no constraint, which the relation cache shows without a query. */
 	if (backend_relation_columns(relid)->constr == NULL && backend_relation_indexes(relid) == NIL &&
 		swap_is_possible(relid))
 		return NIL;
@@ -106,7 +106,7 @@ scratch_constraint_name(int index)
 	return psprintf("transformer %d %d", MyProcPid, index);
 }
 
-/* The target's index has the name already. */
+/* Gives named constraints scratch names, since the target's indexes have the real ones. */
 static void
 hide_names(Rehearsal *rehearsal, const List *elements)
 {
@@ -214,7 +214,7 @@ contract_query(const Contract *contract, Statement *statement)
 	statement->tree = select_columns(contract->columns, statement->tree);
 	query = statement_analyze(statement);
 
-	/* As INSERT would: a cast would cut a string that is too long, not refuse it. */
+	/* Coerce as INSERT does, since an explicit cast would truncate a string that is too long. */
 	foreach (cell, query->targetList)
 	{
 		TargetEntry *entry = lfirst(cell);
@@ -256,7 +256,7 @@ drop_clause(const TableConstraint *constraint)
 					constraint->kind == KIND_DEFAULT ? "DEFAULT" : "NOT NULL");
 }
 
-/* One statement for all, so that the table is scanned once. */
+/* Appends one ALTER TABLE with all the clauses, so that the table is scanned once. */
 static List *
 append_alteration(List *statements, const char *table, const List *clauses)
 {
@@ -325,7 +325,7 @@ contract_mark(const Contract *contract, Oid relid)
 	}
 }
 
-/* Of a constraint that the contract does not declare: whether it has to go. */
+/* Whether a constraint that the contract does not declare has to be dropped. */
 static bool
 is_obsolete(const Contract *contract, const TableConstraint *existing)
 {
@@ -376,7 +376,7 @@ explain_check(void *arg)
 	errcontext("checking the new rows against the constraints that the table already has");
 }
 
-/* A swap of storage checks nothing itself. Keys are checked by their indexes' twins. */
+/* Checks the new rows against the constraints, as a swap would not. Index twins check the keys. */
 static void
 check_candidate(Oid candidate, const List *constraints)
 {
@@ -398,7 +398,7 @@ check_candidate(Oid candidate, const List *constraints)
 		if (constraint->kind != CONSTRAINT_CHECK)
 			continue;
 
-		/* Every row is new, so one that is marked NOT VALID applies too. */
+		/* Every row is new, so a constraint that is marked NOT VALID is checked too. */
 		error = transaction_try(run_statement,
 								psprintf("ALTER TABLE %s %s", table, add_clause(constraint, true)));
 		if (error == NULL)
@@ -493,7 +493,7 @@ constraints_plan(TableChanges *changes, const RelationName *name, Oid relid,
 			removals = lappend(removals, drop_clause(constraint));
 		else
 		{
-			/* A key goes before its columns may be null. */
+			/* A primary key must be dropped before its columns' NOT NULL. */
 			removals = lcons(drop_clause(constraint), removals);
 			removed_indexes = lappend_oid(removed_indexes, get_constraint_index(constraint->id));
 		}

@@ -52,14 +52,14 @@ typedef struct DependentDefinition
 {
 	const char *drop;
 
-	/* Of a view. */
+	/* Only for a view. */
 	Statement *query;
 	TupleDesc columns;
 	ViewShape shape;
 	Properties *properties;
 	bool is_populated;
 
-	/* Of anything else. */
+	/* For any other object. */
 	DependentKind kind;
 	const char *create;
 	List *finish;
@@ -125,7 +125,7 @@ static const DependentClass dependent_classes[] = {
 	 " pg_get_statisticsobjdef(oid), NULL FROM pg_statistic_ext WHERE oid = $1"},
 };
 
-/* One search. It lists each object after all that depend on it. */
+/* A search for dependents. It lists each object after all that depend on it. */
 typedef struct Search
 {
 	ObjectAddresses *seen;
@@ -271,7 +271,7 @@ is_borrower(Oid view, Oid relid)
 		   !are_of_one_target(record, record_of(relid));
 }
 
-/* Returns false if the object is of none of those kinds. */
+/* Saves what it takes to make the object again. Returns false if it is of none of those kinds. */
 static bool
 save_object(Search *search, const ObjectAddress *object, int kinds)
 {
@@ -305,8 +305,8 @@ save_object(Search *search, const ObjectAddress *object, int kinds)
 }
 
 /*
- * The server refuses to drop or retype a column that is in use, but would let us
- * rename it. The only constraint to get here is NOT NULL, which is a property.
+ * Fails for an object that cannot be set aside. The server would not stop us from renaming its
+ * column to another. The only constraint that gets here is NOT NULL, which properties.c moves.
  */
 static void
 refuse_to_move(Oid relid, AttrNumber column, const ObjectAddress *user)
@@ -442,7 +442,7 @@ postgres_restore(Engine *engine, const Dependent *dependent, const char *query)
 	if (error == NULL)
 		return;
 
-	/* A table that is still to be rebuilt may refer to rows that are gone until then. */
+	/* A table that this run has yet to rebuild may refer to keys that are gone. */
 	if (error->sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION &&
 		dict_get_bool(engine->project_relations, engine_relation_key(&dependent->relation), false))
 	{
@@ -519,7 +519,7 @@ postgres_replace(Engine *engine, Oid relid, bool is_same_kind, TransactionBody c
 	create(arg);
 	properties_restore(properties, backend_relation_oid(&name));
 
-	/* On the same columns no view has a reason to change, so none is left to the caller. */
+	/* With the same columns no view needs its model's new query, so all are restored here. */
 	has_same_columns =
 		columns_are_same(columns, backend_relation_columns(backend_relation_oid(&name)));
 	foreach (cell, dependents)

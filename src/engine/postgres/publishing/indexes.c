@@ -62,7 +62,7 @@ check_entry(const Value *entry)
 				"An entry has a list of columns, and may have unique (true or false) and type."));
 }
 
-/* What follows the table's name. As in dbt, a column is SQL. */
+/* The part of CREATE INDEX after the table's name. As in dbt, a column may be any SQL. */
 static char *
 entry_sql(const Value *entry)
 {
@@ -79,7 +79,7 @@ entry_sql(const Value *entry)
 	return sql.data;
 }
 
-/* dbt too names them by an MD5, so this finds those that it made. */
+/* Whether the index comes from an indexes config. Both we and dbt name those by an MD5. */
 static bool
 is_configured(Oid index)
 {
@@ -104,7 +104,7 @@ plan_entry(TableChanges *changes, const RelationName *name, const Value *entry, 
 		*indexes = list_delete_oid(*indexes, existing);
 	else if (!OidIsValid(index_take_match(indexes, parse_definition(unnamed))))
 	{
-		/* The name stays taken by a table that was renamed. */
+		/* A table that was renamed may still have an index of that name. */
 		const char *statement = OidIsValid(existing)
 									? unnamed
 									: psprintf("%s \"%s\" %s", create, index.identifier, rest);
@@ -149,7 +149,7 @@ indexes_plan(TableChanges *changes, const RelationName *name, Oid relid, const V
 
 	foreach (cell, unclaimed)
 	{
-		/* One that a foreign key uses stays. */
+		/* An index that a foreign key uses has to stay. */
 		if (is_configured(lfirst_oid(cell)) && dependents_columns(lfirst_oid(cell)) == NULL)
 		{
 			plan_removal(changes, lfirst_oid(cell));
@@ -159,7 +159,7 @@ indexes_plan(TableChanges *changes, const RelationName *name, Oid relid, const V
 	return removed;
 }
 
-/* Returns false if the index is to go. */
+/* Builds the index's twin on the candidate. Returns false if the index is to be dropped instead. */
 static bool
 build_twin(Oid index, Oid candidate)
 {
@@ -183,7 +183,7 @@ build_twin(Oid index, Oid candidate)
 			errdetail_internal("%s", error->detail != NULL ? error->detail : error->message),
 			errhint("A rebuilt table keeps its indexes. Drop this one if it no longer applies."));
 
-	/* DROP COLUMN will take it. */
+	/* The index will go when its column is dropped. */
 	ereport(WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("dropping index \"%s\", because %s", name, error->message));
 	return true;

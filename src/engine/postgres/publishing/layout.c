@@ -130,7 +130,7 @@ layout_retypes(Oid relid, TupleDesc layout)
 	return compare_layouts(backend_relation_columns(relid), layout).retyped != NULL;
 }
 
-/* Other tables hold rows of this layout, and they are not being replaced. */
+/* Fails if other tables hold rows in this table's layout, since those are not being replaced. */
 static void
 check_nothing_shares_layout(Oid relid, const LayoutChange *change)
 {
@@ -152,7 +152,7 @@ column_sql(TupleDesc layout, int attnum)
 	return quote_identifier(NameStr(TupleDescAttr(layout, attnum - 1)->attname));
 }
 
-/* In two steps, since a new name may be another column's old one. */
+/* Renames in two steps, since a new name may be another column's old one. */
 static void
 rename_columns(const char *table, TupleDesc old, TupleDesc layout, const Bitmapset *moved)
 {
@@ -164,7 +164,10 @@ rename_columns(const char *table, TupleDesc old, TupleDesc layout, const Bitmaps
 					column_sql(layout, n));
 }
 
-/* ALTER TYPE takes the first column, and those whose dependents it has to bring along. */
+/*
+ * Most columns are retyped directly in the catalog, which is quicker. ALTER TYPE does the first
+ * one, and any that has dependents to rebuild.
+ */
 static void
 retype_columns(Oid relid, TupleDesc layout, const Bitmapset *columns)
 {

@@ -19,7 +19,7 @@ struct Properties
 	char *comment;
 };
 
-/* Both queries give these. The statements name the relation, which its successor's name is too. */
+/* The columns of the queries below. Their statements also fit a successor of the same name. */
 enum
 {
 	PROPERTY_ATTNUM,
@@ -60,7 +60,7 @@ static const char *const column_query =
 	" ) AS p (set, unset)"
 	" WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped";
 
-/* These give clauses of ALTER TABLE. The server keeps options of its own among the user's. */
+/* Gives clauses of ALTER TABLE. Only n_distinct options are taken, since the server sets others. */
 static const char *const statistics_query =
 	"SELECT attnum, attname, format('ALTER %I SET STATISTICS %s', attname, attstattarget),"
 	"  format('ALTER %I SET STATISTICS -1', attname)"
@@ -70,7 +70,7 @@ static const char *const statistics_query =
 	" FROM pg_attribute, unnest(attoptions) AS o"
 	" WHERE attrelid = $1 AND NOT attisdropped AND starts_with(o, 'n_distinct')";
 
-/* Apart, since a view that takes a table's place cannot have it. */
+/* NOT NULL has its own query, since a view that takes a table's place cannot have it. */
 static const char *const not_null_query =
 	"SELECT attnum, attname, format('ALTER TABLE %s ALTER %I SET NOT NULL',"
 	" attrelid::regclass, attname),"

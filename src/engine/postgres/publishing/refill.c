@@ -56,7 +56,7 @@ refill_in_place(Oid target, Oid candidate)
 		return;
 	}
 
-	/* Foreign keys are checked when the statement ends. The count puts its parts in order. */
+	/* Foreign keys are checked when the statement ends. The count makes the DELETE run first. */
 	triggers_run_muted(target, psprintf("WITH deleted AS (%s RETURNING 1) %s"
 										" WHERE (SELECT pg_catalog.count(*) FROM deleted) >= 0",
 										delete, insert_sql(target, candidate)));
@@ -88,7 +88,7 @@ refill_can_delete(Oid relid)
 void
 refill_empty(Oid relid)
 {
-	/* Those that point at a partition, or at a parent, have not been set aside. */
+	/* Foreign keys that point at a partition, or at a parent, have not been set aside. */
 	List *keys = backend_read_catalog(references_query, relid);
 
 	if (keys != NIL)
@@ -149,7 +149,7 @@ check_triggers_left_rows(Oid target, Oid candidate)
 				errhint("Drop the trigger, or create it in a post-hook."));
 }
 
-/* A child that is itself a node of the project adds its rows by the project's own wish. */
+/* Fails if an inheriting table has rows, unless it is a node of the project. */
 static void
 check_children_add_no_rows(Engine *engine, Oid target)
 {

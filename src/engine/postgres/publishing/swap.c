@@ -57,7 +57,7 @@ has_exclusion_constraint(Relation table)
 	return false;
 }
 
-/* Foreign keys, on either side, and deferrable constraints show as triggers. */
+/* The test for triggers also covers foreign keys, on either side, and deferrable constraints. */
 bool
 swap_is_possible(Oid relid)
 {
@@ -82,7 +82,7 @@ class_row(Oid relid)
 	return row;
 }
 
-/* Whether storage is new decides whether changes to it are logged under wal_level minimal. */
+/* Swaps the marks of new storage, which decide what is logged under wal_level minimal. */
 static void
 swap_newness(Oid target_id, Oid candidate_id)
 {
@@ -97,7 +97,7 @@ swap_newness(Oid target_id, Oid candidate_id)
 	relation_close(target, NoLock);
 }
 
-/* Of two heaps or two indexes. A heap's rows name their TOAST table, so that goes with them. */
+/* Swaps the files of two heaps or two indexes. TOAST tables go too, since the rows name them. */
 static void
 swap_files(Oid target, Oid candidate)
 {
@@ -155,7 +155,7 @@ adopt_toast(Oid relid)
 	}
 }
 
-/* The name must follow the table's OID, or it could collide with a later table's. */
+/* Names the TOAST table after its table's OID, or it could collide with a later table's. */
 static void
 rename_toast(Oid relid)
 {
@@ -170,7 +170,7 @@ rename_toast(Oid relid)
 	}
 }
 
-/* Returns whether it has extended statistics, which the candidate does not bring. */
+/* Readies the target for the swap. Returns whether it has extended statistics to gather again. */
 static bool
 prepare_target(Oid relid)
 {

@@ -97,7 +97,7 @@ store(HeapTuple row)
 	CacheInvalidateRelcacheByRelid(trigger_in(row)->tgrelid);
 }
 
-/* Returns the rows that it changed, as they were. */
+/* Applies the change to the tables' triggers. Returns the changed rows as they were before. */
 static List *
 change_triggers(const List *tables, TriggerChange change)
 {

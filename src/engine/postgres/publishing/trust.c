@@ -79,7 +79,7 @@ postgres_claim(const RelationName *name)
 	Oid locked = InvalidOid;
 	Oid relid;
 
-	/* Another worker may be making it again, as a view that depends on its table. */
+	/* Look again after locking: another worker may have recreated it, as a dependent view. */
 	while (OidIsValid(relid = backend_relation_oid(name)) && relid != locked)
 	{
 		backend_lock(relid, AccessShareLock);

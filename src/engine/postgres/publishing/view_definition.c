@@ -38,14 +38,14 @@ view_stored_query(Oid relid)
 {
 	Datum sql;
 
-	/* It reads the catalog by the active snapshot, which may be older than the view. */
+	/* pg_get_viewdef() reads the catalog by the active snapshot, which may predate the view. */
 	PushActiveSnapshot(GetLatestSnapshot());
 	sql = DirectFunctionCall1(pg_get_viewdef, ObjectIdGetDatum(relid));
 	PopActiveSnapshot();
 	return statement_parse(TextDatumGetCString(sql));
 }
 
-/* concat() keeps the cast from failing any sooner. */
+/* The query fails by casting its message to boolean. concat() puts that off until it is read. */
 Statement *
 view_placeholder_query(const RelationName *view, TupleDesc columns)
 {

@@ -101,7 +101,7 @@ witness_watch(bool is_on)
 	if (!is_on)
 		return;
 
-	/* No sooner, so that a session that runs no hook does not pay for them. */
+	/* The hooks are installed only now, so that a session that runs no dbt hook pays nothing. */
 	if (memory == NULL)
 	{
 		memory = AllocSetContextCreate(TopMemoryContext, "hook witness", ALLOCSET_SMALL_SIZES);

@@ -84,7 +84,10 @@ prepare_index(Oid relid, IndexStmt *index)
 	return true;
 }
 
-/* An expression may be spelled otherwise than the server prints it, so compare again. */
+/*
+ * Drops the index just made if it repeats another. prepare_index() misses those whose expression is
+ * spelled otherwise than the server prints it.
+ */
 static void
 finish_index(Oid relid)
 {
@@ -117,7 +120,7 @@ parse_constraint(const char *definition)
 	return (Constraint *) linitial_node(AlterTableCmd, castNode(AlterTableStmt, tree)->cmds)->def;
 }
 
-/* A key that is there stays as it is, since other tables may refer to it. */
+/* Returns false if the table has the key already. It stays, since other tables may refer to it. */
 static bool
 prepare_constraint(Oid relid, Constraint *constraint)
 {
@@ -154,7 +157,7 @@ prepare_alteration(Oid relid, AlterTableStmt *alter)
 	{
 		AlterTableCmd *command = lfirst(cell);
 
-		/* What drops a constraint itself expects to find it. */
+		/* A statement that drops a constraint itself expects to find it. */
 		if (command->subtype == AT_DropConstraint)
 			break;
 		if (command->subtype == AT_AddConstraint &&
@@ -182,7 +185,7 @@ prepare_publication(Oid relid, AlterPublicationStmt *alter)
 	return alter->pubobjects != NIL;
 }
 
-/* create_hypertable() and TimescaleDB's policies can be told that their work may be done. */
+/* Sets if_not_exists in a call that takes it, as create_hypertable() and its policies do. */
 static void
 add_if_not_exists(FuncCall *call)
 {

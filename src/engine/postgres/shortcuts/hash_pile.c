@@ -15,7 +15,7 @@
 #define TAPE_BITS 9
 #define TAPES (1 << TAPE_BITS)
 
-/* Checking that many takes 48 MB. All the tapes together then hold a billion. */
+/* The most hashes on one tape. Checking it takes 48 MB, and all tapes then hold a billion. */
 #define MOST_ON_A_TAPE (1 << 21)
 
 struct HashPile
@@ -71,7 +71,7 @@ hash_pile_add(HashPile *pile, uint64 hash)
 	pile->held[pile->count++] = hash;
 }
 
-/* Zero marks a free slot, so it is counted as one: a false repeat only costs an exact check. */
+/* Zero marks a free slot, so a hash of 0 counts as 1. A false repeat only costs an exact check. */
 static bool
 are_distinct(const uint64 *hashes, int count)
 {

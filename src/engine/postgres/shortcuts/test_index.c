@@ -82,7 +82,7 @@ is_large_table(Oid relid)
 	return is_large;
 }
 
-/* Its key is a constant, so that no row is too wide for it. */
+/* The index's key is a constant, so that no row is too wide for it. */
 static IndexStmt *
 index_statement(Oid relid, const char *test_id, List *conditions)
 {
@@ -112,7 +112,7 @@ create_index(void *arg)
 		backend_run_tree(index);
 }
 
-/* A condition that can fail would make the index refuse rows. */
+/* A condition that can fail is not indexed, since its error would make the index refuse a row. */
 bool
 test_index_provide(const TestShape *shape, const TestQuery *test_query)
 {
@@ -136,7 +136,7 @@ test_index_provide(const TestShape *shape, const TestQuery *test_query)
 	return has_index(relid, conditions);
 }
 
-/* A test whose condition has changed has two, of which the newer stays. */
+/* A test whose condition has changed has two indexes, of which the newer stays. */
 static List *
 unwanted_indexes(Oid relid, const List *test_ids)
 {
@@ -168,7 +168,7 @@ drop_indexes(const List *indexes)
 		backend_run("DROP INDEX %s", backend_relation_sql(lfirst_oid(cell)));
 }
 
-/* They do no harm, so if the table is in use they stay until the next build. */
+/* Unwanted indexes do no harm, so if the table is in use they stay until the next build. */
 void
 test_indexes_retire(Engine *engine, const RelationName *table, const List *test_ids)
 {
@@ -186,7 +186,7 @@ test_indexes_drop(Oid relid)
 	drop_indexes(unwanted_indexes(relid, NIL));
 }
 
-/* A condition may make no sense for a column's new type. The next test makes its index again. */
+/* ALTER TYPE drops test indexes, whose conditions may not suit the new type. Tests remake them. */
 void
 test_indexes_give_way(const Node *statement)
 {

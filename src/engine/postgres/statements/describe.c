@@ -48,7 +48,7 @@ postgres_has_rows(Engine *engine, const RelationName *name)
 	return backend_run_unrestricted(query)->rows_affected > 0;
 }
 
-/* A view is left out, since it gets a new OID whenever its parent's columns change. */
+/* Only a table is identified by its OID. A view gets a new one when its parent's columns change. */
 int64
 postgres_identify(Engine *engine, const RelationName *name)
 {

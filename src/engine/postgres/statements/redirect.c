@@ -13,7 +13,7 @@
 #include "analyze/syntax.h"
 #include "engine/postgres/statements/statements.h"
 
-/* NULL also for a first build, which is made in place. */
+/* The session's candidate, or NULL. A first build counts as none: it has the target's name. */
 static Candidate *
 candidate_of(const Engine *engine)
 {
