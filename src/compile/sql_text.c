@@ -72,18 +72,18 @@ sql_with_ctes(const Engine *engine, const char *sql, const char *definitions)
 	return psprintf("%.*s %s,%s", keyword->end, sql, definitions, sql + keyword->end);
 }
 
+/* A warehouse's scanner takes all that is in quotes for a string, so these look at the text. */
 static bool
-is_our_alias(const SqlToken *token)
+is_our_alias(const char *text)
 {
-	return token->kind == SQL_TOKEN_QUOTED_NAME &&
-		   (strstr(token->value, EMPTIED_ALIAS_PREFIX) == token->value ||
-			strstr(token->value, FILTERED_ALIAS_PREFIX) == token->value);
+	return strncmp(text, "\"" EMPTIED_ALIAS_PREFIX, sizeof(EMPTIED_ALIAS_PREFIX)) == 0 ||
+		   strncmp(text, "\"" FILTERED_ALIAS_PREFIX, sizeof(FILTERED_ALIAS_PREFIX)) == 0;
 }
 
 static bool
-starts_alias(const SqlToken *token)
+starts_alias(const char *sql, const SqlToken *token)
 {
-	return token->kind == SQL_TOKEN_QUOTED_NAME ||
+	return (token->kind != SQL_TOKEN_END && sql[token->start] == '"') ||
 		   (token->kind == SQL_TOKEN_WORD && !sql_token_in(token, WORDS_AFTER_RELATION));
 }
 
@@ -102,8 +102,8 @@ sql_without_doubled_aliases(const Engine *engine, char *sql)
 	initStringInfo(&text);
 	for (int i = 1; i < count; i++)
 	{
-		if (!sql_token_is_symbol(&tokens[i - 1], ')') || !is_our_alias(&tokens[i]) ||
-			!starts_alias(&tokens[i + 1]))
+		if (!sql_token_is_symbol(&tokens[i - 1], ')') || !is_our_alias(sql + tokens[i].start) ||
+			!starts_alias(sql, &tokens[i + 1]))
 			continue;
 		appendBinaryStringInfo(&text, sql + copied, tokens[i - 1].end - copied);
 		copied = tokens[i].end;

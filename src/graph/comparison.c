@@ -4,10 +4,11 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "base/words.h"
+#include "base/digest.h"
 #include "graph/comparison.h"
 #include "graph/fingerprint.h"
 #include "graph/summary.h"
+#include "project/tools.h"
 
 #define TYPE(name) (1U << RESOURCE_##name)
 #define WITH_CODE (TYPE(MODEL) | TYPE(SEED) | TYPE(SNAPSHOT) | TYPE(TEST) | TYPE(ANALYSIS))
@@ -55,7 +56,7 @@ leads_to_modified_macro(const Comparison *comparison, const Macro *first)
 		if (dict_get(seen, id) != NULL)
 			continue;
 		dict_set(seen, id, value_none());
-		if (!macro->is_builtin && (old == NULL || !value_equals(old, text_digest(macro->text))))
+		if (!macro->is_builtin && (old == NULL || !value_equals(old, code_digest(macro->text))))
 			return true;
 		queue = list_concat(queue, macro_callees(comparison->project, macro));
 	}
@@ -87,6 +88,18 @@ calls_modified_macro(Comparison *comparison, const ProjectNode *node)
 	return false;
 }
 
+/* A load drops a seed's byte order mark, which dbt's checksum covers. */
+static bool
+is_same_but_for_mark(const Pair *pair)
+{
+	const ProjectNode *seed = pair->node;
+
+	return seed->type == RESOURCE_SEED &&
+		   strcmp(text_or(pair->old, "body", ""),
+				  sha256_encoded(psprintf("\xEF\xBB\xBF%s", text_strip(seed->raw_code)), "hex")) ==
+			   0;
+}
+
 static bool
 has_modified_body(const Comparison *comparison, const Pair *pair)
 {
@@ -95,7 +108,7 @@ has_modified_body(const Comparison *comparison, const Pair *pair)
 			WARNING,
 			errmsg("cannot tell whether the rows of seed \"%s\" are modified", pair->node->name),
 			errdetail("As in dbt, a seed of more than 1 MB is compared by its path."));
-	return differs(pair, "body");
+	return differs(pair, "body") && !is_same_but_for_mark(pair);
 }
 
 static bool

@@ -28,11 +28,11 @@ static const struct
 } types[] = {
 	{"model", UNCOMPARED_CONFIG, "fqn, access, latest_version, deprecation_date"},
 	{"source", FRESHNESS_FIELDS, "fqn, quoting, external"},
-	{"exposure", "", "fqn, type, owner, maturity, url, description, label, parents"},
-	{"metric", "group", "type, description, label"},
+	{"exposure", "tags, meta", "fqn, type, owner, maturity, url, description, label, parents"},
+	{"metric", "group, tags, meta", "type, description, label"},
 	{"semantic_model", "",
 	 "model, description, defaults, entities, dimensions, measures, primary_entity, group"},
-	{"saved_query", "", "query_params, description, label, group, exports, tags"},
+	{"saved_query", "tags", "query_params, description, label, group, exports, tags"},
 	{"unit_test", "", "model, versions, given, expect, overrides"},
 	{NULL, UNCOMPARED_CONFIG, "fqn"},
 };
@@ -103,6 +103,19 @@ digest(Value *value, bool is_exact)
 	return text_digest(json_write(comparable(value, is_exact), &(JsonStyle){.sort_keys = true}));
 }
 
+Value *
+code_digest(const char *code)
+{
+	char *text = text_strip(code);
+	char *end = text;
+
+	for (const char *c = text; *c != '\0'; c++)
+		if (*c != '\r')
+			*end++ = *c;
+	*end = '\0';
+	return text_digest(text);
+}
+
 static List *
 one_or_several(Value *value)
 {
@@ -110,20 +123,24 @@ one_or_several(Value *value)
 															   : list_make1(value);
 }
 
-/* A hook may be text, a dict, or the JSON that before_begin() and its kin give. */
+/*
+ * The hooks under both spellings of a key. Each may be text, a dict, or the JSON that
+ * before_begin() and its kin give.
+ */
 static Value *
-comparable_hooks(Value *hooks)
+comparable_hooks(const Value *config, const char *when)
 {
 	Value *list = value_list();
 	ListCell *cell;
 
-	foreach (cell, one_or_several(hooks))
+	foreach (cell, list_concat(one_or_several(dict_get(config, psprintf("%s_hook", when))),
+							   one_or_several(dict_get(config, psprintf("%s-hook", when)))))
 	{
 		Value *hook = lfirst(cell);
 
-		if (value_is(hook, VALUE_STRING) && strncmp(value_str(hook), "{\"", 2) == 0)
+		if (value_is(hook, VALUE_STRING) && strncmp(text_strip(value_str(hook)), "{\"", 2) == 0)
 			hook = json_read(value_str(hook));
-		value_append(list, value_pair(dict_get(hook, "sql") != NULL ? dict_get(hook, "sql") : hook,
+		value_append(list, value_pair(code_digest(text_or(hook, "sql", value_str(hook))),
 									  value_bool(dict_get_bool(hook, "transaction", true))));
 	}
 	return list;
@@ -149,12 +166,12 @@ comparable_config(const Value *entry)
 
 	for (int i = 0; i < dict_count(written); i++)
 	{
-		const char *key = config_canonical_key(value_str(dict_key_at(written, i)));
+		const char *key = value_str(dict_key_at(written, i));
 		Value *value = dict_value_at(written, i);
 
-		if (words_contain("pre-hook, post-hook", key))
-			value = comparable_hooks(value);
-		else if (words_contain("tags, packages", key))
+		if (words_contain("pre-hook, pre_hook, post-hook, post_hook", key))
+			continue;
+		if (words_contain("tags, packages", key))
 			value = value_string_list(texts_sorted_distinct(value_strings(value)));
 		else if (strcmp(key, "grants") == 0)
 			value = comparable_grants(value);
@@ -163,6 +180,8 @@ comparable_config(const Value *entry)
 		if (value_is_true(value) || value_is(value, VALUE_BOOL) || value_is(value, VALUE_INT))
 			dict_set(config, key, value);
 	}
+	dict_set(config, "pre-hook", comparable_hooks(written, "pre"));
+	dict_set(config, "post-hook", comparable_hooks(written, "post"));
 	return config;
 }
 
@@ -230,10 +249,10 @@ static Value *
 body_digest(const Value *entry, const char *type, Value *configs)
 {
 	if (strcmp(type, "seed") == 0)
-		return digest(dict_get(entry, "checksum"), true);
+		return value_string(text_or(dict_get(entry, "checksum"), "checksum", ""));
 	if (dict_count(dict_get(entry, "test_metadata")) > 0)
 		return configs;
-	return text_digest(text_strip(text_or(entry, "raw_code", "")));
+	return code_digest(text_or(entry, "raw_code", ""));
 }
 
 static bool
@@ -312,7 +331,7 @@ summary_of_manifest(const Value *manifest)
 	}
 	for (int i = 0; i < dict_count(written_macros); i++)
 		dict_store(macros, dict_key_at(written_macros, i),
-				   text_digest(text_or(dict_value_at(written_macros, i), "macro_sql", "")));
+				   code_digest(text_or(dict_value_at(written_macros, i), "macro_sql", "")));
 	dict_set(summary, "nodes", nodes);
 	dict_set(summary, "macros", macros);
 	return summary;
@@ -364,7 +383,7 @@ summary_of_project(const Project *project)
 		const Macro *macro = lfirst(cell);
 
 		if (!macro->is_builtin)
-			append_member(&json, macro_unique_id(macro), text_digest(macro->text));
+			append_member(&json, macro_unique_id(macro), code_digest(macro->text));
 	}
 	appendStringInfoString(&json, "}}");
 	MemoryContextSwitchTo(caller);

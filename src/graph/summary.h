@@ -16,6 +16,9 @@
 extern Value *summary_of_manifest(const Value *manifest);
 extern Value *summary_of_node(const Project *project, const ProjectNode *node);
 
+/* Of a macro or a node's code, whatever its line ends. */
+extern Value *code_digest(const char *code);
+
 /* As JSON, so that a large project's summary need never be in memory as values. */
 extern char *summary_of_project(const Project *project);
 

@@ -178,8 +178,8 @@ known_keys(ResourceType type)
 	return names;
 }
 
-const char *
-config_canonical_key(const char *written)
+static const char *
+canonical_key(const char *written)
 {
 	const char *key = text_strip(written + (written[0] == '+'));
 
@@ -254,7 +254,7 @@ config_layer(Document *document, ResourceType type, const Value *raw)
 
 	for (int i = 0; i < dict_count(raw); i++)
 	{
-		const char *name = config_canonical_key(value_str(dict_key_at(raw, i)));
+		const char *name = canonical_key(value_str(dict_key_at(raw, i)));
 		const ConfigKey *key = find_key(name, TYPE_BIT(type));
 		Value *value = dict_value_at(raw, i);
 
@@ -350,7 +350,7 @@ read_tree(Document *document, ResourceType type, const Value *raw)
 		Value *key = dict_key_at(raw, i);
 		Value *value = dict_value_at(raw, i);
 		bool is_empty_folder = value_is_missing(value) && value_str(key)[0] != '+' &&
-							   find_key(config_canonical_key(value_str(key)), TYPES_ALL) == NULL;
+							   find_key(canonical_key(value_str(key)), TYPES_ALL) == NULL;
 
 		if (!is_folder(key, value) && !is_empty_folder)
 			dict_store(settings, key, value);
@@ -436,6 +436,16 @@ config_merged(Parser *parser, const Draft *draft)
 	return config;
 }
 
+/* dbt gives the two spellings of a hook's key one name only in a call of config(). */
+static const char *
+unrendered_key(const char *written)
+{
+	const char *key = canonical_key(written);
+
+	return words_contain("pre-hook, post-hook", key) ? text_strip(written + (written[0] == '+'))
+													 : key;
+}
+
 static void
 add_unrendered_project_layers(Value *config, const Package *package, const ProjectNode *node)
 {
@@ -447,9 +457,23 @@ add_unrendered_project_layers(Value *config, const Package *package, const Proje
 	{
 		for (int i = 0; i < dict_count(level); i++)
 			if (!is_folder(dict_key_at(level, i), dict_value_at(level, i)))
-				dict_set(config, config_canonical_key(value_str(dict_key_at(level, i))),
+				dict_set(config, unrendered_key(value_str(dict_key_at(level, i))),
 						 dict_value_at(level, i));
 		level = depth < list_length(node->fqn) ? dict_get(level, list_nth(node->fqn, depth)) : NULL;
+	}
+}
+
+/* The layer no longer has its spellings. A property file's hooks are nearly always "pre_hook". */
+static void
+add_unrendered_properties(Value *config, const Value *layer)
+{
+	for (int i = 0; i < dict_count(layer); i++)
+	{
+		const char *key = value_str(dict_key_at(layer, i));
+
+		if (words_contain("pre-hook, post-hook", key))
+			key = strcmp(key, "pre-hook") == 0 ? "pre_hook" : "post_hook";
+		dict_set(config, key, dict_value_at(layer, i));
 	}
 }
 
@@ -474,7 +498,7 @@ config_unrendered(const Draft *draft)
 			apply_layer(called, draft->node.type, lfirst(cell));
 	}
 	add_unrendered_project_layers(config, package, &draft->node);
-	dict_update(config, draft->property_config);
+	add_unrendered_properties(config, draft->property_config);
 	dict_update(config, called);
 	dict_update(config, draft->test_config);
 	if (package != root)
@@ -555,7 +579,7 @@ warn_unused_folders(Document *document, const ConfigTree *tree, const char *path
 			ereport(document->parser->warning_level,
 					errmsg("config under \"%s.%s\" applies to nothing", path, name),
 					errdetail_document(document),
-					find_key(config_canonical_key(name), TYPES_ALL) != NULL
+					find_key(canonical_key(name), TYPES_ALL) != NULL
 						? errhint("Write \"+%s\" if it is a setting and not a folder.", name)
 						: 0);
 	}

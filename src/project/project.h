@@ -122,9 +122,6 @@ extern List *macro_callees(const Project *project, const Macro *macro);
 extern List *text_callees(const Project *project, const ProjectNode *node, const char *text);
 extern const char *macro_unique_id(const Macro *macro);
 
-/* A key of a config as the manifest spells it: "pre-hook" for "+pre_hook". */
-extern const char *config_canonical_key(const char *written);
-
 extern const char *resource_type_name(ResourceType type);
 extern const char *node_materialization(const ProjectNode *node); /* or NULL */
 extern bool node_is_materialized_as(const ProjectNode *node, const char *name);

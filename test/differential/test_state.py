@@ -17,6 +17,7 @@ profile: shop
 models:
   +grants: {select: [public]}
   shop:
+    +post_hook: select 0
     +persist_docs: {relation: true}
     orders: {+materialized: "{{ 'table' if target.name == 'prod' else 'view' }}"}
 seeds: {+grants: {select: public}}
@@ -119,7 +120,9 @@ def test_a_pull_request_is_reviewed_deployed_and_rolled_back(db, cli):
     assert cli.run("ls", "-s", "state:modified", "-t", "ci", *state["ours"]) == ""
 
     # The edit passes on today's rows, and cannot take an order that has no amount.
-    cli.write({"models/priced.sql": PROJECT["models/priced.sql"].replace("* rate", "* rate / amount")})
+    cli.write(
+        {"models/priced.sql": PROJECT["models/priced.sql"].replace("* rate", "* rate / amount")}
+    )
     before = relations(db, "our_prod")
     assert both(db, cli, "ci", *slim, **state) == {
         "priced": "success",
@@ -127,6 +130,8 @@ def test_a_pull_request_is_reviewed_deployed_and_rolled_back(db, cli):
         "not_null_priced_price": "pass",
         "daily": "success",
     }
+    listing = ("ls", "-s", "state:modified+", "-t", "ci")
+    assert cli.run(*listing, *state["theirs"]) == cli.run(*listing, *state["ours"])
     assert set(relations(db, "our_ci")) == {"priced", "daily"}
     assert relations(db, "our_prod") == before
     both(db, cli, "ci", "clone", **state)
@@ -186,7 +191,7 @@ models:
     config: {contract: {enforced: true}}
     versions: [{v: 1}]
     columns: [{name: id, data_type: bigint}]
-  - {name: described, description: old}
+  - {name: described, description: old, config: {post_hook: select 2}}
   - {name: tagged, config: {tags: [old]}}
   - {name: renamed, config: {alias: old}}
   - {name: opened, access: protected}
@@ -196,8 +201,7 @@ exposures: [{name: board, type: dashboard, owner: {name: old}, depends_on: ["ref
 """
 MODELS = "kept resized retyped loosened deleted released_v1 described tagged renamed opened tested"
 EDITS = [
-    ('resized\n    config: {contract: {enforced: true}}\n    columns: [{name: id, data_type: "numeric(5)',
-     'resized\n    config: {contract: {enforced: true}}\n    columns: [{name: id, data_type: "numeric(9)'),
+    ('"numeric(5)"}]', '"numeric(9)"}]'),
     ("data_type: int}]\n  - name: loosened", "data_type: text}]\n  - name: loosened"),
     (", constraints: [{type: unique}]", ""),
     ("old", "new"),
@@ -209,7 +213,12 @@ EDITS = [
 
 def test_the_state_selectors_choose_what_dbts_do(db, cli):
     cli.write({f"models/{name}.sql": "select 1 as id" for name in MODELS.split()})
-    cli.write({"models/contracts.yml": CONTRACTS})
+    cli.write({
+        "models/contracts.yml": CONTRACTS,
+        "models/saved.sql": "{{ config(pre_hook=before_begin('select 1')) }}\r\n{{ one() }}\r\n",
+        "macros/saved.sql": "{% macro one() %}\r\nselect 1\r\n{% endmacro %}",
+        "seeds/marked.csv": "\N{BYTE ORDER MARK}id\r\n1\r\n",
+    })  # fmt: skip
     dbt(cli, "parse", "-t", "prod", "--target-path", "their_state")
     cli.run("seed", "-t", "prod", "--target-path", "our_state")
     db.connect(user=cli.roles["prod"]).call("grant", "shop/prod/our_prod", cli.roles["ci"])

@@ -83,6 +83,7 @@ def test_the_tests_of_a_selected_node_never_read_the_states(db, build):
         """post_hook=after_commit("truncate {{ ref('base') }}")""",
         """pre_hook=before_begin("alter table {{ ref('base') }} add x int")""",
         """post_hook="do $$ begin delete from {{ ref('base') }}; end $$" """,
+        """post_hook="grant select on {{ ref('base') }} to public" """,
         """post_hook="{% do adapter.drop_relation(ref('base')) %}" """,
     ],
 )
@@ -125,13 +126,13 @@ def test_a_foreign_key_is_not_put_on_the_states_table(db, build):
                 data_type: int
                 constraints: [{type: foreign_key, to: "ref('parent')", to_columns: [id]}]""",
     }
-    keys = "select count(*) from pg_constraint where contype = 'f' and connamespace = 'p'::regnamespace"
+    keys = "select count(*) from pg_constraint where contype = 'f' and conname ~ '^child'"
     build_prod(db, files)
     build(files, selection="child", state="prod", defer=True)
     assert "ignoring the foreign key" in build.warnings
-    assert db.one(keys) == 0
-    build(empty=True)
     assert db.one(keys) == 1
+    build(empty=True)
+    assert db.one(keys) == 2
 
 
 def test_a_clone_is_a_view_that_cannot_be_written_and_is_built_anew(db, build):
@@ -169,7 +170,9 @@ def test_another_roles_deferred_views_do_not_hold_production_back(db, new_role):
     owner.execute("grant usage on schema prod to public; grant select on prod.a to public")
     reviewer.build("p", selection="state:new", state="prod", defer=True)
     assert ids(reviewer, "p.c") == [1]
-    assert reviewer.one("select count(*) from transformer_catalog.file where path like '%a.sql'") == 1
+    assert (
+        reviewer.one("select count(*) from transformer_catalog.file where path like '%a.sql'") == 1
+    )
 
     build_prod(owner, {"models/a.sql": TABLE + "select 3 as id"})
     assert db.one("select to_regclass('p.b')") is None
@@ -194,7 +197,9 @@ def test_a_partial_table_starts_over_in_a_normal_build(db, build, option, rows):
     assert ids(db, "p.log") == ids(db, "p.history") == [1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("option", [{"empty": True}, {"sample": "{start: 2024-01-09, end: 2025-01-01}"}])
+@pytest.mark.parametrize(
+    "option", [{"empty": True}, {"sample": "{start: 2024-01-09, end: 2025-01-01}"}]
+)
 def test_a_whole_table_takes_nothing_from_a_partial_run(db, build, option):
     config = """{{ config(on_schema_change='append_new_columns', pre_hook=
         "{% if is_incremental() %} delete from {{ this }} where id = 4 {% endif %}") }}"""
@@ -337,7 +342,10 @@ def test_a_manifest_of_any_shape_gives_an_answer(db):
     db.load("p", FILES)
     for key in node.keys() - {"version"}:  # with one, the lost contract would be an error
         for junk in (None, 7, [[]], {"a": 1}):
-            state = {"metadata": manifest["metadata"], "nodes": {"model.p.base": node | {key: junk}}}
+            state = {
+                "metadata": manifest["metadata"],
+                "nodes": {"model.p.base": node | {key: junk}},
+            }
             assert "total" in selected(db, "state:modified", state=json.dumps(state))
 
 

@@ -6,8 +6,10 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/xact.h"
 #include "storage/lock.h"
-#include "utils/memutils.h"
+#include "utils/syscache.h"
 
 #include "backend/locks.h"
 #include "engine/postgres/statements/statements.h"
@@ -15,8 +17,9 @@
 typedef struct Borrowed
 {
 	Oid relid;
-	const char *name;  /* for a message, when the relation may have been dropped */
-	int earlier_locks; /* the caller's transaction may have written to it before the run */
+	const char *name;	 /* for a message, when the relation may have been dropped */
+	ItemPointerData row; /* in pg_class */
+	int earlier_locks;	 /* the caller's transaction may have written to it before the run */
 } Borrowed;
 
 /* The modes that this transaction holds for a change, as a bit for each. */
@@ -29,6 +32,31 @@ writing_locks(Oid relid)
 		if (backend_holds_lock(relid, mode))
 			modes |= LOCKBIT_ON(mode);
 	return modes;
+}
+
+/* GRANT takes no lock, but writes the relation's row. Invalid unless this transaction has. */
+static ItemPointerData
+own_row(Oid relid)
+{
+	HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	ItemPointerData place;
+
+	ItemPointerSetInvalid(&place);
+	if (!HeapTupleIsValid(row))
+		return place;
+	if (TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data)))
+		place = row->t_self;
+	ReleaseSysCache(row);
+	return place;
+}
+
+static bool
+is_changed(const Borrowed *borrowed)
+{
+	ItemPointerData row = own_row(borrowed->relid);
+
+	return (writing_locks(borrowed->relid) & ~borrowed->earlier_locks) != 0 ||
+		   memcmp(&row, &borrowed->row, sizeof(row)) != 0;
 }
 
 bool
@@ -54,7 +82,7 @@ postgres_borrow(Engine *engine, const RelationName *name)
 		return;
 	caller = MemoryContextSwitchTo(session->memory);
 	borrowed = palloc(sizeof(Borrowed));
-	*borrowed = (Borrowed){relid, engine_relation_key(name), writing_locks(relid)};
+	*borrowed = (Borrowed){relid, engine_relation_key(name), own_row(relid), writing_locks(relid)};
 	session->borrowed = lappend(session->borrowed, borrowed);
 	MemoryContextSwitchTo(caller);
 }
@@ -68,7 +96,7 @@ postgres_check_borrowed(const Engine *engine)
 	{
 		const Borrowed *borrowed = lfirst(cell);
 
-		if ((writing_locks(borrowed->relid) & ~borrowed->earlier_locks) != 0)
+		if (is_changed(borrowed))
 			ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
 					errmsg("cannot change %s, which belongs to the state's target", borrowed->name),
 					errdetail("A ref() was deferred to it."),
