@@ -378,3 +378,20 @@ def test_the_client_needs_a_state_only_where_it_is_used(db, tmp_path):
     assert cli.run("ls", "-s", "state:old", DBT_STATE="target") == "shop.a\n"
     assert "has no file" in cli.run("ls", "-s", "state:old", "--state", "absent", code=2)
     assert "together" in cli.run("ls", "--state", "target", "--state-of", "shop", code=2)
+
+
+def test_the_client_compiles_and_shows_with_deferral(db, tmp_path):
+    build_prod(db)
+    cli = Client(tmp_path, db.name)
+    manifest = db.call("artifact", "prod", "manifest.json")[0][0]
+    cli.write(FILES | {"dbt_project.yml": "name: p", "prod/manifest.json": manifest})
+    defer = ("--defer", "--defer-state", "prod")
+    assert '"prod"."base" where false' in cli.run("compile", "-s", "total", "--empty", *defer)
+    shown = ("show", "-s", "total", "--output", "json", *defer)
+    assert json.loads(cli.run(*shown))["show"] == [{"n": 4}]
+
+    cli.run("run", "-s", "base", "--sample", SAMPLE)
+    assert json.loads(cli.run(*shown))["show"] == [{"n": 1}]
+    assert json.loads(cli.run(*shown, DBT_FAVOR_STATE="true"))["show"] == [{"n": 4}]
+    cli.write({"models/total.sql": "select '{{ defer_relation.schema }}'"})
+    assert "select 'prod'" in cli.run("compile", "-s", "total", *defer)
