@@ -4,6 +4,8 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/toast_compression.h"
+#include "access/toast_internals.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_type.h"
@@ -24,6 +26,13 @@
 #include "catalog/query.h"
 
 #define MAX_PARAMETERS 16
+#define LARGE_PARAMETER_BYTES (1024 * 1024)
+
+#ifdef USE_LZ4
+#define QUICKEST_COMPRESSION TOAST_LZ4_COMPRESSION
+#else
+#define QUICKEST_COMPRESSION TOAST_PGLZ_COMPRESSION
+#endif
 
 /* The default_version of transformer.control. */
 #define CATALOG_VERSION "0.2.0"
@@ -115,12 +124,25 @@ text_list(Datum array)
 	return list;
 }
 
+/* A file may have many megabytes, so no copy is left behind. */
+static Value *
+text_value(Datum datum)
+{
+	text *plain = DatumGetTextPP(datum);
+	Value *value = value_string_n(VARDATA_ANY(plain), (int) VARSIZE_ANY_EXHDR(plain));
+
+	if (PointerGetDatum(plain) != datum)
+		pfree(plain);
+	return value;
+}
+
 Value *
 catalog_value(Datum datum, Oid type)
 {
 	Oid output;
 	bool is_varlena;
 	char *text;
+	Value *value;
 
 	switch (type)
 	{
@@ -135,6 +157,8 @@ catalog_value(Datum datum, Oid type)
 		case REGCLASSOID:
 		case REGROLEOID:
 			return value_int(DatumGetObjectId(datum));
+		case TEXTOID:
+			return text_value(datum);
 		case TEXTARRAYOID:
 			return text_list(datum);
 		case DATEOID:
@@ -144,7 +168,9 @@ catalog_value(Datum datum, Oid type)
 		default:
 			getTypeOutputInfo(type, &output, &is_varlena);
 			text = OidOutputFunctionCall(output, datum);
-			return type == JSONBOID ? json_read(text) : value_string(text);
+			value = type == JSONBOID ? json_read(text) : value_string(text);
+			pfree(text);
+			return value;
 	}
 }
 
@@ -188,10 +214,26 @@ prepare(CatalogQuery *query)
 
 	for (int i = 0; i < MAX_PARAMETERS; i++)
 		types[i] = TEXTOID;
-	plan = SPI_prepare(query->sql, query->parameter_count, types);
+	plan = SPI_prepare_cursor(query->sql, query->parameter_count, types,
+							  query->is_generic ? CURSOR_OPT_GENERIC_PLAN : 0);
 	if (plan == NULL || SPI_keepplan(plan) != 0)
 		elog(ERROR, "could not prepare \"%s\"", query->sql);
 	query->plan = plan;
+}
+
+/* A large parameter is compressed first, since the executor copies it, and would use pglz. */
+static Datum
+text_parameter(const Value *value)
+{
+	text *plain = cstring_to_text(catalog_text(value));
+	Datum compressed = VARSIZE(plain) > LARGE_PARAMETER_BYTES
+						   ? toast_compress_datum(PointerGetDatum(plain), QUICKEST_COMPRESSION)
+						   : (Datum) 0;
+
+	if (compressed == (Datum) 0)
+		return PointerGetDatum(plain);
+	pfree(plain);
+	return compressed;
 }
 
 Value *
@@ -214,7 +256,7 @@ catalog_query(CatalogQuery *query, ...)
 		const Value *value = va_arg(arguments, Value *);
 
 		nulls[i] = value_is_missing(value) ? 'n' : ' ';
-		parameters[i] = nulls[i] == 'n' ? 0 : CStringGetTextDatum(catalog_text(value));
+		parameters[i] = nulls[i] == 'n' ? 0 : text_parameter(value);
 	}
 	va_end(arguments);
 

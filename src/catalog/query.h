@@ -19,6 +19,7 @@ typedef struct CatalogQuery
 	const char *sql;
 	bool sees_latest;  /* reads the latest snapshot, not the transaction's */
 	bool is_as_caller; /* for the views, which show each role what it may see */
+	bool is_generic;   /* planned without its parameters, which the planner would copy */
 	SPIPlanPtr plan;
 } CatalogQuery;
 

@@ -133,17 +133,17 @@ store_files(int32 project_id, const ProjectVersion *version, const Value *digest
 		   " SELECT path, digest FROM transformer_catalog.file"
 		   " WHERE " THAT_PROJECT " AND removed_in IS NULL"};
 	static CatalogQuery add = {
-		3, "INSERT INTO transformer_catalog.file (project_id, added_in, path, content, digest)"
-		   " SELECT $1::int, $2::int, key, value, encode(sha256(convert_to(value, 'UTF8')), 'hex')"
-		   " FROM json_each_text($3::json)"};
+		5,
+		"INSERT INTO transformer_catalog.file (project_id, added_in, path, content, digest)"
+		" VALUES ($1::int, $2::int, $3, $4, $5)",
+		.is_generic = true};
 	Value *number = value_int(version->number);
 	const Value *kept = catalog_dict(catalog_query(&close, value_int(project_id), number, digests));
-	Value *changed = value_dict();
 
 	for (int i = 0; i < dict_count(version->files); i++)
 		if (dict_lookup(kept, dict_key_at(version->files, i)) == NULL)
-			dict_store(changed, dict_key_at(version->files, i), dict_value_at(version->files, i));
-	catalog_query(&add, value_int(project_id), number, changed);
+			catalog_query(&add, value_int(project_id), number, dict_key_at(version->files, i),
+						  dict_value_at(version->files, i), dict_value_at(digests, i));
 }
 
 /* The version's row, with a digest that covers its files too. */

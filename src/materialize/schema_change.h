@@ -20,7 +20,8 @@ typedef struct SchemaPolicy
 	List *contract; /* ColumnInfo or NIL; values are rounded to its sizes, or refused */
 } SchemaPolicy;
 
-extern SchemaPolicy schema_policy(const char *on_schema_change, List *contract);
+/* name is the value of on_schema_change, or NULL. */
+extern SchemaPolicy schema_policy(const char *name, List *contract);
 
 /*
  * Alters the table as the policy says, widening a column rather than changing

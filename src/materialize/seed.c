@@ -240,7 +240,6 @@ materialize_seed(Job *job)
 		engine,
 		&(TableSpec){job->target, .definitions = definitions, .config = job->node->config_dict},
 		&reader);
-	csv_close(seed.file);
 	error_place_pop(&seed.place);
 
 	if (job_overrides(job, OVERRIDE_LOAD_SEED))

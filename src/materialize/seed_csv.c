@@ -1,12 +1,8 @@
-/* Reads a seed's file with COPY's parser, to the same effect as dbt's reader. */
+/* Reads a seed's file a record at a time, to the same effect as dbt's reader. */
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/table.h"
-#include "catalog/pg_am.h"
-#include "commands/copy.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "parser/scansup.h"
 
 #include "base/value.h"
@@ -14,40 +10,43 @@
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define USUAL_DELIMITERS ",;\t|"
+#define MOST_FIELDS MaxHeapAttributeNumber
 
 struct CsvFile
 {
 	ErrorPlace *place;
 	char delimiter;
 
-	StringInfoData records; /* as COPY wants them; the cursor is how far it has read */
-	List *lines;			/* where each starts in the file */
+	const char *next; /* where the next record starts in the text */
+	int next_line;
+	const char *first_row; /* the same, just after the header */
+	int first_row_line;
 
-	Relation any_table;
-	CopyFromState parser;
-	int records_read;
-	char **fields;
+	/* The latest record. The buffer has each of its fields, with a terminator. */
+	StringInfoData buffer;
+	int starts[MOST_FIELDS]; /* in the buffer */
 	int field_count;
+	int filled_width; /* the number of fields up to the last that has a value */
+	bool has_seen_delimiter;
 
-	int header_record;
 	List *names;
 	const char **row;
 
-	int first_blank_line; /* of those between the rows of a single column */
+	int first_blank_line; /* between the rows of a single column */
 	int first_short_line;
-	int first_long_line;	 /* of those whose surplus delimiters could be in a value */
-	bool has_plain_row;		 /* one without surplus delimiters */
+	int first_long_line;	 /* with surplus delimiters that could be in a value */
+	bool has_plain_row;		 /* a row has had no surplus delimiters */
 	int trailing_empty_line; /* the first of the rows at the end that have no value */
 };
 
-/* COPY passes no argument to its source of data. */
-static StringInfo copy_input;
-
-char *
+const char *
 csv_trim(const char *cell)
 {
 	const char *end = cell + strlen(cell);
 
+	/* Most cells begin and end with a visible ASCII character. */
+	if (end > cell && (signed char) cell[0] > ' ' && (signed char) end[-1] > ' ')
+		return cell;
 	while (scanner_isspace(*cell) || strncmp(cell, NO_BREAK_SPACE, 2) == 0)
 		cell += scanner_isspace(*cell) ? 1 : 2;
 	for (;;)
@@ -62,12 +61,6 @@ csv_trim(const char *cell)
 }
 
 static bool
-is_blank(const char *cell)
-{
-	return cell == NULL || csv_trim(cell)[0] == '\0';
-}
-
-static bool
 is_line_end(char c)
 {
 	return c == '\n' || c == '\r' || c == '\0';
@@ -76,7 +69,7 @@ is_line_end(char c)
 static const char *
 skip_line_end(CsvFile *file, const char *at)
 {
-	file->place->line++;
+	file->next_line++;
 	if (at[0] == '\r' && at[1] == '\n')
 		return at + 2;
 	return at[0] == '\0' ? at : at + 1;
@@ -90,98 +83,98 @@ report_open_quote(const CsvFile *file, int line)
 			errhint("Write a quote inside a quoted value as two quotes."));
 }
 
-/* From after an opening quote to after the closing one. */
+/* Copies from after an opening quote, and returns the place after the closing one. */
 static const char *
 copy_quoted_text(CsvFile *file, const char *at)
 {
-	int first_line = file->place->line;
+	int first_line = file->next_line;
 	char next;
 
 	while (at[0] != '"' || at[1] == '"')
 	{
 		if (*at == '\0')
 			report_open_quote(file, first_line);
-		if (is_line_end(*at))
-		{
-			appendStringInfoCharMacro(&file->records, '\n');
-			at = skip_line_end(file, at);
-			continue;
-		}
-		if (*at == '"')
-			appendStringInfoCharMacro(&file->records, *at++);
-		appendStringInfoCharMacro(&file->records, *at++);
+		appendStringInfoCharMacro(&file->buffer, is_line_end(*at) ? '\n' : *at);
+		at = is_line_end(*at) ? skip_line_end(file, at) : at + (*at == '"' ? 2 : 1);
 	}
 	at++;
 
-	/* A quote that opens a later value has been taken for the end of this one. */
+	/* Text right after a value of several lines shows that a later value's quote has closed it. */
 	next = at[strspn(at, " ")];
-	if (file->place->line > first_line && *at != file->delimiter && next != file->delimiter &&
+	if (file->next_line > first_line && *at != file->delimiter && next != file->delimiter &&
 		!is_line_end(next))
 		report_open_quote(file, first_line);
 	return at;
 }
 
-/*
- * To dbt a quote is special only at the start of a field, and "\." is text.
- * COPY agrees once every field is quoted.
- */
+/* As in dbt, a quote is special only at the start of a field. */
 static const char *
 copy_field(CsvFile *file, const char *at)
 {
-	appendStringInfoCharMacro(&file->records, '"');
+	const char *end;
+
+	if (file->field_count < MOST_FIELDS)
+		file->starts[file->field_count] = file->buffer.len;
+	file->field_count++;
 	if (*at == '"')
 		at = copy_quoted_text(file, at + 1);
-	for (; *at != file->delimiter && !is_line_end(*at); at++)
+	for (end = at; *end != file->delimiter && !is_line_end(*end);)
+		end++;
+	appendBinaryStringInfo(&file->buffer, at, (int) (end - at));
+	appendStringInfoCharMacro(&file->buffer, '\0');
+	return end;
+}
+
+/* Returns the start of the next line that is not blank, or the end of the text. */
+static const char *
+skip_blank_lines(CsvFile *file, const char *at)
+{
+	int first_line = file->next_line;
+
+	for (const char *end = at; *at != '\0'; end++)
 	{
-		if (*at == '"')
-			appendStringInfoCharMacro(&file->records, '"');
-		appendStringInfoCharMacro(&file->records, *at);
+		CHECK_FOR_INTERRUPTS();
+		if (is_line_end(*end))
+			end = (at = skip_line_end(file, end)) - 1;
+		else if (*end != ' ' && (*end != '\t' || file->delimiter == '\t'))
+			break;
 	}
-	appendStringInfoCharMacro(&file->records, '"');
+
+	/* Some programs write a single column's null as a blank line, so that gets a warning. */
+	if (*at != '\0' && file->next_line > first_line && file->field_count > 0 &&
+		!file->has_seen_delimiter && file->first_blank_line == 0)
+		file->first_blank_line = first_line;
 	return at;
 }
 
 static const char *
-copy_record(CsvFile *file, const char *at, bool *has_delimiter)
+field_at(const CsvFile *file, int index)
 {
-	file->lines = lappend_int(file->lines, file->place->line);
+	return file->buffer.data + file->starts[index];
+}
+
+static bool
+read_record(CsvFile *file)
+{
+	const char *at = skip_blank_lines(file, file->next);
+
+	if (*at == '\0')
+		return false;
+	file->place->line = file->next_line;
+	file->field_count = 0;
+	resetStringInfo(&file->buffer);
 	for (at = copy_field(file, at); *at == file->delimiter; at = copy_field(file, at + 1))
-	{
-		appendStringInfoCharMacro(&file->records, ',');
-		*has_delimiter = true;
-	}
-	appendStringInfoCharMacro(&file->records, '\n');
-	return at;
+		file->has_seen_delimiter = true;
+	file->next = skip_line_end(file, at);
+
+	file->filled_width = file->field_count;
+	while (file->filled_width > 0 && file->filled_width <= MOST_FIELDS &&
+		   csv_trim(field_at(file, file->filled_width - 1))[0] == '\0')
+		file->filled_width--;
+	return true;
 }
 
-/* Gives the lines one kind of line end, and leaves out blank ones. */
-static void
-prepare_records(CsvFile *file, const char *at)
-{
-	const char *padding = file->delimiter == '\t' ? " " : " \t";
-	bool has_delimiter = false;
-	int next_line = 0; /* after the last record */
-
-	initStringInfo(&file->records);
-	for (; *at != '\0'; at = skip_line_end(file, at))
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (is_line_end(at[strspn(at, padding)]))
-		{
-			at += strspn(at, padding);
-			continue;
-		}
-
-		/* Some programs write a single column's null that way, so it gets a warning. */
-		if (file->lines != NIL && !has_delimiter && next_line < file->place->line &&
-			file->first_blank_line == 0)
-			file->first_blank_line = next_line;
-		at = copy_record(file, at, &has_delimiter);
-		next_line = file->place->line + 1;
-	}
-}
-
-/* Skips a byte-order mark, and obeys Excel's "sep=;" line. */
+/* Obeys Excel's "sep=;" line, and returns the text after it. */
 static const char *
 read_preamble(CsvFile *file, const char *text)
 {
@@ -191,57 +184,11 @@ read_preamble(CsvFile *file, const char *text)
 	return skip_line_end(file, text + 5);
 }
 
-static int
-feed_parser(void *buffer, int at_least, int at_most)
-{
-	int length = Min(at_most, copy_input->len - copy_input->cursor);
-
-	memcpy(buffer, copy_input->data + copy_input->cursor, length);
-	copy_input->cursor += length;
-	return length;
-}
-
-static void
-start_parser(CsvFile *file)
-{
-	List *options = list_make2(makeDefElem("format", (Node *) makeString("csv"), -1),
-							   makeDefElem("encoding", (Node *) makeString("UTF8"), -1));
-
-	file->records.cursor = 0;
-	file->records_read = 0;
-	file->parser =
-		BeginCopyFrom(NULL, file->any_table, NULL, NULL, false, feed_parser, NIL, options);
-}
-
-static bool
-read_record(CsvFile *file)
-{
-	CHECK_FOR_INTERRUPTS();
-	copy_input = &file->records;
-	if (!NextCopyFromRawFields(file->parser, &file->fields, &file->field_count))
-		return false;
-	file->place->line = list_nth_int(file->lines, file->records_read++);
-	return true;
-}
-
 static void
 go_to_first_row(CsvFile *file)
 {
-	EndCopyFrom(file->parser);
-	start_parser(file);
-	while (file->records_read < file->header_record)
-		read_record(file);
-}
-
-/* The number of fields up to the last that has a value. */
-static int
-filled_width(const CsvFile *file)
-{
-	int width = file->field_count;
-
-	while (width > 0 && is_blank(file->fields[width - 1]))
-		width--;
-	return width;
+	file->next = file->first_row;
+	file->next_line = file->first_row_line;
 }
 
 static bool
@@ -249,7 +196,7 @@ read_filled_record(CsvFile *file)
 {
 	while (read_record(file))
 	{
-		if (filled_width(file) > 0)
+		if (file->filled_width > 0)
 			return true;
 	}
 	return false;
@@ -270,30 +217,34 @@ check_delimiter(const CsvFile *file, const char *header, const char *first_row)
 	}
 }
 
-/* A header with a single name, above a wider row, is really something else. */
+/* Fails if a one-name header stands above wider rows: it is a title, or the delimiter is wrong. */
 static void
 check_lone_name(CsvFile *file, const char *name)
 {
 	int header_line = file->place->line;
 	bool has_rows = read_filled_record(file);
+	int row_line = file->place->line;
 
 	file->place->line = header_line;
-	check_delimiter(file, name, has_rows ? file->fields[0] : NULL);
-	while (has_rows && filled_width(file) <= 1 && file->records_read < file->header_record + 5)
+	check_delimiter(file, name, has_rows ? field_at(file, 0) : NULL);
+	for (int rows = 1; has_rows && file->filled_width <= 1 && rows < 5; rows++)
+	{
 		has_rows = read_filled_record(file);
+		row_line = file->place->line;
+	}
 	file->place->line = header_line;
-	if (has_rows && filled_width(file) > 1)
+	if (has_rows && file->filled_width > 1)
 		ereport(
 			ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
 			errmsg("the first line looks like a title, not a header"),
-			errdetail("It has only \"%s\", but line %d has %d values.", name,
-					  list_nth_int(file->lines, file->records_read - 1), filled_width(file)),
+			errdetail("It has only \"%s\", but line %d has %d values.", name, row_line,
+					  file->filled_width),
 			errhint(
 				"Remove the lines above the one that names the columns, or quote the values that contain the delimiter."));
 	go_to_first_row(file);
 }
 
-/* As a spreadsheet labels its columns, up to z; then aa, bb and so on. */
+/* The name that dbt gives a column without one: a to z, then aa, bb and so on. */
 static char *
 letter_name(int position)
 {
@@ -335,11 +286,12 @@ read_header(CsvFile *file)
 		ereport(ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
 				errmsg("the header has %d columns, but a table can have at most %d",
 					   file->field_count, MaxHeapAttributeNumber));
-	file->header_record = file->records_read;
+	file->first_row = file->next;
+	file->first_row_line = file->next_line;
 	for (int i = 0; i < file->field_count; i++)
-		headings = lappend(headings, pstrdup(file->fields[i]));
-	if (filled_width(file) == 1)
-		check_lone_name(file, pstrdup(file->fields[0]));
+		headings = lappend(headings, pstrdup(field_at(file, i)));
+	if (file->filled_width == 1)
+		check_lone_name(file, pstrdup(field_at(file, 0)));
 	foreach (cell, headings)
 		file->names =
 			lappend(file->names, name_column(lfirst(cell), foreach_current_index(cell), taken));
@@ -356,23 +308,12 @@ csv_open(const char *text, const char *delimiter, ErrorPlace *place)
 				errhint("Use one ASCII character. In YAML, a tab is \"\\t\" in double quotes."));
 	file->place = place;
 	file->delimiter = delimiter[0];
-	place->line = 1;
-	prepare_records(file, read_preamble(file, text));
-
-	/* COPY wants a table even for raw fields, which have nothing to do with its columns. */
-	file->any_table = table_open(AccessMethodRelationId, AccessShareLock);
-	start_parser(file);
+	file->next_line = 1;
+	file->next = read_preamble(file, text);
+	initStringInfo(&file->buffer);
 	read_header(file);
 	file->row = palloc(sizeof(char *) * list_length(file->names));
 	return file;
-}
-
-void
-csv_close(CsvFile *file)
-{
-	EndCopyFrom(file->parser);
-	table_close(file->any_table, AccessShareLock);
-	pfree(file->records.data);
 }
 
 List *
@@ -384,9 +325,11 @@ csv_column_names(const CsvFile *file)
 static bool
 is_null(const char *cell)
 {
-	const char *trimmed = csv_trim(cell);
-
-	return trimmed[0] == '\0' || pg_strcasecmp(trimmed, "null") == 0;
+	/* Most cells show by their first character that they are not. */
+	if ((signed char) cell[0] > ' ' && cell[0] != 'n' && cell[0] != 'N')
+		return false;
+	cell = csv_trim(cell);
+	return cell[0] == '\0' || pg_strcasecmp(cell, "null") == 0;
 }
 
 /*
@@ -427,7 +370,7 @@ csv_next_row(CsvFile *file)
 
 	if (!read_record(file))
 		return NULL;
-	width = filled_width(file);
+	width = file->filled_width;
 	if (width > column_count)
 		ereport(
 			ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
@@ -445,11 +388,11 @@ csv_next_row(CsvFile *file)
 		file->trailing_empty_line = file->place->line;
 
 	for (int i = 0; i < column_count; i++)
-		file->row[i] = i < width && !is_null(file->fields[i]) ? file->fields[i] : NULL;
+		file->row[i] = i < width && !is_null(field_at(file, i)) ? field_at(file, i) : NULL;
 	return file->row;
 }
 
-/* Projects do rely on both kinds of row, so they are loaded as dbt loads them. */
+/* Short rows and empty rows only get warnings, since projects rely on dbt loading them. */
 void
 csv_rewind(CsvFile *file)
 {

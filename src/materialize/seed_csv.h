@@ -11,9 +11,8 @@ typedef struct CsvFile CsvFile;
  * From then on the place's line is that of the latest row.
  */
 extern CsvFile *csv_open(const char *text, const char *delimiter, ErrorPlace *place);
-extern void csv_close(CsvFile *file);
 
-/* None is empty, and no two are the same. */
+/* The columns' names from the header, none of them empty or repeated. */
 extern List *csv_column_names(const CsvFile *file);
 
 /* A cell for each column, NULL where it is null; valid until the next call. NULL at the end. */
@@ -25,7 +24,7 @@ extern bool csv_row_is_short(const CsvFile *file);
 /* After the last row: warns of rows that look out of place, and goes back to the first. */
 extern void csv_rewind(CsvFile *file);
 
-/* Without the white space around it. */
-extern char *csv_trim(const char *cell);
+/* The cell without the white space around it; the cell itself if it has none. */
+extern const char *csv_trim(const char *cell);
 
 #endif

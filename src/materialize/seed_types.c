@@ -55,15 +55,15 @@ static const char *const percent_sign[] = {"%", NULL};
 static const char decimal_pattern[] = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]{1,3})?$";
 static const char special_number_pattern[] = "^(nan|[-+]?inf(inity)?)$";
 
-/* With a comma for each thousand, or as India groups lakhs and crores. */
+/* A number with a comma for each thousand, or grouped in lakhs and crores as in India. */
 static const char grouped_pattern[] =
 	"^[^0-9,.]*[1-9]([0-9]{0,2}|[0-9]?(,[0-9]{2})+)(,[0-9]{3})+([^0-9,][^,]*)?$";
 
 static const char date_pattern[] = "^" ISO_DATE "$";
-static const char timestamp_pattern[] = "^" ISO_DATE " +([01]?[0-9]|2[0-3])(:[0-5]?[0-9]){2}$";
+static const char timestamp_pattern[] = "^" ISO_DATE " +[0-9]{1,2}(:[0-9]{1,2}){2}$";
 static const char iso_timestamp_pattern[] =
-	"^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
-	"(Z|[-+](0[0-9]|1[0-5])(:?[0-5][0-9])?)?$";
+	"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
+	"(Z|[-+][0-9]{2}(:?[0-9]{2})?)?$";
 
 /* What people take for a date or a number, though dbt may not. */
 static const struct
@@ -89,12 +89,25 @@ typedef struct Example
 	const char *cell;
 } Example;
 
-/* How many cells have a likeness, and how many are neither like that nor placeholders. */
+/* For one of the likenesses: how many cells match it, and how many others are no placeholders. */
 typedef struct Tally
 {
 	int like;
 	int unlike;
 } Tally;
+
+/* What the patterns say of all cells that differ only in their digits. */
+typedef struct Shape
+{
+	const char *text; /* such a cell, with each digit as 0 */
+	bool is_number;
+	uint32 time_type; /* the bit of the date or timestamp type that it looks like, or 0 */
+	bool is_like[lengthof(likenesses)];
+	bool is_placeholder;
+} Shape;
+
+/* A column remembers this many, since matching each cell would take ten times as long as COPY. */
+#define MOST_SHAPES 64
 
 struct Inference
 {
@@ -111,10 +124,13 @@ struct Inference
 	Example stray_comma;
 	Example with_unit;
 	Example with_other_unit;
-	Example without_unit; /* and not zero, which is the same in any */
-	Example in_short_row; /* one that is unlike those of the full rows */
+	Example without_unit; /* other than zero, which needs no unit */
+	Example in_short_row; /* of another type than the full rows' cells */
 	Example first_text;	  /* the cell that left no other type */
 	Tally tallies[lengthof(likenesses)];
+
+	Shape shapes[MOST_SHAPES];
+	int shape_count;
 };
 
 static bool
@@ -125,7 +141,7 @@ matches(const char *pattern, const char *cell)
 								  NULL);
 }
 
-/* From both ends, in place. */
+/* Strips the symbols from both ends of the number, in place. */
 static char *
 strip_symbols(char *number, const char *const *symbols)
 {
@@ -143,41 +159,79 @@ strip_symbols(char *number, const char *const *symbols)
 	return number;
 }
 
-/* Without the signs and separators that dbt overlooks; NULL if no number is left. */
-static char *
+/* The cell without the signs and separators that dbt overlooks in a number. */
+static const char *
 plain_number(const char *cell)
 {
-	char *number = strip_symbols(pstrdup(cell), percent_sign);
-	bool is_negative = number[0] == '-';
+	char *number;
+	bool is_negative;
 	char *out;
 
-	number = csv_trim(strip_symbols(number + is_negative, currency_symbols));
-	out = number;
+	if (cell[strspn(cell, "-.0123456789")] == '\0')
+		return cell;
+	number = strip_symbols(pstrdup(cell), percent_sign);
+	is_negative = number[0] == '-';
+	number = out = pstrdup(csv_trim(strip_symbols(number + is_negative, currency_symbols)));
 	for (const char *in = number; *in != '\0'; in++)
 	{
 		if (*in != ',' && *in != '_')
 			*out++ = *in;
 	}
 	*out = '\0';
-	if (is_negative)
-		number = psprintf("-%s", number);
-	return matches(decimal_pattern, number) || matches(special_number_pattern, number) ? number
-																					   : NULL;
+	return is_negative ? psprintf("-%s", number) : number;
 }
 
-static Datum
-to_numeric(const char *number)
+static Shape
+shape_of(Inference *inference, const char *cell)
 {
-	return DirectFunctionCall3(numeric_in, CStringGetDatum(number), ObjectIdGetDatum(InvalidOid),
-							   Int32GetDatum(-1));
+	char *text = pstrdup(cell);
+	Shape shape = {text};
+	const char *number;
+
+	for (char *at = text; *at != '\0'; at++)
+		*at = *at >= '0' && *at <= '9' ? '0' : *at;
+	for (int i = inference->shape_count - 1; i >= 0; i--)
+		if (strcmp(inference->shapes[i].text, text) == 0)
+			return inference->shapes[i];
+
+	number = plain_number(text);
+	shape.is_number = matches(decimal_pattern, number) || matches(special_number_pattern, number);
+	shape.time_type = matches(date_pattern, text)			 ? TYPE_BIT(SEED_DATE)
+					  : matches(timestamp_pattern, text)	 ? TYPE_BIT(SEED_TIMESTAMP)
+					  : matches(iso_timestamp_pattern, text) ? TYPE_BIT(SEED_ISO_TIMESTAMP)
+															 : 0;
+	for (int i = 0; i < lengthof(likenesses); i++)
+		shape.is_like[i] = matches(likenesses[i].pattern, text);
+	shape.is_placeholder = matches(placeholder_pattern, text);
+	if (inference->shape_count < MOST_SHAPES)
+	{
+		shape.text = MemoryContextStrdup(GetMemoryChunkContext(inference), text);
+		inference->shapes[inference->shape_count++] = shape;
+	}
+	return shape;
 }
 
-/* With no exponent, and no zeros at the end of a fraction. */
-static char *
+/* The number with no exponent or plus sign, and no zeros at either end that say nothing. */
+static const char *
 shortest_decimal(const char *number)
 {
-	return DatumGetCString(DirectFunctionCall1(
-		numeric_out, DirectFunctionCall1(numeric_trim_scale, to_numeric(number))));
+	const char *digits = number + (number[0] == '-');
+	size_t length = strlen(number);
+	Datum value;
+
+	if (strpbrk(number, "eE") == NULL && digits[0] >= '0' && digits[0] <= '9' &&
+		(digits[0] != '0' || (digits[1] == '.' && strpbrk(digits, "123456789") != NULL)))
+	{
+		if (strchr(number, '.') == NULL)
+			return number;
+		while (number[length - 1] == '0')
+			length--;
+		return pnstrdup(number, length - (number[length - 1] == '.'));
+	}
+	value = DirectFunctionCall3(numeric_in, CStringGetDatum(number), ObjectIdGetDatum(InvalidOid),
+								Int32GetDatum(-1));
+	return DatumGetCString(
+		DirectFunctionCall1(numeric_out, DirectFunctionCall1(numeric_trim_scale, value)));
 }
 
 /* Whether a double gives back as many digits as were written. */
@@ -185,14 +239,14 @@ static bool
 survives_as_float(const char *decimal)
 {
 	int digits = 0;
-	double value = strtod(decimal, NULL);
 
 	for (const char *at = decimal + strspn(decimal, "-0."); *at != '\0'; at++)
 		digits += *at != '.';
-	if (digits > DBL_DECIMAL_DIG)
-		return false;
-	return digits == 0 ||
-		   strcmp(shortest_decimal(psprintf("%.*e", digits - 1, value)), decimal) == 0;
+	if (digits <= DBL_DIG && strlen(decimal) < DBL_MAX_10_EXP)
+		return true;
+	return digits <= DBL_DECIMAL_DIG &&
+		   strcmp(shortest_decimal(psprintf("%.*e", digits - 1, strtod(decimal, NULL))), decimal) ==
+			   0;
 }
 
 static uint32
@@ -200,9 +254,12 @@ number_types(const char *number, int *scale)
 {
 	uint32 types = TYPE_BIT(SEED_NUMERIC);
 	const char *decimal;
-	char *end;
 	int64 whole;
+	size_t length = strspn(number, "0123456789");
 
+	/* The commonest case: fewer digits than INT_MAX has. */
+	if (number[length] == '\0' && length < 10)
+		return types | TYPE_BIT(SEED_FLOAT) | TYPE_BIT(SEED_BIGINT) | TYPE_BIT(SEED_INTEGER);
 	if (strlen(number) > NUMERIC_MAX_PRECISION)
 		return 0;
 	if (strpbrk(number, "nN") != NULL) /* NaN or Infinity */
@@ -211,41 +268,59 @@ number_types(const char *number, int *scale)
 	*scale = Max(*scale, (int) (strlen(decimal) - strcspn(decimal, ".")) - 1);
 	if (survives_as_float(decimal))
 		types |= TYPE_BIT(SEED_FLOAT);
+	if (strchr(decimal, '.') != NULL)
+		return types;
 	errno = 0;
-	whole = strtoll(decimal, &end, 10);
-	if (errno == 0 && *end == '\0')
+	whole = strtoll(decimal, NULL, 10);
+	if (errno == 0)
 		types |= TYPE_BIT(SEED_BIGINT) | (whole == (int32) whole ? TYPE_BIT(SEED_INTEGER) : 0);
 	return types;
 }
 
-/* The cell starts with ISO_DATE. */
-static bool
-is_in_calendar(const char *cell)
+/* Reads the next number of up to that many digits, or gives 0 at the end of the text. */
+static int
+next_field(const char **at, int digits)
 {
-	char *at;
-	long year = strtol(cell, &at, 10);
-	long month = strtol(at + 1, &at, 10);
-	long day = strtol(at + 1, &at, 10);
+	int value = 0;
 
+	while (**at != '\0' && !isdigit((unsigned char) **at))
+		(*at)++;
+	for (; digits > 0 && isdigit((unsigned char) **at); digits--)
+		value = value * 10 + *(*at)++ - '0';
+	return value;
+}
+
+/* Whether each field of a cell that has the shape of a date or a timestamp is in its range. */
+static bool
+is_real_time(const char *at)
+{
+	int year = next_field(&at, 4);
+	int month = next_field(&at, 2);
+	int day = next_field(&at, 2);
+	int hour = next_field(&at, 2);
+	int minute = next_field(&at, 2);
+	int second = *at == ':' ? next_field(&at, 2) : 0;
+	int offset_hour;
+
+	at += strspn(at, ".0123456789");
+	offset_hour = next_field(&at, 2);
 	return year > 0 && month >= 1 && month <= MONTHS_PER_YEAR && day >= 1 &&
-		   day <= day_tab[isleap(year)][month - 1];
+		   day <= day_tab[isleap(year)][month - 1] && hour < HOURS_PER_DAY &&
+		   minute < MINS_PER_HOUR && second < SECS_PER_MINUTE && offset_hour <= MAX_TZDISP_HOUR &&
+		   next_field(&at, 2) < MINS_PER_HOUR;
 }
 
 static uint32
-other_types(const char *cell)
+other_types(const char *cell, const Shape *shape)
 {
+	if (shape->time_type != 0)
+		return is_real_time(cell) ? shape->time_type : 0;
 	if (pg_strcasecmp(cell, "true") == 0 || pg_strcasecmp(cell, "false") == 0)
 		return TYPE_BIT(SEED_BOOLEAN);
-	if (matches(date_pattern, cell) && is_in_calendar(cell))
-		return TYPE_BIT(SEED_DATE);
-	if (matches(timestamp_pattern, cell) && is_in_calendar(cell))
-		return TYPE_BIT(SEED_TIMESTAMP);
-	if (matches(iso_timestamp_pattern, cell) && is_in_calendar(cell))
-		return TYPE_BIT(SEED_ISO_TIMESTAMP);
 	return 0;
 }
 
-/* Whether something that was written is not part of the number. */
+/* Whether reading the cell as a number drops something: a sign, a separator or a leading zero. */
 static bool
 is_loose(const char *cell, const char *number)
 {
@@ -286,7 +361,7 @@ observe_spelling(Inference *inference, const char *cell, const char *number, int
 	{
 		unit = unit_of(cell);
 		keep_example(inference, &inference->loose_number, cell, line);
-		if (has_stray_comma(cell))
+		if (inference->stray_comma.line == 0 && has_stray_comma(cell))
 			keep_example(inference, &inference->stray_comma, cell, line);
 	}
 
@@ -296,12 +371,12 @@ observe_spelling(Inference *inference, const char *cell, const char *number, int
 		keep_example(inference,
 					 unit == inference->unit ? &inference->with_unit : &inference->with_other_unit,
 					 cell, line);
-	else if (strpbrk(number, "123456789") != NULL)
+	else if (inference->without_unit.line == 0 && strpbrk(number, "123456789") != NULL)
 		keep_example(inference, &inference->without_unit, cell, line);
 }
 
 static void
-observe_likeness(Inference *inference, const char *cell)
+observe_likeness(Inference *inference, const char *cell, const Shape *shape)
 {
 	for (int i = 0; i < lengthof(likenesses); i++)
 	{
@@ -309,9 +384,9 @@ observe_likeness(Inference *inference, const char *cell)
 
 		if (tally->unlike > 1)
 			continue;
-		if (matches(likenesses[i].pattern, cell))
+		if (shape->is_like[i])
 			tally->like++;
-		else if (!matches(placeholder_pattern, cell) && strcmp(cell, inference->column) != 0)
+		else if (!shape->is_placeholder && strcmp(cell, inference->column) != 0)
 			tally->unlike++;
 	}
 }
@@ -330,17 +405,25 @@ void
 inference_observe(Inference *inference, const char *cell, int line, bool in_short_row)
 {
 	const char *number;
+	bool is_text = inference->types_of_full_rows == TYPE_BIT(SEED_TEXT);
+	bool may_be_like = false;
 	uint32 types;
+	Shape shape;
 
-	cell = csv_trim(cell);
 	inference->has_values = true;
-	observe_likeness(inference, cell);
-	if (inference->types_of_full_rows == TYPE_BIT(SEED_TEXT))
+	for (int i = 0; i < lengthof(likenesses); i++)
+		may_be_like |= inference->tallies[i].unlike <= 1;
+	if (is_text && !may_be_like)
+		return;
+	cell = csv_trim(cell);
+	shape = shape_of(inference, cell);
+	observe_likeness(inference, cell, &shape);
+	if (is_text)
 		return;
 
-	number = plain_number(cell);
+	number = shape.is_number ? plain_number(cell) : NULL;
 	types = TYPE_BIT(SEED_TEXT) |
-			(number != NULL ? number_types(number, &inference->scale) : other_types(cell));
+			(number != NULL ? number_types(number, &inference->scale) : other_types(cell, &shape));
 	inference->possible_types &= types;
 	if (number != NULL)
 		observe_spelling(inference, cell, number, line);
@@ -367,7 +450,7 @@ seed_check_commas(const char *column, const char *cell)
 				"Write decimals with a point, as in 1234.5, or make the column text in column_types."));
 }
 
-/* A sign that the whole column shares can go. But 15 is not 15%, as it may be $15. */
+/* Fails if the column mixes units. A bare 15 may stand among dollars, but not among percentages. */
 static void
 check_units(const Inference *inference, ErrorPlace *place)
 {
@@ -384,8 +467,7 @@ check_units(const Inference *inference, ErrorPlace *place)
 			errhint("Write the whole column in one unit, or make it text in column_types."));
 }
 
-/* A short row may just leave out its last values, but not if the others are in the wrong columns.
- */
+/* A short row may leave out its last values. Fails if its values have slid into other columns. */
 static void
 check_short_rows(const Inference *inference, ErrorPlace *place)
 {
@@ -415,7 +497,7 @@ warn_of_loose_number(const Inference *inference, ErrorPlace *place)
 			errhint("To keep it as it is written, make the column text in column_types."));
 }
 
-/* One stray cell among several is likely to be a total, a unit or a slip. */
+/* Whether the column has the likeness. One odd cell among several is likely a total or a slip. */
 static bool
 is_convincing(Tally tally)
 {
