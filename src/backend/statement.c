@@ -132,6 +132,7 @@ plan_and_run(const Statement *statement, Query *query, DestReceiver *receiver, b
 	ErrorContextCallback callback;
 	List *queries;
 	List *plans;
+	int settings;
 
 	portal->visible = false;
 	portal->queryEnv = statement->environment;
@@ -144,7 +145,14 @@ plan_and_run(const Statement *statement, Query *query, DestReceiver *receiver, b
 	queries = query->commandType == CMD_UTILITY ? list_make1(query) : QueryRewrite(query);
 	if (statement->adjust != NULL)
 		statement->adjust(linitial(queries));
+	settings = NewGUCNestLevel();
+	if (statement->uses_nested_loops)
+	{
+		backend_set_nested("enable_hashjoin", "off");
+		backend_set_nested("enable_mergejoin", "off");
+	}
 	plans = backend_plan_queries(queries, statement->sql);
+	AtEOXact_GUC(true, settings);
 	PopActiveSnapshot();
 	MemoryContextSwitchTo(caller);
 

@@ -20,6 +20,9 @@ typedef struct Statement
 	void (*check)(void *check_arg, Query *query);
 	void *check_arg;
 	void (*adjust)(Query *query);
+
+	bool uses_nested_loops; /* in its own plan; not in those of functions and triggers that it runs
+							 */
 } Statement;
 
 /* Both fail unless sql is one statement. Errors show the line of the script. */

@@ -7,10 +7,10 @@
 #include "engine/postgres/batches/writer.h"
 #include "engine/postgres/shortcuts/shortcuts.h"
 
-/* Fewer probes than this take less time than a second batch does. */
+/* For a smaller batch, probing each key is quicker than staging a second batch. */
 #define ROWS_WORTH_SIFTING 1000
 
-/* A window with more rows for each of the batch's, or fewer, costs more than it can save. */
+/* Sifting pays only if the table's window has between these multiples of the batch's rows. */
 #define WIDEST_WINDOW 2.0
 #define NARROWEST_WINDOW 0.25
 
@@ -21,7 +21,7 @@ typedef struct Sieve
 	Batch *changed;
 } Sieve;
 
-/* Unlike the values, their text can be sorted and hashed whatever the types. */
+/* A row's text can be sorted and hashed whatever its columns' types. */
 const char *
 postgres_row_text(const List *columns)
 {
@@ -30,9 +30,9 @@ postgres_row_text(const List *columns)
 }
 
 /*
- * A query for the places of the batch's rows that meet the condition and that
- * the table has. Each stored row stands for one of them. It sorts, since a join
- * that was planned for the few rows that statistics promise could be quadratic.
+ * A query for the ctids of the batch's rows that meet the condition and that the table has already.
+ * Each stored row cancels one of the batch's. It sorts rather than joins, since a join planned from
+ * stale statistics could be quadratic.
  */
 static char *
 places_of_stored_rows(const BatchWriter *writer, const char *condition)
@@ -67,8 +67,9 @@ batch_drop_stored_keyless(const BatchWriter *writer)
 }
 
 /*
- * A stored row that the batch lacks may be there with another value of now(), say.
- * Without a key that cannot be told, so no row of the same time is added.
+ * A query for the ctids of the batch's strays that may be stored with other values, such as an
+ * earlier now(). Without a key that cannot be told, so it takes all strays of the same time as a
+ * stored one that the batch lacks.
  */
 static char *
 places_of_altered_strays(const BatchWriter *writer, const Strays *strays)
@@ -112,7 +113,7 @@ postgres_drop_stored_strays(Engine *engine, const Batch *batch, const WriteSpec 
 													 places_of_altered_strays(&writer, strays)));
 }
 
-/* That is a row that is alone with its key on both sides, and the same on both. */
+/* A row is unchanged if it is the only one with its key on each side, and the two are identical. */
 void
 batch_drop_unchanged(const BatchWriter *writer)
 {
@@ -122,16 +123,17 @@ batch_drop_unchanged(const BatchWriter *writer)
 	if (key == NIL || spec->predicates != NIL ||
 		list_length(spec->columns) != list_length(postgres_describe(writer->engine, &spec->table)))
 		return;
-	backend_run("DELETE FROM pg_temp.%s WHERE ctid IN (SELECT " PLACE " FROM ("
-				"SELECT *, count(*) OVER (PARTITION BY %s) AS dbt_copies FROM %s) AS " SOURCE
-				" JOIN %s AS " DEST " USING (%s) WHERE dbt_copies = 1 GROUP BY " PLACE
-				" HAVING count(*) = 1 AND NOT bool_or(%s))",
-				writer->batch->name.identifier, postgres_column_list("", key),
-				writer->placed_source, writer->table, postgres_column_list("", key),
-				batch_differs(spec->columns));
+	batch_run(writer,
+			  psprintf("DELETE FROM pg_temp.%s WHERE ctid IN (SELECT " PLACE " FROM ("
+					   "SELECT *, count(*) OVER (PARTITION BY %s) AS dbt_copies FROM %s) AS " SOURCE
+					   " JOIN %s AS " DEST " USING (%s) WHERE dbt_copies = 1 GROUP BY " PLACE
+					   " HAVING count(*) = 1 AND NOT bool_or(%s))",
+					   writer->batch->name.identifier, postgres_column_list("", key),
+					   writer->placed_source, writer->table, postgres_column_list("", key),
+					   batch_differs(spec->columns)));
 }
 
-/* Otherwise a row that has its like in the table may match another that is not. Nulls aside. */
+/* Whether non-null keys are unique. If not, a row may equal one stored row and match another. */
 static bool
 has_unique_key(const BatchWriter *writer)
 {
@@ -157,7 +159,7 @@ window_of(const Sieve *sieve)
 					sieve->column, value_str(result_cell(bounds->rows, 0, 0)));
 }
 
-/* In the index's order and with a limit, so that a wide window is not read to its end. */
+/* Counts the window in the index's order and with a limit, so that a wide one is not read whole. */
 static bool
 is_worth_reading(const Sieve *sieve, const char *window)
 {

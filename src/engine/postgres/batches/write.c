@@ -19,6 +19,24 @@ deletion(const WriteSpec *spec)
 	return spec->delete_when != NULL ? spec->delete_when : "false";
 }
 
+/* With a user's subquery the planner is left alone, since nested loops could be quadratic. */
+static bool
+has_subquery(const WriteSpec *spec)
+{
+	ListCell *cell;
+
+	foreach (cell, lappend(list_copy(spec->predicates), pstrdup(deletion(spec))))
+	{
+		int count;
+		const SqlToken *tokens = sql_tokenize(lfirst(cell), &count);
+
+		for (int i = 0; i < count; i++)
+			if (sql_token_in(&tokens[i], "select table values"))
+				return true;
+	}
+	return false;
+}
+
 static int64
 insert_after(const BatchWriter *writer, const List *deletions, const char *condition)
 {
@@ -137,7 +155,7 @@ delete_and_insert(const BatchWriter *writer, const List *patterns)
 	return insert_after(writer, deletions, "true");
 }
 
-/* In key order, so that successive probes of the index read the same pages. */
+/* The merge's source, in key order so that successive probes of the index read the same pages. */
 static char *
 merge_source(const BatchWriter *writer, const Value *pattern)
 {
@@ -145,7 +163,7 @@ merge_source(const BatchWriter *writer, const Value *pattern)
 	char *rows = psprintf("SELECT *, %s AS " IS_DELETION " FROM %s", deletion(writer->spec),
 						  source_with_pattern(writer, pattern));
 
-	if (order != NIL && postgres_has_index(writer->relid, order))
+	if (order != NIL && !has_subquery(writer->spec) && postgres_has_index(writer->relid, order))
 		rows = psprintf("%s ORDER BY %s", rows, postgres_column_list("", order));
 	return psprintf("(%s) AS " SOURCE, rows);
 }
@@ -213,7 +231,7 @@ merge_matches(const BatchWriter *writer, const Value *pattern)
 	return batch_run(writer, sql.data)->rows_affected;
 }
 
-/* A partitioned table's estimate includes its partitions, but a parent's leaves out its heirs. */
+/* A partitioned table's estimate covers its partitions, but inheriting tables must be added up. */
 static bool
 is_much_larger(Oid relid, int64 rows)
 {
@@ -234,7 +252,7 @@ is_much_larger(Oid relid, int64 rows)
 	return estimate > (double) rows * LARGE_TABLE_RATIO;
 }
 
-/* Only where the index is sure to serve, since a nested loop without one is quadratic. */
+/* Whether to look each key up in the index. A nested loop without one would be quadratic. */
 static bool
 should_probe(const BatchWriter *writer)
 {
@@ -245,8 +263,8 @@ should_probe(const BatchWriter *writer)
 }
 
 /*
- * The planner prices each probe as a random read, and would sooner scan the
- * table. But a batch's keys are new or recent, and their pages are few.
+ * Writes the rows that have a key. Probing has to be forced: the planner prices each probe as a
+ * random read, but a batch's keys are new or recent, and share few pages.
  */
 static int64
 write_matches(BatchWriter writer, const List *patterns)
@@ -262,8 +280,7 @@ write_matches(BatchWriter writer, const List *patterns)
 	{
 		if (is_merge && (changed = batch_sift_changed(&writer)) != NULL)
 			batch_read_from(&writer, changed);
-		backend_set_nested("enable_hashjoin", "off");
-		backend_set_nested("enable_mergejoin", "off");
+		writer.probes = !has_subquery(writer.spec);
 	}
 	if (!is_merge)
 		rows = delete_and_insert(&writer, patterns);

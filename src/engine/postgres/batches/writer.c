@@ -33,7 +33,7 @@ postgres_as_stored(Engine *engine, const Batch *batch, const RelationName *table
 	return select_from_batch(batch, stored_values(batch, backend_relation_oid(table)));
 }
 
-/* Arrays take nulls for equal. A value that is itself an array would hide its null, though. */
+/* Array equality treats nulls as equal. The second test tells a null array from an empty one. */
 const char *
 postgres_null_safe_equality(const char *one, const char *other)
 {
@@ -64,9 +64,16 @@ batch_writer(Engine *engine, const Batch *batch, const WriteSpec *spec)
 }
 
 QueryResult *
-batch_run(const BatchWriter *writer, const char *statement)
+batch_run(const BatchWriter *writer, const char *sql)
 {
-	return writer->engine->methods->execute(writer->engine, statement, FETCH_ALL_ROWS);
+	Statement *statement = postgres_parse_statement(writer->engine, sql,
+													&(StatementText){.sql = sql, .first_line = 1});
+	QueryResult *result = result_create("");
+
+	writer->engine->session->script_count++;
+	statement->uses_nested_loops = writer->probes;
+	statement_run_into(statement, result, result_collector(result, FETCH_ALL_ROWS));
+	return result;
 }
 
 static bool

@@ -21,18 +21,19 @@ typedef struct BatchWriter
 	Oid relid;
 	const char *table;
 	List *dimensions; /* of a hypertable, or NIL */
+	bool probes;	  /* look each of the batch's keys up in the table's index */
 
-	/* Items of FROM for the batch in the table's types. The second also has ctid, as PLACE. */
+	/* FROM items for the batch in the table's types. placed_source also has ctid, as PLACE. */
 	const char *source;
 	const char *placed_source;
 } BatchWriter;
 
-/* writer.c. The second makes the writer take its rows from another batch. */
+/* writer.c. batch_read_from() makes the writer take its rows from another batch. */
 extern BatchWriter batch_writer(Engine *engine, const Batch *batch, const WriteSpec *spec);
 extern void batch_read_from(BatchWriter *writer, const Batch *batch);
 
 /* Runs a statement that has users' SQL in it, such as keys and predicates. */
-extern QueryResult *batch_run(const BatchWriter *writer, const char *statement);
+extern QueryResult *batch_run(const BatchWriter *writer, const char *sql);
 
 /*
  * Runs DELETE statements, and then "insertion WHERE condition" to put rows back.
@@ -48,8 +49,8 @@ extern char *batch_differs(const List *columns);
 extern int64 hypertable_merge(const BatchWriter *writer, const char *source, const char *match);
 
 /*
- * The condition on DEST and source, which may be NULL, with the range of time of
- * the rows that meet it; or NULL if none do.
+ * Adds to a condition on DEST and source the range of time of the rows that meet it. Returns NULL
+ * if none do. source may be NULL.
  */
 extern const char *hypertable_confine(const BatchWriter *writer, const char *source,
 									  const char *condition);
@@ -57,7 +58,7 @@ extern const char *hypertable_confine(const BatchWriter *writer, const char *sou
 /* unchanged.c: takes out of the batch the rows without a key that the table has. */
 extern void batch_drop_stored_keyless(const BatchWriter *writer);
 
-/* For delete+insert: takes out of the batch the rows that would only replace their like. */
+/* For delete+insert: takes out of the batch the rows that would replace an identical row. */
 extern void batch_drop_unchanged(const BatchWriter *writer);
 
 /*
