@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include "common/md5.h"
 #include "utils/builtins.h"
@@ -18,10 +19,12 @@ md5_hex(const char *content)
 char *
 sha256_encoded(const char *content, const char *encoding)
 {
-	Datum digest = DirectFunctionCall1(sha256_bytea, CStringGetTextDatum(content));
+	unsigned char bytes[SHA256_DIGEST_LENGTH];
 
-	return TextDatumGetCString(
-		DirectFunctionCall2(binary_encode, digest, CStringGetTextDatum(encoding)));
+	SHA256((const unsigned char *) content, strlen(content), bytes);
+	return TextDatumGetCString(DirectFunctionCall2(
+		binary_encode, PointerGetDatum(cstring_to_text_with_len((char *) bytes, sizeof(bytes))),
+		CStringGetTextDatum(encoding)));
 }
 
 /* The server's md5() has OpenSSL look up the algorithm in each call, which takes the most time. */

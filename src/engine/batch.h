@@ -11,8 +11,8 @@ typedef struct Batch
 	RelationName name;
 	List *columns;				 /* ColumnInfo */
 	int64 rows;					 /* -1 if they have not been counted */
-	List *watermark_columns;	 /* names of those in which its rows are the table's latest */
-	const struct Strays *strays; /* those of the table, which it may have again; or NULL */
+	List *watermark_columns;	 /* names; the batch has the table's latest values in them */
+	const struct Strays *strays; /* the table's, which the batch may repeat; or NULL */
 } Batch;
 
 /* One part of a unique_key. */
@@ -40,7 +40,7 @@ typedef struct WriteSpec
 {
 	WriteMode mode;
 	RelationName table;
-	List *columns;		  /* names, all of them in both */
+	List *columns;		  /* names that both the batch and the table have */
 	List *key;			  /* KeyPart */
 	List *update_columns; /* the names that a merge sets in a row that matches */
 	List *predicates;	  /* further conditions of a match, on DBT_INTERNAL_DEST and _SOURCE */
@@ -61,7 +61,7 @@ typedef struct TypeFacts
 	bool lacks_equality; /* = is missing, or holds between different values */
 } TypeFacts;
 
-/* Lists of ColumnInfo, of which the name and the type count. */
+/* Changes to a table's columns, as lists of ColumnInfo. Only name and type are read. */
 typedef struct ColumnChanges
 {
 	List *added;
@@ -85,27 +85,20 @@ typedef struct AccessPaths
 	List *watermark_columns;
 } AccessPaths;
 
-typedef struct RowReader
-{
-	/* One text for each column, NULL for null, valid until the next call; NULL at the end. */
-	const char **(*next)(void *state);
-	void *state;
-} RowReader;
-
 typedef struct BatchMethods
 {
 	/*
-	 * Runs the query, after the header, into a batch for the table of that name.
-	 * One without a config is counted, and unaffected by later writes. spare is
-	 * NULL, or an earlier batch, which is either used again or discarded.
+	 * Runs the header and the query, and keeps the rows as a batch for the named table. If the spec
+	 * has no config, the batch is counted and unaffected by later writes. spare is NULL, or an
+	 * earlier batch, which is either reused or discarded.
 	 */
 	Batch *(*stage)(Engine *engine, const TableSpec *source, const Batch *spare);
 
-	/* Into the columns of the definitions. */
-	Batch *(*stage_rows)(Engine *engine, const TableSpec *table, const RowReader *reader);
+	/* Stages the spec's rows, in the columns of its definitions. */
+	Batch *(*stage_rows)(Engine *engine, const TableSpec *table);
 	void (*discard)(Engine *engine, const Batch *batch);
 
-	/* May use up the batch's rows. Returns the number of rows written or merged away. */
+	/* Writes the batch, perhaps emptying it. Returns the number of rows written or deleted. */
 	int64 (*write)(Engine *engine, const Batch *batch, const WriteSpec *spec);
 
 	/* An item of FROM that has the batch's rows, in the types and collations of the table. */
@@ -125,14 +118,17 @@ typedef struct BatchMethods
 	const char *(*common_type)(Engine *engine, const char *type, const char *other);
 	TypeFacts (*describe_type)(Engine *engine, const char *type);
 
-	/* In place: the table keeps its rows. Returns Dependents. */
+	/* Alters the table in place, keeping its rows. Returns Dependents. */
 	List *(*change_columns)(Engine *engine, const RelationName *table,
 							const ColumnChanges *changes);
 
-	/* The table need not exist. An engine that finds none lacks the next five methods. */
+	/*
+	 * Finds where the query resumes from the table, which need not exist. An engine that never
+	 * finds any lacks the next five methods.
+	 */
 	Watermarks *(*find_watermarks)(Engine *engine, const char *query, const RelationName *table);
 
-	/* The query with the values of its bounds in their place, which may be planned better. */
+	/* Replaces the query's watermark subqueries by their values, which gives better plans. */
 	const char *(*evaluate_bounds)(Engine *engine, const char *query, const RelationName *table);
 
 	/*
@@ -170,14 +166,14 @@ typedef struct BatchMethods
 						   const Batch *batch);
 } BatchMethods;
 
-/* SQL: whether all the parts of a key are null; and their values, each read after the prefix. */
+/* SQL for whether a key is wholly null; and for the key as text, with a prefix on each part. */
 extern char *key_is_wholly_null(const List *key);
 extern char *key_as_text(const List *key, const char *prefix);
 
 /* "(a, b)=(1, 2)", given a value of key_as_text(). */
 extern char *key_describe(const List *key, const char *text);
 
-/* Fails if there is a row. It has a key_as_text() that is partly null, and a count of matches. */
+/* Fails if matches has a row, which is a partly null key_as_text() and its count of matches. */
 extern void key_refuse_ambiguous(const List *key, const Value *matches);
 
 /*

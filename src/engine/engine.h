@@ -21,6 +21,13 @@ typedef struct RelationEntry
 	RelationKind kind;
 } RelationEntry;
 
+typedef struct RowReader
+{
+	/* One text for each column, NULL for null, valid until the next call; NULL at the end. */
+	const char **(*next)(void *state);
+	void *state;
+} RowReader;
+
 /* A table to build from a query. */
 typedef struct TableSpec
 {
@@ -36,6 +43,9 @@ typedef struct TableSpec
 
 	/* If not NULL, a table that a project's macro has made. It becomes the candidate as it is. */
 	const RelationName *prototype;
+
+	/* If not NULL, rows for the columns of the definitions. The query is not run then. */
+	const RowReader *rows;
 } TableSpec;
 
 /* The next version of a table, which nobody else sees yet. */

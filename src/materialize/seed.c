@@ -7,6 +7,7 @@
 
 #include "context/relation.h"
 #include "materialize/overrides.h"
+#include "materialize/ownership.h"
 #include "materialize/seed_csv.h"
 #include "materialize/seed_types.h"
 #include "materialize/unique_key.h"
@@ -122,17 +123,24 @@ infer_types(Seed *seed, const Engine *engine, const List *previous_columns)
 	}
 }
 
-static char *
-column_definitions(const Seed *seed, const Engine *engine)
+/* The seed's columns as in CREATE TABLE, and a query that has their names. */
+static void
+describe_columns(const Seed *seed, const Engine *engine, TableSpec *table)
 {
 	StringInfoData definitions;
+	StringInfoData query;
 
 	initStringInfo(&definitions);
+	initStringInfo(&query);
 	for (int i = 0; i < seed->column_count; i++)
-		appendStringInfo(&definitions, "%s%s %s", i > 0 ? ", " : "",
-						 engine_quote_identifier(engine, seed->columns[i].name),
-						 seed->columns[i].type);
-	return definitions.data;
+	{
+		const char *name = engine_quote_identifier(engine, seed->columns[i].name);
+
+		appendStringInfo(&definitions, "%s%s %s", i > 0 ? ", " : "", name, seed->columns[i].type);
+		appendStringInfo(&query, "%s '' as %s", i > 0 ? "," : "select", name);
+	}
+	table->definitions = definitions.data;
+	table->query = query.data;
 }
 
 static const char **
@@ -149,18 +157,6 @@ next_converted_row(void *state)
 	if (row == NULL)
 		seed->place.line = 0;
 	return row;
-}
-
-static void
-load_batch(Job *job, const Batch *batch, const char *definitions)
-{
-	TableSpec *table = job_table_spec(
-		job, psprintf("select * from %s", engine_quote_relation(job->engine, &batch->name)));
-
-	/* An entry of column_types may go on to declare constraints. */
-	if (job->node->config.column_types != NULL)
-		table->definitions = definitions;
-	job->candidate = job->engine->methods->create_table(job->engine, table);
 }
 
 /* What macros/dbt/seeds.sql needs. As in dbt, agate_table has text where column_types has a type.
@@ -194,10 +190,9 @@ seed_natives(Job *job, const Seed *seed, const Batch *batch)
 
 /* dbt's seed macros write to "this", so that is the prototype while they run. */
 static void
-load_by_macros(Job *job, const Seed *seed, const Batch *batch)
+load_by_macros(Job *job, const Seed *seed, TableSpec *spec, const Batch *batch)
 {
 	TemplateContext *context = job->compiler->context;
-	TableSpec *spec = job_unchecked_spec(job, NULL);
 	const RelationName *prototype = prototype_name(job);
 	Value *relation = job_relation(job, prototype, RELATION_TABLE);
 	Value *natives = seed_natives(job, seed, batch);
@@ -212,11 +207,13 @@ load_by_macros(Job *job, const Seed *seed, const Batch *batch)
 		job, override_entry(OVERRIDE_LOAD_SEED), natives,
 		call_args(3, model, dict_get(natives, "agate_table"), is_reset ? this : value_none()));
 	context_set(context, "this", this);
+	spec->rows = NULL;
 	prototype_build_table(job, spec, prototype, OVERRIDE_LOAD_SEED);
 	if (batch->rows > 0 && job->candidate->rows == 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_FUNCTION_DEFINITION),
 				errmsg("the project's macros loaded none of the seed's rows"),
 				errhint("Insert them into {{ this }}."));
+	job->engine->methods->batch->discard(job->engine, batch);
 }
 
 void
@@ -227,28 +224,31 @@ materialize_seed(Job *job)
 	bool is_reload = job->existing == RELATION_TABLE && !job->full_refresh;
 	Seed seed = {0};
 	RowReader reader = {.next = next_converted_row, .state = &seed};
-	const char *definitions;
-	Batch *batch;
+	TableSpec *table = job_unchecked_spec(job, NULL);
+	const Batch *batch = NULL;
 
 	error_place_push(&seed.place, NULL, NULL, job->node->file, 0);
 	seed.file = csv_open(job->node->raw_code, config->delimiter, &seed.place);
 	read_columns(&seed, engine, config);
 	infer_types(&seed, engine, is_reload ? engine->methods->describe(engine, &job->target) : NIL);
 	csv_rewind(seed.file);
-	definitions = column_definitions(&seed, engine);
-	batch = engine->methods->batch->stage_rows(
-		engine,
-		&(TableSpec){job->target, .definitions = definitions, .config = job->node->config_dict},
-		&reader);
 	error_place_pop(&seed.place);
 
-	if (job_overrides(job, OVERRIDE_LOAD_SEED))
-		load_by_macros(job, &seed, batch);
-	else
-		load_batch(job, batch, definitions);
-	engine->methods->batch->discard(engine, batch);
+	describe_columns(&seed, engine, table);
+	table->rows = &reader;
+	if (!job_overrides(job, OVERRIDE_LOAD_SEED))
+		ownership_check_replacement(job, table);
 
-	job->result->rows_affected = batch->rows;
+	error_place_push(&seed.place, NULL, NULL, job->node->file, 0);
+	if (job_overrides(job, OVERRIDE_LOAD_SEED))
+		batch = engine->methods->batch->stage_rows(engine, table);
+	else
+		job->candidate = engine->methods->create_table(engine, table);
+	error_place_pop(&seed.place);
+	if (batch != NULL)
+		load_by_macros(job, &seed, table, batch);
+
+	job->result->rows_affected = job->candidate->rows;
 	job->result->message =
-		psprintf("%s " INT64_FORMAT, job->full_refresh ? "CREATE" : "INSERT", batch->rows);
+		psprintf("%s " INT64_FORMAT, job->full_refresh ? "CREATE" : "INSERT", job->candidate->rows);
 }

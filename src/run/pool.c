@@ -210,10 +210,8 @@ pool_fill(Pool *pool, const Setup *setup, int task_count)
 {
 	PoolSegment *shared = dsm_segment_address(pool->segment);
 	MemoryContext previous = MemoryContextSwitchTo(pool->context);
-	Setup update = *setup;
 
-	update.files = NULL;
-	pool->setup_update = json_write(setup_to_dict(&update), NULL);
+	pool->setup_update = json_write(setup_to_dict(setup), NULL);
 	while (pool->count < Min(task_count, shared->channel_count) && launch_worker(pool, shared, 0))
 		CHECK_FOR_INTERRUPTS();
 	MemoryContextSwitchTo(previous);

@@ -26,7 +26,6 @@ static const Field setup_fields[] = {
 	FIELD(Setup, target.sources),
 	FIELD(Setup, version),
 	FIELD(Setup, current_version),
-	FIELD(Setup, files),
 	FIELD(Setup, selected),
 	FIELD(Setup, warnings),
 	FIELD(Setup, store),

@@ -70,10 +70,16 @@ prepare(void *arg)
 	WorkerState *state = arg;
 	Value *startup = json_read(POOL_SEGMENT_TEXT(state->shared));
 	Setup *setup = palloc0(sizeof(Setup));
+	ProjectVersion version = {0};
 
 	setup_from_dict(setup, dict_get(startup, "setup"));
 	catalog_check_version();
 	caller_become(state->shared->role, dict_get(startup, "settings"));
+
+	/* The leader's lock keeps the version from being deleted. */
+	version.number = setup->version;
+	versions_read_files(setup->key.project_id, &version);
+	setup->files = version.files;
 	secrets_collect(setup->target.vars);
 	secrets_collect(setup->target.env);
 	messages_start_listening();

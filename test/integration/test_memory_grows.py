@@ -23,12 +23,16 @@ def project_of(models, code=""):
     return {**files, "macros/used.sql": USED}
 
 
+def peak_of_session(session):
+    status = Path(f"/proc/{session.pid}/status").read_text()
+    return int(status.split("VmPeak:")[1].split()[0]) * KB
+
+
 def peak_of(db, function, *arguments, **named):
     """The most address space that a new session needs for one call."""
     session = db.connect()
     session.call(function, *arguments, **named)
-    status = Path(f"/proc/{session.pid}/status").read_text()
-    return int(status.split("VmPeak:")[1].split()[0]) * KB
+    return peak_of_session(session)
 
 
 def measured(template):
@@ -152,3 +156,21 @@ def test_lists_that_share_items_change_apart(db, changed):
             f"{{% do {changed}.{change}, {changed}.append(9) %}}{{{{ [a, b, c] }}}}"
         )
         assert db.call("render", "p", template)[0][0] == str(list(lists.values()))
+
+
+def test_a_seed_takes_at_most_four_times_its_size(db, server_folder):
+    rows = (f"{n},2024-01-{n % 28 + 1:02},{n % 1000}.25,{n * 'n':.200}\n" for n in range(200))
+    text = "id,day,amount,name\n" + "".join(rows) * 800
+    (server_folder / "seeds").mkdir()
+    (server_folder / "dbt_project.yml").write_text("name: p")
+    peaks = []
+    for content in "id\n1\n", text:
+        (server_folder / "seeds/s.csv").write_text(content)
+        load = peak_of(db, "load", "p", str(server_folder))
+        session = db.connect()
+        session.execute("set default_statistics_target = 1; begin")
+        session.build("p")
+        session.execute("commit")
+        peaks.append((load, peak_of_session(session)))
+    for small, large in zip(*peaks, strict=True):
+        assert len(text) < large - small < 4 * len(text)

@@ -109,7 +109,7 @@ warehouse_build_table(Engine *engine, const TableCreation *creation)
 			engine, spec, select_defined(engine, psprintf("%s AS", create), spec), ") AS q");
 	warehouse_remember(engine, &creation->name, RELATION_TABLE);
 
-	/* No sooner: CREATE may fail because the name has just become someone else's. */
+	/* Plan the undo only now: had CREATE failed, the name might be someone else's table. */
 	if (!creation->or_replace)
 		warehouse_plan_undo(engine, &creation->name, psprintf("DROP TABLE IF EXISTS %s", name));
 	if (starts_empty && spec->query != NULL)
@@ -139,6 +139,25 @@ choose_replacement(Engine *engine, const TableSpec *table)
 	return wanted;
 }
 
+/* Rows take several statements to send, so they are staged before the old table is touched. */
+static Candidate *
+create_from_rows(Engine *engine, TableSpec table)
+{
+	const Batch *batch = warehouse_stage_rows(engine, &table);
+	Candidate *candidate;
+
+	table.rows = NULL;
+	table.query = psprintf("select * from %s", engine_quote_relation(engine, &batch->name));
+
+	/* Only an entry of column_types can declare more than the batch's types. */
+	if (!value_is_true(dict_get(table.config, "column_types")))
+		table.definitions = NULL;
+	candidate = warehouse_create_table(engine, &table);
+	candidate->rows = batch->rows;
+	warehouse_discard(engine, batch);
+	return candidate;
+}
+
 Candidate *
 warehouse_create_table(Engine *engine, const TableSpec *table)
 {
@@ -146,6 +165,8 @@ warehouse_create_table(Engine *engine, const TableSpec *table)
 	TableCreation creation = {table, table->name, replacement == REPLACE_IN_ONE_STATEMENT};
 	Candidate *candidate = palloc0(sizeof(Candidate));
 
+	if (table->rows != NULL)
+		return create_from_rows(engine, *table);
 	if (table->prototype != NULL)
 	{
 		const char *name = engine_quote_relation(engine, table->prototype);

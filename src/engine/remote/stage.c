@@ -1,4 +1,5 @@
-/* Sets a batch aside, beside the table that it is for: no statement sees another's temporary one.
+/*
+ * Stages a batch in the schema of its table, since a temporary table would end with its statement.
  */
 #include "postgres.h"
 
@@ -28,7 +29,7 @@ fill_table(Engine *engine, Batch *batch, const TableSpec *source)
 	batch->columns = warehouse_describe(engine, &batch->name);
 }
 
-/* A table would give other columns the types that the connector can store. */
+/* Whether the columns are the table's. Others need a staging table to give them storable types. */
 static bool
 has_columns_of(Engine *engine, const List *columns, const RelationName *table)
 {
@@ -121,18 +122,20 @@ next_values(Engine *engine, Batch *batch, const RowReader *reader, bool *is_done
 }
 
 Batch *
-warehouse_stage_rows(Engine *engine, const TableSpec *table, const RowReader *reader)
+warehouse_stage_rows(Engine *engine, const TableSpec *table)
 {
 	Batch *batch = new_batch(engine, table);
 	const char *name = engine_quote_relation(engine, &batch->name);
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "inserted rows", ALLOCSET_DEFAULT_SIZES);
 
-	fill_table(engine, batch, table);
+	fill_table(
+		engine, batch,
+		&(TableSpec){table->name, .definitions = table->definitions, .config = table->config});
 	for (bool is_done = false; !is_done; MemoryContextReset(scratch))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
-		const char *values = next_values(engine, batch, reader, &is_done);
+		const char *values = next_values(engine, batch, table->rows, &is_done);
 
 		if (values[0] != '\0')
 			warehouse_run(engine, psprintf("INSERT INTO %s VALUES %s", name, values));

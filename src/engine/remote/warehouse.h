@@ -36,13 +36,13 @@ typedef struct WarehouseFlavor
 	/* Whether one CREATE TABLE takes both column definitions and a query. */
 	bool defines_and_fills;
 
-	/* Unless it keeps a session: the parameter that lets one request have several statements. */
+	/* Without sessions: the parameter that allows several statements in one request. */
 	const char *statement_count_parameter;
 
 	Replacement (*replacement)(Engine *engine, const TableSpec *table);
 	bool (*may_stage_in_view)(const Value *config);
 
-	/* Both on one line, and up to where "AS query" would follow. */
+	/* These return a CREATE statement on one line, up to where "AS query" would follow. */
 	char *(*create_table)(Engine *engine, const TableCreation *creation);
 	char *(*create_view)(Engine *engine, const TableSpec *view);
 
@@ -133,7 +133,7 @@ extern List *warehouse_create_view(Engine *engine, const TableSpec *view);
 extern Candidate *warehouse_create_table(Engine *engine, const TableSpec *table);
 extern List *warehouse_publish(Engine *engine, Candidate *candidate);
 
-/* Without a query, the table is empty. A new one is dropped when the session ends, unless kept. */
+/* Creates a table, empty if the spec has no query. A new one is dropped by undo unless kept. */
 extern int64 warehouse_build_table(Engine *engine, const TableCreation *creation);
 
 /* Grants and comments: properties.c */
@@ -160,7 +160,7 @@ extern char *warehouse_column_list(Engine *engine, const List *columns);
 
 /* Batches: stage.c and write.c */
 extern Batch *warehouse_stage(Engine *engine, const TableSpec *source, const Batch *spare);
-extern Batch *warehouse_stage_rows(Engine *engine, const TableSpec *table, const RowReader *reader);
+extern Batch *warehouse_stage_rows(Engine *engine, const TableSpec *table);
 extern void warehouse_discard(Engine *engine, const Batch *batch);
 extern const char *warehouse_as_stored(Engine *engine, const Batch *batch,
 									   const RelationName *table);

@@ -5,12 +5,12 @@
 #include "engine/batch.h"
 #include "engine/postgres/statements/statements.h"
 
-/* With fewer rows than this, every plan is quick. */
+/* With fewer rows than this every plan is quick, so ANALYZE is skipped. */
 #define ROWS_WORTH_ANALYZING 100
 
 /* stage.c */
 extern Batch *postgres_stage(Engine *engine, const TableSpec *source, const Batch *spare);
-extern Batch *postgres_stage_rows(Engine *engine, const TableSpec *spec, const RowReader *reader);
+extern Batch *postgres_stage_rows(Engine *engine, const TableSpec *spec);
 extern void postgres_discard(Engine *engine, const Batch *batch);
 
 /* write.c and writer.c */
@@ -71,7 +71,7 @@ extern bool postgres_has_index(Oid relid, const List *columns);
 /* The names of a key's columns, or NIL if a part of it is an expression. */
 extern List *postgres_key_columns(const List *key);
 
-/* Quoted and separated by commas, each after the prefix. */
+/* The columns' quoted names, each after the prefix, separated by commas. */
 extern char *postgres_column_list(const char *prefix, const List *columns);
 
 #endif

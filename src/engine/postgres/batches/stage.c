@@ -2,28 +2,17 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "access/tableam.h"
-#include "access/xact.h"
-#include "funcapi.h"
 #include "storage/bufmgr.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "engine/postgres/batches/batches.h"
+#include "engine/postgres/publishing/publishing.h"
 
 #define PAGES_WORTH_TRUNCATING 32
 
 /* A batch is read whole, so a small sample tells the planner all that it needs. */
 #define BATCH_STATISTICS_TARGET "10"
-
-typedef struct RowLoader
-{
-	Relation table;
-	AttInMetadata *inputs;
-	TupleTableSlot *slot;
-	int column; /* being read, or -1 */
-} RowLoader;
 
 /* The name has no schema, as custom strategies expect of dbt's temporary relation. */
 static Batch *
@@ -140,82 +129,18 @@ postgres_stage(Engine *engine, const TableSpec *source, const Batch *spare)
 	return batch;
 }
 
-static void
-describe_column(void *arg)
-{
-	const RowLoader *loader = arg;
-
-	if (loader->column >= 0)
-		errcontext("column \"%s\"",
-				   NameStr(TupleDescAttr(loader->inputs->tupdesc, loader->column)->attname));
-}
-
-static void
-insert_row(RowLoader *loader, const char **row)
-{
-	const AttInMetadata *inputs = loader->inputs;
-	TupleTableSlot *slot = loader->slot;
-
-	for (int i = 0; i < inputs->tupdesc->natts; i++)
-	{
-		loader->column = i;
-		slot->tts_isnull[i] = row[i] == NULL;
-		slot->tts_values[i] = InputFunctionCall(&inputs->attinfuncs[i], unconstify(char *, row[i]),
-												inputs->attioparams[i], inputs->atttypmods[i]);
-		if (row[i] == NULL && TupleDescAttr(inputs->tupdesc, i)->attnotnull)
-			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-					errmsg("a value is missing from a column that is declared not null"));
-	}
-	loader->column = -1;
-	simple_table_tuple_insert(loader->table, ExecStoreVirtualTuple(slot));
-	ExecClearTuple(slot);
-}
-
-static int64
-insert_rows(Relation table, const RowReader *reader)
-{
-	RowLoader loader = {
-		.table = table,
-		.inputs = TupleDescGetAttInMetadata(RelationGetDescr(table)),
-		.slot = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsVirtual),
-		.column = -1,
-	};
-	ErrorContextCallback callback = {error_context_stack, describe_column, &loader};
-	MemoryContext row_context =
-		AllocSetContextCreate(CurrentMemoryContext, "staged row", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext outer = MemoryContextSwitchTo(row_context);
-	const char **row;
-	int64 count = 0;
-
-	error_context_stack = &callback;
-	for (; (row = reader->next(reader->state)) != NULL; count++)
-	{
-		insert_row(&loader, row);
-		MemoryContextReset(row_context);
-	}
-	error_context_stack = callback.previous;
-	MemoryContextSwitchTo(outer);
-	MemoryContextDelete(row_context);
-	ExecDropSingleTupleTableSlot(loader.slot);
-	return count;
-}
-
 Batch *
-postgres_stage_rows(Engine *engine, const TableSpec *spec, const RowReader *reader)
+postgres_stage_rows(Engine *engine, const TableSpec *spec)
 {
 	Batch *batch = new_batch();
-	Relation table;
-	bool has_indexes;
+	Oid relid;
 
 	backend_run("CREATE TEMPORARY TABLE %s (%s)", batch->name.identifier, spec->definitions);
-	table = table_open(backend_relation_oid(&batch->name), RowExclusiveLock);
-	batch->rows = insert_rows(table, reader);
-	has_indexes = table->rd_rel->relhasindex;
-	table_close(table, NoLock);
-	CommandCounterIncrement();
+	relid = backend_relation_oid(&batch->name);
+	batch->rows = load_text_rows(relid, backend_relation_columns(relid), spec->rows);
 
 	/* The definitions may have declared a key, and the rows went past its index. */
-	if (has_indexes)
+	if (backend_relation_indexes(relid) != NIL)
 		backend_run("REINDEX TABLE pg_temp.%s", batch->name.identifier);
 	batch->columns = postgres_describe(engine, &batch->name);
 	return batch;

@@ -17,6 +17,7 @@
 #include "commands/defrem.h"
 #include "commands/tablecmds.h"
 #include "commands/tablespace.h"
+#include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
@@ -43,6 +44,7 @@ typedef struct Loader
 	TupleTableSlot *slots[BATCH_ROWS];
 	int count;
 	Size bytes;
+	const char *column; /* whose text is being read, or NULL */
 } Loader;
 
 static char *
@@ -196,22 +198,89 @@ loader_stop(DestReceiver *receiver)
 	table_finish_bulk_insert(loader->table, INSERT_OPTIONS);
 }
 
-int64
-load_frozen_rows(Oid relid, const Statement *statement, Query *query)
+static Loader
+loader_open(Oid relid)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "loader", ALLOCSET_DEFAULT_SIZES);
-	Loader loader = {
+
+	return (Loader){
 		.receiver = {loader_receive, loader_start, loader_stop, NULL, DestTransientRel},
 		.table = table_open(relid, NoLock),
 		.context = context,
 		.scratch = AllocSetContextCreate(context, "loader batch", ALLOCSET_DEFAULT_SIZES),
 	};
+}
+
+int64
+load_frozen_rows(Oid relid, const Statement *statement, Query *query)
+{
+	Loader loader = loader_open(relid);
 	int64 rows = statement_run_query(statement, query, &loader.receiver);
 
 	table_close(loader.table, NoLock);
-	MemoryContextDelete(context);
+	MemoryContextDelete(loader.context);
 	return rows;
+}
+
+static void
+name_the_column(void *arg)
+{
+	const Loader *loader = arg;
+
+	if (loader->column != NULL)
+		errcontext("column \"%s\"", loader->column);
+}
+
+static void
+load_text_row(Loader *loader, const AttInMetadata *inputs, TupleTableSlot *slot, const char **row)
+{
+	for (int i = 0; i < inputs->tupdesc->natts; i++)
+	{
+		loader->column = NameStr(TupleDescAttr(inputs->tupdesc, i)->attname);
+		slot->tts_isnull[i] = row[i] == NULL;
+		slot->tts_values[i] = InputFunctionCall(&inputs->attinfuncs[i], unconstify(char *, row[i]),
+												inputs->attioparams[i], inputs->atttypmods[i]);
+		if (row[i] == NULL && TupleDescAttr(inputs->tupdesc, i)->attnotnull)
+			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+					errmsg("a value is missing from a column that is declared not null"));
+	}
+	loader->column = NULL;
+	loader_receive(ExecStoreVirtualTuple(slot), &loader->receiver);
+	ExecClearTuple(slot);
+}
+
+int64
+load_text_rows(Oid relid, TupleDesc columns, const RowReader *reader)
+{
+	Loader loader = loader_open(relid);
+	ErrorContextCallback callback = {error_context_stack, name_the_column, &loader};
+	const AttInMetadata *inputs = TupleDescGetAttInMetadata(columns);
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
+	MemoryContext row_context =
+		AllocSetContextCreate(loader.context, "loader row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext outer;
+	const char **row;
+	int64 count = 0;
+
+	loader_start(&loader.receiver, CMD_INSERT, columns);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	outer = MemoryContextSwitchTo(row_context);
+	error_context_stack = &callback;
+	for (; (row = reader->next(reader->state)) != NULL; count++)
+	{
+		load_text_row(&loader, inputs, slot, row);
+		MemoryContextReset(row_context);
+	}
+	error_context_stack = callback.previous;
+	MemoryContextSwitchTo(outer);
+	loader_stop(&loader.receiver);
+	PopActiveSnapshot();
+	ExecDropSingleTupleTableSlot(slot);
+	table_close(loader.table, NoLock);
+	MemoryContextDelete(loader.context);
+	CommandCounterIncrement();
+	return count;
 }
 
 static void

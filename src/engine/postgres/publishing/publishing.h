@@ -34,6 +34,7 @@ extern List *prototype_replace(Engine *engine, Oid existing, Oid prototype, cons
 extern Oid load_create_table(const RelationName *name, TupleDesc layout, bool is_unlogged,
 							 Oid model);
 extern int64 load_frozen_rows(Oid relid, const Statement *statement, Query *query);
+extern int64 load_text_rows(Oid relid, TupleDesc columns, const RowReader *reader);
 
 /* Rewrites a locked table, so that snapshots from before this transaction see its rows. */
 extern void load_freeze(Oid relid);

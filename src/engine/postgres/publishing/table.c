@@ -133,15 +133,16 @@ postgres_create_table(Engine *engine, const TableSpec *spec)
 
 		rebuild->contract = contract_read(&scratch, spec);
 	}
-	query = rebuild->contract ? contract_query(rebuild->contract, statement)
-							  : statement_analyze(statement);
+	query = rebuild->contract && spec->rows == NULL ? contract_query(rebuild->contract, statement)
+													: statement_analyze(statement);
 	columns = rebuild->contract ? rebuild->contract->columns : backend_query_columns(query);
 
 	rebuild->candidate =
 		is_aside ? create_candidate(rebuild, &candidate->name, columns)
 				 : load_create_table(&spec->name, columns, rebuild->is_unlogged, InvalidOid);
 	shared_rows = shared_ctes_attach(spec->shared_ctes, statement, query);
-	candidate->rows = load_frozen_rows(rebuild->candidate, statement, query);
+	candidate->rows = spec->rows != NULL ? load_text_rows(rebuild->candidate, columns, spec->rows)
+										 : load_frozen_rows(rebuild->candidate, statement, query);
 	shared_ctes_release(shared_rows);
 	if (rebuild->contract != NULL)
 		contract_enforce(rebuild->contract, rebuild->candidate, is_aside);
