@@ -65,6 +65,22 @@ parser_constant(Parser *parser, const char *yaml)
 	return constant;
 }
 
+Value *
+parser_string(Parser *parser, const char *text)
+{
+	Value *string = dict_get(parser->strings, text);
+
+	Assert(CurrentMemoryContext == parser->kept);
+	if (parser->strings == NULL)
+		parser->strings = value_dict();
+	if (string == NULL)
+	{
+		string = value_string(text);
+		dict_store(parser->strings, string, string);
+	}
+	return string;
+}
+
 static Draft *
 add_draft(Parser *parser, ResourceType type, const PackageFile *file, const char *name,
 		  const char *fields, const char *path)
@@ -81,7 +97,7 @@ add_draft(Parser *parser, ResourceType type, const PackageFile *file, const char
 	node->file = file->path;
 	node->fields = dict_lazy(parser_constant(parser, fields), NULL, NULL);
 	dict_set_str(node->fields, "path", path);
-	dict_set_str(node->fields, "original_file_path", file->original);
+	dict_set(node->fields, "original_file_path", parser_string(parser, file->original));
 
 	parser->drafts = lappend(parser->drafts, draft);
 	return draft;

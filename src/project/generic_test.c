@@ -182,7 +182,8 @@ read_arguments(Document *document, TestUse *use, Value *written)
 	MemoryContextSwitchTo(document->parser->scratch);
 	model = psprintf("{{ get_where_subquery(%s) }}", subject_call(&use->subject->reference));
 	MemoryContextSwitchTo(document->parser->kept);
-	dict_set_str(use->arguments, "model", model);
+	dict_store(use->arguments, parser_string(document->parser, "model"),
+			   parser_string(document->parser, model));
 }
 
 /* The values of a list or dict, or else the value itself. */
@@ -349,12 +350,14 @@ static void
 set_macro_call(Parser *parser, Draft *draft, const TestUse *use, int line)
 {
 	MacroSet *macros = parser->project->macros;
-	const char *name = psprintf("test_%s", use->name);
-	const char *callee = use->package != NULL ? psprintf("%s.%s", use->package, name) : name;
+	char *name = psprintf("test_%s", use->name);
+	char *code =
+		psprintf("{{ %s%s%s(**" ARGUMENTS_NAME ") }}", use->package != NULL ? use->package : "",
+				 use->package != NULL ? "." : "", name);
 	const Macro *macro = use->package != NULL ? macro_find_in(macros, use->package, name)
 											  : macro_find(macros, draft->node.package, name);
 
-	draft_set_code(draft, psprintf("{{ %s(**" ARGUMENTS_NAME ") }}", callee), line);
+	draft_set_code(draft, value_str(parser_string(parser, code)), line);
 	if (macro == NULL && use->package != NULL)
 		ereport(parser->warning_level,
 				errmsg("test \"%s\" will fail, since %s", draft->node.name,
@@ -372,6 +375,8 @@ set_macro_call(Parser *parser, Draft *draft, const TestUse *use, int line)
 											words_contain("not_null, unique", use->name));
 	if (draft->skips_render)
 		draft->references = list_make1(draft->subject);
+	pfree(code);
+	pfree(name);
 }
 
 static void
@@ -386,9 +391,9 @@ add_test(Document *document, const TestSubject *subject, const Value *test, Valu
 	Draft *draft;
 
 	if (column_name != NULL)
-		dict_set(written, "column_name", column_name);
+		dict_store(written, parser_string(document->parser, "column_name"), column_name);
 	read_arguments(document, &use, written);
-	dict_set_str(metadata, "name", use.name);
+	dict_set(metadata, "name", parser_string(document->parser, use.name));
 	dict_set(metadata, "kwargs", use.arguments);
 	dict_set_str(metadata, "namespace", use.package);
 
@@ -405,7 +410,7 @@ add_test(Document *document, const TestSubject *subject, const Value *test, Valu
 	fields = draft->node.fields;
 	dict_set(fields, "test_metadata", metadata);
 	dict_set(fields, "column_name", column_name);
-	dict_set_str(fields, "file_key_name", subject->file_key);
+	dict_set(fields, "file_key_name", parser_string(document->parser, subject->file_key));
 	if (use.description != NULL)
 		dict_set(fields, "description", use.description);
 }

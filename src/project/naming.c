@@ -98,7 +98,7 @@ generated_name(const Project *project, const ProjectNode *node, NamePart part, c
 }
 
 static const char *
-name_part(const Parser *parser, const ProjectNode *node, NamePart part)
+name_part(Parser *parser, const ProjectNode *node, NamePart part)
 {
 	const Project *project = parser->project;
 	const char *custom = dict_get_str(node->config_dict, name_parts[part].key);
@@ -114,9 +114,10 @@ name_part(const Parser *parser, const ProjectNode *node, NamePart part)
 		name = generated_name(project, node, part, custom);
 	else
 		name = default_name(project->invocation->engine, node, part, custom);
+	name = text_strip(name);
 	MemoryContextSwitchTo(parser->kept);
 
-	name = text_strip(name);
+	name = strcmp(name, node->name) == 0 ? node->name : value_str(parser_string(parser, name));
 	MemoryContextReset(parser->scratch);
 	return name;
 }

@@ -109,6 +109,7 @@ typedef struct Parser
 	Value *source_overrides; /* a registry by "package.source" */
 	Value *fixtures;		 /* a registry of PackageFile */
 	Value *constants;		 /* see parser_constant() */
+	Value *strings;			 /* see parser_string() */
 	int custom_name_parts;	 /* bits for the generate_*_name macros that are overridden */
 	bool has_moved_database;
 
@@ -124,6 +125,9 @@ typedef struct Parser
 
 /* A YAML literal, read once. The result is shared, and must not be changed. */
 extern const Value *parser_constant(Parser *parser, const char *yaml);
+
+/* A string that many nodes have, stored once. */
+extern Value *parser_string(Parser *parser, const char *text);
 
 extern Draft *draft_create(Parser *parser, ResourceType type, const PackageFile *file,
 						   const char *name);

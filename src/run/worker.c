@@ -27,7 +27,7 @@
 #include "run/step.h"
 
 /* The server never evicts from its catalog caches, which gain about 10 kB with each node. */
-#define STEPS_BETWEEN_CACHE_RESETS 500
+#define STEPS_BETWEEN_CACHE_RESETS 300
 
 #define WAITED_FOR_CALLER                                                                          \
 	"cancelled, because it waits for a lock that the calling session holds\n"                      \
