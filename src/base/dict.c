@@ -84,9 +84,11 @@ static Value *
 item_of(const Value *dict, const Entry *entry)
 {
 	LazyItems *lazy = dict->table->lazy;
-	Value *item = lazy != NULL ? dict_lookup(lazy->own, entry->key) : entry->item;
+	Value *item;
 
-	if (item != NULL)
+	if (lazy == NULL)
+		return entry->item;
+	if ((item = dict_lookup(lazy->own, entry->key)) != NULL)
 		return item;
 	item = item_of(lazy->outline, entry);
 	if (lazy->make != NULL)
