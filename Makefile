@@ -15,8 +15,9 @@ PAGE_FILES = $(wildcard $(TOP)src/artifact/page/*)
 CLIENT_OBJS = $(filter src/cli/%,$(SOURCES:.c=.o))
 OBJS = $(filter-out src/cli/%,$(SOURCES:.c=.o)) .build/embedded.o .build/page.o
 
-PG_CPPFLAGS = -iquote $(TOP)src -MMD -MP
-CLIENT_CPPFLAGS = -I$(libpq_srcdir) -DTRANSFORMER_VERSION='"$(EXTVERSION)"'
+VERSION_CPPFLAGS = -DTRANSFORMER_VERSION='"$(EXTVERSION)"'
+PG_CPPFLAGS = -iquote $(TOP)src -MMD -MP $(VERSION_CPPFLAGS)
+CLIENT_CPPFLAGS = -I$(libpq_srcdir)
 CLIENT_LIBS = -L$(pkglibdir) -lpgfeutils -lpgcommon -lpgport $(libpq) -lm -lcrypto -lcurl -lyaml
 SHLIB_LINK = -lm -lcrypto -lcurl -lpcre2-8 -lxxhash -lyaml -Wl,--version-script=$(TOP)src/exports.map
 EXTRA_CLEAN = $(CLIENT_OBJS) $(SOURCES:.c=.d) .build/embedded.* .build/page.*

@@ -85,7 +85,9 @@ ALTER TABLE transformer_catalog.run
 ALTER TABLE transformer_catalog.result
     ADD COLUMN warnings text[] NOT NULL DEFAULT '{}',
     ADD COLUMN redacted_message text,
-    ADD COLUMN redacted_warnings text[];
+    ADD COLUMN redacted_warnings text[],
+    ADD COLUMN action text,
+    ADD COLUMN reason text;
 CREATE INDEX result_with_row_values ON transformer_catalog.result (run_id)
     WHERE failing_rows IS NOT NULL OR redacted_message IS NOT NULL OR redacted_warnings IS NOT NULL;
 
@@ -128,6 +130,29 @@ ALTER TABLE transformer_catalog.summary ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON transformer_catalog.summary FOR SELECT
     USING (project_id IN (SELECT p.project_id FROM transformer_catalog.project p));
 GRANT SELECT ON transformer_catalog.summary TO PUBLIC;
+
+-- For reuse (src/materialize/proof.c). No policy shows their rows, and a dump leaves them out.
+CREATE TABLE transformer_catalog.fingerprint (
+    project_id integer,
+    target text,
+    unique_id text COLLATE "C",
+    parts text NOT NULL, -- a JSON object of digests, by what each is of
+    obstacle text, -- why the node cannot be reused, if so
+    seconds double precision NOT NULL, -- that it took
+    built_in bigint NOT NULL, -- the transaction
+    PRIMARY KEY (project_id, target, unique_id)
+);
+
+CREATE TABLE transformer_catalog.census (
+    storage bigint PRIMARY KEY,
+    server text NOT NULL,
+    census text NOT NULL
+);
+ALTER TABLE transformer_catalog.census ALTER census SET STORAGE EXTERNAL;
+
+ALTER TABLE transformer_catalog.fingerprint ENABLE ROW LEVEL SECURITY;
+ALTER TABLE transformer_catalog.census ENABLE ROW LEVEL SECURITY;
+GRANT SELECT ON transformer_catalog.fingerprint, transformer_catalog.census TO PUBLIC;
 
 -- Who may see a history, and how much of it. The tables stay closed to a project's readers.
 
@@ -203,7 +228,8 @@ SELECT r.run_id, p.name AS project, r.target, n.unique_id, n.name, n.resource_ty
             ELSE transformer_catalog.without_context(coalesce(n.redacted_message, n.message))
        END AS message,
        CASE WHEN transformer_catalog.may_read(current_user, p.owner) THEN n.warnings
-            ELSE coalesce(n.redacted_warnings, n.warnings) END AS warnings
+            ELSE coalesce(n.redacted_warnings, n.warnings) END AS warnings,
+       n.action, n.reason
 FROM transformer_catalog.result n
 JOIN transformer_catalog.run r USING (run_id)
 JOIN transformer_catalog.project p USING (project_id)
@@ -462,7 +488,7 @@ BEGIN
         ARRAY['build', 'run', 'test', 'seed', 'snapshot', 'clone', 'freshness', 'retry', 'backfill']
     LOOP
         CALL transformer_catalog.extend('transformer_' || command, concat_ws(', ',
-            'adopt boolean DEFAULT false, version integer DEFAULT NULL', refs,
+            'adopt boolean DEFAULT false, reuse boolean DEFAULT true, version integer DEFAULT NULL', refs,
             'event_time_start text DEFAULT NULL, event_time_end text DEFAULT NULL'));
     END LOOP;
     FOREACH command IN ARRAY ARRAY['compile', 'nodes', 'show', 'render'] LOOP
@@ -477,6 +503,6 @@ CALL transformer_catalog.extend('transformer_load_files', 'git_commit text DEFAU
 CALL transformer_catalog.extend('transformer_artifact', 'version integer DEFAULT NULL');
 CALL transformer_catalog.extend('transformer_operation', 'version integer DEFAULT NULL');
 CALL transformer_catalog.extend('transformer_drop_orphans', 'force boolean DEFAULT false');
-CALL transformer_catalog.extend('transformer_results', columns => 'warnings text[]');
+CALL transformer_catalog.extend('transformer_results', columns => 'action text, reason text, warnings text[]');
 
 DROP PROCEDURE transformer_catalog.extend;

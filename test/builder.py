@@ -16,6 +16,7 @@ class Builder:
     def __init__(self, db: Database, in_transaction: bool) -> None:
         self.db = db
         self.in_transaction = in_transaction
+        self.reuse = False  # most tests build again in order to see a rebuild
 
     def attempt(self, files: dict[str, str] | None = None, **named: Any) -> dict[str, str]:
         """The messages of the nodes that failed, by name."""
@@ -23,7 +24,7 @@ class Builder:
             self.db.load("p", files)
         self.db.notices.clear()
         self.db.execute("begin" if self.in_transaction else "select")
-        self.db.build("p", raise_on_failure=False, **named)
+        self.db.build("p", raise_on_failure=False, **{"reuse": self.reuse, **named})
         self.db.execute("commit" if self.in_transaction else "select")
         results = self.db.call("results", "p")
         return {row.name: row.message for row in results if row.status in ("error", "fail")}

@@ -63,7 +63,7 @@ lint: $(VENV)/installed
 tidy: $(TIDY_TARGETS)
 
 $(TIDY_TARGETS): tidy/%:
-	@test/bin/tidy $* -iquote src -isystem $(includedir_server) -D_GNU_SOURCE $(CLIENT_CPPFLAGS)
+	@test/bin/tidy $* -iquote src -isystem $(includedir_server) -D_GNU_SOURCE $(VERSION_CPPFLAGS) $(CLIENT_CPPFLAGS)
 
 $(VENV)/installed: test/requirements.txt
 	@test/bin/venv $(notdir $(@D)) $<

@@ -14,6 +14,7 @@
 #include "utils/syscache.h"
 
 #include "api/call.h"
+#include "backend/snapshot.h"
 #include "base/messages.h"
 #include "base/secrets.h"
 #include "catalog/query.h"
@@ -164,6 +165,7 @@ api_call(FunctionCallInfo fcinfo, Value *(*command)(const Value *arguments))
 	TupleDesc columns;
 	Oid type;
 
+	snapshot_note_call(fcinfo->flinfo->fn_oid);
 	catalog_check_usage();
 	result = perform(command, read_arguments(fcinfo));
 

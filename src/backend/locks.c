@@ -16,6 +16,7 @@
 #include "storage/lmgr.h"
 #include "storage/proc.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
@@ -222,4 +223,28 @@ backend_let_readers_in(Oid relid)
 	while (backend_holds_lock(relid, AccessExclusiveLock) &&
 		   LockRelease(&tag, AccessExclusiveLock, false))
 		CHECK_FOR_INTERRUPTS();
+}
+
+/* ATTACH PARTITION takes no stronger lock on the parent than ANALYZE does on any table. */
+List *
+backend_written_relations(void)
+{
+	const LOCKMASK writes =
+		LOCKBIT_ON(RowExclusiveLock) | LOCKBIT_ON(ExclusiveLock) | LOCKBIT_ON(AccessExclusiveLock);
+	const LockData *locks = GetLockStatusData();
+	List *relids = NIL;
+
+	for (const LockInstanceData *lock = locks->locks; lock < locks->locks + locks->nelements;
+		 lock++)
+	{
+		Oid relid = lock->locktag.locktag_field2;
+
+		if (lock->pid == MyProcPid && lock->locktag.locktag_type == LOCKTAG_RELATION &&
+			relid >= FirstNormalObjectId &&
+			((lock->holdMask & writes) != 0 ||
+			 ((lock->holdMask & LOCKBIT_ON(ShareUpdateExclusiveLock)) != 0 &&
+			  get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)))
+			relids = lappend_oid(relids, relid);
+	}
+	return relids;
 }

@@ -27,6 +27,9 @@ extern void backend_require_lock_room(const List *relids);
 /* Trades the exclusive lock that this subtransaction took for one that keeps only writers out. */
 extern void backend_let_readers_in(Oid relid);
 
+/* The relations whose rows this transaction may have changed, as its locks tell. */
+extern List *backend_written_relations(void);
+
 /* Whether an error says no more than that a lock was not to be had. */
 extern bool backend_is_lock_failure(const ErrorData *error);
 

@@ -28,6 +28,15 @@
 
 #define SHOWN_LINE_BYTES 200
 
+typedef struct Execution
+{
+	const Statement *statement;
+	Query *query;
+	DestReceiver *receiver;
+	bool is_top_level;
+	QueryCompletion completion;
+} Execution;
+
 char *
 statement_describe_line(const char *script, int number)
 {
@@ -190,15 +199,27 @@ note_statement(const Statement *statement)
 	transcript_note(text, name != NULL || text[0] == '\0' ? command : NULL);
 }
 
+static void
+execute(void *arg)
+{
+	Execution *execution = arg;
+
+	TIME_LIMITED(TIMED_STATEMENT,
+				 plan_and_run(execution->statement, execution->query, execution->receiver,
+							  execution->is_top_level, &execution->completion));
+}
+
 static QueryCompletion
 run_in_portal(const Statement *statement, Query *query, DestReceiver *receiver, bool is_top_level)
 {
-	QueryCompletion completion = {0};
+	Execution execution = {statement, query, receiver, is_top_level};
 
 	note_statement(statement);
-	TIME_LIMITED(TIMED_STATEMENT,
-				 plan_and_run(statement, query, receiver, is_top_level, &completion));
-	return completion;
+	if (statement->wrap != NULL)
+		statement->wrap(statement, query, execute, &execution);
+	else
+		execute(&execution);
+	return execution.completion;
 }
 
 static int64

@@ -6,6 +6,7 @@
 #include "utils/queryenvironment.h"
 
 #include "backend/rows.h"
+#include "backend/transaction.h"
 
 /* One parsed statement, and where it stands in its script. */
 typedef struct Statement
@@ -21,8 +22,12 @@ typedef struct Statement
 	void *check_arg;
 	void (*adjust)(Query *query);
 
-	bool uses_nested_loops; /* in its own plan; not in those of functions and triggers that it runs
-							 */
+	/* If set, it is to call run, which plans and runs the statement. */
+	void (*wrap)(const struct Statement *statement, Query *query, TransactionBody run, void *arg);
+	void *wrap_state;
+
+	/* In its own plan, and not in those of the functions and triggers that it runs. */
+	bool uses_nested_loops;
 } Statement;
 
 /* Both fail unless sql is one statement. Errors show the line of the script. */

@@ -21,6 +21,16 @@
 #define pg_namespace_aclcheck(schema, role, mode)                                                  \
 	object_aclcheck(NamespaceRelationId, schema, role, mode)
 #define pg_class_ownercheck(relation, role) object_ownercheck(RelationRelationId, relation, role)
+#define pg_proc_aclcheck(function, role, mode)                                                     \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
+#endif
+
+/* 16 keeps a query's permissions apart from its range table. */
+#if PG_VERSION_NUM >= 160000
+#define compat_check_permissions(query)                                                            \
+	ExecCheckPermissions((query)->rtable, (query)->rteperminfos, true)
+#else
+#define compat_check_permissions(query) ExecCheckRTPerms((query)->rtable, true)
 #endif
 
 /* 16 renamed file nodes to locators. */

@@ -3,6 +3,7 @@
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
+#include <xxhash.h>
 
 #include "common/md5.h"
 #include "utils/builtins.h"
@@ -48,4 +49,36 @@ quick_md5(const text *input)
 	algorithm_to_look_up = NULL;
 	hex_encode((const char *) bytes, sizeof(bytes), hex);
 	return cstring_to_text_with_len(hex, sizeof(hex));
+}
+
+char *
+hex_from_bytes(const void *bytes, size_t length)
+{
+	char *hex = palloc(2 * length + 1);
+
+	hex[hex_encode(bytes, length, hex)] = '\0';
+	return hex;
+}
+
+void *
+hex_to_bytes(const char *hex, size_t *length)
+{
+	char *bytes = palloc(strlen(hex) / 2 + 1);
+
+	*length = hex_decode(hex, strlen(hex), bytes);
+	return bytes;
+}
+
+char *
+quick_digest(const void *bytes, size_t length)
+{
+	XXH128_hash_t digest = XXH3_128bits(bytes, length);
+
+	return hex_from_bytes(&digest, sizeof(digest));
+}
+
+char *
+quick_digest_text(const char *content)
+{
+	return quick_digest(content, strlen(content));
 }

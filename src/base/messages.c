@@ -282,6 +282,12 @@ copy_texts(const Value *texts, int64 omitted)
 	return copy;
 }
 
+bool
+messages_have_warned(const void *subject)
+{
+	return warnings_of(subject) != NULL;
+}
+
 Value *
 messages_take_warnings(const void *subject, Value **redacted)
 {

@@ -28,6 +28,8 @@ extern const void *messages_subject(void); /* of a warning that were given now *
  */
 extern Value *messages_take_warnings(const void *subject, Value **redacted);
 
+extern bool messages_have_warned(const void *subject);
+
 /* While a Silence is pushed, no message below an error is shown or logged. An error pops it. */
 typedef struct Silence
 {

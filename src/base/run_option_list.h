@@ -22,6 +22,8 @@ RUN_OPTION(indirect_selection, TEXT, STORED, "--indirect-selection", TAKES_SELEC
 RUN_OPTION(full_refresh, BOOL, STORED, "-f, --full-refresh", TAKES_REFRESH, "FULL_REFRESH",
 		   "rebuild incremental models")
 RUN_OPTION(full_tests, BOOL, STORED, "--full-tests", TAKES_RUN, NULL, "run every test's own query")
+RUN_OPTION(reuse, BOOL, STORED | ON_BY_DEFAULT, "--reuse", TAKES_RUN, NULL,
+		   "keep what has not changed; --no-reuse computes every node")
 RUN_OPTION(require_fresh, BOOL, STORED, "--require-fresh", TAKES_RUN, NULL,
 		   "skip what depends on a stale source")
 RUN_OPTION(adopt, BOOL, STORED, "--adopt", TAKES_RUN, NULL,

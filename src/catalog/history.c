@@ -151,11 +151,18 @@ void
 history_add_results(int64 run_id, const Value *results)
 {
 	static CatalogQuery add = {
-		2, "INSERT INTO transformer_catalog.result"
-		   " SELECT $1::bigint, unique_id, name, resource_type, status, rows_affected, failures,"
-		   " started_at, ended_at, message, compiled_sql, (failing_rows #>> '{}')::jsonb, details,"
-		   " warnings, redacted_message, redacted_warnings"
-		   " FROM json_populate_recordset(NULL::transformer_catalog.result, $2::json)"};
+		2,
+		"INSERT INTO transformer_catalog.result"
+		" SELECT $1::bigint, unique_id, name, resource_type, status, rows_affected, failures,"
+		" started_at, ended_at, message, compiled_sql, (failing_rows #>> '{}')::jsonb, details,"
+		" warnings, redacted_message, redacted_warnings, action, reason"
+		" FROM json_populate_recordset(NULL::transformer_catalog.result, $2::json)"
+		" ON CONFLICT (run_id, unique_id) DO UPDATE SET (status, rows_affected, failures, ended_at,"
+		" message, compiled_sql, failing_rows, details, warnings, redacted_message, redacted_warnings, action, reason)"
+		" = (excluded.status, excluded.rows_affected, excluded.failures, excluded.ended_at, excluded.message,"
+		" excluded.compiled_sql, excluded.failing_rows, excluded.details, excluded.warnings,"
+		" excluded.redacted_message, excluded.redacted_warnings, excluded.action, excluded.reason)"
+		" WHERE excluded.action = 'built'"};
 
 	catalog_query(&add, value_int(run_id), results);
 }

@@ -18,6 +18,8 @@ extern void history_set_arguments(Value *run, const Value *arguments);
  * oldest. The caller holds the target's LOCK_HISTORY.
  */
 extern int64 history_start_run(const TargetKey *key, const Value *run);
+
+/* A node that is built again after a restart has its result replaced. */
 extern void history_add_results(int64 run_id, const Value *results);
 extern void history_add_warnings(int64 run_id, const Value *warnings);
 

@@ -117,7 +117,8 @@ catalog_drop_project(const StoredProject *project)
 		" (SELECT run_id FROM transformer_catalog.run WHERE project_id = $1::int);" DELETE_FROM(
 			"run") DELETE_FROM("version") DELETE_FROM("file") DELETE_FROM("target")
 			DELETE_FROM("relation") DELETE_FROM("state") DELETE_FROM("source_check")
-				DELETE_FROM("source_intake") DELETE_FROM("summary"),
+				DELETE_FROM("source_intake") DELETE_FROM("summary") DELETE_FROM(
+					"fingerprint") "DELETE FROM transformer_catalog.census WHERE NOT EXISTS (TABLE transformer_catalog.project)",
 		.sees_latest = true};
 
 	/* Deleting the project's row waits for whoever is still adding rows for it elsewhere. */

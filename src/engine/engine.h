@@ -95,6 +95,12 @@ typedef struct SessionMode
 	 * what they make on this one takes the place of any namesake that it has.
 	 */
 	const RelationName *hook_target;
+
+	/* See engine/changes.h. A hook's statements read the present, whatever the pin and moment are.
+	 */
+	const char *moment;
+	bool is_in_hook;
+	bool refuses_scripts; /* while a template is rendered only to see what it gives */
 } SessionMode;
 
 /*
@@ -106,10 +112,12 @@ typedef struct Session
 	struct Session *outer;
 	MemoryContext memory;
 	SessionMode mode;
+	struct SourcePin *pin; /* or NULL */
 	List *expected_tables; /* ImportedTable: made when a statement first needs them */
 	List *borrowed;		   /* the engine's own notes of engine_borrow() */
 
-	uint64 script_count;		/* of users' statements, if the engine has shortcuts */
+	uint64 script_count; /* of users' statements, if the engine has shortcuts */
+	uint64 write_count;	 /* of those that wrote rows, even from a function; under a pin or moment */
 	bool hook_may_have_written; /* rows, to its hook_target */
 	bool has_lasting_effects;	/* no rollback undoes them, and a second try would repeat them */
 } Session;
@@ -247,6 +255,7 @@ typedef struct EngineMethods
 		*attachments;						 /* grants, indexes and so on: engine/attachments.h */
 	const struct BatchMethods *batch;		 /* changing a table's rows: engine/batch.h */
 	const struct ShortcutMethods *shortcuts; /* or NULL: engine/shortcuts.h */
+	const struct ChangeMethods *changes;	 /* or NULL: engine/changes.h */
 } EngineMethods;
 
 struct Engine

@@ -4,7 +4,7 @@
 #include "utils/memutils.h"
 
 #include "backend/locks.h"
-#include "engine/engine.h"
+#include "engine/changes.h"
 
 typedef struct Restoration
 {
@@ -93,6 +93,15 @@ engine_borrow(Engine *engine, const RelationName *name)
 {
 	if (engine->methods->borrow != NULL)
 		engine->methods->borrow(engine, name);
+}
+
+bool
+source_pin_has_written(const SourcePin *pin, int64 table)
+{
+	for (int i = 0; i < pin->written->list.count; i++)
+		if (pin->written->list.items[i]->integer == table)
+			return true;
+	return false;
 }
 
 bool

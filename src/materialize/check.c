@@ -50,6 +50,7 @@ check_run(const Project *project, const ProjectNode *node, CheckBody body, void 
 
 	MemoryContextSwitchTo(caller);
 	result->message = keep_text(result->message);
+	result->reason = keep_text(result->reason);
 	result->compiled_sql = keep_text(result->compiled_sql);
 	result->failing_rows = keep_text(result->failing_rows);
 	if (result->details != NULL)

@@ -5,10 +5,12 @@
 #include "utils/memutils.h"
 
 #include "base/number.h"
+#include "catalog/fingerprints.h"
 #include "engine/shortcuts.h"
 #include "jinja/python.h"
 #include "materialize/check.h"
 #include "materialize/data_test.h"
+#include "materialize/proof.h"
 
 /* So many tests are held compiled at a time. */
 #define GROUP_SIZE 100
@@ -20,7 +22,14 @@ typedef struct PostponedTest
 	DataTest *test;
 	Compiler *compiler;
 	TestQuery test_query;
+	MemoryContext lasting; /* for its proof */
 } PostponedTest;
+
+typedef struct TestTask
+{
+	const Build *build;
+	List *tests; /* DataTest */
+} TestTask;
 
 static Value *
 verdict_column(const QueryResult *verdict, const char *name)
@@ -87,18 +96,24 @@ judge(const Project *project, NodeResult *result, const QueryResult *verdict)
 				 is_error ? test->config.error_if : test->config.warn_if);
 }
 
-static QueryResult *
-ask_verdict(const Compiler *compiler, const char *query)
+static const char *
+verdict_query(const Compiler *compiler, const char *query)
 {
-	Engine *engine = compiler->project->invocation->engine;
 	const ProjectNode *test = compiler->node;
 	const CallArgs *args = call_args(5, value_string(query), value_string(test->config.fail_calc),
 									 value_string(test->config.warn_if),
 									 value_string(test->config.error_if), value_none());
-	const char *sql = value_str(check_call_macro(compiler, "get_test_sql", args));
 
-	/* Two rows are enough to tell that there is more than one. */
-	return engine->methods->execute(engine, sql, 2);
+	return value_str(check_call_macro(compiler, "get_test_sql", args));
+}
+
+/* Two rows are enough to tell that there is more than one. */
+static QueryResult *
+ask_verdict(const Compiler *compiler, const char *query)
+{
+	Engine *engine = compiler->project->invocation->engine;
+
+	return engine->methods->execute(engine, verdict_query(compiler, query), 2);
 }
 
 static const char *
@@ -152,12 +167,43 @@ run_test(const Project *project, NodeResult *result, void *arg)
 		failures_end_reading(pending);
 }
 
-static bool
-may_take_shortcut(const Build *build, const ProjectNode *test)
+/* Why the test's own query has to run, with neither a shortcut nor reuse; or NULL. */
+static const char *
+obstacle_of(const Build *build, const ProjectNode *test)
 {
-	return !build->full_tests && build->project->invocation->engine->methods->shortcuts != NULL &&
-		   !test->config.stores_failures && test->config.sql_header == NULL &&
-		   macro_find_materialization(build->project->macros, "test") == NULL;
+	if (build->project->invocation->engine->methods->shortcuts == NULL)
+		return "its engine cannot tell what changed";
+	if (macro_find_materialization(build->project->macros, "test") != NULL)
+		return "it has a custom materialization";
+	if (test->config.stores_failures)
+		return "it stores its failures";
+	if (test->config.sql_header != NULL)
+		return "it has a sql_header";
+	return build->full_tests ? "full_tests is on" : NULL;
+}
+
+/* Why the compiled test has to run, or NULL if it passed on the same rows. */
+static const char *
+check_proof(const PostponedTest *postponed, const char *compiled_sql)
+{
+	const Build *build = postponed->build;
+	const ProjectNode *test = postponed->test->node;
+	const char *query;
+	MemoryContext caller;
+	Proof *proof;
+
+	if (build->project->invocation->engine->session->mode.moment == NULL)
+		return "its model cannot be reused";
+	query = verdict_query(postponed->compiler, with_limit(test, compiled_sql));
+	caller = MemoryContextSwitchTo(postponed->lasting);
+	postponed->test->proof = proof = proof_create(build, test);
+	proof->request.query = pstrdup(query);
+	proof_add(proof, "its compiled SQL", query);
+	proof_add(proof, "its severity", test->config.only_warns ? "warn" : "error");
+	MemoryContextSwitchTo(caller);
+	if (!build->project->invocation->options->reuse)
+		return "reuse is off";
+	return proof_check(proof, catalog_fingerprint(&build->target, test->unique_id));
 }
 
 static bool
@@ -182,7 +228,15 @@ compile_or_run(const Project *project, NodeResult *result, void *arg)
 
 	if (engine->session->script_count != script_count)
 	{
+		result->reason = "its template runs statements";
 		conclude(postponed->compiler, result, with_limit(test, result->compiled_sql));
+		return;
+	}
+	if ((result->reason = check_proof(postponed, result->compiled_sql)) == NULL)
+	{
+		result->is_reused = true;
+		result->status = NODE_PASS;
+		result->failures = 0;
 		return;
 	}
 	postponed->test_query = (TestQuery){.query = result->compiled_sql, .test_id = test->unique_id};
@@ -198,6 +252,7 @@ run_postponed(const Project *project, NodeResult *result, void *arg)
 	const TestQuery *test_query = &postponed->test_query;
 
 	result->started_at = postponed->test->result->started_at;
+	result->reason = postponed->test->result->reason;
 	result->compiled_sql = test_query->query;
 	conclude(postponed->compiler, result,
 			 with_limit(result->node,
@@ -213,18 +268,21 @@ run_group(const Build *build, const List *tests, int first, int count)
 	MemoryContext caller;
 	List *waiting = NIL;
 	List *test_queries = NIL;
+	uint64 writes_before;
 	ListCell *cell;
 
 	for (int i = first; i < first + count; i++)
 	{
 		DataTest *test = list_nth(tests, i);
 		PostponedTest *postponed = MemoryContextAllocZero(memory, sizeof(PostponedTest));
+		const char *obstacle = obstacle_of(build, test->node);
 
-		postponed->build = build;
-		postponed->test = test;
-		test->result = may_take_shortcut(build, test->node)
-						   ? check_run(build->project, test->node, compile_or_run, postponed)
-						   : check_run(build->project, test->node, run_test, postponed);
+		*postponed = (PostponedTest){build, test, .lasting = CurrentMemoryContext};
+		test->proof = NULL;
+		test->result = check_run(build->project, test->node,
+								 obstacle == NULL ? compile_or_run : run_test, postponed);
+		if (obstacle != NULL)
+			test->result->reason = obstacle;
 		if (postponed->test_query.query != NULL)
 		{
 			waiting = lappend(waiting, postponed);
@@ -237,26 +295,65 @@ run_group(const Build *build, const List *tests, int first, int count)
 		engine->methods->shortcuts->prove_empty(engine, test_queries);
 	MemoryContextSwitchTo(caller);
 
+	writes_before = engine->session->write_count;
 	foreach (cell, waiting)
 	{
 		PostponedTest *postponed = lfirst(cell);
 
+		postponed->test->writes_before = writes_before;
 		postponed->test->result =
 			check_run(build->project, postponed->test->node, run_postponed, postponed);
 	}
 	MemoryContextDelete(memory);
 }
 
+/* If a test wrote rows, another's fingerprint might be of other rows than it read. */
 void
 data_tests_run(const Build *build, const List *tests)
 {
+	const Session *session = build->project->invocation->engine->session;
+	ListCell *cell;
+
 	for (int first = 0; first < list_length(tests); first += GROUP_SIZE)
 		run_group(build, tests, first, Min(list_length(tests) - first, GROUP_SIZE));
+	foreach (cell, tests)
+	{
+		DataTest *test = lfirst(cell);
+
+		test->result->is_repeatable = true;
+		if (test->proof != NULL && test->writes_before != session->write_count)
+			test->proof->own.obstacle = "it or a test beside it wrote rows";
+	}
+}
+
+void
+data_test_record(const DataTest *test)
+{
+	if (test->proof == NULL || test->result->is_reused)
+		return;
+	if (test->result->status != NODE_PASS)
+		test->proof->own.obstacle = "it did not pass last time";
+	proof_record(test->proof, test->result->started_at, test->result->ended_at);
+}
+
+static void
+run_and_record(void *arg)
+{
+	const TestTask *task = arg;
+	Engine *engine = task->build->project->invocation->engine;
+	ListCell *cell;
+
+	engine->methods->changes->hold_moment(engine);
+	data_tests_run(task->build, task->tests);
+	foreach (cell, task->tests)
+		data_test_record(lfirst(cell));
 }
 
 List *
 materialize_tests(const Build *build, const List *tests)
 {
+	Engine *engine = build->project->invocation->engine;
+	const ErrorData *error = NULL;
 	List *runs = NIL;
 	List *results = NIL;
 	ListCell *cell;
@@ -268,9 +365,19 @@ materialize_tests(const Build *build, const List *tests)
 		run->node = lfirst(cell);
 		runs = lappend(runs, run);
 	}
-	data_tests_run(build, runs);
+	if (engine->methods->changes != NULL)
+		error = engine_try(engine, run_and_record, &(TestTask){build, runs});
+	else
+		data_tests_run(build, runs);
 	foreach (cell, runs)
-		results = lappend(results, ((const DataTest *) lfirst(cell))->result);
+	{
+		const DataTest *run = lfirst(cell);
+		NodeResult *result = run->result != NULL ? run->result : result_start(run->node);
+
+		if (error != NULL)
+			result_end_with_error(result, error);
+		results = lappend(results, result);
+	}
 	return results;
 }
 

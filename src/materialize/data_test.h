@@ -10,10 +10,15 @@ typedef struct DataTest
 	const ProjectNode *node;
 	PendingFailures *pending; /* if not NULL, the failing rows are held there rather than stored */
 	NodeResult *result;		  /* NULL until it has run */
+	struct Proof *proof;	  /* NULL if it cannot be reused */
+	uint64 writes_before;	  /* the session's write_count when its rows were first read */
 } DataTest;
 
 /* Together, so that tests of one relation can share their work. */
 extern void data_tests_run(const Build *build, const List *tests);
+
+/* For reuse, once what the test read is published, and under the same moment. */
+extern void data_test_record(const DataTest *test);
 
 /* Drops the indexes that the node's table was given for tests that it no longer has. */
 extern void data_tests_retire_indexes(Engine *engine, const ProjectNode *node);

@@ -71,6 +71,13 @@ gate_forget_errors(Gate *gate)
 			test->result = NULL;
 }
 
+void
+gate_record(const Gate *gate)
+{
+	for (int i = 0; i < gate->count; i++)
+		data_test_record(&gate->tests[i]);
+}
+
 List *
 gate_close(Gate *gate)
 {

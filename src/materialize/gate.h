@@ -15,6 +15,9 @@ extern bool gate_passes(Gate *gate);
 /* Gives the tests that could not run another turn. */
 extern void gate_forget_errors(Gate *gate);
 
+/* At the end of the node's work: records the tests that passed. */
+extern void gate_record(const Gate *gate);
+
 /*
  * In gate_open()'s transaction, after the node's work was kept or rolled back:
  * stores failing rows, and returns a result for each test. If gate_passes() was

@@ -26,12 +26,14 @@ hook_begin(Hook *hook, Job *job, const NodeHook *config)
 	*hook = (Hook){job, config, {error_context_stack, name_the_hook, hook}};
 	error_context_stack = &hook->callback;
 	job->engine->session->mode.hook_target = config->is_post_hook ? &job->target : NULL;
+	job->engine->session->mode.is_in_hook = true;
 }
 
 static void
 hook_end(const Hook *hook)
 {
 	hook->job->engine->session->mode.hook_target = NULL;
+	hook->job->engine->session->mode.is_in_hook = false;
 	error_context_stack = hook->callback.previous;
 }
 

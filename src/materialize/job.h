@@ -44,6 +44,8 @@ struct Job
 	bool replaces_partial; /* its rows are given up, even if it is a snapshot */
 	bool is_spared;		   /* it is a whole table, and neither takes rows nor runs hooks */
 
+	struct Proof *proof; /* from reuse_decide(), if the engine can tell what changed */
+
 	/* From phase_build(). */
 	Candidate *candidate; /* a table that was built aside, or NULL */
 	List *held_references;
@@ -95,6 +97,7 @@ extern void materialize_snapshot(Job *job);
 extern void materialize_seed(Job *job);
 
 extern bool incremental_is_microbatch(const ProjectNode *node);
+extern bool snapshot_strategy_is_builtin(const Job *job);
 
 /*
  * Before an incremental model or a snapshot is compiled: whether its table is

@@ -67,6 +67,8 @@ run_phases(void *arg)
 	phase_publish(job);
 	verify(attempt, NULL);
 	phase_record(job);
+	if (attempt->gate != NULL)
+		gate_record(attempt->gate);
 }
 
 /* The gate's transaction outlasts the node's work, to store the failing rows. */

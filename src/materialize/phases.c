@@ -9,6 +9,7 @@
 #include "materialize/ownership.h"
 #include "materialize/partial.h"
 #include "materialize/phases.h"
+#include "materialize/reuse.h"
 #include "materialize/watermarks.h"
 
 static void
@@ -105,6 +106,7 @@ build_builtin(Job *job)
 	/* A pre-hook may drop the relation. */
 	job_run_hooks(job, job->node->config.pre_hooks, true);
 	look_at_relation(job);
+	job->is_rebuild &= !job->result->is_reused;
 
 	/* A rebuilt table of a transactional engine loses these as it is published. */
 	if (!job->is_rebuild || job->builtin->kind != RELATION_TABLE ||
@@ -112,7 +114,13 @@ build_builtin(Job *job)
 		provenance_remove(job->provenance, makers_obsolete_attachments(job));
 	if (!job->is_rebuild)
 		ownership_check_columns_stay(job);
-	job->builtin->build(job);
+	if (job->result->is_reused)
+	{
+		job->result->message = "REUSED";
+		job->result->rows_affected = job->builtin->accumulates ? 0 : -1;
+	}
+	else
+		job->builtin->build(job);
 	Assert((job->candidate != NULL) == (job->is_rebuild && job->builtin->kind == RELATION_TABLE));
 }
 
@@ -226,7 +234,9 @@ phase_build(Job *job)
 	node_place_push(&place, job->node);
 	job->candidate = NULL;
 	job->held_references = NIL;
-	hold_references(job);
+	reuse_decide(job);
+	if (!job->result->is_reused)
+		hold_references(job);
 	if (job->custom != NULL)
 		run_custom(job);
 	else
@@ -278,5 +288,6 @@ phase_record(Job *job)
 			engine->methods->expose(engine, &job->target);
 		ownership_take(job);
 	}
+	reuse_record(job);
 	error_place_pop(&place);
 }

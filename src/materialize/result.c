@@ -42,6 +42,7 @@ void
 result_end(NodeResult *result, NodeStatus status, const char *message)
 {
 	result->status = status;
+	result->is_reused &= !node_status_is_failure(status);
 	if (message != result->message)
 		result->redacted_message = NULL;
 	result->message = message;
@@ -105,6 +106,14 @@ count_or_none(int64 count)
 	return count < 0 ? value_none() : value_int(count);
 }
 
+static const char *
+action_name(const NodeResult *result)
+{
+	if (result->status == NODE_SKIPPED || result->status == NODE_NO_OP)
+		return NULL;
+	return result->is_reused ? "reused" : "built";
+}
+
 Value *
 result_to_row(const NodeResult *result)
 {
@@ -116,6 +125,8 @@ result_to_row(const NodeResult *result)
 	dict_set_str(row, "name", result->node->name);
 	dict_set_str(row, "resource_type", resource_type_name(result->node->type));
 	dict_set_str(row, "status", node_status_name(result->status));
+	dict_set_str(row, "action", action_name(result));
+	dict_set_str(row, "reason", secrets_mask(result->reason));
 	dict_set(row, "rows_affected", count_or_none(result->rows_affected));
 	dict_set(row, "failures", count_or_none(result->failures));
 	dict_set(row, "started_at", value_utc_datetime(result->started_at));

@@ -31,6 +31,10 @@ typedef struct NodeResult
 	const char *failing_rows; /* a sample, as a JSON array of objects */
 	Value *details;			  /* a dict of what only one kind of node has */
 	bool is_retryable;		  /* the error is transient, and none of the work was committed */
+
+	const char *reason; /* why it was not reused; NULL if it was, or is of a kind that never is */
+	bool is_reused;
+	bool is_repeatable; /* running it twice does no harm */
 } NodeResult;
 
 /* A result that starts now, and is a success unless it is ended with another status. */

@@ -70,6 +70,12 @@ find_strategy_macro(const Job *job)
 	return macro;
 }
 
+bool
+snapshot_strategy_is_builtin(const Job *job)
+{
+	return find_strategy_macro(job)->is_builtin;
+}
+
 static const char *
 meta_column_name(const Job *job, MetaColumn column)
 {

@@ -7,6 +7,7 @@
 #include "backend/locks.h"
 #include "backend/transaction.h"
 #include "base/messages.h"
+#include "catalog/fingerprints.h"
 #include "catalog/history.h"
 #include "context/relation.h"
 #include "run/deploy.h"
@@ -101,6 +102,8 @@ close_run(void *arg)
 	Run *run = arg;
 	const Workspace *workspace = run->workspace;
 	StepOutcome *outcome = run->outcome;
+	Engine *engine = workspace->invocation.engine;
+	const Value *current = nodes_to_ids(workspace->project->nodes);
 
 	run_lock_history(&workspace->setup->key);
 	for (int i = 0; i < outcome->results->list.count; i++)
@@ -113,7 +116,12 @@ close_run(void *arg)
 	fresher_end_run(workspace, outcome->run_id, &run->sources);
 	save_run_warnings(outcome);
 	run->tally.warned += outcome->run_warnings;
-	history_forget_row_values(&workspace->build.target, nodes_to_ids(workspace->project->nodes));
+	history_forget_row_values(&workspace->build.target, current);
+	if (engine->methods->changes != NULL)
+	{
+		catalog_keep_fingerprints(&workspace->build.target, current);
+		engine->methods->changes->tidy(engine);
+	}
 	history_end_run(outcome->run_id, tally_to_dict(&run->tally));
 }
 

@@ -11,6 +11,11 @@ typedef struct StepOutcome
 	Value *results;		   /* a row of the history for each node that ran, with its "seconds" */
 	int run_warnings;	   /* how many warnings the step stored with the run, not with a node */
 	Value *shared_changes; /* what its templates changed in the SharedState */
+
+	/* Of a task, for run/pin.h. */
+	Value *written;
+	bool has_broken_pin; /* it has no results, and is to be run again */
+	bool is_repeatable;
 } StepOutcome;
 
 extern StepOutcome *outcome_create(int64 run_id);

@@ -4,7 +4,7 @@
 #include "miscadmin.h"
 
 #include "graph/graph.h"
-#include "materialize/materialize.h"
+#include "materialize/job.h"
 #include "run/plan.h"
 
 /* The arrays are by ProjectNode.index. */
@@ -248,6 +248,51 @@ measure_paths(const List *tasks)
 	}
 }
 
+/* Whether a query of the node reads the rows of its parents. A custom materialization may be a
+ * view. */
+static bool
+passes_reads_on(const Project *project, const ProjectNode *node)
+{
+	const Materialization *builtin = builtin_find(node_materialization(node));
+
+	return node->type == RESOURCE_MODEL &&
+		   (builtin == NULL || builtin->kind == RELATION_VIEW ||
+			macro_find_materialization(project->macros, builtin->name) != NULL);
+}
+
+static void
+find_source_readers(const Planner *planner)
+{
+	Bitmapset *readers = NULL;
+	ListCell *cell;
+	ListCell *inner;
+
+	foreach (cell, planner->order)
+	{
+		const ProjectNode *node = lfirst(cell);
+
+		foreach (inner,
+				 node_is_relational(node) || node_is_ephemeral(node) || node->type == RESOURCE_TEST
+					 ? node->parents
+					 : NIL)
+		{
+			const ProjectNode *parent = lfirst(inner);
+
+			if (parent->type == RESOURCE_SOURCE || (bms_is_member(parent->index, readers) &&
+													passes_reads_on(planner->project, parent)))
+				readers = bms_add_member(readers, node->index);
+		}
+	}
+	foreach (cell, planner->tasks)
+	{
+		Task *task = lfirst(cell);
+
+		foreach (inner, task->nodes)
+			task->reads_sources |=
+				bms_is_member(((const ProjectNode *) lfirst(inner))->index, readers);
+	}
+}
+
 List *
 plan_tasks(const Project *project, const Bitmapset *selected, bool tests_block)
 {
@@ -285,5 +330,6 @@ plan_tasks(const Project *project, const Bitmapset *selected, bool tests_block)
 					  node);
 	}
 	measure_paths(planner.tasks);
+	find_source_readers(&planner);
 	return planner.tasks;
 }

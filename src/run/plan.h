@@ -5,6 +5,7 @@
 #include "nodes/bitmapset.h"
 
 #include "project/project.h"
+#include "run/progress.h"
 
 typedef struct Task
 {
@@ -15,11 +16,19 @@ typedef struct Task
 	List *nodes;
 
 	List *successors;
-	int waiting_for;
-	int position; /* in the graph's order */
-	int depth;	  /* the tasks on the longest path to here */
-	int height;	  /* the tasks on the longest path from here */
+	int waiting_for;	/* how many of the tasks that it succeeds have not ended */
+	int position;		/* in the graph's order */
+	int depth;			/* the tasks on the longest path to here */
+	int height;			/* the tasks on the longest path from here */
+	bool reads_sources; /* itself, or through views and ephemeral models */
+
+	/* The scheduler's. A task comes up again when the run restarts: run/pin.h. */
 	bool is_skipped;
+	bool has_ended;
+	bool has_failed;
+	bool is_repeatable;
+	bool is_outdated; /* a task that it waits for has run again */
+	Tally tally;
 } Task;
 
 /* With tests_block, as in a build, tests also hold back what is downstream of them. */

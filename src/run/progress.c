@@ -66,8 +66,12 @@ print_line(const Progress *progress, const Value *row, NodeStatus status)
 					 dict_get_str(row, "name"));
 	if (status != NODE_SKIPPED)
 		appendStringInfo(&line, " (%.2f s)", seconds->real);
-	if (message != NULL && message[0] != '\0')
+	if (value_equals(dict_get(row, "action"), value_string("reused")))
+		appendStringInfoString(&line, " [reused]");
+	else if (message != NULL && message[0] != '\0')
 		appendStringInfo(&line, ": %.*s", (int) strcspn(message, "\n"), message);
+	if (dict_get_str(row, "reason") != NULL)
+		appendStringInfo(&line, " [built: %s]", dict_get_str(row, "reason"));
 	ereport(NOTICE, errmsg("%s", line.data),
 			errevent_node(progress->project,
 						  project_node(progress->project, dict_get_str(row, "unique_id")), row,
@@ -75,7 +79,7 @@ print_line(const Progress *progress, const Value *row, NodeStatus status)
 			errhidecontext(true));
 }
 
-bool
+void
 progress_add(Progress *progress, const Value *row)
 {
 	NodeStatus status = node_status_from_name(dict_get_str(row, "status"));
@@ -83,17 +87,21 @@ progress_add(Progress *progress, const Value *row)
 	progress->ended++;
 	tally_add(&progress->tally, row);
 	print_line(progress, row, status);
-	if (!node_status_is_failure(status))
-		return false;
-
-	if (progress->tally.errored <= FAILURES_SHOWN)
+	if (node_status_is_failure(status) && progress->tally.errored <= FAILURES_SHOWN)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(progress));
 
 		value_append(progress->failures, value_copy(row));
 		MemoryContextSwitchTo(previous);
 	}
-	return true;
+}
+
+void
+progress_retract(Progress *progress, const Tally *tally, int count)
+{
+	progress->ended -= count;
+	progress->tally.passed -= tally->passed;
+	progress->tally.warned -= tally->warned;
 }
 
 Value *

@@ -32,8 +32,11 @@ extern Progress *progress_start(const Project *project, int total);
 /* Tells a client that wants events that the node has started. */
 extern void progress_announce(const Progress *progress, const ProjectNode *node);
 
-/* Counts a step's result and prints its line. Returns whether it failed. */
-extern bool progress_add(Progress *progress, const Value *row);
+/* Counts a step's result and prints its line. */
+extern void progress_add(Progress *progress, const Value *row);
+
+/* Takes back so many results, none of which failed. */
+extern void progress_retract(Progress *progress, const Tally *tally, int count);
 
 /* Prints the totals, and returns the row of a transformer_summary. */
 extern Value *progress_finish(const Progress *progress);

@@ -8,6 +8,7 @@
 #include "context/shared.h"
 #include "engine/shortcuts.h"
 #include "run/caller.h"
+#include "run/pin.h"
 #include "run/plan.h"
 #include "run/pool.h"
 #include "run/scheduler.h"
@@ -20,7 +21,10 @@ typedef struct Scheduler
 	Progress *progress;
 	MemoryContext context;
 	MemoryContext scratch; /* current, and reset after each step */
+	List *tasks;
 	binaryheap *ready;
+	RunPin *pin;
+	bool must_restart;
 	int running;
 	bool skips_all;
 	List *skipped; /* nodes */
@@ -61,22 +65,26 @@ compare_tasks(Datum left_datum, Datum right_datum, void *arg)
 }
 
 static void
-release_successors(Scheduler *scheduler, const Task *task, bool has_failed)
+end_task(Scheduler *scheduler, Task *task, bool has_run)
 {
 	ListCell *cell;
 
+	task->has_ended = true;
+	if (task->reads_sources)
+		pin_end_reader(scheduler->pin);
 	foreach (cell, task->successors)
 	{
 		Task *next = lfirst(cell);
 
-		next->is_skipped |= has_failed;
+		next->is_skipped |= task->has_failed || task->is_skipped;
+		next->is_outdated |= has_run || task->is_outdated;
 		if (--next->waiting_for == 0)
 			binaryheap_add(scheduler->ready, PointerGetDatum(next));
 	}
 }
 
 static void
-skip(Scheduler *scheduler, const Task *task)
+skip(Scheduler *scheduler, Task *task)
 {
 	ListCell *cell;
 
@@ -90,35 +98,62 @@ skip(Scheduler *scheduler, const Task *task)
 	MemoryContextSwitchTo(scheduler->context);
 	scheduler->skipped = list_concat(scheduler->skipped, task->nodes);
 	MemoryContextSwitchTo(scheduler->scratch);
-	release_successors(scheduler, task, task->is_skipped);
+	end_task(scheduler, task, false);
+}
+
+/* The caller hears of a task twice only if it has done worse after a restart. */
+static void
+complete_task(Scheduler *scheduler, Task *task, const StepOutcome *outcome)
+{
+	const Value *rows = outcome->results;
+	Tally tally = {0};
+
+	for (int i = 0; i < rows->list.count; i++)
+		tally_add(&tally, rows->list.items[i]);
+	if (!task->has_ended || tally.errored > 0 || tally.warned > task->tally.warned)
+	{
+		if (task->has_ended)
+			progress_retract(scheduler->progress, &task->tally, rows->list.count);
+		for (int i = 0; i < rows->list.count; i++)
+			progress_add(scheduler->progress, rows->list.items[i]);
+		task->tally = tally;
+	}
+	task->has_failed = tally.errored > 0;
+	task->is_repeatable = outcome->is_repeatable && !task->has_failed;
+	pin_note_writes(scheduler->pin, outcome);
+	end_task(scheduler, task, true);
 }
 
 /* task is NULL for the steps that begin and finish the run. */
 static void
-complete(Scheduler *scheduler, const Task *task, const StepOutcome *outcome)
+complete(Scheduler *scheduler, Task *task, const StepOutcome *outcome)
 {
-	const Value *rows = outcome->results;
-	bool has_failed = false;
+	Progress *progress = scheduler->progress;
 
-	if (scheduler->progress->run_id == 0)
+	if (progress->run_id == 0)
 		shared_state_apply(scheduler->shared_by_start, outcome->shared_changes);
 	shared_state_apply(scheduler->shared_by_all, outcome->shared_changes);
 	scheduler->running--;
-	scheduler->progress->tally.warned += outcome->run_warnings;
-	scheduler->progress->run_id = outcome->run_id;
-	for (int i = 0; i < rows->list.count; i++)
-		has_failed |= progress_add(scheduler->progress, rows->list.items[i]);
-	scheduler->skips_all |= has_failed && scheduler->workspace->setup->options->fail_fast;
-	if (task != NULL)
-		release_successors(scheduler, task, has_failed);
+	progress->tally.warned += outcome->run_warnings;
+	progress->run_id = outcome->run_id;
+	if (outcome->has_broken_pin)
+		scheduler->must_restart = true;
+	else if (task != NULL)
+		complete_task(scheduler, task, outcome);
+	for (int i = 0; task == NULL && i < outcome->results->list.count; i++)
+		progress_add(progress, outcome->results->list.items[i]);
+	scheduler->skips_all |=
+		progress->tally.errored > 0 && scheduler->workspace->setup->options->fail_fast;
 }
 
 static void
 wait_for_worker(Scheduler *scheduler)
 {
 	void *task;
-	StepOutcome *outcome = pool_wait(scheduler->pool, &task);
+	StepOutcome *outcome;
 
+	pin_advance_horizon(scheduler->pin);
+	outcome = pool_wait(scheduler->pool, &task);
 	if (outcome != NULL)
 		complete(scheduler, task, outcome);
 }
@@ -146,6 +181,8 @@ start(Scheduler *scheduler, StepKind kind, Task *task)
 		step.sources = scheduler->sources;
 	scheduler->running++;
 	if (task != NULL)
+		step.pin = pin_for_task(scheduler->pin, task->reads_sources);
+	if (task != NULL && !task->has_ended)
 		progress_announce(scheduler->progress, linitial(task->nodes));
 	if (scheduler->pool != NULL)
 	{
@@ -169,42 +206,80 @@ run_step_alone(Scheduler *scheduler, StepKind kind)
 }
 
 static void
+take_up(Scheduler *scheduler, Task *task)
+{
+	bool may_run = task->nodes != NIL && !task->is_skipped && !scheduler->skips_all;
+
+	if (!task->has_ended && !may_run)
+		skip(scheduler, task);
+	else if (!task->has_ended ||
+			 (may_run && task->is_repeatable && (task->reads_sources || task->is_outdated)))
+		start(scheduler, STEP_TASK, task);
+	else
+		end_task(scheduler, task, false);
+}
+
+/* Before the first task, and at a restart. */
+static void
+queue_tasks(Scheduler *scheduler)
+{
+	int readers = 0;
+	ListCell *cell;
+	ListCell *next;
+
+	binaryheap_reset(scheduler->ready);
+	foreach (cell, scheduler->tasks)
+	{
+		Task *task = lfirst(cell);
+
+		task->waiting_for = 0;
+		task->is_outdated = false;
+		readers += task->reads_sources;
+	}
+	foreach (cell, scheduler->tasks)
+		foreach (next, ((const Task *) lfirst(cell))->successors)
+			((Task *) lfirst(next))->waiting_for++;
+	foreach (cell, scheduler->tasks)
+		if (((const Task *) lfirst(cell))->waiting_for == 0)
+			binaryheap_add(scheduler->ready, PointerGetDatum(lfirst(cell)));
+	pin_take(scheduler->pin,
+			 scheduler->workspace->invocation.engine->methods->changes != NULL ? readers : 0);
+	scheduler->must_restart = false;
+}
+
+static void
 run_tasks(Scheduler *scheduler)
 {
-	while (!binaryheap_empty(scheduler->ready) || scheduler->running > 0)
+	queue_tasks(scheduler);
+	while (!binaryheap_empty(scheduler->ready) || scheduler->running > 0 || scheduler->must_restart)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (binaryheap_empty(scheduler->ready) || !can_start(scheduler))
+		if (scheduler->must_restart && scheduler->running == 0)
+		{
+			ereport(
+				NOTICE,
+				errmsg(
+					"reading the sources again, because they can no longer be read as they were"),
+				errhidecontext(true));
+			queue_tasks(scheduler);
+		}
+		else if (scheduler->must_restart || binaryheap_empty(scheduler->ready) ||
+				 !can_start(scheduler))
 			wait_for_worker(scheduler);
 		else
-		{
-			Task *task = (Task *) DatumGetPointer(binaryheap_remove_first(scheduler->ready));
-
-			if (task->nodes == NIL || task->is_skipped || scheduler->skips_all)
-				skip(scheduler, task);
-			else
-				start(scheduler, STEP_TASK, task);
-		}
+			take_up(scheduler, (Task *) DatumGetPointer(binaryheap_remove_first(scheduler->ready)));
 		MemoryContextReset(scheduler->scratch);
 	}
 }
 
-/* Returns how many of the tasks have work to do. */
 static int
-queue_tasks(Scheduler *scheduler, const List *tasks)
+count_working_tasks(const List *tasks)
 {
 	int count = 0;
 	ListCell *cell;
 
-	scheduler->ready = binaryheap_allocate(list_length(tasks), compare_tasks, NULL);
 	foreach (cell, tasks)
-	{
-		Task *task = lfirst(cell);
-
-		count += task->nodes != NIL;
-		if (task->waiting_for == 0)
-			binaryheap_add(scheduler->ready, PointerGetDatum(task));
-	}
+		count += ((const Task *) lfirst(cell))->nodes != NIL;
 	return count;
 }
 
@@ -222,7 +297,11 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 {
 	const Project *project = workspace->project;
 	const Invocation *invocation = &workspace->invocation;
+	List *tasks = plan_tasks(project, selected, strcmp(invocation->command, "build") == 0);
 	Scheduler scheduler = {
+		.tasks = tasks,
+		.ready = binaryheap_allocate(list_length(tasks), compare_tasks, NULL),
+		.pin = pin_create(pool != NULL),
 		.workspace = workspace,
 		.pool = pool,
 		.progress = progress_start(project, count_results(project, selected)),
@@ -233,8 +312,6 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 		.scratch =
 			AllocSetContextCreate(CurrentMemoryContext, "transformer step", ALLOCSET_DEFAULT_SIZES),
 	};
-	List *tasks = plan_tasks(project, selected, strcmp(invocation->command, "build") == 0);
-	int task_count = queue_tasks(&scheduler, tasks);
 	const ShortcutMethods *shortcuts = invocation->engine->methods->shortcuts;
 
 	if (shortcuts != NULL)
@@ -242,7 +319,7 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 	workspace_prepare_run(workspace);
 	MemoryContextSwitchTo(scheduler.scratch);
 	if (pool != NULL)
-		pool_fill(pool, workspace->setup, task_count);
+		pool_fill(pool, workspace->setup, count_working_tasks(tasks));
 
 	run_step_alone(&scheduler, STEP_BEGIN);
 	if (scheduler.progress->tally.errored > 0 &&

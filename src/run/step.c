@@ -16,6 +16,10 @@ static const Field step_fields[] = {
 	FIELD(Step, kind),
 	FIELD(Step, run_id),
 	FIELD(Step, shared),
+	FIELD(Step, pin.snapshot),
+	FIELD(Step, pin.holder),
+	FIELD(Step, pin.written),
+	FIELD(Step, pin.may_restart),
 	FIELD(Step, sources.checks),
 	FIELD(Step, sources.intakes),
 	FIELD(Step, tally.passed),
@@ -25,16 +29,32 @@ static const Field step_fields[] = {
 	{NULL},
 };
 
-static void
-perform_task(const Workspace *workspace, const List *nodes, StepOutcome *outcome)
+/* A relation that was committed stays, whatever became of the pin afterwards. */
+static bool
+must_run_again(const SourcePin *pin, const List *results)
 {
-	List *results;
+	return pin->is_broken && ((const NodeResult *) linitial(results))->status != NODE_SUCCESS;
+}
 
-	messages_attribute(nodes, linitial(nodes));
-	results = run_lock_nodes(&workspace->setup->key, nodes);
+static void
+perform_task(const Workspace *workspace, const Step *step, StepOutcome *outcome)
+{
+	SourcePin pin = step->pin;
+	List *results;
+	ListCell *cell;
+
+	if (pin.written != NULL)
+		pin.written = outcome->written = value_copy(pin.written);
+	messages_attribute(step->nodes, linitial(step->nodes));
+	results = run_lock_nodes(&workspace->setup->key, step->nodes);
 	if (results == NIL)
-		results = task_run(&workspace->build, nodes);
-	outcome_record(outcome, workspace, results);
+		results = task_run(&workspace->build, step->nodes, pin.written != NULL ? &pin : NULL);
+	outcome->is_repeatable = ((const NodeResult *) linitial(results))->is_repeatable;
+	outcome->has_broken_pin = must_run_again(&pin, results);
+	if (!outcome->has_broken_pin)
+		outcome_record(outcome, workspace, results);
+	foreach (cell, outcome->has_broken_pin ? step->nodes : NIL)
+		(void) messages_take_warnings(lfirst(cell), NULL);
 	run_unlock_nodes();
 }
 
@@ -52,7 +72,7 @@ step_perform(Workspace *workspace, const Step *step)
 			lifecycle_begin(workspace, outcome);
 			break;
 		case STEP_TASK:
-			perform_task(workspace, step->nodes, outcome);
+			perform_task(workspace, step, outcome);
 			break;
 		case STEP_FINISH:
 			lifecycle_finish(workspace, outcome, step);

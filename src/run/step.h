@@ -2,6 +2,7 @@
 #ifndef TRANSFORMER_RUN_STEP_H
 #define TRANSFORMER_RUN_STEP_H
 
+#include "engine/changes.h"
 #include "run/fresher.h"
 #include "run/outcome.h"
 #include "run/progress.h"
@@ -21,6 +22,7 @@ typedef struct Step
 	List *nodes;		 /* a task's; for STEP_FINISH, those that were skipped */
 	Tally tally;		 /* of the run so far */
 	Value *shared;		 /* the entries of the SharedState that its templates start with */
+	SourcePin pin;		 /* for a task; its written is NULL if the run holds no pin */
 	SourceState sources; /* for STEP_FINISH: as it was before the run began */
 } Step;
 

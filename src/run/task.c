@@ -53,7 +53,7 @@ result_to_retry(const List *results, int retries)
 }
 
 List *
-task_run(const Build *build, const List *nodes)
+task_run(const Build *build, const List *nodes, SourcePin *pin)
 {
 	Engine *engine = build->project->invocation->engine;
 	long delay_ms = FIRST_RETRY_DELAY_MS;
@@ -65,10 +65,11 @@ task_run(const Build *build, const List *nodes)
 		const char *cause;
 
 		engine_begin_session(engine);
+		engine->session->pin = pin;
 		results = run_once(build, nodes);
 		engine_end_session(engine);
 		failure = result_to_retry(results, retries);
-		if (failure == NULL)
+		if (failure == NULL || (pin != NULL && pin->is_broken))
 			return results;
 		cause = secrets_mask(failure->message);
 		ereport(NOTICE,

@@ -63,6 +63,9 @@ class Benchmark:
             if first.get(key) != outcome.get(key):
                 raise SystemExit(f"{key}: {tool.name} has {outcome.get(key)}, not {first.get(key)}")
 
+    def idle(self, name: str, tool: Tool, project: str) -> None:
+        self.build(f"{name}, nothing changed", tool, project)
+
     def lakehouse(self, days: int, with_dbt: bool) -> None:
         fill = partial(datasets.fill_lakehouse, days=days, daily=self.daily)
         template = self.server.template(f"lakehouse_{days}_{self.daily}", fill)
@@ -71,10 +74,16 @@ class Benchmark:
             tool.db.execute("vacuum analyze")  # as autovacuum would overnight
             tool.db.execute("call lake.ingest(%s, %s)", days, self.daily)
             self.build(f"Day after {days} days", tool, "lakehouse")
+            if with_dbt:
+                # A model that reads its own table must first have run without changing it.
+                self.build("The same day again", tool, "lakehouse")
+                self.idle("Lakehouse", tool, "lakehouse")
 
     def many_models(self, models: int, with_dbt: bool) -> None:
         for tool in self.turns("template0", "wide", datasets.wide_project(models), with_dbt):
             self.build(f"Wide, {models} models", tool, "wide")
+            if with_dbt:
+                self.idle("Wide", tool, "wide")
 
     def day(self) -> None:
         self.lakehouse(DAYS, with_dbt=True)
@@ -92,23 +101,31 @@ class Benchmark:
             for tool, run in one_model.turns(self.server, self.folder / "dbt", models):
                 self.measure(f"One model of {models}", tool, run)
 
-    def tpch(self, figure: str = "TPC-H", work_mem: str | None = None) -> None:
+    def tpch_turns(self, scale: float, with_dbt: bool) -> Iterator[Tool]:
         generator = self.folder / "tools" / "bin" / "tpchgen-cli"
-        fill = partial(datasets.fill_tpch, generator=generator, scale=self.scale)
-        template = self.server.template(f"tpch_{self.scale:g}".replace(".", "_"), fill)
+        fill = partial(datasets.fill_tpch, generator=generator, scale=scale)
+        template = self.server.template(f"tpch_{scale:g}".replace(".", "_"), fill)
         totals = "select region, revenue, line_items, orders from {} order by region"
-        files = read_project(EXAMPLES / "tpch")
-        for tool in self.turns(template, "tpch", files, with_dbt=work_mem is None):
-            if work_mem is not None:
-                tool.db.execute("set work_mem = %s", work_mem)
-            self.build(figure, tool, "tpch")
+        for tool in self.turns(template, "tpch", read_project(EXAMPLES / "tpch"), with_dbt):
+            yield tool
             built = tool.db.query(totals.format("tpch_marts.revenue_by_region"))
             if built != tool.db.query(totals.format("tpch_sf1.totals")):
                 raise SystemExit(f"{tool.name} has wrong totals: {built}")
 
+    def tpch(self) -> None:
+        for tool in self.tpch_turns(self.scale, with_dbt=True):
+            self.build("TPC-H", tool, "tpch")
+            self.idle("TPC-H", tool, "tpch")
+            datasets.unvacuum(tool.db, "tpch_sf1")
+            if isinstance(tool, Transformer):
+                tool.build()
+            self.idle("TPC-H not vacuumed", tool, "tpch")
+
     def memory(self) -> None:
         """With little for sorts and hashes, what remains is the extension's own."""
-        self.tpch("TPC-H, work_mem 4MB", work_mem="4MB")
+        for tool in self.tpch_turns(self.scale, with_dbt=False):
+            tool.db.execute("set work_mem = '4MB'")
+            self.build("TPC-H, work_mem 4MB", tool, "tpch")
 
     def growth(self) -> None:
         self.lakehouse(DAYS // GROWTH, with_dbt=False)
@@ -117,6 +134,11 @@ class Benchmark:
         if f"Wide, {self.models} models" not in self.seconds:
             self.many_models(self.models, with_dbt=False)
         self.many_models(self.models * GROWTH, with_dbt=False)
+        for name, scale in (("A tenth of TPC-H", self.scale / GROWTH), ("TPC-H", self.scale)):
+            if f"{name}, nothing changed" not in self.seconds:
+                for tool in self.tpch_turns(scale, with_dbt=False):
+                    tool.build()
+                    self.idle(name, tool, "tpch")
 
     def costs(self) -> None:
         if self.runs > 0:
@@ -140,8 +162,10 @@ class Benchmark:
     def print_growth(self) -> None:
         short, long = (self.median(f"Day after {n} days") for n in (DAYS // GROWTH, DAYS))
         few, many = (self.median(f"Wide, {self.models * n} models") / n for n in (1, GROWTH))
+        small, large = (self.median(f"{n}TPC-H, nothing changed") for n in ("A tenth of ", ""))
         print(f"\nWith {GROWTH} times the history, a day costs {long / short:.2f} times as much.")
         print(f"With {GROWTH} times the models, a node costs {many / few:.2f} times as much.")
+        print(f"With {GROWTH} times the rows, an idle build costs {large / small:.2f} times as much.")
 
 
 WORKLOADS = ["day", "wide", "load", "client", "tpch", "growth", "memory", "costs"]

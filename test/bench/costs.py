@@ -30,7 +30,7 @@ class Cost:
 
 
 def build(db: Database) -> None:
-    db.build("p", threads=THREADS)
+    db.build("p", threads=THREADS, reuse=False)
 
 
 def models(count: int, code: str) -> dict[str, str]:

@@ -95,3 +95,10 @@ def wide_project(models: int) -> dict[str, str]:
         files[f"models/{name}.sql"] = wide_model(layer, place)
         properties.append(f"- name: {name}\n  columns: [{{name: id, tests: [unique, not_null]}}]")
     return {**files, "models/steps.yml": "\n".join(properties)}
+
+
+def unvacuum(db: Database, schema: str) -> None:
+    """A rewritten table has no visibility map, and so all of its pages have to be read."""
+    for (table,) in db.query("select tablename from pg_tables where schemaname = %s", schema):
+        db.execute(f"alter table {schema}.{table} set (autovacuum_enabled = off)")
+        db.execute(f"vacuum full {schema}.{table}")

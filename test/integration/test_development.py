@@ -362,11 +362,11 @@ def test_the_client_shows_and_saves_the_statements(db, tmp_path):
     assert "select '*****' as shown" in script
     assert 'analyze "' in script
 
-    output = cli.run("run", "--debug", *secret)
+    output = cli.run("run", "--no-reuse", "--debug", *secret)
     assert '-- model "a" (models/a.sql)\n' in output
     assert "No statement ran" in (cli.folder / "target/run/shop/models/v.sql").read_text()
     assert "select '*****' as shown" in output
-    lines = cli.run("run", "--debug", "--log-format", "json", *secret).splitlines()
+    lines = cli.run("run", "--no-reuse", "--debug", "--log-format", "json", *secret).splitlines()
     events = [event for event in map(json.loads, lines) if event["info"]["name"] == "SQLQuery"]
     assert any("as shown" in event["data"]["sql"] for event in events)
 

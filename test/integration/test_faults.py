@@ -135,7 +135,7 @@ def test_interrupted_builds_leave_whole_tables(cluster):
     db.load("p", PROJECT, vars={"shape": 0})
     build(db, 0)
     db.execute("create publication replicated for table p.refilled")
-    seconds = build(db, 0).duration.total_seconds()
+    seconds = build(db, 0, reuse=False).duration.total_seconds()
     relations = db.query(RELATIONS)
     interrupted = reads = 0
 
@@ -166,7 +166,8 @@ def test_interrupted_builds_leave_whole_tables(cluster):
             assert versions <= {version - 1, version}, kind
             interrupted += len(runs)
 
-        seconds = build(db, version).duration.total_seconds()
+        # Had the record of a node outrun its table, this would leave the old version.
+        build(db, version)
         assert {version_of(db, mart) for mart in MARTS} == {version}, kind
 
     db.close()

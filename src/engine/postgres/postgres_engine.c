@@ -8,7 +8,9 @@
 
 #include "base/bounds.h"
 #include "base/schema.h"
+#include "catalog/fingerprints.h"
 #include "engine/postgres/batches/batches.h"
+#include "engine/postgres/changes/changes.h"
 #include "engine/postgres/publishing/publishing.h"
 #include "engine/postgres/scripts/scripts.h"
 #include "engine/postgres/shortcuts/shortcuts.h"
@@ -19,8 +21,10 @@
 typedef struct Transaction
 {
 	Engine *engine;
+	TransactionMode mode;
 	TransactionBody body;
 	void *arg;
+	ErrorData *error;
 } Transaction;
 
 typedef struct Import
@@ -55,19 +59,29 @@ run_and_prepare_commit(void *arg)
 		backend_with_brief_waits(session->altered, lock_readers_out, &session->altered);
 }
 
+static void
+try_transaction(void *arg)
+{
+	Transaction *transaction = arg;
+	PostgresSession *session = postgres_session(transaction->engine);
+	bool is_kept = transaction->mode == TRANSACTION_KEEP;
+	const char *moment = session->session.mode.moment;
+
+	session->depth += is_kept;
+	transaction->error =
+		is_kept ? transaction_try(run_and_prepare_commit, transaction)
+				: transaction_try_as(transaction->mode, transaction->body, transaction->arg);
+	session->depth -= is_kept;
+	session->session.mode.moment = moment;
+}
+
 static ErrorData *
 transact(Engine *engine, TransactionMode mode, TransactionBody body, void *arg)
 {
-	PostgresSession *session = postgres_session(engine);
-	int depth = session->depth;
-	ErrorData *error;
+	Transaction transaction = {engine, mode, body, arg};
 
-	if (mode != TRANSACTION_KEEP)
-		return transaction_try_as(mode, body, arg);
-	session->depth++;
-	error = transaction_try(run_and_prepare_commit, &(Transaction){engine, body, arg});
-	session->depth = depth;
-	return error;
+	scans_track_writes(engine, try_transaction, &transaction);
+	return transaction.error;
 }
 
 static void
@@ -84,6 +98,7 @@ end_session(Engine *engine)
 
 	if (OidIsValid(session->to_analyze))
 		(void) transaction_try(analyze_table, &session->to_analyze);
+	census_store(engine);
 }
 
 static void
@@ -176,6 +191,20 @@ static const ShortcutMethods shortcut_methods = {
 	.close_store = row_store_close,
 };
 
+static void
+tidy(Engine *engine)
+{
+	catalog_forget_unused_censuses();
+}
+
+static const ChangeMethods change_methods = {
+	.hold_moment = postgres_hold_moment,
+	.fingerprint = postgres_fingerprint,
+	.is_harmless = postgres_is_harmless,
+	.require_pin_after = postgres_require_pin_after,
+	.tidy = tidy,
+};
+
 static SqlToken *
 tokenize(const Engine *engine, const char *sql, int *count)
 {
@@ -237,12 +266,13 @@ static const EngineMethods postgres_methods = {
 	.attachments = &postgres_attachment_methods,
 	.batch = &batch_methods,
 	.shortcuts = &shortcut_methods,
+	.changes = &change_methods,
 };
 
 Engine *
 engine_open_postgres(const char *schema)
 {
-	Engine *engine = palloc(sizeof(Engine));
+	Engine *engine = palloc0(sizeof(PostgresEngine));
 
 	*engine = (Engine){&postgres_methods, &postgres_traits,
 					   .database = get_database_name(MyDatabaseId), .schema = pstrdup(schema)};

@@ -137,7 +137,7 @@ postgres_stage_rows(Engine *engine, const TableSpec *spec)
 
 	backend_run("CREATE TEMPORARY TABLE %s (%s)", batch->name.identifier, spec->definitions);
 	relid = backend_relation_oid(&batch->name);
-	batch->rows = load_text_rows(relid, backend_relation_columns(relid), spec->rows);
+	batch->rows = load_text_rows(relid, backend_relation_columns(relid), spec->rows, &(Digest){0});
 
 	/* The definitions may have declared a key, and the rows went past its index. */
 	if (backend_relation_indexes(relid) != NIL)

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/heapam.h"
+#include "access/heaptoast.h"
 #include "access/multixact.h"
 #include "access/tableam.h"
 #include "access/toast_compression.h"
@@ -45,6 +46,7 @@ typedef struct Loader
 	int count;
 	Size bytes;
 	const char *column; /* whose text is being read, or NULL */
+	Digest content;
 } Loader;
 
 static char *
@@ -148,6 +150,20 @@ loader_next_slot(Loader *loader)
 	return loader->slots[loader->count++];
 }
 
+/* A pointer into another table's TOAST says nothing of the value. */
+static void
+add_to_content(Loader *loader, HeapTuple tuple)
+{
+	HeapTuple whole = HeapTupleHasExternal(tuple)
+						  ? toast_flatten_tuple(tuple, RelationGetDescr(loader->table))
+						  : tuple;
+
+	digest_add_bytes(&loader->content, whole->t_data->t_bits, whole->t_len - SizeofHeapTupleHeader,
+					 HeapTupleHasNulls(whole));
+	if (whole != tuple)
+		heap_freetuple(whole);
+}
+
 /* The row has a value for each column that is not a gap. */
 static bool
 loader_receive(TupleTableSlot *row, DestReceiver *receiver)
@@ -168,6 +184,7 @@ loader_receive(TupleTableSlot *row, DestReceiver *receiver)
 	}
 	tuple = ExecFetchSlotHeapTuple(ExecStoreVirtualTuple(slot), true, &is_copy);
 	loader->bytes += tuple->t_len;
+	add_to_content(loader, tuple);
 	if (is_copy)
 		heap_freetuple(tuple);
 
@@ -213,13 +230,14 @@ loader_open(Oid relid)
 }
 
 int64
-load_frozen_rows(Oid relid, const Statement *statement, Query *query)
+load_frozen_rows(Oid relid, const Statement *statement, Query *query, Digest *content)
 {
 	Loader loader = loader_open(relid);
 	int64 rows = statement_run_query(statement, query, &loader.receiver);
 
 	table_close(loader.table, NoLock);
 	MemoryContextDelete(loader.context);
+	*content = loader.content;
 	return rows;
 }
 
@@ -251,7 +269,7 @@ load_text_row(Loader *loader, const AttInMetadata *inputs, TupleTableSlot *slot,
 }
 
 int64
-load_text_rows(Oid relid, TupleDesc columns, const RowReader *reader)
+load_text_rows(Oid relid, TupleDesc columns, const RowReader *reader, Digest *content)
 {
 	Loader loader = loader_open(relid);
 	ErrorContextCallback callback = {error_context_stack, name_the_column, &loader};
@@ -277,6 +295,7 @@ load_text_rows(Oid relid, TupleDesc columns, const RowReader *reader)
 	loader_stop(&loader.receiver);
 	PopActiveSnapshot();
 	ExecDropSingleTupleTableSlot(slot);
+	*content = loader.content;
 	table_close(loader.table, NoLock);
 	MemoryContextDelete(loader.context);
 	CommandCounterIncrement();

@@ -5,7 +5,7 @@
 #include "nodes/bitmapset.h"
 
 #include "engine/attachments.h"
-#include "engine/postgres/statements/statements.h"
+#include "engine/postgres/changes/changes.h"
 
 /* The statements that bring a table's constraints and indexes in line with its model. */
 typedef struct TableChanges
@@ -21,8 +21,8 @@ extern Candidate *postgres_create_table(Engine *engine, const TableSpec *spec);
 extern List *postgres_publish(Engine *engine, Candidate *candidate);
 
 /* A new table beside the name, with the query's rows. model is as for load_create_table(). */
-extern Oid postgres_load_aside(const RelationName *name, Oid model, const Statement *statement,
-							   Query *query, int64 *rows);
+extern Oid postgres_load_aside(Engine *engine, const RelationName *name, Oid model,
+							   const Statement *statement, Query *query, int64 *rows);
 
 /* Relations that a project's macro has made: prototype.c */
 extern const char *postgres_read_prototype(Engine *engine, TableSpec *spec);
@@ -33,8 +33,8 @@ extern List *prototype_replace(Engine *engine, Oid existing, Oid prototype, cons
 /* Making and filling a heap: load.c. model, if valid, lends its storage settings. */
 extern Oid load_create_table(const RelationName *name, TupleDesc layout, bool is_unlogged,
 							 Oid model);
-extern int64 load_frozen_rows(Oid relid, const Statement *statement, Query *query);
-extern int64 load_text_rows(Oid relid, TupleDesc columns, const RowReader *reader);
+extern int64 load_frozen_rows(Oid relid, const Statement *statement, Query *query, Digest *content);
+extern int64 load_text_rows(Oid relid, TupleDesc columns, const RowReader *reader, Digest *content);
 
 /* Rewrites a locked table, so that snapshots from before this transaction see its rows. */
 extern void load_freeze(Oid relid);

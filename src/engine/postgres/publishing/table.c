@@ -18,6 +18,8 @@ typedef struct Rebuild
 	RelationName name;
 	Oid existing; /* what has that name, of whatever kind */
 	Oid candidate;
+	Digest content;			  /* of its rows as they were loaded */
+	bool was_changed;		  /* since then, as by a microbatch model's later periods */
 	const Contract *contract; /* or NULL */
 	const Value *indexes;
 	bool is_unlogged;
@@ -140,9 +142,13 @@ postgres_create_table(Engine *engine, const TableSpec *spec)
 	rebuild->candidate =
 		is_aside ? create_candidate(rebuild, &candidate->name, columns)
 				 : load_create_table(&spec->name, columns, rebuild->is_unlogged, InvalidOid);
-	shared_rows = shared_ctes_attach(spec->shared_ctes, statement, query);
-	candidate->rows = spec->rows != NULL ? load_text_rows(rebuild->candidate, columns, spec->rows)
-										 : load_frozen_rows(rebuild->candidate, statement, query);
+	shared_rows = shared_ctes_attach(engine, spec->shared_ctes, statement, query);
+	candidate->rows =
+		spec->rows != NULL
+			? load_text_rows(rebuild->candidate, columns, spec->rows, &rebuild->content)
+			: load_frozen_rows(rebuild->candidate, statement, query, &rebuild->content);
+	if (!is_aside || rebuild->is_swappable)
+		census_note_content(engine, rebuild->candidate, rebuild->content);
 	shared_ctes_release(shared_rows);
 	if (rebuild->contract != NULL)
 		contract_enforce(rebuild->contract, rebuild->candidate, is_aside);
@@ -299,6 +305,8 @@ publish_by_dml(Rebuild *rebuild, Oid target)
 	else
 		refill_or_reload(rebuild);
 	refill_check(rebuild->engine, target, rebuild->candidate);
+	if (!rebuild->was_changed)
+		census_note_content(rebuild->engine, target, rebuild->content);
 
 	backend_run("DROP TABLE %s", backend_relation_sql(rebuild->candidate));
 	backend_run("ANALYZE %s", table);
@@ -381,6 +389,7 @@ postgres_publish(Engine *engine, Candidate *candidate)
 	Rebuild *rebuild = candidate->state;
 
 	rebuild->obsolete = candidate->obsolete;
+	rebuild->was_changed = backend_holds_lock(rebuild->candidate, RowExclusiveLock);
 	if (OidIsValid(rebuild->existing) && rebuild->obsolete != NIL)
 		publish_around_keys(rebuild);
 	else if (OidIsValid(rebuild->existing))
@@ -395,13 +404,15 @@ postgres_publish(Engine *engine, Candidate *candidate)
 }
 
 Oid
-postgres_load_aside(const RelationName *name, Oid model, const Statement *statement, Query *query,
-					int64 *rows)
+postgres_load_aside(Engine *engine, const RelationName *name, Oid model, const Statement *statement,
+					Query *query, int64 *rows)
 {
 	RelationName aside = name_beside(name, "_candidate");
 	Oid candidate = load_create_table(&aside, backend_query_columns(query), false, model);
+	Digest content;
 
-	*rows = load_frozen_rows(candidate, statement, query);
+	*rows = load_frozen_rows(candidate, statement, query, &content);
+	census_note_content(engine, candidate, content);
 	backend_run("ANALYZE %s", backend_relation_sql(candidate));
 	return candidate;
 }

@@ -92,8 +92,8 @@ load_aside(NewView *view, Query *query)
 {
 	/* Logical replication would send the candidate's rows. */
 	if (!swap_would_be_replicated(get_rel_namespace(view->existing)))
-		view->candidate =
-			postgres_load_aside(&view->spec->name, view->existing, view->query, query, &view->rows);
+		view->candidate = postgres_load_aside(view->engine, &view->spec->name, view->existing,
+											  view->query, query, &view->rows);
 }
 
 static void
@@ -106,7 +106,11 @@ fill(void *arg)
 	backend_lock(relid, AccessExclusiveLock);
 	if (!OidIsValid(view->candidate))
 	{
-		backend_run("REFRESH MATERIALIZED VIEW %s", backend_relation_sql(relid));
+		Statement *refresh =
+			statement_parse(psprintf("REFRESH MATERIALIZED VIEW %s", backend_relation_sql(relid)));
+
+		scans_apply(view->engine, refresh);
+		statement_run(refresh);
 		backend_run("ANALYZE %s", backend_relation_sql(relid));
 		return;
 	}

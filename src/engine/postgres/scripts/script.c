@@ -79,6 +79,9 @@ prepare_step(void *arg)
 	ScriptStep *step = arg;
 	Node *tree;
 
+	if (step->engine->session->mode.refuses_scripts)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot run a statement here"));
 	step->engine->session->script_count++;
 	step->statement = postgres_parse_statement(step->engine, step->script, step->text);
 	tree = step->statement->tree;
@@ -255,4 +258,54 @@ postgres_execute_outside_transaction(Engine *engine, const char *script)
 			transaction_rethrow(transaction_try_outside(run, step.statement));
 		transaction_run(finish_step, &step);
 	}
+}
+
+static bool
+alters_no_row(const AlterTableStmt *alter)
+{
+	ListCell *cell;
+
+	foreach (cell, alter->cmds)
+	{
+		AlterTableType type = lfirst_node(AlterTableCmd, cell)->subtype;
+
+		if (type != AT_AddConstraint && type != AT_DropConstraint && type != AT_SetNotNull &&
+			type != AT_SetStatistics && type != AT_EnableRowSecurity)
+			return false;
+	}
+	return true;
+}
+
+static bool
+changes_no_row(const Node *statement)
+{
+	switch (nodeTag(statement))
+	{
+		case T_CommentStmt:
+		case T_CreatePolicyStmt:
+		case T_CreateStatsStmt:
+		case T_GrantStmt:
+		case T_IndexStmt:
+		case T_TransactionStmt:
+		case T_VacuumStmt:
+			return true;
+		case T_AlterTableStmt:
+			return alters_no_row((const AlterTableStmt *) statement);
+		case T_DropStmt:
+			return ((const DropStmt *) statement)->removeType == OBJECT_INDEX ||
+				   ((const DropStmt *) statement)->removeType == OBJECT_POLICY;
+		default:
+			return false;
+	}
+}
+
+bool
+postgres_is_harmless(Engine *engine, const char *script)
+{
+	ListCell *cell;
+
+	foreach (cell, dialect_split(script))
+		if (!changes_no_row(postgres_parse_statement(engine, script, lfirst(cell))->tree))
+			return false;
+	return true;
 }

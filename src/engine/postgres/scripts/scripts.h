@@ -7,6 +7,7 @@
 /* The engine's methods: script.c */
 extern QueryResult *postgres_execute(Engine *engine, const char *script, int64 row_limit);
 extern void postgres_execute_outside_transaction(Engine *engine, const char *script);
+extern bool postgres_is_harmless(Engine *engine, const char *script);
 
 /*
  * Keeping a post-hook's statement from colliding with its earlier work on the table, which may

@@ -22,6 +22,7 @@
 #include "utils/ruleutils.h"
 
 #include "base/digest.h"
+#include "engine/postgres/changes/changes.h"
 #include "engine/postgres/shortcuts/shortcuts.h"
 
 /* Advisory locks that users take have 1 or 2 here, and those of a run 3 or 4. */
@@ -154,20 +155,30 @@ attach(uint32 store)
 	return segment;
 }
 
-/* A template may render differently for each reader, so rows are found by their query. */
+/*
+ * A template may render differently for each reader, so rows are found by their query; and by
+ * the rows that it reads, lest a reader's fingerprint be of other rows than it was given.
+ */
 static char *
-name_for(Query *query)
+name_for(Engine *engine, Query *query)
 {
-	return md5_hex(pg_get_querydef(copyObject(query), false));
+	const char *rows = fingerprint_of_rows(engine, query);
+	const SourcePin *pin = engine->session->pin;
+
+	if (rows == NULL && pin != NULL)
+		rows = pin->snapshot;
+	return md5_hex(
+		psprintf("%s %s", pg_get_querydef(copyObject(query), false), rows != NULL ? rows : ""));
 }
 
 bool
-row_store_fetch(uint32 store, const Statement *statement, Query *query, Tuplestorestate *rows)
+row_store_fetch(Engine *engine, uint32 store, const Statement *statement, Query *query,
+				Tuplestorestate *rows)
 {
 	dsm_segment *own = dsm_find_mapping(store);
 	dsm_segment *segment = own != NULL ? own : attach(store);
 	SharedFileSet *files = dsm_segment_address(segment);
-	Fetch fetch = {&files->fs, name_for(query), .statement = statement, query, rows};
+	Fetch fetch = {&files->fs, name_for(engine, query), .statement = statement, query, rows};
 	uint32 hash = hash_bytes((const unsigned char *) fetch.name, (int) strlen(fetch.name));
 	const ErrorData *error;
 

@@ -136,7 +136,7 @@ weigh(void *arg)
 
 /* All of the CTE's rows and columns may raise an error that the consumer's share does not. */
 static Tuplestorestate *
-attach_cte(uint32 store, Statement *consumer, Query *query, int position)
+attach_cte(Engine *engine, uint32 store, Statement *consumer, Query *query, int position)
 {
 	const List *ctes = castNode(SelectStmt, consumer->tree)->withClause->ctes;
 	Sharing sharing = {consumer, query, position, *consumer};
@@ -150,7 +150,7 @@ attach_cte(uint32 store, Statement *consumer, Query *query, int position)
 		return NULL;
 
 	rows = tuplestore_begin_heap(false, false, Min(work_mem, HELD_KILOBYTES));
-	if (!row_store_fetch(store, &sharing.producer, sharing.producer_query, rows))
+	if (!row_store_fetch(engine, store, &sharing.producer, sharing.producer_query, rows))
 	{
 		tuplestore_end(rows);
 		return NULL;
@@ -176,7 +176,7 @@ is_shared(const SharedCtes *shared, const CommonTableExpr *cte)
 
 /* The last first: once it is stored, those that only it reads have nothing left to save. */
 List *
-shared_ctes_attach(const SharedCtes *shared, Statement *statement, Query *query)
+shared_ctes_attach(Engine *engine, const SharedCtes *shared, Statement *statement, Query *query)
 {
 	const WithClause *with = castNode(SelectStmt, statement->tree)->withClause;
 	List *attached = NIL;
@@ -190,7 +190,7 @@ shared_ctes_attach(const SharedCtes *shared, Statement *statement, Query *query)
 		Tuplestorestate *rows;
 
 		if (is_shared(shared, list_nth(with->ctes, i)) &&
-			(rows = attach_cte(shared->store, statement, query, i)) != NULL)
+			(rows = attach_cte(engine, shared->store, statement, query, i)) != NULL)
 			attached = lappend(attached, rows);
 	}
 	return attached;

@@ -20,7 +20,7 @@ extern void test_indexes_drop(Oid relid);
 extern void test_indexes_give_way(const Node *statement);
 
 /* test_scan.c. Reads the relation of these shapes once, and returns those that it finds empty. */
-extern List *test_scan(Oid relid, const List *shapes);
+extern List *test_scan(Engine *engine, Oid relid, const List *shapes);
 
 /* test_survey.c */
 extern void postgres_prove_empty(Engine *engine, const List *test_queries);
@@ -37,14 +37,15 @@ extern uint32 row_store_open(Engine *engine);
 extern void row_store_close(Engine *engine, uint32 store);
 
 /* Adds the query's rows to rows, running it only if nobody has yet. False if it failed. */
-extern bool row_store_fetch(uint32 store, const Statement *statement, Query *query,
+extern bool row_store_fetch(Engine *engine, uint32 store, const Statement *statement, Query *query,
 							Tuplestorestate *rows);
 
 /*
  * shared_ctes.c. Where it pays, makes the statement's analyzed query read stored
  * rows in place of those CTEs. The second frees them once it has run.
  */
-extern List *shared_ctes_attach(const SharedCtes *shared, Statement *statement, Query *query);
+extern List *shared_ctes_attach(Engine *engine, const SharedCtes *shared, Statement *statement,
+								Query *query);
 extern void shared_ctes_release(const List *attached);
 
 #endif

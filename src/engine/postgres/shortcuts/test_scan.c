@@ -209,7 +209,7 @@ use_quick_md5(Query *query)
 }
 
 List *
-test_scan(Oid relid, const List *shapes)
+test_scan(Engine *engine, Oid relid, const List *shapes)
 {
 	Statement *statement = statement_parse(psprintf("SELECT FROM %s", backend_relation_sql(relid)));
 	Query *query = statement_analyze(statement);
@@ -233,6 +233,7 @@ test_scan(Oid relid, const List *shapes)
 		backend_favour_parallel_plans();
 		statement->adjust = use_quick_md5;
 	}
+	scans_apply(engine, statement);
 	statement_run_query(statement, query, &scan.receiver);
 	AtEOXact_GUC(true, settings);
 

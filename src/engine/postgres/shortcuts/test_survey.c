@@ -120,7 +120,7 @@ probe_finds_nothing(const Case *item)
 
 	backend_set_nested("enable_seqscan", "off");
 	backend_set_nested("jit", "off");
-	is_empty = test_scan(item->relid, list_make1(item->shape)) != NIL;
+	is_empty = test_scan(item->engine, item->relid, list_make1(item->shape)) != NIL;
 	AtEOXact_GUC(true, settings);
 	return is_empty;
 }
@@ -142,7 +142,8 @@ shapes_to_scan(const List *cases)
 static void
 prove_on_relation(void *cases)
 {
-	List *empty = test_scan(((Case *) linitial(cases))->relid, shapes_to_scan(cases));
+	const Case *first = linitial(cases);
+	List *empty = test_scan(first->engine, first->relid, shapes_to_scan(cases));
 	ListCell *cell;
 
 	foreach (cell, cases)

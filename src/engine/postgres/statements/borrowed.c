@@ -59,8 +59,8 @@ is_changed(const Borrowed *borrowed)
 		   memcmp(&row, &borrowed->row, sizeof(row)) != 0;
 }
 
-bool
-postgres_is_borrowed(const Engine *engine, Oid relid)
+static bool
+is_borrowed(const Engine *engine, Oid relid)
 {
 	ListCell *cell;
 
@@ -78,7 +78,7 @@ postgres_borrow(Engine *engine, const RelationName *name)
 	MemoryContext caller;
 	Borrowed *borrowed;
 
-	if (!OidIsValid(relid) || postgres_is_borrowed(engine, relid))
+	if (!OidIsValid(relid) || is_borrowed(engine, relid))
 		return;
 	caller = MemoryContextSwitchTo(session->memory);
 	borrowed = palloc(sizeof(Borrowed));

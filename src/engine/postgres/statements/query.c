@@ -33,6 +33,7 @@ postgres_parse_statement(Engine *engine, const char *script, const StatementText
 
 	postgres_import_expected(engine, NULL);
 	redirect_statement(engine, statement);
+	scans_apply(engine, statement);
 	return statement;
 }
 

@@ -2,18 +2,31 @@
 #ifndef TRANSFORMER_ENGINE_POSTGRES_STATEMENTS_STATEMENTS_H
 #define TRANSFORMER_ENGINE_POSTGRES_STATEMENTS_STATEMENTS_H
 
+#include "utils/relcache.h"
+#include "utils/snapshot.h"
+
 #include "backend/locks.h"
 #include "backend/statement.h"
 #include "dialect/dialect.h"
+#include "engine/changes.h"
 #include "engine/engine.h"
 
 typedef struct PostgresSession
 {
 	Session session;
-	int depth;		/* of the engine's transactions */
-	Oid altered;	/* a table that readers must be off when the transaction commits */
-	Oid to_analyze; /* a table whose extended statistics are of its last version */
+	int depth;			  /* of the engine's transactions */
+	Oid altered;		  /* a table that readers must be off when the transaction commits */
+	Oid to_analyze;		  /* a table whose extended statistics are of its last version */
+	bool has_run_command; /* such as TRUNCATE, for a user */
+	bool has_read_unseen; /* a plan had another extension's node, which may read anything */
 } PostgresSession;
+
+typedef struct PostgresEngine
+{
+	Engine engine;
+	struct HTAB *censuses; /* of the tables that this process has looked at, by their storage */
+	List *unstored;		   /* those of them that the catalog lacks */
+} PostgresEngine;
 
 static inline PostgresSession *
 postgres_session(Engine *engine)
@@ -33,6 +46,33 @@ extern void postgres_import_expected(Engine *engine, const RelationName *name);
 extern void redirect_statement(const Engine *engine, Statement *statement);
 extern const RelationName *redirect_name(const Engine *engine, const RelationName *name);
 
+/* Which snapshot each table is read under: scans.c */
+typedef enum ReadTime
+{
+	READ_AT_PIN,
+	READ_AT_MOMENT,
+	READ_OWN_WRITES, /* this and the next are under the statement's own snapshot */
+	READ_PRESENT
+} ReadTime;
+
+typedef struct Snapshots
+{
+	Engine *engine;
+	Snapshot pin; /* either may be NULL */
+	Snapshot moment;
+} Snapshots;
+
+extern Snapshots scans_open_snapshots(Engine *engine);
+extern void scans_close_snapshots(const Snapshots *snapshots);
+extern ReadTime scans_read_time(const Snapshots *snapshots, Relation table);
+
+/* Makes the statement's scans, and those of the functions that it calls, keep to that. */
+extern void scans_apply(Engine *engine, Statement *statement);
+
+/* Runs the body, and adds the tables that its transactions write to the session's pin. */
+extern void scans_track_writes(Engine *engine, TransactionBody body, void *arg);
+extern void postgres_require_pin_after(Engine *engine, int64 transaction);
+
 /* The engine's methods that only look: describe.c */
 extern RelationKind postgres_relation_kind(Engine *engine, const RelationName *name);
 extern bool postgres_has_rows(Engine *engine, const RelationName *name);
@@ -47,7 +87,6 @@ extern List *postgres_hypertable_dimensions(Oid relid);
 
 /* borrowed.c: the engine's method, and a check that no such relation has been changed. */
 extern void postgres_borrow(Engine *engine, const RelationName *name);
-extern bool postgres_is_borrowed(const Engine *engine, Oid relid);
 extern void postgres_check_borrowed(const Engine *engine);
 
 #endif
