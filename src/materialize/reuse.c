@@ -206,7 +206,7 @@ occasion_of(const Job *job)
 		return "it was empty or sampled";
 	if (!provenance_is_own(job->provenance))
 		return "this target did not build it";
-	if (job->existing == RELATION_MATERIALIZED_VIEW &&
+	if (job->existing == RELATION_MATERIALIZED_VIEW && job->proof->own.obstacle == NULL &&
 		!engine->methods->has_indexes(engine, &job->target, job->node->config.indexes))
 		return "its indexes changed";
 	return NULL;

@@ -129,7 +129,7 @@ def test_a_rebuild_honours_a_columns_statistics_settings(db, kind, first):
         db.load(
             "p", {"models/t.sql": f"{{{{ config(materialized='{kind}') }}}}{query.format(first)}"}
         )
-        db.build("p")
+        db.build("p", reuse=False)
 
     build("")
     db.execute("alter table p.t alter k set statistics 5, alter k set (n_distinct = 77)")
