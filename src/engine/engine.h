@@ -56,7 +56,7 @@ typedef struct Candidate
 	int64 rows;
 	List *obsolete; /* the target's Attachments that publishing is to remove */
 
-	/* If set, a query that could see past the candidate to its target fails, and sets the other. */
+	/* Under test, a query that could see the target instead fails, and sets was_bypassed. */
 	bool is_under_test;
 	bool was_bypassed;
 	void *state;
@@ -87,12 +87,12 @@ typedef struct ImportedTable
 /* How a session treats users' statements for the moment. A rollback puts it back as it was. */
 typedef struct SessionMode
 {
-	/* Reading its target reads this instead. Only a transactional engine heeds it. */
+	/* Queries read this candidate in place of its target, on a transactional engine. */
 	Candidate *candidate;
 
 	/*
-	 * Set while post-hooks run. They are written for a relation that is new, so
-	 * what they make on this one takes the place of any namesake that it has.
+	 * The node's relation while its post-hooks run. They are written for a new relation, so what
+	 * they create replaces any namesake that it has.
 	 */
 	const RelationName *hook_target;
 
@@ -119,7 +119,7 @@ typedef struct Session
 	uint64 script_count; /* of users' statements, if the engine has shortcuts */
 	uint64 write_count;	 /* of those that wrote rows, even from a function; under a pin or moment */
 	bool hook_may_have_written; /* rows, to its hook_target */
-	bool has_lasting_effects;	/* no rollback undoes them, and a second try would repeat them */
+	bool has_lasting_effects; /* work was done that no rollback undoes, and a retry would repeat */
 } Session;
 
 /* An engine's capabilities and spellings. A method that is NULL is a capability that it lacks. */
@@ -156,7 +156,7 @@ typedef struct EngineMethods
 	/* For engine_try(): as transaction_try_as(), for the engine's work and this database's. */
 	ErrorData *(*transact)(Engine *engine, TransactionMode mode, TransactionBody body, void *arg);
 
-	/* However the session's work ended. A cancel ends the run without it. */
+	/* Cleans up after a session that succeeded or failed. It is not called after a cancel. */
 	void (*end_session)(Engine *engine);
 
 	/* Where the words, brackets and semicolons are, by the engine's rules for quoting. */
@@ -171,13 +171,13 @@ typedef struct EngineMethods
 	 */
 	QueryResult *(*execute)(Engine *engine, const char *script, int64 row_limit);
 
-	/* The same between transactions, where there are any, so that VACUUM works. */
+	/* Runs users' statements outside any transaction if it can, so that VACUUM works. */
 	void (*execute_outside_transaction)(Engine *engine, const char *script);
 
 	/* For engine_borrow(). Optional. */
 	void (*borrow)(Engine *engine, const RelationName *name);
 
-	/* Fails if it is not safe even to read what has a node's name. Optional. */
+	/* Optional. Fails if it is unsafe even to read the relation that has a node's name. */
 	void (*check_target)(Engine *engine, const RelationName *name);
 
 	/* The first rows of a query whose columns have distinct names, as a JSON array of objects. */
@@ -198,7 +198,7 @@ typedef struct EngineMethods
 	void (*create_schema)(Engine *engine, const RelationName *schema); /* if absent */
 	void (*rename)(Engine *engine, const RelationName *name, const char *identifier);
 
-	/* These three return Dependents. */
+	/* drop(), create_view() and publish() return Dependents. */
 	List *(*drop)(Engine *engine, const RelationName *name); /* if present */
 	List *(*create_view)(Engine *engine, const TableSpec *view);
 	List *(*publish)(Engine *engine, Candidate *candidate);
@@ -213,8 +213,9 @@ typedef struct EngineMethods
 	const char *(*read_prototype)(Engine *engine, TableSpec *spec);
 
 	/*
-	 * Needed only if a method returns Dependents. The first makes one again as it was, or a view
-	 * with that query. The second gives a view its columns and grants, but a query that fails.
+	 * Needed only if a method returns Dependents. restore() makes one again as it was, or a view
+	 * with that query. restore_placeholder() gives a view its columns and grants, but a query that
+	 * fails.
 	 */
 	void (*restore)(Engine *engine, const Dependent *dependent, const char *query);
 	void (*restore_placeholder)(Engine *engine, const Dependent *view);
@@ -223,8 +224,8 @@ typedef struct EngineMethods
 	List *(*import_table)(Engine *engine, const ImportedTable *table);
 
 	/*
-	 * Optional. From one to the other, in one transaction, a foreign key to the table changes
-	 * no row of its own: a statement that takes a referenced key away fails instead.
+	 * Optional. Between these two calls, in one transaction, foreign keys to the table do not
+	 * cascade: a statement that removes a referenced key fails instead.
 	 */
 	List *(*hold_references)(Engine *engine, const RelationName *name);
 	void (*release_references)(Engine *engine, const List *held);
@@ -241,11 +242,11 @@ typedef struct EngineMethods
 	void (*create_indexes)(Engine *engine, const RelationName *name, const Value *indexes,
 						   bool drop_earlier);
 
-	/* grants is a dict from privileges to grantees. The first revokes what it lacks. */
+	/* grants is a dict from privileges to grantees. limit_grants() revokes all others. */
 	void (*limit_grants)(Engine *engine, const RelationName *name, const Value *grants);
 	void (*grant)(Engine *engine, const RelationName *name, const Value *grants);
 
-	/* On the relation if column is NULL. */
+	/* Sets the comment of a column, or of the relation if column is NULL. */
 	void (*comment)(Engine *engine, const RelationName *name, const char *column, const char *text);
 
 	/* Optional. Makes a relation that has been built readable in this database. */
@@ -271,17 +272,17 @@ struct Engine
 	const Value *project_relations;
 };
 
-/* This database. */
+/* Opens the engine for this database. */
 extern Engine *engine_open_postgres(const char *schema);
 
-/* A foreign server. Nothing is sent to it until a method needs to. */
+/* Opens the engine for a foreign server. Nothing is sent to it until a method needs to. */
 extern Engine *engine_open_remote(const char *server, const char *database, const char *schema,
 								  const Value *session_properties);
 
-/* The type of that engine. Fails if there is no such server, or it is of another kind. */
+/* The type of a server's engine. Fails if there is no such server, or it has another wrapper. */
 extern const char *engine_server_type(const char *server);
 
-/* A pair. In between, all work on the engine belongs to a new session. */
+/* Between these two calls, all work on the engine belongs to a new session. */
 extern void engine_begin_session(Engine *engine);
 extern void engine_end_session(Engine *engine);
 
@@ -296,7 +297,7 @@ extern ErrorData *engine_try_as(Engine *engine, TransactionMode mode, Transactio
 	engine_try_as(engine, TRANSACTION_REHEARSE, body, __VA_ARGS__)
 #define engine_run(engine, body, ...) transaction_rethrow(engine_try(engine, body, __VA_ARGS__))
 
-/* Calls restore(), and returns its error. That a lock was not to be had is thrown. */
+/* Calls restore(), and returns its error. A failure to get a lock is thrown instead. */
 extern ErrorData *engine_try_restoring(Engine *engine, const Dependent *dependent,
 									   const char *query);
 extern void dependent_refuse(const Dependent *dependent, const ErrorData *error, bool is_model)
@@ -318,7 +319,7 @@ extern char *engine_quote_identifier(const Engine *engine, const char *identifie
 extern char *engine_quote_literal(const Engine *engine, const char *text);
 extern char *engine_quote_relation(const Engine *engine, const RelationName *name);
 
-/* Tells the relations of one database apart. */
+/* A text that identifies a relation within its database. */
 extern char *engine_relation_key(const RelationName *name);
 
 /* A query that has those ColumnInfos and no rows, and reads nothing. */

@@ -1,4 +1,4 @@
-/* Running one check apart from the others. */
+/* Running a test or a freshness check in a transaction and a memory context of its own. */
 #include "postgres.h"
 
 #include "utils/guc.h"

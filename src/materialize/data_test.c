@@ -12,7 +12,7 @@
 #include "materialize/data_test.h"
 #include "materialize/proof.h"
 
-/* So many tests are held compiled at a time. */
+/* The most tests that are kept compiled at a time. */
 #define GROUP_SIZE 100
 
 /* A test that is compiled, and waits to hear whether its query has to run. */
@@ -212,7 +212,7 @@ keeps_growing(const ProjectNode *node)
 	return node->type == RESOURCE_SNAPSHOT || node_is_materialized_as(node, "incremental");
 }
 
-/* A template that ran statements may have made settings for its query, which then runs at once. */
+/* A test whose template ran statements runs at once, since its query may need their settings. */
 static void
 compile_or_run(const Project *project, NodeResult *result, void *arg)
 {

@@ -14,7 +14,7 @@ typedef struct DataTest
 	uint64 writes_before;	  /* the session's write_count when its rows were first read */
 } DataTest;
 
-/* Together, so that tests of one relation can share their work. */
+/* Runs the DataTests together, so that tests of one relation can share their work. */
 extern void data_tests_run(const Build *build, const List *tests);
 
 /* For reuse, once what the test read is published, and under the same moment. */

@@ -6,7 +6,9 @@
 #include "materialize/data_test.h"
 #include "materialize/gate.h"
 
-/* Under dbt a test has its own connection, so what a node's hooks make of these is not its limit.
+/*
+ * Settings that are restored for the tests. Under dbt a test has its own connection, so a limit
+ * that a node's hook sets does not apply to it.
  */
 static const char *const time_limits[] = {"statement_timeout", "lock_timeout"};
 

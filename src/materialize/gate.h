@@ -6,13 +6,13 @@
 
 typedef struct Gate Gate;
 
-/* Before the node's work starts, in a transaction that its rollback leaves open. */
+/* Call it before the node's work, in a transaction that outlasts that work's rollback. */
 extern Gate *gate_open(const Build *build, const List *tests);
 
 /* Runs the tests that have no result yet; false if any failed or could not run. */
 extern bool gate_passes(Gate *gate);
 
-/* Gives the tests that could not run another turn. */
+/* Clears the results of the tests that could not run, so that gate_passes() tries them again. */
 extern void gate_forget_errors(Gate *gate);
 
 /* At the end of the node's work: records the tests that passed. */

@@ -9,7 +9,7 @@ typedef struct Hook
 	const NodeHook *config;
 	ErrorContextCallback callback;
 
-	/* Of one outside the transaction. */
+	/* Only for a hook that runs outside the node's transaction. */
 	const Maker *maker;
 	List *provenances;
 } Hook;
@@ -64,7 +64,7 @@ job_run_hook(Job *job, const NodeHook *config)
 	hook_end(&hook);
 }
 
-/* Until the node's transaction has committed, the relation may not be the target's to record. */
+/* Only a post-hook's work is recorded: before the node commits, the relation may be another's. */
 static void
 read_record(void *arg)
 {

@@ -7,7 +7,7 @@
 
 typedef struct Job Job;
 
-/* One of those that are written in C. builtin.c lists them. */
+/* A materialization that is written in C. builtin.c lists them. */
 typedef struct Materialization
 {
 	const char *name;
@@ -30,14 +30,13 @@ struct Job
 
 	/* From phase_decide(). */
 	const Macro *custom;			/* the project's own materialization, or NULL */
-	const Materialization *builtin; /* NULL unless that is NULL, or has called this */
+	const Materialization *builtin; /* NULL under a custom one, until that calls it */
 	Compiler *compiler;
 	const char *sql; /* NULL for a seed, and for a microbatch model, which compiles each batch */
 	RelationKind existing;
 	Provenance *provenance;
-	bool is_rebuild; /* nothing of the relation's last version is kept but what hangs on it */
-	bool
-		starts_over; /* it accumulates rows but has none to go on from: is_incremental() is false */
+	bool is_rebuild;  /* nothing of the relation's last version is kept but what hangs on it */
+	bool starts_over; /* it accumulates rows, but is_incremental() is false */
 
 	/* From partial_decide(). */
 	bool is_partial;	   /* the relation will lack rows */
@@ -53,20 +52,20 @@ struct Job
 	bool awaits_index_macro;
 };
 
-/* The first gives NULL if there is none. The second fails unless it suits the node. */
+/* builtin_find() gives NULL for an unknown name. builtin_require() also checks the node's type. */
 extern const Materialization *builtin_find(const char *name);
 extern const Materialization *builtin_require(const ProjectNode *node, const char *name);
 
 /* The node's table or view with that query, under its contract if it has one. */
 extern TableSpec *job_table_spec(Job *job, const char *query);
 
-/* The same without the check of ownership_check_replacement(). */
+/* job_table_spec() without ownership_check_replacement(). */
 extern TableSpec *job_unchecked_spec(Job *job, const char *query);
 
 /* Runs the node's sql_header; or returns it, if later statements would not see its effects. */
 extern const char *job_run_header(const Job *job);
 
-/* For an engine that lacks what the things named need. */
+/* Fails, saying that the engine does not support those things, such as "backfills". */
 extern void job_refuse(const Job *job, const char *things) __attribute__((noreturn));
 
 /* Builds the next version of the table into job->candidate. */
@@ -75,7 +74,7 @@ extern void job_build_table(Job *job, const char *query);
 /* If the node has a contract, fails unless the query's columns keep it. */
 extern void job_check_contract(Job *job, const char *query);
 
-/* Its columns and constraints as in CREATE TABLE, or NULL if it has no contract. */
+/* The contract's columns and constraints as in CREATE TABLE, or NULL if the node has none. */
 extern const char *job_contract_definitions(Job *job);
 
 /* The columns that its contract declares, or NIL if it has none. */
@@ -85,7 +84,7 @@ extern List *job_contract_columns(Job *job);
 extern void job_run_hooks(Job *job, const List *hooks, bool in_transaction);
 extern void job_run_hook(Job *job, const NodeHook *config); /* in the transaction */
 
-/* What the config asks of the relation once it is there. Post-hooks run between the two. */
+/* These apply the node's config to its published relation. Post-hooks run between the two. */
 extern void job_apply_indexes_and_revokes(Job *job);
 extern void job_apply_grants_and_docs(Job *job);
 

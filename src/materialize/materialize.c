@@ -35,7 +35,7 @@ materialize_can_withhold(const Project *project, const ProjectNode *node)
 		   macro_find_materialization(project->macros, builtin->name) == NULL;
 }
 
-/* Raising an error is what rolls the node's work back. */
+/* Runs the gate's tests, and raises an error to roll the node's work back if one fails. */
 static void
 verify(Attempt *attempt, Candidate *candidate)
 {
@@ -129,7 +129,7 @@ run_node(Attempt *attempt)
 	ErrorData *error;
 	int tries = 0;
 
-	/* Only such hooks make deciding a transaction of its own. */
+	/* Pre-hooks outside the transaction need the decision first, in a transaction of its own. */
 	if (node_hooks_where(config->pre_hooks, false) != NIL)
 	{
 		if ((error = engine_try(job->engine, decide, job)) != NULL ||
@@ -149,7 +149,7 @@ run_node(Attempt *attempt)
 		session->hook_may_have_written = false;
 		error = try_outside_hooks(job, config->post_hooks);
 
-		/* It is too late to withhold the rows, but not to keep them from the node's children. */
+		/* The hook changed published rows. A test that fails now still stops the children. */
 		if (session->hook_may_have_written && attempt->tests != NIL)
 			attempt->test_results = materialize_tests(job->build, attempt->tests);
 	}
@@ -200,7 +200,7 @@ materialize_node(const Build *build, const ProjectNode *node, const List *gating
 	else
 		result_end(result, result->status, result->message);
 
-	/* Running it again would add its rows twice. */
+	/* A retry of work that has taken effect could add its rows twice. */
 	if (attempt.is_committed || engine->session->has_lasting_effects)
 		result->is_retryable = false;
 	if (attempt.test_results == NIL)

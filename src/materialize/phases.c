@@ -37,7 +37,7 @@ choose_materialization(Job *job)
 	job->builtin = job->custom == NULL ? builtin_require(node, name) : NULL;
 }
 
-/* To be called again whenever something else may have changed the relation. */
+/* Sets job->existing and job->is_rebuild. Call it again whenever the relation may have changed. */
 static void
 look_at_relation(Job *job)
 {
@@ -108,7 +108,7 @@ build_builtin(Job *job)
 	look_at_relation(job);
 	job->is_rebuild &= !job->result->is_reused;
 
-	/* A rebuilt table of a transactional engine loses these as it is published. */
+	/* With transactions, a rebuilt table loses its obsolete attachments as it is published. */
 	if (!job->is_rebuild || job->builtin->kind != RELATION_TABLE ||
 		!job->engine->traits->is_transactional)
 		provenance_remove(job->provenance, makers_obsolete_attachments(job));
@@ -159,7 +159,7 @@ publish_builtin(Job *job)
 	job_apply_grants_and_docs(job);
 }
 
-/* For materialization_table_default() and its like. The caller may have changed "sql". */
+/* Runs a built-in materialization for a project's own, which may have changed "sql". */
 static Value *
 call_builtin(void *state, const CallArgs *args)
 {

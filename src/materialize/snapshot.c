@@ -84,7 +84,7 @@ meta_column_name(const Job *job, MetaColumn column)
 	return name != NULL ? name : meta_column_names[column];
 }
 
-/* What the built-in strategies need to know of the table's types. */
+/* Tells the built-in strategy macros what they need to know of the table's types. */
 static void
 describe_table_to_strategy(Job *job)
 {
@@ -241,7 +241,7 @@ create_snapshot(Job *job, Value *strategy)
 	return job->candidate->rows;
 }
 
-/* Returns the column of the time that a version starts. */
+/* Fails if the table lacks a meta column. Returns the one for dbt_valid_from. */
 static const ColumnInfo *
 check_meta_columns(const Engine *engine, const SnapshotPlan *plan, const List *columns)
 {
@@ -301,7 +301,7 @@ unhashed_equality(const char *one, const char *other)
 	return psprintf("%s is not distinct from %s", one, other);
 }
 
-/* The table's rows count only if one that the query lacks has to be found again. */
+/* Whether a row of the query meets the condition; or one of the table, if deletions count. */
 static bool
 is_ever_true(Engine *engine, const SnapshotPlan *plan, const char *condition)
 {
@@ -319,7 +319,7 @@ add_key_part(SnapshotPlan *plan, const char *sql, Equality equality)
 	plan->key = lappend(plan->key, part);
 }
 
-/* A row whose key is wholly null is known by all its values instead. */
+/* Chooses how keys are compared. A row whose key is wholly null is matched by all its values. */
 static void
 plan_matching(Engine *engine, SnapshotPlan *plan, const List *columns)
 {
@@ -487,7 +487,7 @@ take_staged_columns(Job *job, Batch *staged)
 	return names;
 }
 
-/* The steps of dbt's own materialization. */
+/* Updates the snapshot by the steps of dbt's own materialization, calling its macros. */
 static int64
 update_by_macros(Job *job, Value *strategy)
 {

@@ -46,7 +46,10 @@ lock_readers_out(void *relid)
 	(void) find_all_inheritors(*(Oid *) relid, AccessExclusiveLock, NULL);
 }
 
-/* The weaker lock is gone if the table was altered in a subtransaction that was rolled back. */
+/*
+ * Runs the body. If it altered a table and let readers back in, locks them out again for the
+ * commit. The weaker lock is not held if that change was rolled back.
+ */
 static void
 run_and_prepare_commit(void *arg)
 {

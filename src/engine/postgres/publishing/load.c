@@ -198,7 +198,7 @@ loader_start(DestReceiver *receiver, int operation, TupleDesc columns)
 {
 	Loader *loader = (Loader *) receiver;
 
-	/* A parallel plan cannot ask for this once it has started. */
+	/* The command ID cannot be marked as used once a parallel plan has started. */
 	loader->command = GetCurrentCommandId(true);
 	loader->bulk = GetBulkInsertState();
 }

@@ -42,12 +42,12 @@ extern void load_freeze(Oid relid);
 /*
  * Columns and their places in a row: layout.c
  *
- * The columns, with a gap wherever the table has a dropped column or is to get one.
+ * layout_for() gives the columns, with a gap wherever the table has or will get a dropped column.
  */
 extern TupleDesc layout_for(Oid relid, TupleDesc columns);
 extern bool layout_differs(Oid relid, TupleDesc layout);
 
-/* Whether it takes more than adding columns at the end, and dropping some. */
+/* Whether the layout needs more than adding columns at the end and dropping others. */
 extern bool layout_retypes(Oid relid, TupleDesc layout);
 
 /*
@@ -82,7 +82,7 @@ extern void swap_storage(Engine *engine, Oid target, Oid candidate);
 extern void refill_in_place(Oid target, Oid candidate);
 extern bool refill_can_delete(Oid relid);
 
-/* A pair, under an exclusive lock. */
+/* These empty a table, and then fill it from the candidate. The caller holds an exclusive lock. */
 extern void refill_empty(Oid relid);
 extern void refill_emptied(Oid target, Oid candidate);
 
@@ -92,7 +92,7 @@ extern void refill_freeze(Oid relid);
 /* Fails unless reading the refilled table gives the candidate's rows and no others. */
 extern void refill_check(Engine *engine, Oid target, Oid candidate);
 
-/* Whether its children are only parts of it: partitions, or a hypertable's chunks. */
+/* Whether the table's children hold its own rows: partitions, or a hypertable's chunks. */
 extern bool refill_owns_children(Oid relid);
 
 /* Triggers and rules: triggers.c. The first two are the engine's methods. */
@@ -103,13 +103,13 @@ extern bool triggers_have_references(Oid relid);
 /* Runs our own DML on a locked table, past its rules, BEFORE ROW triggers and cascades. */
 extern void triggers_run_muted(Oid relid, const char *statement);
 
-/* The names of those that users have put on a table or its children, for a message; or NULL. */
+/* The names of users' triggers on a table or its children, for a message; or NULL. */
 extern const char *triggers_of_users(Oid relid);
 
 /* What hangs on a relation: attachments.c. This is the engine's remove(), without brief waits. */
 extern List *attachments_remove(Oid relid, const List *attachments);
 
-/* By the two parts of its key, the second as SQL; or NULL. */
+/* Finds an attachment by its sort and its name as SQL, such as "policy" and "tenant"; or NULL. */
 extern const Attachment *attachments_find(Oid relid, const char *sort, const char *name);
 extern const AttachmentMethods postgres_attachment_methods;
 
@@ -121,7 +121,7 @@ extern bool witness_saw_grant(Oid relid, Oid grantee, const char *privilege, con
 extern bool witness_may_have_granted_beyond(const RelationName *name);
 extern bool witness_may_have_given_access(const RelationName *name);
 
-/* Indexes: indexes.c. Those with this prefix only save time, and are made again when needed. */
+/* Indexes: indexes.c. An index with this prefix only saves time, and is made again when needed. */
 #define EXPENDABLE_INDEX_PREFIX "transformer_"
 
 extern IndexStmt *index_definition(Oid index); /* without its name and table */
@@ -130,8 +130,8 @@ extern IndexStmt *index_definition(Oid index); /* without its name and table */
 extern Oid index_take_match(List **indexes, const IndexStmt *definition);
 
 /*
- * Adds what a config's list asks of the named table, which is relid if that is
- * valid. Returns the indexes that it removes.
+ * Plans the changes that an indexes config asks of the named table, which is relid if that is
+ * valid. Returns the indexes that it plans to drop.
  */
 extern List *indexes_plan(TableChanges *changes, const RelationName *name, Oid relid,
 						  const Value *config);
@@ -212,7 +212,7 @@ extern void postgres_comment(Engine *engine, const RelationName *name, const cha
 extern void trust_check_target(Engine *engine, const RelationName *name);
 extern void trust_check_dependent(Oid relid);
 
-/* What has the name, or InvalidOid. It must be the caller's, and is kept from being dropped. */
+/* The named relation, locked against being dropped; or InvalidOid. It must be the caller's. */
 extern Oid postgres_claim(const RelationName *name);
 
 /* The grants config: grants.c. The condition is on a row of pg_class and one, "a", of its ACL. */

@@ -26,7 +26,7 @@ typedef struct Rebuild
 	bool is_swappable; /* the candidate has been made fit to be the target's storage */
 	bool is_prototype; /* the candidate is a macro's own table, and is renamed into place */
 	TableChanges changes;
-	const List *obsolete; /* as asked for; changes has those that can go */
+	const List *obsolete; /* to remove; changes.obsolete has those that can be */
 
 	/* The foreign keys to the target wait until its post-hooks have made their keys again. */
 	bool defers_references;
@@ -53,8 +53,8 @@ name_beside(const RelationName *name, const char *label)
 }
 
 /*
- * The empty candidate for an existing relation. If its rows will be copied, they
- * need no WAL; nor may a publication of the whole schema send them.
+ * Creates the empty candidate for an existing relation. One whose rows will be copied is unlogged,
+ * which saves WAL and keeps a publication of the whole schema from sending them.
  */
 static Oid
 create_candidate(Rebuild *rebuild, const RelationName *name, TupleDesc columns)
@@ -177,14 +177,14 @@ note_removable(void *arg)
 	rebuild->changes.obsolete = remove_obsolete(rebuild, rebuild->obsolete);
 }
 
-/* Only the server knows all that may need an attachment, and the new rows must suit what stays. */
+/* Rehearses the removals, since only the server knows which attachments something else needs. */
 static void
 find_removable(void *rebuild)
 {
 	transaction_rehearse(note_removable, rebuild);
 }
 
-/* All that can be done before the target is locked for good. */
+/* Does what needs no exclusive lock on the target: checks, and twins of its indexes. */
 static void
 prepare_candidate(Rebuild *rebuild)
 {
@@ -223,7 +223,7 @@ publish_by_swap(Rebuild *rebuild, Oid target)
 		rebuild->readers = layout_apply(rebuild->engine, target, layout, truncate_table);
 	backend_run_all(rebuild->changes.additions);
 
-	/* An owner that a hook had set may be gone. */
+	/* Removing obsolete attachments may have changed the target's owner. */
 	ATExecChangeOwner(rebuild->candidate, backend_relation_owner(target), true,
 					  AccessExclusiveLock);
 	CommandCounterIncrement();
@@ -271,7 +271,10 @@ refill(void *arg)
 	refill_in_place(target, rebuild->candidate);
 }
 
-/* A table that still refers to rows that are gone may be about to be rebuilt itself. */
+/*
+ * Refills by DML. If a foreign key refuses that, reloads with the foreign keys set aside: the
+ * referring table may be about to be rebuilt too.
+ */
 static void
 refill_or_reload(Rebuild *rebuild)
 {
@@ -365,8 +368,9 @@ prepare_and_publish(void *arg)
 }
 
 /*
- * A key that a hook made stays while foreign keys need it, which spares their tables a lock.
- * But if the new rows break it, the hook may be one that tidies them first.
+ * Publishes while keeping a hook's key that foreign keys need, which spares their tables a lock. If
+ * the new rows break that key, tries again without it, since the hook may tidy the rows before it
+ * makes the key.
  */
 static void
 publish_around_keys(Rebuild *rebuild)

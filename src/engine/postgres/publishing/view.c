@@ -23,8 +23,7 @@ typedef struct NewView
 	int64 rows;
 	List *dependents;
 
-	/* A table with a materialized view's new rows, or InvalidOid; and the indexes that lack twins.
-	 */
+	/* A table with a materialized view's new rows, or InvalidOid; and the indexes to drop. */
 	Oid candidate;
 	TableChanges changes;
 } NewView;
@@ -44,9 +43,9 @@ reprint_stored_query(void *arg)
 }
 
 /*
- * A stored query is not quite what analysis made of it, so it is printed and
- * analyzed again, which fails if we may no longer see what it reads. Printing
- * both then leaves out layout, case and comments.
+ * Whether the view has that query. Both are compared as the server prints them, without layout,
+ * case or comments. The stored one is analyzed again first, since it differs slightly from a fresh
+ * analysis; that fails if we may no longer read its inputs.
  */
 static bool
 is_unchanged(Oid relid, Query *query)
@@ -86,7 +85,7 @@ start_view(Engine *engine, const TableSpec *spec, bool is_materialized)
 	return view;
 }
 
-/* So that readers of the old version do not wait while the rows are computed. */
+/* Computes the rows into a candidate, so that readers of the old version need not wait. */
 static void
 load_aside(NewView *view, Query *query)
 {

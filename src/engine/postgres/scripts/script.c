@@ -24,7 +24,7 @@ typedef struct ScriptStep
 	DestReceiver *collector;
 } ScriptStep;
 
-/* Refuses what no script may do; false for a statement that is to do nothing. */
+/* Fails for a statement that no script may run. Returns false for BEGIN and COMMIT. */
 static bool
 is_to_be_run(Node *tree)
 {
@@ -186,7 +186,10 @@ run_guarded_step(void *arg)
 	triggers_release_references(engine, held);
 }
 
-/* A procedure or a DO block may commit, which it cannot under a guard. */
+/*
+ * Decides whether a statement runs under run_guarded_step(). A procedure or a DO block could not
+ * commit there, so it does only if foreign keys need that.
+ */
 static void
 choose_guard(void *arg)
 {

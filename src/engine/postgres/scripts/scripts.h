@@ -10,8 +10,8 @@ extern void postgres_execute_outside_transaction(Engine *engine, const char *scr
 extern bool postgres_is_harmless(Engine *engine, const char *script);
 
 /*
- * Keeping a post-hook's statement from colliding with its earlier work on the table, which may
- * be NULL: repeat.c. The first returns false if nothing is left to do.
+ * Keeping a post-hook's statement from colliding with its earlier work: repeat.c. The table may be
+ * NULL. repeat_prepare() returns false if the statement need not run.
  */
 extern bool repeat_prepare(const RelationName *table, Node *statement);
 extern void repeat_finish(const RelationName *table, const Node *statement);

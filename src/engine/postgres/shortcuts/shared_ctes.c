@@ -101,8 +101,8 @@ reader_of(const Sharing *sharing)
 }
 
 /*
- * Two consumers that are each spared half of the CTE's cost, beyond that of
- * storing it, have paid for it. One whose filter makes it cheap is spared less.
+ * Decides whether sharing pays: the consumer must be spared half of the CTE's cost, beyond that of
+ * storing it, so that two consumers cover it. A filter that makes the CTE cheap lowers the saving.
  */
 static void
 weigh(void *arg)
@@ -134,7 +134,7 @@ weigh(void *arg)
 		sharing->reader = reader;
 }
 
-/* All of the CTE's rows and columns may raise an error that the consumer's share does not. */
+/* If computing the whole CTE fails, the consumer keeps its own, which may not read the bad row. */
 static Tuplestorestate *
 attach_cte(Engine *engine, uint32 store, Statement *consumer, Query *query, int position)
 {
@@ -174,7 +174,7 @@ is_shared(const SharedCtes *shared, const CommonTableExpr *cte)
 	return false;
 }
 
-/* The last first: once it is stored, those that only it reads have nothing left to save. */
+/* CTEs are tried last first: once one is stored, those that only it reads are not worth storing. */
 List *
 shared_ctes_attach(Engine *engine, const SharedCtes *shared, Statement *statement, Query *query)
 {

@@ -15,7 +15,7 @@ extern bool constraints_prove_empty(const TestShape *shape);
 extern bool test_index_provide(const TestShape *shape, const TestQuery *test_query);
 extern void test_indexes_retire(Engine *engine, const RelationName *table, const List *test_ids);
 
-/* Drop all of a table's, or those that could make the statement fail. */
+/* These drop all of a table's test indexes, or those that could make the statement fail. */
 extern void test_indexes_drop(Oid relid);
 extern void test_indexes_give_way(const Node *statement);
 

@@ -43,7 +43,7 @@ typedef struct SharedScan
 	MemoryContext scratch;
 } SharedScan;
 
-/* A bijection, so it adds no collisions. */
+/* Spreads the bits of a hash. It is a bijection, so it adds no collisions. */
 static uint64
 mix(uint64 bits)
 {
@@ -118,7 +118,10 @@ receive_row(TupleTableSlot *row, DestReceiver *receiver)
 	return scan->undecided > 0;
 }
 
-/* The server folds these to 32 bits before it hashes them, and millions of rows would collide. */
+/*
+ * Whether a value serves as its own hash. The server folds these 64-bit types to 32 bits before
+ * hashing, so millions of rows would collide.
+ */
 static bool
 is_own_hash(Oid type)
 {

@@ -41,7 +41,10 @@ typedef struct Case
 	Proof proof; /* the one to try */
 } Case;
 
-/* Another server is better sent the test's own query, and an unfilled view must say that it is. */
+/*
+ * Whether all the shape's relations have their rows here. For a foreign table the test's own query
+ * is quicker, and an unpopulated materialized view must raise its error.
+ */
 static bool
 has_rows_here(const TestShape *shape)
 {
@@ -125,7 +128,7 @@ probe_finds_nothing(const Case *item)
 	return is_empty;
 }
 
-/* Sharing would save a lone condition nothing, and cost it a second scan if it finds rows. */
+/* A lone condition gains nothing from the scan, and would need a second one if it finds rows. */
 static List *
 shapes_to_scan(const List *cases)
 {

@@ -34,7 +34,7 @@ postgres_session(Engine *engine)
 	return (PostgresSession *) engine->session;
 }
 
-/* Translating and parsing: query.c. The second fails unless the text is one query. */
+/* Translating and parsing: query.c. postgres_parse_query() fails unless the text is one query. */
 extern Statement *postgres_parse_statement(Engine *engine, const char *script,
 										   const StatementText *text);
 extern Statement *postgres_parse_query(Engine *engine, const char *query);
@@ -73,7 +73,7 @@ extern void scans_apply(Engine *engine, Statement *statement);
 extern void scans_track_writes(Engine *engine, TransactionBody body, void *arg);
 extern void postgres_require_pin_after(Engine *engine, int64 transaction);
 
-/* The engine's methods that only look: describe.c */
+/* The engine's methods that only read the catalogs: describe.c */
 extern RelationKind postgres_relation_kind(Engine *engine, const RelationName *name);
 extern bool postgres_has_rows(Engine *engine, const RelationName *name);
 extern int64 postgres_identify(Engine *engine, const RelationName *name);
