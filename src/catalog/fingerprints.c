@@ -17,18 +17,18 @@ catalog_fingerprint(const TargetKey *key, const char *unique_id)
 }
 
 void
-catalog_set_fingerprint(const TargetKey *key, const char *unique_id, const Value *parts,
-						const char *obstacle, double seconds)
+catalog_set_fingerprints(const TargetKey *key, const Value *records)
 {
 	static CatalogQuery set = {
-		6, "INSERT INTO transformer_catalog.fingerprint"
-		   " VALUES ($1::int, $2, $3, $4, $5, $6::float8, pg_current_xact_id()::text::bigint)"
-		   " ON CONFLICT (project_id, target, unique_id) DO UPDATE"
-		   " SET (parts, obstacle, seconds, built_in)"
-		   " = (excluded.parts, excluded.obstacle, excluded.seconds, excluded.built_in)"};
+		3,
+		"INSERT INTO transformer_catalog.fingerprint"
+		" SELECT $1::int, $2, unique_id, parts, obstacle, seconds, pg_current_xact_id()::text::bigint"
+		" FROM json_populate_recordset(NULL::transformer_catalog.fingerprint, $3::json)"
+		" ON CONFLICT (project_id, target, unique_id) DO UPDATE"
+		" SET (parts, obstacle, seconds, built_in)"
+		" = (excluded.parts, excluded.obstacle, excluded.seconds, excluded.built_in)"};
 
-	catalog_query(&set, TARGET(key), value_string(unique_id), parts, value_string_or_none(obstacle),
-				  value_float(seconds));
+	catalog_query(&set, TARGET(key), records);
 }
 
 void

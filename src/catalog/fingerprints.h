@@ -10,9 +10,8 @@
 /* A dict with parts, as JSON text, and obstacle, seconds and built_in; or NULL. */
 extern Value *catalog_fingerprint(const TargetKey *key, const char *unique_id);
 
-/* obstacle is NULL if the parts are complete. */
-extern void catalog_set_fingerprint(const TargetKey *key, const char *unique_id, const Value *parts,
-									const char *obstacle, double seconds);
+/* Each has unique_id, parts, seconds, and an obstacle unless the parts are complete. */
+extern void catalog_set_fingerprints(const TargetKey *key, const Value *records);
 
 /* Forgets those of the nodes that are not among a list of unique ids. */
 extern void catalog_keep_fingerprints(const TargetKey *key, const Value *current);

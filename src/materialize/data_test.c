@@ -326,14 +326,15 @@ data_tests_run(const Build *build, const List *tests)
 	}
 }
 
-void
-data_test_record(const DataTest *test)
+Proof *
+data_test_conclude(const DataTest *test)
 {
 	if (test->proof == NULL || test->result->is_reused)
-		return;
+		return NULL;
 	if (test->result->status != NODE_PASS)
 		test->proof->own.obstacle = "it did not pass last time";
-	proof_record(test->proof, test->result->started_at, test->result->ended_at);
+	proof_conclude(test->proof, test->result->started_at, test->result->ended_at);
+	return test->proof;
 }
 
 static void
@@ -341,12 +342,14 @@ run_and_record(void *arg)
 {
 	const TestTask *task = arg;
 	Engine *engine = task->build->project->invocation->engine;
+	List *proofs = NIL;
 	ListCell *cell;
 
 	engine->methods->changes->hold_moment(engine);
 	data_tests_run(task->build, task->tests);
 	foreach (cell, task->tests)
-		data_test_record(lfirst(cell));
+		proofs = lappend(proofs, data_test_conclude(lfirst(cell)));
+	proofs_record(task->build, proofs);
 }
 
 List *

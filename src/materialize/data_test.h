@@ -17,8 +17,8 @@ typedef struct DataTest
 /* Runs the DataTests together, so that tests of one relation can share their work. */
 extern void data_tests_run(const Build *build, const List *tests);
 
-/* For reuse, once what the test read is published, and under the same moment. */
-extern void data_test_record(const DataTest *test);
+/* For reuse, once what the test read is published, and under the same moment. May give NULL. */
+extern struct Proof *data_test_conclude(const DataTest *test);
 
 /* Drops the indexes that the node's table was given for tests that it no longer has. */
 extern void data_tests_retire_indexes(Engine *engine, const ProjectNode *node);

@@ -73,11 +73,14 @@ gate_forget_errors(Gate *gate)
 			test->result = NULL;
 }
 
-void
-gate_record(const Gate *gate)
+List *
+gate_conclude(const Gate *gate)
 {
+	List *proofs = NIL;
+
 	for (int i = 0; i < gate->count; i++)
-		data_test_record(&gate->tests[i]);
+		proofs = lappend(proofs, data_test_conclude(&gate->tests[i]));
+	return proofs;
 }
 
 List *

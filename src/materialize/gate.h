@@ -15,8 +15,8 @@ extern bool gate_passes(Gate *gate);
 /* Clears the results of the tests that could not run, so that gate_passes() tries them again. */
 extern void gate_forget_errors(Gate *gate);
 
-/* At the end of the node's work: records the tests that passed. */
-extern void gate_record(const Gate *gate);
+/* At the end of the node's work: the Proofs of the tests. */
+extern List *gate_conclude(const Gate *gate);
 
 /*
  * In gate_open()'s transaction, after the node's work was kept or rolled back:

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "materialize/phases.h"
+#include "materialize/proof.h"
 
 /* A deadlock's victim has done nothing wrong, and its rollback lets the other go on. */
 #define MOST_TRIES 4
@@ -67,8 +68,8 @@ run_phases(void *arg)
 	phase_publish(job);
 	verify(attempt, NULL);
 	phase_record(job);
-	if (attempt->gate != NULL)
-		gate_record(attempt->gate);
+	proofs_record(job->build,
+				  lcons(job->proof, attempt->gate != NULL ? gate_conclude(attempt->gate) : NIL));
 }
 
 /* The gate's transaction outlasts the node's work, to store the failing rows. */

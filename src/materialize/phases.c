@@ -288,6 +288,6 @@ phase_record(Job *job)
 			engine->methods->expose(engine, &job->target);
 		ownership_take(job);
 	}
-	reuse_record(job);
+	reuse_conclude(job);
 	error_place_pop(&place);
 }

@@ -93,12 +93,32 @@ proof_check(Proof *proof, const Value *record)
 }
 
 void
-proof_record(Proof *proof, TimestampTz started_at, TimestampTz ended_at)
+proof_conclude(Proof *proof, TimestampTz started_at, TimestampTz ended_at)
 {
 	Fingerprint now;
 
 	proof->request.seconds = (double) (ended_at - started_at) / USECS_PER_SEC;
 	now = take_fingerprint(proof);
-	catalog_set_fingerprint(&proof->build->target, proof->node->unique_id, now.parts, now.obstacle,
-							proof->request.seconds);
+	proof->record = value_dict();
+	dict_set_str(proof->record, "unique_id", proof->node->unique_id);
+	dict_set(proof->record, "parts", now.parts);
+	dict_set_str(proof->record, "obstacle", now.obstacle);
+	dict_set(proof->record, "seconds", value_float(proof->request.seconds));
+}
+
+void
+proofs_record(const Build *build, const List *proofs)
+{
+	Value *records = value_list();
+	ListCell *cell;
+
+	foreach (cell, proofs)
+	{
+		const Proof *proof = lfirst(cell);
+
+		if (proof != NULL && proof->record != NULL)
+			value_append(records, proof->record);
+	}
+	if (records->list.count > 0)
+		catalog_set_fingerprints(&build->target, records);
 }

@@ -11,6 +11,7 @@ typedef struct Proof
 	const ProjectNode *node;
 	FingerprintRequest request;
 	Fingerprint own; /* what the project knows and the engine does not, such as the config */
+	Value *record;	 /* from proof_conclude(), or NULL */
 } Proof;
 
 extern Proof *proof_create(const Build *build, const ProjectNode *node);
@@ -18,11 +19,17 @@ extern void proof_add(Proof *proof, const char *name, const char *text);
 
 /*
  * NULL if the node's last result still holds, and else why it has to run. Unless the proof has
- * an obstacle, the engine must hold a moment from before this until after proof_record().
+ * an obstacle, the engine must hold a moment from before this until after proof_conclude().
  */
 extern const char *proof_check(Proof *proof, const Value *record);
 
 /* In the transaction that did the node's work. An obstacle is the reason for its next run. */
-extern void proof_record(Proof *proof, TimestampTz started_at, TimestampTz ended_at);
+extern void proof_conclude(Proof *proof, TimestampTz started_at, TimestampTz ended_at);
+
+/*
+ * Stores those that are concluded; any may be NULL. It comes last, since after any write the
+ * tables that the transaction has changed would have to be counted again.
+ */
+extern void proofs_record(const Build *build, const List *proofs);
 
 #endif

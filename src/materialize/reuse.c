@@ -249,7 +249,7 @@ has_plain_key(const Job *job)
 }
 
 void
-reuse_record(Job *job)
+reuse_conclude(Job *job)
 {
 	NodeResult *result = job->result;
 	Proof *proof = job->proof;
@@ -270,5 +270,5 @@ reuse_record(Job *job)
 		if (messages_have_warned(job->node))
 			proof->own.obstacle = "its last run gave a warning";
 	}
-	proof_record(proof, result->started_at, GetCurrentTimestamp());
+	proof_conclude(proof, result->started_at, GetCurrentTimestamp());
 }

@@ -7,7 +7,7 @@
 /* After phase_decide(), in the node's transaction. Sets the result's action and reason. */
 extern void reuse_decide(Job *job);
 
-/* When the relation is published: what it was built from. */
-extern void reuse_record(Job *job);
+/* When the relation is published: concludes the job's proof. */
+extern void reuse_conclude(Job *job);
 
 #endif

@@ -19,6 +19,7 @@
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "storage/bufmgr.h"
 #include "utils/guc.h"
 #include "utils/hsearch.h"
@@ -31,19 +32,25 @@
 #include "catalog/fingerprints.h"
 #include "engine/postgres/changes/changes.h"
 
-#define RANGE_PAGES 64
+#define RANGE_PAGES 64 /* the bits of a mask */
 
 /* Another process may be storing the same census, in a transaction that lasts. */
 #define STORE_LOCK_TIMEOUT "20ms"
 
+/* The cold pages of a range: those that were visible to everyone under this LSN of the map. */
 typedef struct Range
 {
 	Digest digest;
-
-	/* If not 0, all of so many pages were visible to everyone under this LSN of the map. */
-	uint64 pages;
+	uint64 cold;
 	XLogRecPtr map_lsn;
 } Range;
+
+/* A range with its other pages, which count only for the snapshot that the stamp stands for. */
+typedef struct RangeCount
+{
+	Digest digest;
+	uint64 stamp;
+} RangeCount;
 
 /* As the catalog has it, followed by the ranges. */
 typedef struct KnownContent
@@ -58,7 +65,7 @@ typedef struct Census
 	KnownContent known;
 	uint32 count;
 	Range *ranges;
-	uint64 *stamps; /* under which each range was last counted */
+	RangeCount *counts;
 } Census;
 
 void
@@ -81,16 +88,16 @@ resize(Engine *engine, Census *census, uint32 count)
 {
 	MemoryContext memory = GetMemoryChunkContext(engine);
 	Range *ranges = MemoryContextAllocZero(memory, count * sizeof(Range));
-	uint64 *stamps = MemoryContextAllocZero(memory, count * sizeof(uint64));
+	RangeCount *counts = MemoryContextAllocZero(memory, count * sizeof(RangeCount));
 
 	if (census->ranges != NULL)
 	{
 		memcpy(ranges, census->ranges, Min(count, census->count) * sizeof(Range));
-		memcpy(stamps, census->stamps, Min(count, census->count) * sizeof(uint64));
+		memcpy(counts, census->counts, Min(count, census->count) * sizeof(RangeCount));
 		pfree(census->ranges);
-		pfree(census->stamps);
+		pfree(census->counts);
 	}
-	*census = (Census){census->storage, census->known, count, ranges, stamps};
+	*census = (Census){census->storage, census->known, count, ranges, counts};
 }
 
 static Census *
@@ -163,23 +170,31 @@ map_lsn_of(Relation table, BlockNumber first, BlockNumber end, Buffer *map)
 	return Max(lsn, other);
 }
 
-/* The LSN under which all the pages are visible to everyone, or InvalidXLogRecPtr. */
-static XLogRecPtr
-settled_lsn(Relation table, BlockNumber first, BlockNumber end, Buffer *map)
+/* Which of the pages are cold now. The digest is left to count. */
+static Range
+look_at_map(Relation table, BlockNumber first, BlockNumber end, Buffer *map)
 {
-	XLogRecPtr lsn =
-		RelationNeedsWAL(table) ? map_lsn_of(table, first, end, map) : InvalidXLogRecPtr;
+	Range range = {.map_lsn = RelationNeedsWAL(table) ? map_lsn_of(table, first, end, map)
+													  : InvalidXLogRecPtr};
 
-	for (BlockNumber page = first; page < end && lsn != InvalidXLogRecPtr; page++)
-		if (!VM_ALL_VISIBLE(table, page, map))
-			return InvalidXLogRecPtr;
-	return lsn != InvalidXLogRecPtr && map_lsn_of(table, first, end, map) == lsn
-			   ? lsn
-			   : InvalidXLogRecPtr;
+	for (BlockNumber page = first; page < end && range.map_lsn != InvalidXLogRecPtr; page++)
+		if (VM_ALL_VISIBLE(table, page, map))
+			range.cold |= UINT64CONST(1) << (page - first);
+	return range.cold != 0 && map_lsn_of(table, first, end, map) == range.map_lsn ? range
+																				  : (Range){0};
+}
+
+/* Most rows need not be taken to HeapTupleSatisfiesVisibility(). */
+static inline bool
+is_plainly_visible(HeapTupleHeader row, Snapshot snapshot)
+{
+	return (row->t_infomask & HEAP_XMAX_INVALID) != 0 && HeapTupleHeaderXminCommitted(row) &&
+		   (HeapTupleHeaderXminFrozen(row) ||
+			TransactionIdPrecedes(HeapTupleHeaderGetRawXmin(row), snapshot->xmin));
 }
 
 static void
-count_page(Digest *sum, Relation table, Buffer buffer, Snapshot snapshot, bool with_commands)
+count_rows(Digest *sum, Relation table, Buffer buffer, Snapshot snapshot, bool with_commands)
 {
 	Page page = BufferGetPage(buffer);
 	BlockNumber block = BufferGetBlockNumber(buffer);
@@ -187,6 +202,9 @@ count_page(Digest *sum, Relation table, Buffer buffer, Snapshot snapshot, bool w
 	uint64 versions[MaxHeapTuplesPerPage];
 	int count = 0;
 
+	/* Waiting for memory, one header after another, would take most of the time. */
+	for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
+		__builtin_prefetch((char *) page + ItemIdGetOffset(PageGetItemId(page, offset)));
 	for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
 	{
 		ItemId item = PageGetItemId(page, offset);
@@ -196,7 +214,8 @@ count_page(Digest *sum, Relation table, Buffer buffer, Snapshot snapshot, bool w
 			continue;
 		row.t_data = (HeapTupleHeader) PageGetItem(page, item);
 		ItemPointerSet(&row.t_self, block, offset);
-		if (!PageIsAllVisible(page) && !HeapTupleSatisfiesVisibility(&row, snapshot, buffer))
+		if (!PageIsAllVisible(page) && !is_plainly_visible(row.t_data, snapshot) &&
+			!HeapTupleSatisfiesVisibility(&row, snapshot, buffer))
 			continue;
 		versions[count++] = (uint64) offset << 32 | HeapTupleHeaderGetRawXmin(row.t_data);
 		if (with_commands)
@@ -207,29 +226,31 @@ count_page(Digest *sum, Relation table, Buffer buffer, Snapshot snapshot, bool w
 		digest_add_bytes(sum, versions, count * sizeof(uint64), block);
 }
 
-static Digest
-count_pages(Relation table, BlockNumber first, BlockNumber end, Snapshot snapshot,
-			BufferAccessStrategy strategy, bool with_commands)
+static void
+count_page(Digest *sum, Relation table, BlockNumber block, Snapshot snapshot,
+		   BufferAccessStrategy strategy, bool with_commands)
 {
-	Digest sum = {0};
+	Buffer buffer = ReadBufferExtended(table, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
 
-	for (BlockNumber block = first; block < end; block++)
-	{
-		Buffer buffer = ReadBufferExtended(table, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	count_rows(sum, table, buffer, snapshot, with_commands);
+	UnlockReleaseBuffer(buffer);
+	CHECK_FOR_INTERRUPTS();
+}
 
-		LockBuffer(buffer, BUFFER_LOCK_SHARE);
-		count_page(&sum, table, buffer, snapshot, with_commands);
-		UnlockReleaseBuffer(buffer);
-		CHECK_FOR_INTERRUPTS();
-	}
-	return sum;
+static void
+count_pages(Digest *sum, Relation table, BlockNumber first, uint64 mask, Snapshot snapshot,
+			BufferAccessStrategy strategy)
+{
+	for (; mask != 0; mask &= mask - 1)
+		count_page(sum, table, first + pg_rightmost_one_pos64(mask), snapshot, strategy, false);
 }
 
 static bool
 spend(Allowance *allowance, int64 pages)
 {
 	allowance->pages -= pages;
-	return allowance->pages >= 0 || GetCurrentTimestamp() < allowance->deadline;
+	return pages == 0 || allowance->pages >= 0 || GetCurrentTimestamp() < allowance->deadline;
 }
 
 /*
@@ -253,23 +274,29 @@ update_ranges(Engine *engine, Census *census, Relation table, Snapshot snapshot,
 		Range *range = &census->ranges[i];
 		BlockNumber first = i * RANGE_PAGES;
 		BlockNumber end = first + Min(RANGE_PAGES, pages - first);
-		XLogRecPtr lsn;
+		uint64 all = PG_UINT64_MAX >> (RANGE_PAGES - (end - first));
+		Range now;
+		bool is_known;
+		Digest sum;
 
-		if (stamp != 0 && census->stamps[i] == stamp)
+		if (stamp != 0 && census->counts[i].stamp == stamp)
 			continue;
-		lsn = settled_lsn(table, first, end, &map);
-		if (lsn == InvalidXLogRecPtr || range->map_lsn != lsn || range->pages != end - first)
+		now = look_at_map(table, first, end, &map);
+		is_known = now.cold == range->cold && now.map_lsn == range->map_lsn;
+		if (!spend(allowance, pg_popcount64(is_known ? all & ~now.cold : all)))
+			break;
+		if (!is_known)
 		{
-			if (!spend(allowance, end - first))
-				break;
-			*range = (Range){count_pages(table, first, end, snapshot, strategy, false),
-							 lsn != InvalidXLogRecPtr ? end - first : 0, lsn};
+			count_pages(&now.digest, table, first, now.cold, snapshot, strategy);
+			*range = now;
 
 			/* A single range is read as quickly as it is looked up. */
-			if (lsn != InvalidXLogRecPtr && count > 1)
+			if (count > 1)
 				mark_unstored(engine, census);
 		}
-		census->stamps[i] = stamp;
+		sum = range->digest;
+		count_pages(&sum, table, first, all & ~now.cold, snapshot, strategy);
+		census->counts[i] = (RangeCount){sum, stamp};
 	}
 	if (BufferIsValid(map))
 		ReleaseBuffer(map);
@@ -283,8 +310,8 @@ sum_of_ranges(const Census *census)
 
 	for (uint32 i = 0; i < census->count; i++)
 	{
-		sum.low += census->ranges[i].digest.low;
-		sum.high += census->ranges[i].digest.high;
+		sum.low += census->counts[i].digest.low;
+		sum.high += census->counts[i].digest.high;
 	}
 	return sum;
 }
@@ -332,7 +359,12 @@ census_content(Engine *engine, Relation table, Digest sum)
 Digest
 census_of_commands(Relation table, Snapshot snapshot)
 {
-	return count_pages(table, 0, RelationGetNumberOfBlocks(table), snapshot, NULL, true);
+	BlockNumber pages = RelationGetNumberOfBlocks(table);
+	Digest sum = {0};
+
+	for (BlockNumber block = 0; block < pages; block++)
+		count_page(&sum, table, block, snapshot, NULL, true);
+	return sum;
 }
 
 static void
