@@ -17,9 +17,10 @@ def run_client(program: str, db: Database, *arguments: str | Path) -> str:
 
 
 def catalog_rows(db: Database) -> dict[str, list[dict[str, Any]]]:
-    """Of all tables but the one through which they are dumped, and those that hold for one cluster."""
+    """Without the table through which they are dumped, and those that hold for one cluster."""
     tables = db.query("""
         select tablename from pg_tables
-        where schemaname = 'transformer_catalog' and tablename not in ('backup', 'census', 'fingerprint')""")
+        where schemaname = 'transformer_catalog'
+          and tablename not in ('backup', 'census', 'fingerprint')""")
     query = "select to_jsonb(t.*) from transformer_catalog.{} t order by 1"
     return {table: [row[0] for row in db.query(query.format(table))] for (table,) in tables}

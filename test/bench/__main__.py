@@ -1,4 +1,4 @@
-"""Runs each workload with both tools in turn, compares what they built, and prints medians."""
+"""Runs each workload with each tool in turn, compares what they built, and prints medians."""
 
 import argparse
 import statistics
@@ -12,7 +12,7 @@ from typing import Any
 from bench import datasets, one_model
 from bench.costs import GROWTH, print_costs
 from bench.server import Server
-from bench.tools import Dbt, Tool, Transformer, relations
+from bench.tools import Dbt, SqlMesh, Tool, Transformer, digest_of, relations
 from examples import EXAMPLES, read_project
 
 DAYS = 100
@@ -21,7 +21,10 @@ MODELS = 500
 
 
 class Benchmark:
-    def __init__(self, server: Server, folder: Path, scale: float, runs: int) -> None:
+    def __init__(
+        self, server: Server, folder: Path, scale: float, runs: int, peers: list[str]
+    ) -> None:
+        self.peers = peers
         self.server = server
         self.folder = folder
         self.scale = scale
@@ -33,15 +36,18 @@ class Benchmark:
         self.outcomes: dict[str, dict[str, Any]] = {}
 
     def turns(
-        self, template: str, project: str, files: dict[str, str], with_dbt: bool = True
+        self, template: str, project: str, files: dict[str, str], with_peers: bool = True
     ) -> Iterator[Tool]:
         """Each tool, once for each run, on a new copy of the template."""
         for _ in range(self.runs):
             with self.server.copy(template) as db:
                 yield Transformer(db, project, files)
-            if with_dbt:
+            if with_peers and Dbt.name in self.peers:
                 with self.server.copy(template) as db:
                     yield Dbt(db, project, files, self.folder / "dbt")
+            if with_peers and SqlMesh.name in self.peers:
+                with self.server.copy(template) as db:
+                    yield SqlMesh(db, project, files, self.folder)
 
     def measure(self, figure: str, tool: Tool, work: Callable[[], None]) -> None:
         tool.db.execute("checkpoint")
@@ -55,45 +61,56 @@ class Benchmark:
         print(f"{figure}: {tool.name} {seconds:.2f} s", flush=True)
 
     def build(self, figure: str, tool: Tool, project: str) -> None:
-        """Every build of one figure, by either tool, must leave the same rows and verdicts."""
+        """Every build of one figure, by any tool, must leave the same rows and verdicts."""
         self.measure(figure, tool, tool.build)
+        if isinstance(tool, SqlMesh):
+            self.check_tables(figure, tool)
+            return
         outcome = {**relations(tool.db, project), **tool.verdicts()}
         first = self.outcomes.setdefault(figure, outcome)
         for key in first | outcome:
             if first.get(key) != outcome.get(key):
                 raise SystemExit(f"{key}: {tool.name} has {outcome.get(key)}, not {first.get(key)}")
 
+    def check_tables(self, figure: str, tool: SqlMesh) -> None:
+        """Its relations are views of tables elsewhere, so only their rows are compared."""
+        for name, (kind, *rest) in self.outcomes[figure].items():
+            if kind == "r" and digest_of(tool.db, name) != rest[1]:
+                raise SystemExit(f"{name}: {tool.name} has other rows")
+
     def idle(self, name: str, tool: Tool, project: str) -> None:
         self.build(f"{name}, nothing changed", tool, project)
 
-    def lakehouse(self, days: int, with_dbt: bool) -> None:
+    def lakehouse(self, days: int, with_peers: bool) -> None:
         fill = partial(datasets.fill_lakehouse, days=days, daily=self.daily)
         template = self.server.template(f"lakehouse_{days}_{self.daily}", fill)
-        for tool in self.turns(template, "lakehouse", datasets.lakehouse_project(), with_dbt):
+        for tool in self.turns(template, "lakehouse", datasets.lakehouse_project(), with_peers):
             self.build(f"First build of {days} days", tool, "lakehouse")
             tool.db.execute("vacuum analyze")  # as autovacuum would overnight
             tool.db.execute("call lake.ingest(%s, %s)", days, self.daily)
             self.build(f"Day after {days} days", tool, "lakehouse")
-            if with_dbt:
+            if with_peers:
                 # A model that reads its own table must first have run without changing it.
-                self.build("The same day again", tool, "lakehouse")
+                if isinstance(tool, Transformer):
+                    self.build("The same day again", tool, "lakehouse")
                 self.idle("Lakehouse", tool, "lakehouse")
 
-    def many_models(self, models: int, with_dbt: bool) -> None:
-        for tool in self.turns("template0", "wide", datasets.wide_project(models), with_dbt):
+    def many_models(self, models: int, with_peers: bool) -> None:
+        for tool in self.turns("template0", "wide", datasets.wide_project(models), with_peers):
             self.build(f"Wide, {models} models", tool, "wide")
-            if with_dbt:
+            if with_peers:
                 self.idle("Wide", tool, "wide")
 
     def day(self) -> None:
-        self.lakehouse(DAYS, with_dbt=True)
+        self.lakehouse(DAYS, with_peers=True)
 
     def wide(self) -> None:
-        self.many_models(self.models, with_dbt=True)
+        self.many_models(self.models, with_peers=True)
 
     def load(self) -> None:
         for tool in self.turns("template0", "wide", datasets.wide_project(self.models)):
-            self.measure(f"Load, {self.models} models", tool, tool.parse)
+            if not isinstance(tool, SqlMesh):
+                self.measure(f"Load, {self.models} models", tool, tool.parse)
 
     def client(self) -> None:
         models = 2 * self.models
@@ -101,19 +118,19 @@ class Benchmark:
             for tool, run in one_model.turns(self.server, self.folder / "dbt", models):
                 self.measure(f"One model of {models}", tool, run)
 
-    def tpch_turns(self, scale: float, with_dbt: bool) -> Iterator[Tool]:
+    def tpch_turns(self, scale: float, with_peers: bool) -> Iterator[Tool]:
         generator = self.folder / "tools" / "bin" / "tpchgen-cli"
         fill = partial(datasets.fill_tpch, generator=generator, scale=scale)
         template = self.server.template(f"tpch_{scale:g}".replace(".", "_"), fill)
         totals = "select region, revenue, line_items, orders from {} order by region"
-        for tool in self.turns(template, "tpch", read_project(EXAMPLES / "tpch"), with_dbt):
+        for tool in self.turns(template, "tpch", read_project(EXAMPLES / "tpch"), with_peers):
             yield tool
             built = tool.db.query(totals.format("tpch_marts.revenue_by_region"))
             if built != tool.db.query(totals.format("tpch_sf1.totals")):
                 raise SystemExit(f"{tool.name} has wrong totals: {built}")
 
     def tpch(self) -> None:
-        for tool in self.tpch_turns(self.scale, with_dbt=True):
+        for tool in self.tpch_turns(self.scale, with_peers=True):
             self.build("TPC-H", tool, "tpch")
             self.idle("TPC-H", tool, "tpch")
             datasets.unvacuum(tool.db, "tpch_sf1")
@@ -123,20 +140,20 @@ class Benchmark:
 
     def memory(self) -> None:
         """With little for sorts and hashes, what remains is the extension's own."""
-        for tool in self.tpch_turns(self.scale, with_dbt=False):
+        for tool in self.tpch_turns(self.scale, with_peers=False):
             tool.db.execute("set work_mem = '4MB'")
             self.build("TPC-H, work_mem 4MB", tool, "tpch")
 
     def growth(self) -> None:
-        self.lakehouse(DAYS // GROWTH, with_dbt=False)
+        self.lakehouse(DAYS // GROWTH, with_peers=False)
         if f"Day after {DAYS} days" not in self.seconds:
-            self.lakehouse(DAYS, with_dbt=False)
+            self.lakehouse(DAYS, with_peers=False)
         if f"Wide, {self.models} models" not in self.seconds:
-            self.many_models(self.models, with_dbt=False)
-        self.many_models(self.models * GROWTH, with_dbt=False)
+            self.many_models(self.models, with_peers=False)
+        self.many_models(self.models * GROWTH, with_peers=False)
         for name, scale in (("A tenth of TPC-H", self.scale / GROWTH), ("TPC-H", self.scale)):
             if f"{name}, nothing changed" not in self.seconds:
-                for tool in self.tpch_turns(scale, with_dbt=False):
+                for tool in self.tpch_turns(scale, with_peers=False):
                     tool.build()
                     self.idle(name, tool, "tpch")
 
@@ -148,16 +165,17 @@ class Benchmark:
         return statistics.median(self.seconds[figure][tool])
 
     def print_figures(self) -> None:
-        print("\n| Workload | dbt | transformer | Ratio | Peak memory of a process |")
-        print("|---|---|---|---|---|")
+        print(
+            "\n| Workload | transformer | dbt | Ratio | SQLMesh | Ratio | Peak memory of a process |"
+        )
+        print("|---" * 7 + "|")
         for figure, tools in self.seconds.items():
             ours = self.median(figure)
-            theirs = ratio = ""
-            if Dbt.name in tools:
-                theirs = f"{self.median(figure, Dbt.name):.1f} s"
-                ratio = f"{self.median(figure, Dbt.name) / ours:.1f}"
-            memory = f"{self.megabytes[figure]:.0f} MB"
-            print(f"| {figure} | {theirs} | {ours:.2f} s | {ratio} | {memory} |")
+            cells = [figure, f"{ours:.2f} s"]
+            for peer in Dbt.name, SqlMesh.name:
+                theirs = self.median(figure, peer) if peer in tools else None
+                cells += [f"{theirs:.1f} s", f"{theirs / ours:.1f}"] if theirs else ["", ""]
+            print(f"| {' | '.join(cells)} | {self.megabytes[figure]:.0f} MB |")
 
     def print_growth(self) -> None:
         short, long = (self.median(f"Day after {n} days") for n in (DAYS // GROWTH, DAYS))
@@ -165,7 +183,7 @@ class Benchmark:
         small, large = (self.median(f"{n}TPC-H, nothing changed") for n in ("A tenth of ", ""))
         print(f"\nWith {GROWTH} times the history, a day costs {long / short:.2f} times as much.")
         print(f"With {GROWTH} times the models, a node costs {many / few:.2f} times as much.")
-        print(f"With {GROWTH} times the rows, an idle build costs {large / small:.2f} times as much.")
+        print(f"With {GROWTH} times the rows, an idle build costs {large / small:.2f} as much.")
 
 
 WORKLOADS = ["day", "wide", "load", "client", "tpch", "growth", "memory", "costs"]
@@ -177,11 +195,12 @@ def main() -> None:
     parser.add_argument("workloads", nargs="+", choices=WORKLOADS)
     parser.add_argument("--scale", type=float, default=1, help="of rows and of models")
     parser.add_argument("--runs", type=int, default=3, help="0 only prepares the data")
+    parser.add_argument("--peers", nargs="*", choices=[Dbt.name, SqlMesh.name], default=[])
     options = parser.parse_args()
 
     folder = options.folder.resolve()
     server = Server(folder / "cluster")
-    benchmark = Benchmark(server, folder, options.scale, options.runs)
+    benchmark = Benchmark(server, folder, options.scale, options.runs, options.peers)
     try:
         for workload in WORKLOADS:
             if workload in options.workloads:

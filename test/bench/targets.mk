@@ -1,7 +1,8 @@
-# The benchmark against dbt-postgres. Its server and data stay in BENCH_DIR until bench-clean.
+# The benchmark against dbt-postgres and SQLMesh. Its server and data stay in BENCH_DIR until bench-clean.
 
 BENCH_DIR ?= /tmp/transformer-bench-$(shell id -u)
 WORKLOADS ?= day wide load client tpch growth costs
+PEERS ?= dbt SQLMesh
 RUNS ?= 3
 SCALE ?= 1
 
@@ -11,7 +12,7 @@ bench bench-data: $(VENV)/installed $(BENCH_DIR)/tools/installed
 	@test/bin/packages build
 	@$(BUILD)
 	@PYTHONPATH=test $(VENV)/bin/python -m bench $(BENCH_DIR) $(WORKLOADS) --scale $(SCALE) \
-		--runs $(if $(filter bench,$@),$(RUNS),0)
+		--runs $(if $(filter bench,$@),$(RUNS),0) --peers $(PEERS)
 
 bench-clean:
 	@test/bin/cluster stop $(BENCH_DIR)/cluster

@@ -1,4 +1,4 @@
-"""The two tools, each given a project and a database, and what they leave there."""
+"""The tools, each given a project and a database, and what they leave there."""
 
 import json
 import os
@@ -24,7 +24,17 @@ OFFLINE = {
     "DO_NOT_TRACK": "1",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
     "DBT_VERSION_CHECK": "false",
+    "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",
 }
+
+SQLMESH_CONFIG = """
+from pathlib import Path
+from sqlmesh.core.config import ModelDefaultsConfig
+from sqlmesh.dbt.loader import sqlmesh_config
+
+defaults = ModelDefaultsConfig(start="yesterday")
+config = sqlmesh_config(Path(__file__).parent, model_defaults=defaults)
+"""
 
 # By unique id: the status, and a test's failures.
 Verdicts = dict[str, tuple[str, int | None]]
@@ -90,7 +100,35 @@ class Dbt:
         return {row["unique_id"]: (row["status"], row["failures"]) for row in rows}
 
 
+class SqlMesh(Dbt):
+    """It reads dbt's copy of the project. Its tests are audits, and fail the command."""
+
+    name = "SQLMesh"
+
+    def __init__(self, db: Database, project: str, files: dict[str, str], folder: Path) -> None:
+        # It would take the bare column for one of the outer query.
+        bound = r"dateadd\(day, (.*), max\(etl_date\)\) from {{ this }}"
+        qualified = r"max(own.etl_date) + (\1) from {{ this }} own"
+        files = {path: re.sub(bound, qualified, text) for path, text in files.items()}
+        super().__init__(db, project, {**files, "config.py": SQLMESH_CONFIG}, folder / "dbt")
+        self.program = folder / "tools" / "bin" / "sqlmesh"
+        self.command = ["plan", "--auto-apply", "--no-prompts"]
+
+    def build(self) -> None:
+        """A plain run would go by the calendar, and so miss the rows that came since."""
+        environment = {**os.environ, **OFFLINE, "SQLMESH_HOME": str(self.folder / "home")}
+        command = [str(self.program), *self.command]
+        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True)
+        if done.returncode != 0:
+            raise SystemExit((done.stdout + done.stderr).decode())
+        self.command = ["run", "--ignore-cron"]
+
+
 Tool = Transformer | Dbt
+
+
+def digest_of(db: Database, relation: str) -> list[Any]:
+    return db.query(f"select count(*), sum(hash_record_extended(t, 0)) from {relation} t")
 
 
 def relations(db: Database, project: str) -> dict[str, Any]:
@@ -104,6 +142,5 @@ def relations(db: Database, project: str) -> dict[str, Any]:
            where relkind in ('r', 'v') and relnamespace::regnamespace::text ~ %s""",
         f"^{project}(_staging|_marts)?$",
     ):
-        digest = f"select count(*), sum(hash_record_extended(t, 0)) from {name} t"
-        found[name] = (kind, columns, db.query(digest) if kind == "r" else None)
+        found[name] = (kind, columns, digest_of(db, name) if kind == "r" else None)
     return found

@@ -74,7 +74,8 @@ def test_writes_during_a_run_are_left_for_the_next(db, build):
         "enable_seqscan = on",
         "enable_seqscan = off; set enable_bitmapscan = off",
         "enable_seqscan = off; set enable_indexscan = off",
-        "parallel_setup_cost = 0; set parallel_tuple_cost = 0; set min_parallel_table_scan_size = 0",
+        "parallel_setup_cost = 0; set parallel_tuple_cost = 0;"
+        " set min_parallel_table_scan_size = 0",
     ],
 )
 def test_one_query_reads_old_sources_and_new_models(db, build, plan):
@@ -101,7 +102,9 @@ def test_one_query_reads_old_sources_and_new_models(db, build, plan):
     ],
 )
 def test_a_source_that_is_replaced_restarts_the_run(db, change, total):
-    db.execute("create table raw.high (id int not null, n int); insert into raw.high values (-1, 5)")
+    db.execute(
+        "create table raw.high (id int not null, n int); insert into raw.high values (-1, 5)"
+    )
     files = {
         "models/log.sql": incremental("append") + f"select count(*) from {T}",
         "models/pause.sql": PAUSED["models/pause.sql"] + " -- {{ ref('log') }}",
@@ -149,7 +152,9 @@ def test_vacuum_is_held_back_only_while_a_node_needs_the_sources(db, has_reader_
         assert (writer.one(horizon, db.pid) is not None) == has_reader_left
 
     def wait_and_look(writer):
-        writer.wait_for("select wait_event = 'Extension' from pg_stat_activity where pid = %s", db.pid)
+        writer.wait_for(
+            "select wait_event = 'Extension' from pg_stat_activity where pid = %s", db.pid
+        )
         look(writer)
 
     files = {} if has_reader_left else {"models/late.sql": "select * from {{ ref('pause') }}"}
@@ -196,7 +201,9 @@ def test_a_busy_writer_fails_no_test(db):
     try:
         for _ in range(BUSY_BUILDS):
             db.build("p", threads=2)
-            marts = {db.one(f"select sum(n) from p.{name}") for name in ("orders", "items", "merged")}
+            marts = {
+                db.one(f"select sum(n) from p.{name}") for name in ("orders", "items", "merged")
+            }
             assert len(marts) == 1
             seen |= marts
     finally:

@@ -87,7 +87,10 @@ def test_what_cannot_be_proved_is_built_and_says_why(db, raw, build):
 def test_a_model_that_appends_is_reused_only_after_adding_nothing(db, raw, build):
     build({"models/a.sql": incremental("append") + "select id from raw.t"})
     build()
-    assert (reasons(db), db.one("select count(*) from p.a")) == ({"a": "its last run appended rows"}, 6)
+    assert (reasons(db), db.one("select count(*) from p.a")) == (
+        {"a": "its last run appended rows"},
+        6,
+    )
     db.execute("delete from raw.t")
     build()
     build()

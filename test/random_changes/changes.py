@@ -56,9 +56,16 @@ SCRIPTS = {
     "column added again": [
         "alter table raw.orders drop note; alter table raw.orders add note text default '{n}'"
     ],
-    "column renamed": ["alter table raw.orders rename note to x", "alter table raw.orders rename x to note"],
-    "table replaced": ["drop table raw.scratch; create unlogged table raw.scratch as select {n} as n"],
-    "view replaced": ["create or replace view raw.filtered as select id from raw.orders where id < {row}"],
+    "column renamed": [
+        "alter table raw.orders rename note to x",
+        "alter table raw.orders rename x to note",
+    ],
+    "table replaced": [
+        "drop table raw.scratch; create unlogged table raw.scratch as select {n} as n"
+    ],
+    "view replaced": [
+        "create or replace view raw.filtered as select id from raw.orders where id < {row}"
+    ],
     "refresh": ["insert into raw.family values ({n})", "refresh materialized view raw.stored"],
     "function": [
         "create or replace function raw.bonus(n int) returns int immutable language sql"
@@ -72,8 +79,14 @@ SCRIPTS = {
         "alter type raw.pair rename attribute x to z",
         "alter type raw.pair rename attribute z to x",
     ],
-    "shadowed name": ["create table shadow.unqualified as select {n} as n", "drop table shadow.unqualified"],
-    "select revoked": ["revoke select on raw.replica from builder", "grant select on raw.replica to builder"],
+    "shadowed name": [
+        "create table shadow.unqualified as select {n} as n",
+        "drop table shadow.unqualified",
+    ],
+    "select revoked": [
+        "revoke select on raw.replica from builder",
+        "grant select on raw.replica to builder",
+    ],
     "execute revoked": [
         "revoke execute on function raw.bonus from public",
         "grant execute on function raw.bonus to public",
@@ -150,7 +163,9 @@ def logical_apply(world: World, dice: Random) -> Iterator[bool]:
         world.db.execute(
             f"create subscription {name} connection %s publication everything"
             " with (create_slot = false, copy_data = false)",
-            " ".join(f"{key}={value}" for key, value in {**publisher.options, "dbname": name}.items()),
+            " ".join(
+                f"{key}={value}" for key, value in {**publisher.options, "dbname": name}.items()
+            ),
         )
         publisher.execute("insert into raw.replica values (%s)", number)
     world.db.wait_for("select count(*) from raw.replica where n = %s", number)
@@ -160,7 +175,10 @@ def logical_apply(world: World, dice: Random) -> Iterator[bool]:
 
 @change
 def setting(world: World, dice: Random) -> Iterator[bool]:
-    for name, values in (("TimeZone", ["Asia/Tokyo", "UTC"]), ("DateStyle", ["ISO, DMY", "ISO, MDY"])):
+    for name, values in (
+        ("TimeZone", ["Asia/Tokyo", "UTC"]),
+        ("DateStyle", ["ISO, DMY", "ISO, MDY"]),
+    ):
         world.settings[name] = values[world.settings.get(name) == values[0]]
         yield False
 
@@ -216,7 +234,9 @@ def contract(world: World, dice: Random) -> Iterator[bool]:
 @change
 def severity(world: World, dice: Random) -> Iterator[bool]:
     for level in ("warn", "error"):
-        world.files["tests/strict.sql"] = f"{{{{ config(severity='{level}', warn_if='>1') }}}} select 1"
+        world.files["tests/strict.sql"] = (
+            f"{{{{ config(severity='{level}', warn_if='>1') }}}} select 1"
+        )
         yield False
     del world.files["tests/strict.sql"]
     yield False

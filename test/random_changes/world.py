@@ -59,7 +59,7 @@ FILES = {
     "models/best.sql": "select max(total) as total from {{ ref('totals') }}",
     "models/moods.sql": f"select distinct mood::text from {ORDERS}",
     "models/days.sql": f"select distinct at::date as day, at::text as at from {ORDERS}",
-    "models/whole.sql": f"select to_jsonb(o) - 'filler' as o from {source('orders')} o where id = 1",
+    "models/whole.sql": f"select to_jsonb(o) as o from {source('orders')} o where id = 1",
     "models/bonus.sql": f"select sum(raw.bonus(n)) as n from {source('replica')}",
     "models/tally.sql": "select raw.tally() as n",
     "models/recent.sql": f"select sum(n) as n from {source('events')} where day >= 2",
@@ -115,7 +115,9 @@ class World:
 
     def build(self, db: Database, project: str) -> dict[str, Any]:
         db.execute("begin" if self.in_transaction else "select")
-        db.build(project, vars={"factor": self.factor}, reuse=project == "p", raise_on_failure=False)
+        db.build(
+            project, vars={"factor": self.factor}, reuse=project == "p", raise_on_failure=False
+        )
         db.execute("commit" if self.in_transaction else "select")
         return {row.name: row for row in db.call("results", project)}
 
@@ -141,7 +143,10 @@ class World:
         db.close()
         for name, row in results["q"].items():
             usual = results["p"][name]
-            if row.action == "reused" or (row.status, row.failures) != (usual.status, usual.failures):
+            if row.action == "reused" or (row.status, row.failures) != (
+                usual.status,
+                usual.failures,
+            ):
                 raise AssertionError(f"{usual} with reuse, and {row} without")
         ours, theirs = self.contents("p"), self.contents("q")
         if stale := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:

@@ -14,7 +14,10 @@ test-versions: $(OTHER_VERSIONS:%=test-version-%)
 VERSION_17_TESTS = test/integration/test_hypertable_batches.py \
 	test/integration/test_references.py::test_a_hypertable_is_rebuilt
 
-# Later versions have a timeout that 15 lacks.
+VERSION_18_TESTS = test/integration/test_random_changes.py
+
+# Later versions have a timeout that 15 lacks, and begin their scans otherwise.
 $(OTHER_VERSIONS:%=test-version-%): test-version-%:
 	@test/bin/packages build test
-	@test/bin/on-server $* test/bin/suites regress test/integration/test_timeouts.py $(VERSION_$*_TESTS)
+	@test/bin/on-server $* test/bin/suites regress test/integration/test_timeouts.py \
+		test/integration/test_one_moment.py test/integration/test_reuse.py $(VERSION_$*_TESTS)
