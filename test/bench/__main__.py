@@ -183,7 +183,7 @@ class Benchmark:
         small, large = (self.median(f"{n}TPC-H, nothing changed") for n in ("A tenth of ", ""))
         print(f"\nWith {GROWTH} times the history, a day costs {long / short:.2f} times as much.")
         print(f"With {GROWTH} times the models, a node costs {many / few:.2f} times as much.")
-        print(f"With {GROWTH} times the rows, an idle build costs {large / small:.2f} as much.")
+        print(f"With {GROWTH} times the rows, idling costs {large / small:.2f} times as much.")
 
 
 WORKLOADS = ["day", "wide", "load", "client", "tpch", "growth", "memory", "costs"]

@@ -7,7 +7,8 @@ from random_changes.changes import CHANGES
 from random_changes.world import World
 from sampling import sample_seed
 
-ROUNDS = int(os.environ.get("CHANGE_ROUNDS", "1"))
+ROUNDS = int(os.environ.get("CHANGE_ROUNDS", "0"))
+SAMPLE = 12
 KINDS = os.environ.get("CHANGE_KINDS")
 
 
@@ -16,7 +17,7 @@ def test_a_reused_result_is_never_stale(cluster):
     print(f"CHANGE_SEED={seed}")
     dice = Random(seed)
     world = World(cluster)
-    kinds = (KINDS.split(",") if KINDS else list(CHANGES)) * ROUNDS
+    kinds = KINDS.split(",") if KINDS else [*CHANGES] * ROUNDS or dice.sample([*CHANGES], SAMPLE)
     dice.shuffle(kinds)
     assert {row.status for row in world.compare().values()} == {"success", "pass"}
     world.check_idle()

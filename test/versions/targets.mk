@@ -15,6 +15,7 @@ VERSION_17_TESTS = test/integration/test_hypertable_batches.py \
 	test/integration/test_references.py::test_a_hypertable_is_rebuilt
 
 VERSION_18_TESTS = test/integration/test_random_changes.py
+test-version-18: export CHANGE_ROUNDS = 1
 
 # Later versions have a timeout that 15 lacks, and begin their scans otherwise.
 $(OTHER_VERSIONS:%=test-version-%): test-version-%:
