@@ -6,14 +6,25 @@ import subprocess
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from random import Random
 
 import pytest
 
 from builder import Builder
 from cluster import Cluster
 from database import Database
+from sampling import sample_seed
 
 database_numbers = itertools.count()
+
+
+def pytest_collection_modifyitems(config, items):
+    """TEST_SHARE=0.25 keeps a quarter of the tests. The summary counts the others as deselected."""
+    share = float(os.environ.get("TEST_SHARE") or 1)
+    seed = sample_seed("TEST_SEED")
+    left_out = {item for item in items if Random(seed + item.nodeid).random() >= share}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@
 #define TARGET(key) value_int((key)->project_id), value_string((key)->target)
 
 /* A statement. Declare it static, so that its plan is kept. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of initializers */
 typedef struct CatalogQuery
 {
 	int parameter_count;

@@ -165,9 +165,7 @@ class Benchmark:
         return statistics.median(self.seconds[figure][tool])
 
     def print_figures(self) -> None:
-        print(
-            "\n| Workload | transformer | dbt | Ratio | SQLMesh | Ratio | Peak memory of a process |"
-        )
+        print("\n| Workload | transformer | dbt | Ratio | SQLMesh | Ratio | Peak memory |")
         print("|---" * 7 + "|")
         for figure, tools in self.seconds.items():
             ours = self.median(figure)

@@ -13,7 +13,7 @@
 #include "base/yaml_value.h"
 #include "compile/compile.h"
 #include "dialect/dialect.h"
-#include "engine/transaction.h"
+#include "backend/transaction.h"
 #include "graph/selector.h"
 #include "run/workspace.h"
 

@@ -1,9 +1,12 @@
 # conda-forge's builds of the other supported versions. They need micromamba.
 OTHER_VERSIONS = 16 17 18
 
-.PHONY: test-assertions test-versions $(OTHER_VERSIONS:%=test-version-%)
+.PHONY: test-assertions test-assertions-sample test-versions $(OTHER_VERSIONS:%=test-version-%)
 
-test-assertions:
+# All would take CI beyond its twenty minutes.
+test-assertions-sample: export TEST_SHARE = 0.15
+
+test-assertions test-assertions-sample:
 	@test/bin/packages build test
 	@test/bin/on-server assertions test/bin/suites regress pgtap test/integration \
 		test/remote/test_snowflake_*.py

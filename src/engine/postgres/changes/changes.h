@@ -30,13 +30,13 @@ extern const char *census_server(void);
  * runs out; what was learnt is kept. Equal stamps, other than 0, promise the same rows.
  */
 extern bool census_take(Engine *engine, Relation table, Snapshot snapshot, uint64 stamp,
-						Allowance *allowance, Digest *census);
+						Allowance *allowance, Digest *sum);
 
 /* Remembers the digest of the values in a table that this transaction has just filled. */
 extern void census_note_content(Engine *engine, Oid relid, Digest content);
 
 /* That digest, if the table still has that census; or NULL. */
-extern const Digest *census_content(Engine *engine, Relation table, Digest census);
+extern const Digest *census_content(Engine *engine, Relation table, Digest sum);
 
 /* The same as a census, but it tells this transaction's commands apart. It is never kept. */
 extern Digest census_of_commands(Relation table, Snapshot snapshot);
