@@ -83,6 +83,10 @@ SCRIPTS = {
         "create table shadow.unqualified as select {n} as n",
         "drop table shadow.unqualified",
     ],
+    "shadowed function": [
+        "create function shadow.signed(int) returns int immutable language internal as 'int4um'",
+        "alter function shadow.signed rename to signed_{n}",
+    ],
     "select revoked": [
         "revoke select on raw.replica from builder",
         "grant select on raw.replica to builder",
@@ -226,9 +230,13 @@ def contract(world: World, dice: Random) -> Iterator[bool]:
     world.files["models/typed.sql"] = "{{ config(contract={'enforced': true}) }} select 1.25 as n"
     for scale in (1, 2):
         world.files["models/typed.yml"] = (
-            f"models: [{{name: typed, columns: [{{name: n, data_type: 'numeric(5,{scale})'}}]}}]"
+            f"models: [{{name: typed, columns: [{{name: n, data_type: 'numeric(5,{scale})',"
+            " constraints: [{type: unique}]}]}]"
         )
         yield False
+    for project in "pq":
+        world.db.execute(f"alter table {project}.typed drop constraint typed_n_key")
+    yield False
 
 
 @change

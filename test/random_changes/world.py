@@ -1,4 +1,4 @@
-"""One project twice over the same sources: "p" is built as usual, and "q" without reuse."""
+"""One project signed over the same sources: "p" is built as usual, and "q" without reuse."""
 
 import json
 from typing import Any
@@ -34,6 +34,7 @@ SOURCES = """
     create materialized view raw.stored as select sum(n) as n from raw.family;
     create table public.unqualified as select 1 as n;
     create function raw.bonus(n int) returns int immutable language sql as 'select n + 1';
+    create function public.signed(int) returns int immutable language internal as 'int4abs';
     create function raw.tally() returns bigint immutable language plpgsql
         as 'begin return (select sum(n) from raw.family); end';
     grant usage on schema raw, shadow to builder;
@@ -65,6 +66,7 @@ FILES = {
     "models/recent.sql": f"select sum(n) as n from {source('events')} where day >= 2",
     "models/fields.sql": f"select to_jsonb(pair) as pair from {source('pairs')}",
     "models/named.sql": "select n, current_user::text as who from unqualified",
+    "models/resolved.sql": "{{ config(materialized='view') }} select signed(1) as n",
     "models/factor.sql": "select {{ var('factor') }} * sum(n) as n from {{ ref('codes') }}",
     "models/hooked.sql": TABLE + '{{ config(post_hook="create index on {{ this }} (n)") }}'
     f" select n from {source('replica')}",
