@@ -268,12 +268,8 @@ void
 ownership_take(Job *job)
 {
 	Engine *engine = job->engine;
-	const Value *recorded_makers = dict_get(dict_get(job->provenance->record, "objects"), "makers");
-	RelationKey key;
+	RelationKey key = provenance_key(engine, &job->target);
 
-	if (job->result->is_reused && value_equals(job->provenance->makers, recorded_makers))
-		return;
-	key = provenance_key(engine, &job->target);
 	if (!provenance_is_own(job->provenance) && !may_adopt(job) && engine->traits->is_transactional)
 		refuse_if_anothers(job, catalog_relation_find(&job->build->target, &key));
 	job->provenance->is_partial = job->is_partial;

@@ -271,6 +271,13 @@ phase_publish(Job *job)
 	error_place_pop(&place);
 }
 
+static bool
+has_recorded_makers(const Provenance *provenance)
+{
+	return value_equals(provenance->makers,
+						dict_get(dict_get(provenance->record, "objects"), "makers"));
+}
+
 void
 phase_record(Job *job)
 {
@@ -286,7 +293,8 @@ phase_record(Job *job)
 	{
 		if (engine->methods->expose != NULL)
 			engine->methods->expose(engine, &job->target);
-		ownership_take(job);
+		if (!job->result->is_reused || !has_recorded_makers(job->provenance))
+			ownership_take(job);
 	}
 	reuse_conclude(job);
 	error_place_pop(&place);
