@@ -108,6 +108,8 @@ class Dbt(Builder):
 
 
 class Transformer(Builder):
+    adopts = False
+
     def invoke(self, command: Command, variables: dict[str, Any]) -> dict[str, Result]:
         settings = {"vars": json.dumps(variables, default=str), "env": self.project.env}
         arguments = settings | command.arguments
@@ -122,7 +124,9 @@ class Transformer(Builder):
                     database.call("operation", "project", command.subject, **arguments)
                     return {}
                 function = command.subject or command.name
-                database.call(function, "project", raise_on_failure=False, **arguments)
+                database.call(
+                    function, "project", raise_on_failure=False, adopt=self.adopts, **arguments
+                )
             except psycopg2.DatabaseError as error:
                 return {WHOLE_COMMAND: Result("error", message=str(error))}
             rows = database.call("results", "project")

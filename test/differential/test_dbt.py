@@ -57,6 +57,7 @@ def test_incremental_models_and_snapshots(pair):
         from generate_series(0, 3) id""")
     assert both.agree("build") == {"success": 14}
     both.adopt()
+    both.builders[-1].adopts = True  # sync_all_columns is about to drop a column that dbt made
 
     both.execute("""
         update items set label = 'a2', amount = 11, changed_at = '2024-02-01' where id = 1;
