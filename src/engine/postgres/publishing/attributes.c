@@ -1,8 +1,8 @@
 /*
- * Changing the types of many columns of a table that is empty.
+ * Changing the names and types of many columns of a table that is empty.
  *
  * For each column, ALTER TYPE updates the catalog rows of all that follow it,
- * which for a few hundred takes seconds under the exclusive lock.
+ * and RENAME reads them all. For a few hundred that takes seconds under the exclusive lock.
  */
 #include "postgres.h"
 
@@ -62,15 +62,40 @@ record_dependencies(Oid relid)
 	}
 }
 
+static HeapTuple
+copy_row(Oid relid, int number)
+{
+	HeapTuple row = SearchSysCacheCopyAttNum(relid, (AttrNumber) number);
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for attribute %d of relation %u", number, relid);
+	return row;
+}
+
+void
+attributes_set_names(Oid relid, const Bitmapset *numbers, TupleDesc layout)
+{
+	Relation catalog = table_open(AttributeRelationId, RowExclusiveLock);
+
+	Assert(backend_holds_lock(relid, AccessExclusiveLock) && attributes_are_plain(relid));
+	backend_check_owner(relid);
+	for (int n = -1; (n = bms_next_member(numbers, n)) >= 0;)
+	{
+		HeapTuple row = copy_row(relid, n);
+
+		((Form_pg_attribute) GETSTRUCT(row))->attname = TupleDescAttr(layout, n - 1)->attname;
+		CatalogTupleUpdate(catalog, &row->t_self, row);
+	}
+	table_close(catalog, RowExclusiveLock);
+	CommandCounterIncrement();
+}
+
 static void
 set_type(Relation catalog, Oid relid, Form_pg_attribute wanted)
 {
-	HeapTuple row = SearchSysCacheCopyAttNum(relid, wanted->attnum);
-	Form_pg_attribute column;
+	HeapTuple row = copy_row(relid, wanted->attnum);
+	Form_pg_attribute column = (Form_pg_attribute) GETSTRUCT(row);
 
-	if (!HeapTupleIsValid(row))
-		elog(ERROR, "cache lookup failed for attribute %d of relation %u", wanted->attnum, relid);
-	column = (Form_pg_attribute) GETSTRUCT(row);
 	Assert(!column->atthasmissing && !column->atthasdef);
 	column->atttypid = wanted->atttypid;
 	column->atttypmod = wanted->atttypmod;

@@ -152,16 +152,27 @@ column_sql(TupleDesc layout, int attnum)
 	return quote_identifier(NameStr(TupleDescAttr(layout, attnum - 1)->attname));
 }
 
+static void
+set_names(Oid relid, const Bitmapset *numbers, TupleDesc old, TupleDesc layout)
+{
+	if (attributes_are_plain(relid))
+		attributes_set_names(relid, numbers, layout);
+	else
+		for (int n = -1; (n = bms_next_member(numbers, n)) >= 0;)
+			backend_run("ALTER TABLE %s RENAME %s TO %s", backend_relation_sql(relid),
+						column_sql(old, n), column_sql(layout, n));
+}
+
 /* Renames in two steps, since a new name may be another column's old one. */
 static void
-rename_columns(const char *table, TupleDesc old, TupleDesc layout, const Bitmapset *moved)
+rename_columns(Oid relid, TupleDesc old, TupleDesc layout, const Bitmapset *moved)
 {
+	TupleDesc interim = CreateTupleDescCopy(old);
+
 	for (int n = -1; (n = bms_next_member(moved, n)) >= 0;)
-		backend_run("ALTER TABLE %s RENAME %s TO \"transformer moved %d\"", table,
-					column_sql(old, n), n);
-	for (int n = -1; (n = bms_next_member(moved, n)) >= 0;)
-		backend_run("ALTER TABLE %s RENAME \"transformer moved %d\" TO %s", table, n,
-					column_sql(layout, n));
+		namestrcpy(&TupleDescAttr(interim, n - 1)->attname, psprintf("transformer moved %d", n));
+	set_names(relid, moved, old, interim);
+	set_names(relid, moved, interim, layout);
 }
 
 /*
@@ -233,7 +244,7 @@ layout_apply(Engine *engine, Oid relid, TupleDesc layout, void (*empty)(Oid reli
 	{
 		parts = dependents_set_aside(relid, change.moved, DEPENDENT_PART);
 		properties = properties_take_from_columns(relid, change.moved);
-		rename_columns(table, old, layout, change.moved);
+		rename_columns(relid, old, layout, change.moved);
 	}
 	if (change.retyped != NULL)
 		retype_columns(relid, layout, change.retyped);

@@ -71,6 +71,7 @@ extern List *postgres_alter_columns(Engine *engine, Oid relid, const List *colum
  * renews the versions by which the server tells an old value of the row type from a new one.
  */
 extern bool attributes_are_plain(Oid relid);
+extern void attributes_set_names(Oid relid, const Bitmapset *numbers, TupleDesc layout);
 extern void attributes_set_types(Oid relid, const Bitmapset *numbers, TupleDesc layout);
 
 /* Swapping storage: swap.c. The caller locks the target; the layouts are the same. */
