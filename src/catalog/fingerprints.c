@@ -1,8 +1,20 @@
 /* What each node was last computed from, and what is known of tables' pages. */
 #include "postgres.h"
 
+#include "access/xact.h"
+#include "utils/guc.h"
+
 #include "catalog/fingerprints.h"
 #include "catalog/query.h"
+
+/* A transaction that writes nothing else need not wait for the disk. */
+static void
+allow_loss(void)
+{
+	if (!TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
+						  true, 0, false);
+}
 
 Value *
 catalog_fingerprint(const TargetKey *key, const char *unique_id)
@@ -28,6 +40,7 @@ catalog_set_fingerprints(const TargetKey *key, const Value *records)
 		" SET (parts, obstacle, seconds, built_in)"
 		" = (excluded.parts, excluded.obstacle, excluded.seconds, excluded.built_in)"};
 
+	allow_loss();
 	catalog_query(&set, TARGET(key), records);
 }
 
@@ -63,6 +76,7 @@ catalog_set_census(int64 storage, const char *server, const char *census)
 							   "INSERT INTO transformer_catalog.census VALUES ($1::bigint, $2, $3)"
 							   " ON CONFLICT (storage) DO UPDATE SET (server, census) = ($2, $3)"};
 
+	allow_loss();
 	catalog_query(&set, value_int(storage), value_string(server), value_string(census));
 }
 

@@ -32,6 +32,7 @@
 #include "catalog/fingerprints.h"
 #include "engine/postgres/changes/changes.h"
 
+#define PAGES_WORTH_SHARING 1024
 #define RANGE_PAGES 64 /* the bits of a mask */
 
 /* Another process may be storing the same census, in a transaction that lasts. */
@@ -57,6 +58,10 @@ typedef struct KnownContent
 {
 	Digest census;
 	Digest content;
+
+	/* The latest costly count under a pin, which spares the run's other workers theirs. */
+	uint64 pin_stamp;
+	Digest pinned;
 } KnownContent;
 
 typedef struct Census
@@ -317,14 +322,25 @@ sum_of_ranges(const Census *census)
 }
 
 bool
-census_take(Engine *engine, Relation table, Snapshot snapshot, uint64 stamp, Allowance *allowance,
-			Digest *sum)
+census_take(Engine *engine, Relation table, Snapshot snapshot, uint64 stamp, bool is_pin,
+			Allowance *allowance, Digest *sum)
 {
 	Census *census = census_of(engine, table, false);
-	bool is_complete = update_ranges(engine, census, table, snapshot, stamp, allowance);
+	int64 pages_before = allowance->pages;
 
+	*sum = census->known.pinned;
+	if (is_pin && census->known.pin_stamp == stamp)
+		return true;
+	if (!update_ranges(engine, census, table, snapshot, stamp, allowance))
+		return false;
 	*sum = sum_of_ranges(census);
-	return is_complete;
+	if (is_pin && RelationNeedsWAL(table) && pages_before - allowance->pages >= PAGES_WORTH_SHARING)
+	{
+		census->known.pin_stamp = stamp;
+		census->known.pinned = *sum;
+		mark_unstored(engine, census);
+	}
+	return true;
 }
 
 void
@@ -383,9 +399,6 @@ store_censuses(void *censuses)
 									hex_from_bytes(census->ranges, census->count * sizeof(Range))));
 	}
 	AtEOXact_GUC(true, settings);
-	if (!IsSubTransaction())
-		set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
-						  true, 0, false);
 }
 
 /* A census that is lost is only taken again. */

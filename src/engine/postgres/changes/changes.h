@@ -30,7 +30,7 @@ extern const char *census_server(void);
  * runs out; what was learnt is kept. Equal stamps, other than 0, promise the same rows.
  */
 extern bool census_take(Engine *engine, Relation table, Snapshot snapshot, uint64 stamp,
-						Allowance *allowance, Digest *sum);
+						bool is_pin, Allowance *allowance, Digest *sum);
 
 /* Remembers the digest of the values in a table that this transaction has just filled. */
 extern void census_note_content(Engine *engine, Oid relid, Digest content);

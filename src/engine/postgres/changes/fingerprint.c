@@ -133,14 +133,15 @@ add_rows(Survey *survey, Relation table, const char *name, bool is_input)
 	Snapshot snapshot = time == READ_AT_PIN ? survey->snapshots.pin : survey->snapshots.moment;
 	uint64 stamp =
 		time == READ_AT_PIN
-			? stamp_of(session->pin->snapshot, 0)
+			? stamp_of(session->pin->snapshot, session->pin->holder)
 			: stamp_of(session->mode.moment, time == READ_OWN_WRITES ? 1 + snapshot->curcid : 0);
 	const Digest *content;
 	Digest census;
 
 	if (time == READ_PRESENT)
 		give_up(survey, psprintf("%s was replaced meanwhile", name));
-	else if (!census_take(survey->engine, table, snapshot, stamp, &survey->allowance, &census))
+	else if (!census_take(survey->engine, table, snapshot, stamp, time == READ_AT_PIN,
+						  &survey->allowance, &census))
 		give_up(survey, psprintf("checking %s costs more than the node does", name));
 	else if (is_input && (content = census_content(survey->engine, table, census)) != NULL)
 		appendBinaryStringInfo(&survey->part, (const char *) content, sizeof(Digest));
