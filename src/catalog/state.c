@@ -69,11 +69,13 @@ catalog_has_summary(const TargetKey *key, const char *origin)
 }
 
 void
-catalog_write_summary(const TargetKey *key, const char *origin, const char *summary)
+catalog_write_summary(const TargetKey *key, const char *origin, const Value *summary)
 {
 	static CatalogQuery write = {
-		4, "INSERT INTO transformer_catalog.summary VALUES ($1::int, $2, $3, $4)"
-		   " ON CONFLICT (project_id, target) DO UPDATE SET origin = $3, content = $4"};
+		4,
+		"INSERT INTO transformer_catalog.summary VALUES ($1::int, $2, $3, $4)"
+		" ON CONFLICT (project_id, target) DO UPDATE SET origin = $3, content = excluded.content",
+		.is_generic = true};
 
-	catalog_query(&write, TARGET(key), value_string(origin), value_string(summary));
+	catalog_query(&write, TARGET(key), value_string(origin), summary);
 }

@@ -21,6 +21,6 @@ extern const char *catalog_read_summary(const TargetKey *key);
 
 /* origin tells whether a summary need be made again. */
 extern bool catalog_has_summary(const TargetKey *key, const char *origin);
-extern void catalog_write_summary(const TargetKey *key, const char *origin, const char *summary);
+extern void catalog_write_summary(const TargetKey *key, const char *origin, const Value *summary);
 
 #endif

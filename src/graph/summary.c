@@ -357,7 +357,7 @@ append_member(StringInfo json, const char *key, const Value *value)
 					 json_write(value_string(key), NULL), json_write(value, NULL));
 }
 
-char *
+Value *
 summary_of_project(const Project *project)
 {
 	MemoryContext scratch =
@@ -388,7 +388,7 @@ summary_of_project(const Project *project)
 	appendStringInfoString(&json, "}}");
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
-	return json.data;
+	return value_string_from(&json);
 }
 
 Value *

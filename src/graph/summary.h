@@ -19,8 +19,8 @@ extern Value *summary_of_node(const Project *project, const ProjectNode *node);
 /* Of a macro or a node's code, whatever its line ends. */
 extern Value *code_digest(const char *code);
 
-/* As JSON, so that a large project's summary need never be in memory as values. */
-extern char *summary_of_project(const Project *project);
+/* As a string of JSON, so that a large project's summary need never be in memory as values. */
+extern Value *summary_of_project(const Project *project);
 
 /* The [database, schema, name] of each relation, by unique id. None stands for this database. */
 extern Value *summary_relations(const Value *summary);

@@ -113,7 +113,14 @@ void
 given_state_leave(const Setup *setup, const Project *project)
 {
 	const char *origin = summary_origin(setup, project);
+	MemoryContext scratch;
+	MemoryContext caller;
 
-	if (!catalog_has_summary(&setup->key, origin))
-		catalog_write_summary(&setup->key, origin, summary_of_project(project));
+	if (catalog_has_summary(&setup->key, origin))
+		return;
+	scratch = AllocSetContextCreate(CurrentMemoryContext, "state to leave", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(scratch);
+	catalog_write_summary(&setup->key, origin, summary_of_project(project));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
 }

@@ -13,7 +13,7 @@
 #include "run/state.h"
 
 /* The fingerprints of this many nodes are in memory at a time. */
-#define BATCH_SIZE 1000
+#define BATCH_SIZE 250
 
 static Value *
 read_previous(const void *state, PreviousPart part)

@@ -38,7 +38,7 @@ fuzz_jinja(void *text)
 }
 
 static Value *
-recall_nothing(const void *state, PastFact fact)
+recall_nothing(const void *state, PreviousPart part)
 {
 	return value_dict();
 }
@@ -46,7 +46,7 @@ recall_nothing(const void *state, PastFact fact)
 static void
 fuzz_selectors(void *text)
 {
-	const Past past = {recall_nothing};
+	const PreviousState previous = {recall_nothing};
 
 	if (strncmp(text, "- ", 2) == 0)
 	{
@@ -54,10 +54,10 @@ fuzz_selectors(void *text)
 
 		with_file.selectors = yaml_read(text, "input", NULL);
 		graph_check_selectors(&with_file);
-		(void) graph_select(&with_file, &(Selection){0}, &past);
+		(void) graph_select(&with_file, &(Selection){0}, &previous);
 	}
 	else
-		(void) graph_select(project, &(Selection){.select = text}, &past);
+		(void) graph_select(project, &(Selection){.select = text}, &previous);
 }
 
 static void
