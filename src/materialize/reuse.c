@@ -139,12 +139,17 @@ query_with_config(const Job *job)
 {
 	const NodeConfig *config = &job->node->config;
 	const char *updated_at = dict_get_str(job->node->config_dict, "updated_at");
-	List *expressions = value_strings(config->unique_key);
+	List *expressions = NIL;
 	StringInfoData query;
 	ListCell *cell;
 
 	if (!job->builtin->accumulates)
 		return job->sql;
+
+	/* A key may give a column's stored name, which need not be valid SQL. */
+	foreach (cell, value_strings(config->unique_key))
+		if (engine_split_names(job->engine, lfirst(cell)) == NIL)
+			expressions = lappend(expressions, lfirst(cell));
 	if (config->delete_when != NULL)
 		expressions = lappend(expressions, unconstify(char *, config->delete_when));
 	if (updated_at != NULL && config->strategy != NULL &&
@@ -159,8 +164,7 @@ query_with_config(const Job *job)
 	initStringInfo(&query);
 	appendStringInfoString(&query, "select dbt_internal_source.*");
 	foreach (cell, expressions)
-		if (engine_split_names(job->engine, lfirst(cell)) == NIL)
-			appendStringInfo(&query, ", (%s\n)", (char *) lfirst(cell));
+		appendStringInfo(&query, ", (%s\n)", (char *) lfirst(cell));
 	appendStringInfo(&query, " from (%s\n) as dbt_internal_source",
 					 sql_without_terminator(job->engine, job->sql));
 	return query.data;

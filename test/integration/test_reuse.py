@@ -108,6 +108,15 @@ def test_the_sql_of_a_config_counts(db, raw, build):
     assert build.rows("table p.a") == [(1,), (3,)]
 
 
+def test_a_keyword_in_a_config_is_not_taken_for_a_column(db, raw, build):
+    config = "unique_key='id', strategy='timestamp', updated_at='localtimestamp'"
+    body = f"{{{{ config({config}) }}}} select id from raw.t"
+    build({"snapshots/s.sql": f"{{% snapshot s %}} {body} {{% endsnapshot %}}"})
+    build()
+    assert reasons(db) == {"s": "reads the current time"}
+    assert db.one("select count(*) from p.s") == 6
+
+
 def test_only_the_partitions_that_are_read_count(db, build):
     db.execute("""
         create table parted (day int) partition by list (day);
