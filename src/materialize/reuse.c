@@ -140,15 +140,20 @@ query_with_config(const Job *job)
 	const NodeConfig *config = &job->node->config;
 	const char *updated_at = dict_get_str(job->node->config_dict, "updated_at");
 	List *expressions = NIL;
+	bool is_keyed_by_columns;
 	StringInfoData query;
 	ListCell *cell;
 
 	if (!job->builtin->accumulates)
 		return job->sql;
 
-	/* A key may give a column's stored name, which need not be valid SQL. */
+	/* A column's stored name need not be valid SQL. But current_date only looks like a name. */
+	is_keyed_by_columns = job->existing != RELATION_TABLE ||
+						  unique_key_is_plain(unique_key_parse(
+							  job->engine, config->unique_key,
+							  job->engine->methods->describe(job->engine, &job->target)));
 	foreach (cell, value_strings(config->unique_key))
-		if (engine_split_names(job->engine, lfirst(cell)) == NIL)
+		if (!is_keyed_by_columns || engine_split_names(job->engine, lfirst(cell)) == NIL)
 			expressions = lappend(expressions, lfirst(cell));
 	if (config->delete_when != NULL)
 		expressions = lappend(expressions, unconstify(char *, config->delete_when));

@@ -117,6 +117,14 @@ def test_a_keyword_in_a_config_is_not_taken_for_a_column(db, raw, build):
     assert db.one("select count(*) from p.s") == 6
 
 
+def test_nor_is_a_keyword_in_a_key(db, raw, build):
+    config = "unique_key=['id', 'localtime'], strategy='check', check_cols='all'"
+    body = f"{{{{ config({config}) }}}} select id from raw.t"
+    build({"snapshots/s.sql": f"{{% snapshot s %}} {body} {{% endsnapshot %}}"})
+    build.attempt()
+    assert reasons(db) == {"s": "reads the current time"}
+
+
 def test_only_the_partitions_that_are_read_count(db, build):
     db.execute("""
         create table parted (day int) partition by list (day);
