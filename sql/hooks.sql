@@ -28,7 +28,8 @@ select * from hk.t;
 
 select pg_temp.build(array[
     'models/a.sql', '{{ config(post_hook="rollback") }} select 1',
-    'models/b.sql', '{{ config(post_hook="savepoint s") }} select 1',
+    'models/b.sql', '{{ config(pre_hook="savepoint s", post_hook="rollback to s") }} select 1',
+    'models/c.sql', '{{ config(post_hook="begin; prepare transaction ''x''") }} select 1',
     'models/d.sql', '{{ config(pre_hook="copy hk.t to stdout") }} select 1']);
 
 -- Hooks that expect a new table give the same result at every build.

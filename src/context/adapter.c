@@ -7,6 +7,7 @@
 #include "context/overrides.h"
 #include "context/package.h"
 #include "context/relation.h"
+#include "engine/savepoints.h"
 
 typedef struct AdapterMethod
 {
@@ -110,6 +111,13 @@ adapter_quote_as_configured(void *state, const CallArgs *args)
 }
 
 /* A node is one transaction, and there is no cache of relations to keep true. */
+static Value *
+adapter_commit(void *state, const CallArgs *args)
+{
+	savepoints_release_all(engine_of(state));
+	return value_string("");
+}
+
 static Value *
 adapter_do_nothing(void *state, const CallArgs *args)
 {
@@ -314,7 +322,7 @@ static const AdapterMethod adapter_methods[] = {
 	{"type", adapter_type},
 	{"quote", adapter_quote},
 	{"quote_as_configured", adapter_quote_as_configured},
-	{"commit", adapter_do_nothing},
+	{"commit", adapter_commit},
 	{"cache_added", adapter_do_nothing},
 	{"cache_dropped", adapter_do_nothing},
 	{"cache_renamed", adapter_do_nothing},

@@ -108,6 +108,9 @@ typedef struct SessionMode
 	bool postpones_vacuum;
 	List *postponed;
 
+	/* Over libpq: users' SET statements, which each transaction repeats as local ones. */
+	List *settings;
+
 	/* The run holds no snapshot, for which CREATE INDEX CONCURRENTLY would wait without end. */
 	bool may_await_snapshots;
 } SessionMode;
@@ -121,9 +124,10 @@ typedef struct Session
 	struct Session *outer;
 	MemoryContext memory;
 	SessionMode mode;
-	struct SourcePin *pin; /* or NULL */
-	List *expected_tables; /* ImportedTable: made when a statement first needs them */
-	List *borrowed;		   /* the engine's own notes of engine_borrow() */
+	struct SourcePin *pin;			   /* or NULL */
+	List *expected_tables;			   /* ImportedTable: made when a statement first needs them */
+	List *borrowed;					   /* the engine's own notes of engine_borrow() */
+	struct SavepointStack *savepoints; /* or NULL */
 
 	/* The unique id of the ephemeral model that is being rendered. An error leaves it set. */
 	const char *rendered_ephemeral;

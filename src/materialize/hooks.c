@@ -1,6 +1,7 @@
 /* A node's pre-hooks and post-hooks. */
 #include "postgres.h"
 
+#include "engine/savepoints.h"
 #include "materialize/makers.h"
 
 typedef struct Hook
@@ -46,11 +47,17 @@ render_hook(void *arg)
 }
 
 static void
-execute_hook(void *arg)
+render_and_execute(void *arg)
 {
 	Engine *engine = ((const Hook *) arg)->job->engine;
 
 	engine->methods->execute(engine, render_hook(arg), FETCH_NO_ROWS);
+}
+
+static void
+execute_hook(void *arg)
+{
+	savepoints_allow(((const Hook *) arg)->job->engine, render_and_execute, arg);
 }
 
 void

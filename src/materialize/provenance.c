@@ -6,6 +6,7 @@
 
 #include "base/digest.h"
 #include "engine/records.h"
+#include "engine/savepoints.h"
 #include "materialize/provenance.h"
 
 typedef struct OutsideHook
@@ -398,12 +399,18 @@ render_hook(void *arg)
 }
 
 static void
+render_with_savepoints(void *hook)
+{
+	savepoints_allow(((OutsideHook *) hook)->engine, render_hook, hook);
+}
+
+static void
 render_and_execute(void *arg)
 {
 	OutsideHook *hook = arg;
 	Engine *engine = hook->engine;
 
-	engine_run(engine, render_hook, hook);
+	engine_run(engine, render_with_savepoints, hook);
 	if (hook->is_atomic)
 		engine->methods->execute(engine, hook->sql, FETCH_NO_ROWS);
 	else

@@ -6,6 +6,7 @@
 #include "base/secrets.h"
 #include "compile/compile.h"
 #include "compile/sql_text.h"
+#include "engine/savepoints.h"
 #include "run/caller.h"
 #include "run/commands.h"
 #include "run/events.h"
@@ -239,17 +240,33 @@ execute_template(const Project *project, const Value *arguments)
 	return value_string_or_none(engine->methods->execute(engine, sql, FETCH_NO_ROWS)->command);
 }
 
+typedef struct Operation
+{
+	const Project *project;
+	const Value *arguments;
+	Value *result;
+} Operation;
+
+static void
+run_operation(void *arg)
+{
+	Operation *operation = arg;
+	bool is_template = dict_get(operation->arguments, "template") != NULL;
+
+	operation->result =
+		(is_template ? execute_template : call_macro)(operation->project, operation->arguments);
+}
+
 static Value *
 perform_operation(const Project *project, const Value *arguments)
 {
-	SessionMode *mode = &project->invocation->engine->session->mode;
-	Value *result;
+	Engine *engine = project->invocation->engine;
+	Operation operation = {project, arguments};
 
-	mode->postpones_vacuum = true;
-	result = dict_get(arguments, "template") != NULL ? execute_template(project, arguments)
-													 : call_macro(project, arguments);
-	hand_over_postponed(mode->postponed);
-	return result;
+	engine->session->mode.postpones_vacuum = true;
+	savepoints_allow(engine, run_operation, &operation);
+	hand_over_postponed(engine->session->mode.postponed);
+	return operation.result;
 }
 
 Value *

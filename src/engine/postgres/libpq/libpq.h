@@ -20,7 +20,6 @@ typedef struct LibpqEngine
 typedef struct LibpqSession
 {
 	Session session;
-	List *settings;			 /* users' SET statements, made local to a transaction */
 	const char *node_record; /* the query for the record of the node's relation, or NULL */
 	bool has_run_scripts;
 } LibpqSession;

@@ -38,19 +38,12 @@ copies_with_client(const SqlToken *tokens)
 
 /* Fails for a statement that no script may run. Returns false for BEGIN, COMMIT and the like. */
 static bool
-is_to_be_run(const SqlToken *tokens)
+is_to_be_run(const char *sql, const SqlToken *tokens)
 {
 	if (copies_with_client(tokens))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot copy from or to the client in a project's SQL"));
-	if (sql_token_in(tokens, "rollback abort savepoint release") ||
-		sql_token_pair(tokens, "prepare", "transaction"))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot run %s in a project's SQL",
-					   asc_toupper(tokens->value, strlen(tokens->value))),
-				errdetail("A node succeeds or fails as a whole."),
-				errhint("To recover from an error, use a DO block with an EXCEPTION clause."));
-	return !sql_token_in(tokens, "begin start commit end") &&
+	return script_control_statement(sql + tokens->start) == NULL &&
 		   !(sql_token_pair(tokens, "set", "transaction") && sql_token_is(tokens + 2, "isolation"));
 }
 
@@ -137,7 +130,7 @@ run_statement(const Step *step, int64 row_limit, bool may_postpone)
 	if (session->mode.refuses_scripts)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("cannot run a statement here"));
-	if (!is_to_be_run(tokens))
+	if (!is_to_be_run(sql, tokens))
 		return result;
 	if (may_postpone && session->mode.postpones_vacuum && sql_token_is(tokens, "vacuum"))
 	{
@@ -151,13 +144,13 @@ run_statement(const Step *step, int64 row_limit, bool may_postpone)
 	result = send_step(step, setting != NULL ? psprintf("SET LOCAL %s", setting) : sql, tokens,
 					   row_limit);
 	if (setting != NULL)
-		remember(session, &libpq_session(engine)->settings, setting);
+		remember(session, &engine->session->mode.settings, setting);
 	else if (sql_token_is(tokens, "reset") && !sql_token_is(tokens + 1, "session"))
 	{
 		if (sql_token_is(tokens + 1, "all"))
-			libpq_session(engine)->settings = NIL;
+			engine->session->mode.settings = NIL;
 		else
-			remember(session, &libpq_session(engine)->settings,
+			remember(session, &engine->session->mode.settings,
 					 sql_token_is(tokens + 1, "role")
 						 ? "ROLE NONE"
 						 : psprintf("%s %sDEFAULT", sql + tokens[1].start,
@@ -166,17 +159,17 @@ run_statement(const Step *step, int64 row_limit, bool may_postpone)
 	return result;
 }
 
+static void
+run_inside(Script *script, const StatementText *text, bool is_last)
+{
+	script->result = run_statement(&(Step){script->engine, script->text, text},
+								   is_last ? script->row_limit : FETCH_NO_ROWS, true);
+}
+
 QueryResult *
 libpq_execute(Engine *engine, const char *script, int64 row_limit)
 {
-	List *texts = dialect_split(DIALECT_POSTGRES, script);
-	QueryResult *result = result_create("");
-	ListCell *cell;
-
-	foreach (cell, texts)
-		result = run_statement(&(Step){engine, script, lfirst(cell)},
-							   lnext(texts, cell) == NULL ? row_limit : FETCH_NO_ROWS, true);
-	return result;
+	return script_run(&(Script){engine, script, run_inside, row_limit}, DIALECT_POSTGRES);
 }
 
 /* A post-hook's statement that may change rows cascades no more than it would in the node's own. */
@@ -233,37 +226,37 @@ run_alone(void *arg)
 }
 
 /* Only the server knows which statements refuse a transaction block, so each is offered one. */
+static void
+run_outside(Script *script, const StatementText *text, bool is_last)
+{
+	Step step = {script->engine, script->text, text};
+	ErrorData *error;
+	int count;
+
+	if (IsTransactionState())
+	{
+		if (!sql_token_is(sql_tokenize(text->sql, &count), "vacuum"))
+			run_without_cascades(&step, true);
+		else
+			ereport(WARNING, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+					errmsg("skipping VACUUM, because the build runs in the caller's transaction"));
+		return;
+	}
+	error = transaction_try(run_in_transaction, &step);
+	if (error == NULL)
+		return;
+	if (error->sqlerrcode != ERRCODE_ACTIVE_SQL_TRANSACTION &&
+		error->sqlerrcode != ERRCODE_INVALID_TRANSACTION_TERMINATION)
+		ReThrowError(error);
+	if (libpq_settings(step.engine) != NIL)
+		transaction_run(refuse_if_pooled, step.engine);
+	transaction_run(run_alone, &step);
+}
+
 void
 libpq_execute_outside_transaction(Engine *engine, const char *script)
 {
-	ListCell *cell;
-
-	foreach (cell, dialect_split(DIALECT_POSTGRES, script))
-	{
-		Step step = {engine, script, lfirst(cell)};
-		ErrorData *error;
-		int count;
-
-		if (IsTransactionState())
-		{
-			if (!sql_token_is(sql_tokenize(step.text->sql, &count), "vacuum"))
-				run_without_cascades(&step, true);
-			else
-				ereport(
-					WARNING, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
-					errmsg("skipping VACUUM, because the build runs in the caller's transaction"));
-			continue;
-		}
-		error = transaction_try(run_in_transaction, &step);
-		if (error == NULL)
-			continue;
-		if (error->sqlerrcode != ERRCODE_ACTIVE_SQL_TRANSACTION &&
-			error->sqlerrcode != ERRCODE_INVALID_TRANSACTION_TERMINATION)
-			ReThrowError(error);
-		if (libpq_settings(engine) != NIL)
-			transaction_run(refuse_if_pooled, engine);
-		transaction_run(run_alone, &step);
-	}
+	script_run_outside(&(Script){engine, script, run_outside}, DIALECT_POSTGRES);
 }
 
 /* In the caller's transaction the next session has the same one on the server. */
@@ -272,7 +265,7 @@ renew_settings(Engine *engine)
 {
 	ListCell *cell;
 
-	libpq_session(engine)->settings = NIL;
+	engine->session->mode.settings = NIL;
 	libpq_run(engine, "RESET ALL");
 	libpq_run(engine, "SET LOCAL ROLE NONE");
 	libpq_run(engine, "SET LOCAL DateStyle TO ISO");
@@ -289,6 +282,6 @@ libpq_end_session(Engine *engine)
 	if (pipeline == NULL || !libpq_session(engine)->has_run_scripts)
 		return;
 	pipeline_notes(pipeline)->has_leftovers = true;
-	if (pipeline_is_in_transaction(pipeline) && libpq_session(engine)->settings != NIL)
+	if (pipeline_is_in_transaction(pipeline) && engine->session->mode.settings != NIL)
 		renew_settings(engine);
 }

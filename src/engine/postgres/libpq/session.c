@@ -50,7 +50,7 @@ libpq_settings(Engine *engine)
 		settings = lappend(settings, psprintf("ROLE %s", target->role));
 	if (target->search_path != NULL)
 		settings = lappend(settings, psprintf("search_path TO %s", target->search_path));
-	return list_concat(settings, libpq_session(engine)->settings);
+	return list_concat(settings, engine->session->mode.settings);
 }
 
 static void

@@ -3,7 +3,6 @@
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
-#include "miscadmin.h"
 #include "tcop/utility.h"
 #include "utils/memutils.h"
 
@@ -52,21 +51,7 @@ is_to_be_run(Node *tree)
 				errmsg("cannot copy from or to the client in a project's SQL"));
 	if (IsA(tree, VariableSetStmt))
 		return !sets_only_isolation(castNode(VariableSetStmt, tree));
-	if (!IsA(tree, TransactionStmt))
-		return true;
-
-	switch (castNode(TransactionStmt, tree)->kind)
-	{
-		case TRANS_STMT_BEGIN:
-		case TRANS_STMT_START:
-		case TRANS_STMT_COMMIT:
-			return false;
-		default:
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("cannot run %s in a project's SQL", CreateCommandName(tree)),
-					errdetail("A node succeeds or fails as a whole."),
-					errhint("To recover from an error, use a DO block with an EXCEPTION clause."));
-	}
+	return !IsA(tree, TransactionStmt);
 }
 
 static void
@@ -147,41 +132,37 @@ postpone(Session *session, const Node *tree)
 	return true;
 }
 
+static void
+run_inside(Script *script, const StatementText *text, bool is_last)
+{
+	Engine *engine = script->engine;
+	QueryResult *result = script->result;
+	ScriptStep step = {engine, script->text, text, .result = result,
+					   .collector =
+						   is_last ? result_collector(result, script->row_limit) : None_Receiver};
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "statement", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	prepare_step(&step);
+	if (step.is_to_be_run && !postpone(engine->session, step.statement->tree))
+	{
+		postgres_despite_unique_index(engine, engine->session->mode.hook_target, run_step, &step);
+		finish_step(&step);
+	}
+	else
+	{
+		result->command = CreateCommandName(step.statement->tree);
+		result->rows_affected = -1;
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+}
+
 QueryResult *
 postgres_execute(Engine *engine, const char *script, int64 row_limit)
 {
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "statement", ALLOCSET_DEFAULT_SIZES);
-	List *texts = dialect_split(engine->dialect, script);
-	QueryResult *result = result_create("");
-	ListCell *cell;
-
-	foreach (cell, texts)
-	{
-		bool is_last = lnext(texts, cell) == NULL;
-		ScriptStep step = {engine, script, lfirst(cell), .result = result,
-						   .collector =
-							   is_last ? result_collector(result, row_limit) : None_Receiver};
-		MemoryContext caller = MemoryContextSwitchTo(scratch);
-
-		CHECK_FOR_INTERRUPTS();
-		prepare_step(&step);
-		if (step.is_to_be_run && !postpone(engine->session, step.statement->tree))
-		{
-			postgres_despite_unique_index(engine, engine->session->mode.hook_target, run_step,
-										  &step);
-			finish_step(&step);
-		}
-		else
-		{
-			result->command = CreateCommandName(step.statement->tree);
-			result->rows_affected = -1;
-		}
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(scratch);
-	}
-	MemoryContextDelete(scratch);
-	return result;
+	return script_run(&(Script){engine, script, run_inside, row_limit}, engine->dialect);
 }
 
 static void
@@ -272,27 +253,29 @@ try_checked_step(ScriptStep *step)
 	return error == NULL;
 }
 
+static void
+run_outside(Script *script, const StatementText *text, bool is_last)
+{
+	Engine *engine = script->engine;
+	TransactionBody run = IsTransactionState() ? run_in_callers_transaction : run_at_top_level;
+	ScriptStep step = {engine, script->text, text,
+					   .may_be_concurrent =
+						   !IsTransactionState() && engine->session->mode.may_await_snapshots};
+
+	transaction_run(choose_guard, &step);
+	if (!step.is_to_be_run)
+		return;
+	if (step.is_guarded)
+		transaction_run(run_guarded_step, &step);
+	else if (engine->session->borrowed == NIL || !try_checked_step(&step))
+		transaction_rethrow(transaction_try_outside(run, step.statement));
+	transaction_run(finish_step, &step);
+}
+
 void
 postgres_execute_outside_transaction(Engine *engine, const char *script)
 {
-	TransactionBody run = IsTransactionState() ? run_in_callers_transaction : run_at_top_level;
-	ListCell *cell;
-
-	foreach (cell, dialect_split(engine->dialect, script))
-	{
-		ScriptStep step = {engine, script, lfirst(cell),
-						   .may_be_concurrent =
-							   !IsTransactionState() && engine->session->mode.may_await_snapshots};
-
-		transaction_run(choose_guard, &step);
-		if (!step.is_to_be_run)
-			continue;
-		if (step.is_guarded)
-			transaction_run(run_guarded_step, &step);
-		else if (engine->session->borrowed == NIL || !try_checked_step(&step))
-			transaction_rethrow(transaction_try_outside(run, step.statement));
-		transaction_run(finish_step, &step);
-	}
+	script_run_outside(&(Script){engine, script, run_outside}, engine->dialect);
 }
 
 static void

@@ -4,6 +4,25 @@
 
 #include "engine/postgres/statements/statements.h"
 
+/* A script, with an engine's way to run one of its statements: control.c */
+typedef struct Script
+{
+	Engine *engine;
+	const char *text;
+
+	/* It is also given those that control the transaction, and must not run them. */
+	void (*run)(struct Script *script, const StatementText *statement, bool is_last);
+
+	int64 row_limit;
+	QueryResult *result; /* of the last statement, under script_run() */
+} Script;
+
+extern QueryResult *script_run(Script *script, Dialect dialect);
+extern void script_run_outside(Script *script, Dialect dialect);
+
+/* The tree of BEGIN, SAVEPOINT, ROLLBACK or the like; NULL for any other statement. */
+extern const TransactionStmt *script_control_statement(const char *sql);
+
 /* The engine's methods: script.c */
 extern QueryResult *postgres_execute(Engine *engine, const char *script, int64 row_limit);
 extern void postgres_execute_outside_transaction(Engine *engine, const char *script);
