@@ -10,9 +10,12 @@ select pg_temp.read_yaml('  v: [yes, No, y, ~, 010, 09, 0x1F, 1_000, 1:30, 1e3, 
 select transformer_render('yaml', $${{ fromyaml('[2024-01-05, 2024-1-5, 2024-01-05T01:02:03Z]') }}$$);
 select transformer_render('yaml', $${{ toyaml({'b': ['yes', 1.0, none], 'a': {}}) }}$$);
 
--- Merge keys; an alias is a copy
+-- Merge keys. To fromyaml() an alias is the same value, even inside it
 select pg_temp.read_yaml(E'  base: &base {a: 1, b: 2}\n  v: {b: 3, <<: *base}');
 select transformer_render('yaml', $${% set y = fromyaml('[&a [1], *a]') %}{% do y[0].append(2) %}{{ y }}$$);
+select transformer_render('yaml', $${{ fromyaml('&a {<<: {b: 1}, c: [*a]}') }} {{ fromyaml('!!binary aGk=').decode() }}$$);
+select transformer_render('yaml', $${% set b = fromyaml('!!binary AP8n') %}{{ b }} {{ b.hex() }}$$);
+select transformer_render('yaml', $${{ fromyaml('!!binary AP8n').decode('latin-1') }}$$);
 
 -- A byte-order mark and CRLF
 select transformer_render('yaml', E'{{ fromyaml("\uFEFFa: |\\r\\n  x\\r\\n  y\\r\\n") }}');

@@ -5,8 +5,10 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 
 #include "base/bounds.h"
+#include "base/compat.h"
 #include "base/errors.h"
 #include "base/number.h"
 #include "base/project_files.h"
@@ -49,6 +51,8 @@ typedef struct YamlReader
 	ErrorPlace *place;
 	YamlLines *lines;
 	Value *anchors;
+	bool shares_aliases;
+	BytesMaker make_bytes; /* or NULL */
 	int alias_nodes;
 	int64 alias_bytes;
 } YamlReader;
@@ -176,7 +180,7 @@ read_alias(YamlReader *reader, int depth)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("invalid YAML: found undefined alias \"%s\"", name),
 				errhint("An alias must come after the end of its anchor's value."));
-	return expand_alias(reader, original, depth);
+	return reader->shares_aliases ? original : expand_alias(reader, original, depth);
 }
 
 static bool
@@ -195,8 +199,18 @@ reject_tag(const char *tag)
 }
 
 static Value *
-read_scalar(const yaml_event_t *event)
+read_binary(const YamlReader *reader, const char *base64)
 {
+	const bytea *bytes = DatumGetByteaPP(DirectFunctionCall2(
+		binary_decode, CStringGetTextDatum(base64), CStringGetTextDatum("base64")));
+
+	return reader->make_bytes(VARDATA_ANY(bytes), (int) VARSIZE_ANY_EXHDR(bytes));
+}
+
+static Value *
+read_scalar(const YamlReader *reader)
+{
+	const yaml_event_t *event = &reader->event;
 	const char *text = (const char *) event->data.scalar.value;
 	const char *tag = (const char *) event->data.scalar.tag;
 	Value *value;
@@ -206,6 +220,8 @@ read_scalar(const yaml_event_t *event)
 		raise_value_error("YAML text cannot contain a null character");
 	if (tag != NULL ? is_tag(tag, "str") : !event->data.scalar.plain_implicit)
 		return value_string(text);
+	if (is_tag(tag, "binary") && reader->make_bytes != NULL)
+		return read_binary(reader, text);
 
 	value = yaml_scalar_value(text);
 	if (tag == NULL || strcmp(tag, "!") == 0)
@@ -221,12 +237,11 @@ read_scalar(const yaml_event_t *event)
 	return value;
 }
 
-static Value *
-read_sequence(YamlReader *reader, int depth)
+static void
+read_sequence(YamlReader *reader, Value *list, int depth)
 {
 	const char *tag = (const char *) reader->event.data.sequence_start.tag;
 	bool has_pairs = is_tag(tag, "omap") || is_tag(tag, "pairs");
-	Value *list = value_list();
 
 	if (tag != NULL && !is_tag(tag, "seq") && !has_pairs)
 		reject_tag(tag);
@@ -237,10 +252,13 @@ read_sequence(YamlReader *reader, int depth)
 		if (has_pairs && (!value_is(item, VALUE_DICT) || dict_count(item) != 1))
 			raise_value_error(
 				"invalid YAML: each item of !!omap or !!pairs must be one key with its value");
-		value_append(list,
-					 has_pairs ? value_pair(dict_key_at(item, 0), dict_value_at(item, 0)) : item);
+		if (has_pairs)
+		{
+			item = value_pair(dict_key_at(item, 0), dict_value_at(item, 0));
+			record_line(reader, item, reader->place->line);
+		}
+		value_append(list, item);
 	}
-	return list;
 }
 
 /* Of a list of mappings, the earlier ones win. */
@@ -286,11 +304,10 @@ is_merge_key(const yaml_event_t *event)
 		   strcmp((const char *) event->data.scalar.value, "<<") == 0;
 }
 
-static Value *
-read_mapping(YamlReader *reader, int depth)
+static void
+read_mapping(YamlReader *reader, Value *dict, int depth)
 {
 	const char *tag = (const char *) reader->event.data.mapping_start.tag;
-	Value *dict = is_tag(tag, "set") ? value_set() : value_dict();
 	Value *merged = NULL;
 
 	if (tag != NULL && !is_tag(tag, "map") && !is_tag(tag, "set"))
@@ -311,9 +328,12 @@ read_mapping(YamlReader *reader, int depth)
 		}
 	}
 	if (merged == NULL)
-		return dict;
+		return;
+
+	/* The merged keys come first, and the mapping's own values win. */
 	dict_update(merged, dict);
-	return merged;
+	dict_clear(dict);
+	dict_update(dict, merged);
 }
 
 static Value *
@@ -325,6 +345,24 @@ anchor_of(const yaml_event_t *event)
 									: event->data.mapping_start.anchor;
 
 	return anchor != NULL ? value_string((const char *) anchor) : NULL;
+}
+
+static Value *
+read_collection(YamlReader *reader, Value *anchor, int depth)
+{
+	bool is_sequence = reader->event.type == YAML_SEQUENCE_START_EVENT;
+	Value *value = is_sequence ? value_list()
+				   : is_tag((const char *) reader->event.data.mapping_start.tag, "set")
+					   ? value_set()
+					   : value_dict();
+
+	if (anchor != NULL && reader->shares_aliases)
+		dict_store(reader->anchors, anchor, value);
+	if (is_sequence)
+		read_sequence(reader, value, depth);
+	else
+		read_mapping(reader, value, depth);
+	return value;
 }
 
 /* Reads from the current event to the node's last one. */
@@ -341,11 +379,9 @@ read_node(YamlReader *reader, int depth)
 
 	anchor = anchor_of(&reader->event);
 	if (reader->event.type == YAML_SCALAR_EVENT)
-		value = read_scalar(&reader->event);
-	else if (reader->event.type == YAML_SEQUENCE_START_EVENT)
-		value = read_sequence(reader, depth);
+		value = read_scalar(reader);
 	else
-		value = read_mapping(reader, depth);
+		value = read_collection(reader, anchor, depth);
 	record_line(reader, value, line);
 	if (anchor != NULL)
 		dict_store(reader->anchors, anchor, value);
@@ -370,21 +406,16 @@ read_stream(YamlReader *reader)
 	return document;
 }
 
-Value *
-yaml_read(const char *text, const char *file, YamlLines **lines)
+/* reader is palloc'd, since it holds the callback that frees libyaml's memory after an error. */
+static Value *
+read_text(YamlReader *reader, const char *text, const char *file)
 {
-	YamlReader *reader = palloc0(sizeof(YamlReader));
 	ErrorPlace place;
 	Value *document;
 
 	reader->text = text;
 	reader->place = &place;
 	reader->anchors = value_dict();
-	if (lines != NULL)
-	{
-		*lines = reader->lines = palloc0(sizeof(YamlLines));
-		reader->lines->by_address = lines_create(CurrentMemoryContext, 16, NULL);
-	}
 	reader->cleanup = (MemoryContextCallback){.func = release_parser, .arg = reader};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &reader->cleanup);
 	if (!yaml_parser_initialize(&reader->parser))
@@ -396,4 +427,27 @@ yaml_read(const char *text, const char *file, YamlLines **lines)
 	error_place_pop(&place);
 	release_parser(reader);
 	return document;
+}
+
+Value *
+yaml_read(const char *text, const char *file, YamlLines **lines)
+{
+	YamlReader *reader = palloc0(sizeof(YamlReader));
+
+	if (lines != NULL)
+	{
+		*lines = reader->lines = palloc0(sizeof(YamlLines));
+		reader->lines->by_address = lines_create(CurrentMemoryContext, 16, NULL);
+	}
+	return read_text(reader, text, file);
+}
+
+Value *
+yaml_read_shared(const char *text, const char *file, BytesMaker make_bytes)
+{
+	YamlReader *reader = palloc0(sizeof(YamlReader));
+
+	reader->shares_aliases = true;
+	reader->make_bytes = make_bytes;
+	return read_text(reader, text, file);
 }

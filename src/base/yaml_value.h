@@ -7,8 +7,15 @@
 /* The lines that the parts of one document start on. */
 typedef struct YamlLines YamlLines;
 
-/* An empty document is None. file names it in messages; lines may be NULL. */
+/* An empty document is None, and an alias a copy. file names it in messages; lines may be NULL. */
 extern Value *yaml_read(const char *text, const char *file, YamlLines **lines);
+
+/*
+ * For a template, which gets what PyYAML gives: an alias is the anchored value itself, so it may be
+ * recursive, and make_bytes gives the value of !!binary.
+ */
+typedef Value *(*BytesMaker)(const char *bytes, int length);
+extern Value *yaml_read_shared(const char *text, const char *file, BytesMaker make_bytes);
 
 /* The line of a string, list or dict that yaml_read() made, or 0. */
 extern int yaml_line(const YamlLines *lines, const Value *value);

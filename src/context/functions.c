@@ -176,7 +176,7 @@ call_tojson(void *state, const CallArgs *args)
 static Value *
 read_yaml(Value *text)
 {
-	return yaml_read(context_text_argument(text, "value"), "fromyaml", NULL);
+	return yaml_read_shared(context_text_argument(text, "value"), "fromyaml", python_bytes);
 }
 
 static Value *

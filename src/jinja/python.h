@@ -43,6 +43,8 @@ extern Value *python_iterator(const char *type_name, Value *list);
 /* zip() of a sequence of iterables. */
 extern Value *python_zip(Value *iterables);
 
+extern Value *python_bytes(const char *bytes, int length);
+
 /* re, datetime, pytz or itertools; otherwise NULL. */
 extern Value *python_module(const char *name);
 

@@ -84,6 +84,7 @@ yes  No  ON  y  ~  Null  nULL  010  09  0x1F  0b11  0o7  1_000  +1  -0  1:30  1:
 123456789012345678901234567890  '1'  !!str 1  !!float 1  !!int '7'  !x 1  [a, {b: c}]
 [&x [1], *x]  {a: 1, a: 2}  *x  [1  {[1]: 2}
 [&x {a: 1, b: 2}, &y {b: 3, c: 4}, {c: 5, <<: [*x, *y]}]  {<<: 1}  !!set {1}  "\\u00e9\\t"
+&x [1, *x]  &x {a: *x, <<: {b: 2}}  !!binary AP8nXAoJ  !!binary JyI=  !!binary a
 """)
 DOCUMENTS = table("""
 none  1  'a'  ''  '1'  'yes'  'é'  'a: b'  'a\\nb'  1e22  []  {}  d  [d.copy(),[1,[2]],none]

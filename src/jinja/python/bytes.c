@@ -1,9 +1,10 @@
-/* str.encode(), and the bytes that it gives. Their state is a tuple of ints. */
+/* Bytes, as str.encode() and YAML's !!binary give them. Their state is a tuple of ints. */
 #include "postgres.h"
 
 #include "miscadmin.h"
 
 #include "base/digest.h"
+#include "base/errors.h"
 #include "base/utf8.h"
 #include "base/words.h"
 #include "jinja/python/builtins.h"
@@ -73,7 +74,19 @@ str_encode(void *self, const CallArgs *args)
 	return value_object(&bytes_class, numbers);
 }
 
-/* No byte is zero, since all of them came from a string. */
+Value *
+python_bytes(const char *bytes, int length)
+{
+	Value *numbers = value_tuple();
+
+	for (int i = 0; i < length; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		value_append(numbers, value_int((unsigned char) bytes[i]));
+	}
+	return value_object(&bytes_class, numbers);
+}
+
 static char *
 raw_bytes(const Value *numbers)
 {
@@ -102,6 +115,8 @@ bytes_decode(void *numbers, const CallArgs *args)
 	bool is_utf8 = codec.last == LAST_UNICODE;
 	StringInfoData out;
 
+	if (python_contains(numbers, value_int(0)))
+		raise_value_error("cannot decode a zero byte, which no string may hold");
 	initStringInfo(&out);
 	for (const char *c = raw_bytes(numbers); *c != '\0';)
 	{
@@ -123,10 +138,8 @@ bytes_decode(void *numbers, const CallArgs *args)
 static Value *
 bytes_hex(void *numbers, const CallArgs *args)
 {
-	const char *bytes = raw_bytes(numbers);
-
 	call_bind(args, "hex()");
-	return value_string(hex_from_bytes(bytes, strlen(bytes)));
+	return value_string(hex_from_bytes(raw_bytes(numbers), python_length(numbers)));
 }
 
 Value *
@@ -162,13 +175,30 @@ bytes_equal(void *numbers, const Value *other)
 	return value_equals(numbers, value_state(other, &bytes_class));
 }
 
-/* Bytes print as ascii() prints the Latin-1 text that they spell. */
 static void
 bytes_print(void *numbers, StringInfo out, bool as_repr)
 {
-	Value *text = bytes_decode(numbers, call_args(1, value_string("latin-1")));
+	const Value *tuple = numbers;
+	char quote =
+		python_contains(numbers, value_int('\'')) && !python_contains(numbers, value_int('"'))
+			? '"'
+			: '\'';
 
-	appendStringInfo(out, "b%s", value_str(percent_format(value_string("%a"), text)));
+	appendStringInfo(out, "b%c", quote);
+	for (int i = 0; i < tuple->list.count; i++)
+	{
+		int byte = (int) tuple->list.items[i]->integer;
+
+		if (byte == quote || byte == '\\')
+			appendStringInfo(out, "\\%c", byte);
+		else if (byte == '\t' || byte == '\n' || byte == '\r')
+			appendStringInfo(out, "\\%c", byte == '\t' ? 't' : byte == '\n' ? 'n' : 'r');
+		else if (byte < ' ' || byte > '~')
+			appendStringInfo(out, "\\x%02x", byte);
+		else
+			appendStringInfoChar(out, (char) byte);
+	}
+	appendStringInfoChar(out, quote);
 }
 
 static void *
