@@ -243,8 +243,11 @@ add_folder(Walk *walk, const char *path)
 static void
 add_outside_folder(Walk *walk, const Node *setting, char *folder)
 {
-	if (strcmp(walk->prefix, ".") != 0 || is_absolute_path(folder) ||
-		strcmp(folder, node_text(setting)) != 0)
+	bool is_far =
+		is_absolute_path(folder) &&
+		!(path_exists(folder) && path_is_prefix_of_path(walk->origin, path_resolve(folder)));
+
+	if (strcmp(walk->prefix, ".") != 0 || is_far || strcmp(folder, node_text(setting)) != 0)
 		node_fail(
 			setting,
 			psprintf(

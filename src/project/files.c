@@ -38,7 +38,13 @@ project_folders(const Value *settings, const char *key)
 	return value_strings(folders);
 }
 
-static void
+bool
+path_leads_outside(const char *path)
+{
+	return is_absolute_path(path) || path_contains_parent_reference(path);
+}
+
+void
 refuse_outside_path(const char *path)
 {
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -53,8 +59,6 @@ project_clean_path(const char *path)
 	char *clean = pstrdup(path);
 
 	canonicalize_path(clean);
-	if (is_absolute_path(clean))
-		refuse_outside_path(path);
 	return strcmp(clean, ".") == 0 ? "" : clean;
 }
 
@@ -63,7 +67,7 @@ inside_path(const char *path)
 {
 	char *clean = project_clean_path(path);
 
-	if (path_contains_parent_reference(clean))
+	if (path_leads_outside(clean))
 		refuse_outside_path(path);
 	return clean;
 }
@@ -77,8 +81,8 @@ path_within(const char *path, const char *folder)
 	if (strncmp(path, folder, length) != 0 ||
 		(length > 0 && path[length] != '/' && path[length] != '\0'))
 		return NULL;
-	path += length + (path[length] == '/');
-	return path_contains_parent_reference(path) ? NULL : path;
+	path += length + (length > 0 && path[length] == '/');
+	return path_leads_outside(path) ? NULL : path;
 }
 
 /* A pair of the folder and its own extension. */

@@ -10,6 +10,8 @@ extern List *project_folders(const Value *settings, const char *key);
 
 /* Normalizes a path, or fails if it is absolute. The project's own folder is "". */
 extern char *project_clean_path(const char *path);
+extern bool path_leads_outside(const char *path); /* of the folder that it starts from */
+extern void refuse_outside_path(const char *path);
 
 typedef struct FileSet
 {

@@ -100,6 +100,21 @@ folder_prefix(const char *folder)
 	return path[0] == '\0' ? "" : psprintf("%s/", path);
 }
 
+/* Only the client can tell that an absolute path is inside the project, and bring its files. */
+static void
+check_absolute_folder(const Package *package, const char *key, const char *folder)
+{
+	const char *prefix = folder_prefix(folder);
+	ListCell *cell;
+
+	foreach (cell, package->paths)
+		if (strncmp(lfirst(cell), prefix, strlen(prefix)) == 0)
+			return;
+	document_enter(package->settings);
+	document_point(package->settings, dict_get(package->settings->root, key));
+	refuse_outside_path(folder);
+}
+
 /* The prefixes that a key such as "model-paths" stands for. */
 List *
 package_folders(const Package *package, const char *key)
@@ -108,7 +123,13 @@ package_folders(const Package *package, const char *key)
 	ListCell *cell;
 
 	foreach (cell, project_folders(package->settings->root, key))
-		prefixes = lappend(prefixes, folder_prefix(lfirst(cell)));
+	{
+		const char *folder = lfirst(cell);
+
+		if (is_absolute_path(folder))
+			check_absolute_folder(package, key, folder);
+		prefixes = lappend(prefixes, folder_prefix(folder));
+	}
 	return prefixes;
 }
 
@@ -154,8 +175,7 @@ package_search(const Parser *parser, Package *package, const List *folders, cons
 		{
 			size_t length = strlen(lfirst(cell));
 
-			if (strncmp(path, lfirst(cell), length) == 0 &&
-				!path_contains_parent_reference(path + length))
+			if (strncmp(path, lfirst(cell), length) == 0 && !path_leads_outside(path + length))
 			{
 				PackageFile *file = package_file(parser, package, path);
 
@@ -330,6 +350,8 @@ packages_read(Parser *parser)
 	List *paths = texts_sorted_distinct(registry_names(parser->project->files));
 	ListCell *cell;
 
+	if (is_absolute_path(install))
+		refuse_outside_path(setting);
 	foreach (cell, paths)
 	{
 		char *path = lfirst(cell);

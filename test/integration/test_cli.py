@@ -510,6 +510,18 @@ def test_dotenv_gives_the_variables_that_are_not_set(cli):
     assert compiled.split("'")[1::2] == ["two words", "a # b", "one\ntwo two words else", "by hand"]
 
 
+def test_an_absolute_folder_must_be_in_the_project(cli):
+    def run(folder, **expected):
+        cli.write({"dbt_project.yml": f"{{name: shop, profile: shop, model-paths: ['{folder}']}}"})
+        return cli.run("run", **expected)
+
+    source = "select {{ 1 }} as id"
+    cli.write({"own/a.sql": source, "../far/a.sql": source})
+    assert "model a" in run(cli.folder / "own")
+    assert (cli.folder / "own/a.sql").read_text() == source
+    assert "not inside the project's folder" in run((cli.folder / "../far").resolve(), code=2)
+
+
 def test_folders_beside_the_project(cli):
     cli.write(
         {
