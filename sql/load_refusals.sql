@@ -22,6 +22,7 @@ end $f$;
 select setting || E'\n  ' || pg_temp.refusal('dbt_project.yml', E'name: p\n' || setting)
 from unnest(array[
     'version: one', 'version: 1.2.3-rc1', 'dbt-cloud: yes', 'archive: []', 'sources:', 'models:',
+    'config-version: 1', 'vars: {pairs: !!omap [a: 1]}', 'vars: {b: !!binary aGk=}', 'vars: &a {b: *a}',
     'require-dbt-version: "<1.5.0"', 'query-comment: {apend: true}',
     'flags: {warn_error: true, warn_error_options: {error: all}}',
     'flags: {warn_error_options: {error: [NothingToDo], warn: [LogTestResult]}}',
@@ -44,6 +45,10 @@ from unnest(array[
     'models: [{name: orders, time_spine: {standard_granularity_column: day}}]',
     'models: [{name: orders, config: {freshness: {build_after: {count: 1}}}}]',
     'models: [{name: orders, config: {materialized: incremental, incremental_strategy: microbatch}}]',
+    'models: [{name: orders, config: {meta: {kinds: !!set {a}}}}]',
+    'models: [{name: orders, config: {post-hook: "select {{ target.threads }}"}}]',
+    'models: [{name: orders, config: {post-hook: [{sql: "select {{ dbt.current_timestamp() }}"}]}}]',
+    'models: [{name: orders, versions: [{v: 1, config: {pre_hook: "lock {{ this.name }}"}}]}]',
     'sources: [{name: raw, shema: landing}]',
     'sources: [{name: raw, tables: [{name: t, loaded_at_field: ""}]}]',
     'sources: [{name: raw, tables: [{name: t, external: {partitions: [{name: day}]}}]}]',
@@ -78,6 +83,7 @@ from (values ('7 days', '1 Week'), ('granularity: day', 'granularity: month'), (
     ('sale__region', 'sale__country')) as cases (old, new);
 
 select pg_temp.refusal('models/my orders.sql', 'select 1');
+select pg_temp.refusal('seeds/orders.csv', 'a', 'models/s.yml', 'models: [{name: orders, versions: [{v: 1}]}]');
 select pg_temp.refusal('seeds/s.csv', 'a', 'dbt_project.yml',
     $${name: p, seeds: {+post-hook: "select from {{ ref('orders') }}"}}$$);
 
@@ -92,6 +98,31 @@ select pg_temp.refusal('dbt_project.yml', '{name: p, flags: {warn_error: true}}'
     'models/s.yml', 'models: [{name: absent}]');
 select pg_temp.refusal('models/s.yml', 'models: [{name: absent}]',
     'dbt_project.yml', '{name: p, flags: {warn_error_options: {error: all, silence: [NoNodeForYamlKey]}}}');
+
+-- A project can ask to see every such warning before the load fails.
+select pg_temp.refusal('models/s.yml', 'models: [{name: absent}, {name: gone}]',
+    'dbt_project.yml', '{name: p, flags: {warn_error: true, enable_grouped_warn_error_parser_logs: true}}');
+
+-- A ref without a version is told of one beyond the latest.
+select pg_temp.refusal('models/orders_v10.sql', 'select 1',
+    'models/s.yml', 'models: [{name: orders, latest_version: 9, versions: [{v: 9}, {v: 10}]}]',
+    'models/follows.sql', $${{ ref('orders') }}$$, 'models/pinned.sql', $${{ ref('orders', v=9) }}$$);
+
+-- What dbt refuses only when it runs the node. A call passes over a macro in the model's own file.
+select pg_temp.refusal('macros/shared.sql', '{% macro shared() %}2{% endmacro %}',
+    'models/both.sql', '{% macro shared() %}1{% endmacro %}select {{ shared() }} as n',
+    'models/own.sql', '{% macro own() %}1{% endmacro %}select {{ own() }} as n',
+    'models/quoting.sql', $$select '{{ doc("note") }}' as n$$, 'models/d.md', '{% docs note %}a{% enddocs %}');
+select transformer_compile('refusals', 'both');
+select transformer_compile('refusals', 'own');
+select transformer_compile('refusals', 'quoting');
+select pg_temp.refusal('dbt_project.yml',
+    $${name: p, on-run-start: "{% if execute %}select '{{ ref('orders') }}'{% endif %}"}$$);
+set client_min_messages = error;
+select errored from transformer_run('refusals', raise_on_failure => false);
+select message from transformer_results('refusals') where status = 'error';
+reset client_min_messages;
+select pg_temp.refusal('models/s.yml', 'models: []');
 
 -- A current version that is older than a check still runs.
 update transformer_catalog.file set content = 'models: [{name: orders, description: }]'

@@ -161,10 +161,10 @@ select count(*) from format.codes;
 
 -- A seed may have a model's name, and ref() then means the seed. Any character may be its delimiter.
 select pg_temp.load(
-'dbt_project.yml', '{name: format, seeds: {+delimiter: §}, vars: {pairs: !!omap [b: 1, a: 2]}}',
+'dbt_project.yml', '{name: format, seeds: {+delimiter: §}}',
 'seeds/twin.csv', E'a§b\n©§"x§y"\n',
 'models/twin.sql', $${{ config(alias='twin_model') }} select 1 as a$$,
-'models/reader.sql', $$select *, '{{ var('pairs') | map('last') | join }}' as pairs from {{ ref('twin') }}$$);
+'models/reader.sql', $$select *, '{{ fromyaml('!!omap [b: 1, a: 2]') | map('last') | join }}' as pairs from {{ ref('twin') }}$$);
 select pg_temp.build();
 table format.reader;
 

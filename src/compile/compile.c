@@ -70,12 +70,11 @@ describe_arguments(const CallArgs *args)
 	return text.data;
 }
 
-/* Hooks and free-standing templates have no place in the DAG that a ref could upset. */
+/* A free-standing template has no place in the DAG that a ref could upset. */
 static bool
 may_read(const Compiler *compiler, const ProjectNode *target)
 {
-	return compiler->node == NULL || compiler->node->type == RESOURCE_OPERATION ||
-		   bms_is_member(target->index, compiler->state->parents) ||
+	return compiler->node == NULL || bms_is_member(target->index, compiler->state->parents) ||
 		   mocked_query(compiler, target) != NULL;
 }
 
@@ -91,7 +90,8 @@ call_ref(void *state, const CallArgs *args)
 					   target->name),
 				errdetail("This ref() was not reached when the project was loaded, which typically "
 						  "happens within a conditional block."),
-				errhint("Add this line to the top of the file: -- depends_on: {{ ref(%s) }}",
+				errhint("Add this line to the top of the %s: -- depends_on: {{ ref(%s) }}",
+						compiler->node->type == RESOURCE_OPERATION ? "hook" : "file",
 						describe_arguments(args)));
 	return read_node(compiler, target);
 }

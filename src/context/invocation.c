@@ -277,7 +277,7 @@ report_missing_var(const TemplateContext *context, const char *name)
 			known = lappend(known, pstrdup(value_str(dict_key_at(lfirst(cell), i))));
 	}
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
-			errmsg("required var \"%s\" is not set", name),
+			errmsg("required var \"%s\" was not found", name),
 			errhint("Pass it in the vars argument, or give var() a default."),
 			errhint_nearest(name, known));
 }

@@ -141,6 +141,7 @@ struct JinjaTemplate
 	int slot_count;
 	List *calls;	/* every EXPR_CALL within; kept by the outermost template only */
 	List *unknowns; /* likewise, the filters and tests that Jinja lacks and no "if" guards */
+	List *macro_names;
 };
 
 struct JinjaMacro

@@ -128,6 +128,12 @@ jinja_template_calls(const JinjaTemplate *template)
 }
 
 List *
+jinja_template_macro_names(const JinjaTemplate *template)
+{
+	return template->macro_names;
+}
+
+List *
 jinja_printed_calls(const JinjaTemplate *template)
 {
 	List *calls = NIL;

@@ -28,6 +28,11 @@ typedef struct JinjaHost
 /* file and first_line say where source stands, for messages. */
 extern JinjaTemplate *jinja_parse(const char *source, const char *file, int first_line);
 
+/* The same, but each macro that it defines is bound to its name with a prefix before it. */
+extern JinjaTemplate *jinja_parse_prefixed(const char *source, const char *file, int first_line,
+										   const char *macro_prefix);
+extern List *jinja_template_macro_names(const JinjaTemplate *template); /* String nodes */
+
 extern char *jinja_render(const JinjaTemplate *template, const JinjaHost *host);
 
 /* As Jinja's NativeEnvironment: output made of one expression keeps its value. */

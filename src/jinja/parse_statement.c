@@ -1,6 +1,7 @@
 /* Parses tags into statements. */
 #include "postgres.h"
 
+#include "nodes/value.h"
 #include "jinja/parser.h"
 
 /* Reads from after the tag's name up to the last "%}" of the statement. */
@@ -254,6 +255,9 @@ parse_macro(Parser *parser, JinjaStmt *stmt, const char *tag)
 	stmt->macro = make_macro(parser, stmt);
 	stmt->target = parse_variable(parser);
 	stmt->macro->name = stmt->target->name;
+	parser->macro_names = lappend(parser->macro_names, makeString(pstrdup(stmt->macro->name)));
+	if (parser->macro_prefix != NULL)
+		stmt->target->name = psprintf("%s%s", parser->macro_prefix, stmt->macro->name);
 	jinja_parse_parameters(parser, stmt->macro);
 	stmt->macro->code.body.statements = parse_body(parser, stmt, tag, stmt->macro);
 }

@@ -170,10 +170,16 @@ start_reading(Parser *parser, const char *text, int line, const char *closer)
 JinjaTemplate *
 jinja_parse(const char *source, const char *file, int first_line)
 {
+	return jinja_parse_prefixed(source, file, first_line, NULL);
+}
+
+JinjaTemplate *
+jinja_parse_prefixed(const char *source, const char *file, int first_line, const char *macro_prefix)
+{
 	JinjaTemplate *template = palloc0(sizeof(JinjaTemplate));
 	char *text = lexer_normalize(source);
 	size_t length = strlen(text);
-	Parser parser = {0};
+	Parser parser = {.macro_prefix = macro_prefix};
 
 	if (length > 0 && text[length - 1] == '\n')
 		text[length - 1] = '\0';
@@ -184,6 +190,7 @@ jinja_parse(const char *source, const char *file, int first_line)
 	start_reading(&parser, text, first_line, NULL);
 	template->body.statements = jinja_parse_statements(&parser);
 	template->calls = parser.calls;
+	template->macro_names = parser.macro_names;
 	jinja_resolve_template(template, &parser.place);
 	error_place_pop(&parser.place);
 	pfree(text);

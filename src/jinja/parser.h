@@ -25,6 +25,8 @@ typedef struct Parser
 	int depth;
 	List *calls;
 	int ended_calls;
+	const char *macro_prefix; /* or NULL */
+	List *macro_names;
 	Size memory_ceiling;
 } Parser;
 

@@ -284,6 +284,13 @@ render_at(Document *document, Value *value, LateRule is_late, List **path)
 	if (value_is(value, VALUE_STRING) && strpbrk(value_str(value), "{\n") != NULL &&
 		(is_late == NULL || !is_late(*path)))
 		return render_string(document, value, false);
+	if (value_is(value, VALUE_SET) || value_is(value, VALUE_TUPLE))
+	{
+		document_point(document, value);
+		ereport(document->parser->refusal_level, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("a project's files cannot use the YAML tags !!set, !!omap and !!pairs"),
+				errhint("Write a plain list or mapping."));
+	}
 
 	for (int i = 0; value_is_sequence(value) && i < value->list.count; i++)
 	{

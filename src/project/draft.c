@@ -144,11 +144,13 @@ draft_set_code(Draft *draft, const char *code, int line)
 	draft->node.has_template = true;
 }
 
+/* dbt renames a macro in a node's code, so a call by the plain name goes to the project's macros.
+ */
 const JinjaTemplate *
 node_template(const ProjectNode *node)
 {
 	Assert(node->has_template);
-	return jinja_parse(node->raw_code, node->file, node->line);
+	return jinja_parse_prefixed(node->raw_code, node->file, node->line, "dbt_macro__");
 }
 
 void

@@ -58,6 +58,7 @@ void
 rules_check_settings(Document *document)
 {
 	const Value *name = dict_get(document->root, "name");
+	const Value *version = dict_get(document->root, "config-version");
 
 	document_enter(document);
 	shape_check(document, document->root, "project");
@@ -66,6 +67,8 @@ rules_check_settings(Document *document)
 			   psprintf("a project cannot be named \"%s\", which templates use", value_str(name)));
 	check_renamed_setting(document, "source-paths", "model-paths");
 	check_renamed_setting(document, "data-paths", "seed-paths");
+	if (value_is(version, VALUE_INT) && version->integer != 2)
+		refuse(document, version, "\"config-version\" must be 2");
 	check_deprecated_settings(document);
 	document_leave(document);
 }
@@ -108,6 +111,50 @@ check_older_keys(Document *document, const Value *entry)
 			dict_get(dict_get(entry, "config"), keys[i]) != NULL)
 			refuse(document, dict_get(entry, keys[i]),
 				   psprintf("\"%s\" is set both under \"config\" and beside it", keys[i]));
+}
+
+static void
+explain_early_hook(void *arg)
+{
+	errhint("dbt renders this hook as it reads the file. Write it under the node's own config, as "
+			"\"pre_hook\" or \"post_hook\".");
+}
+
+/* Renders hooks as dbt does while it reads their file, only to fail where dbt would. */
+static void
+try_early_hooks(Document *document, const Value *config, const char *keys)
+{
+	ErrorContextCallback callback = {error_context_stack, explain_early_hook};
+	const Value *hooks = dict_pick(config, keys);
+	ListCell *cell;
+
+	error_context_stack = &callback;
+	for (int i = 0; i < dict_count(hooks); i++)
+	{
+		Value *setting = dict_value_at(hooks, i);
+
+		foreach (cell, value_is_sequence(setting) ? sequence_items(setting) : list_make1(setting))
+		{
+			Value *sql = dict_get(lfirst(cell), "sql");
+
+			(void) document_render(document, sql != NULL ? sql : lfirst(cell), NULL);
+		}
+	}
+	error_context_stack = callback.previous;
+}
+
+/* Here every hook is rendered when it runs. dbt waits only for two keys of the entry's own config.
+ */
+static void
+check_hooks(Document *document, const Value *entry)
+{
+	ListCell *cell;
+
+	if (document->parser->refusal_level != ERROR)
+		return;
+	try_early_hooks(document, dict_get(entry, "config"), "pre-hook, post-hook");
+	foreach (cell, sequence_items(dict_get(entry, "versions")))
+		try_early_hooks(document, dict_get(lfirst(cell), "config"), HOOK_KEYS);
 }
 
 static void
@@ -253,6 +300,7 @@ static const struct
 	void (*check)(Document *document, const Value *entry);
 } entry_rules[] = {
 	{"models, seeds, snapshots, analyses, functions", check_older_keys},
+	{"models, seeds, snapshots, functions", check_hooks},
 	{"models", check_versions},
 	{"models", check_inline_metrics},
 	{"exposures, groups", check_owner},

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/value.h"
 #include "utils/memutils.h"
 
 #include "project/parser.h"
@@ -155,7 +156,6 @@ make_model(void *state)
 	return manifest_model(pass->parser->project, &pass->draft->node);
 }
 
-/* Leaves the scratch memory context current, until end_rendering(). */
 static Value *
 read_execute(void *state)
 {
@@ -163,6 +163,7 @@ read_execute(void *state)
 	return value_bool(false);
 }
 
+/* Leaves the scratch memory context current, until end_rendering(). */
 static TemplateContext *
 begin_rendering(FirstPass *pass)
 {
@@ -189,6 +190,27 @@ end_rendering(const FirstPass *pass)
 	MemoryContextReset(pass->parser->scratch);
 }
 
+/* See node_template(). Without this warning, the node would fail with only "is undefined". */
+static void
+warn_of_own_macros(const FirstPass *pass)
+{
+	const ProjectNode *node = &pass->draft->node;
+	List *names = jinja_template_macro_names(pass->template);
+	ListCell *cell;
+
+	foreach (cell, names != NIL ? jinja_template_calls(pass->template) : NIL)
+	{
+		const JinjaCallSite *call = lfirst(cell);
+
+		if (list_member(names, makeString(pstrdup(call->callee))))
+			ereport(pass->parser->warning_level, errcode(ERRCODE_UNDEFINED_FUNCTION),
+					errmsg("macro \"%s\" cannot be called in the %s that defines it", call->callee,
+						   resource_type_label(node->type)),
+					errdetail("The call is in %s, line %d.", node->file, call->line),
+					errhint("Move the macro to a file under the macro-paths."));
+	}
+}
+
 /* Parses the node's code for render_code(), and notes what it calls. */
 static void
 parse_code(FirstPass *pass)
@@ -200,6 +222,7 @@ parse_code(FirstPass *pass)
 
 	MemoryContextSwitchTo(pass->parser->scratch);
 	pass->template = node_template(&draft->node);
+	warn_of_own_macros(pass);
 	keywords = jinja_written_keywords(pass->template, "config");
 	callees = template_callees(project, &draft->node, pass->template);
 	if (draft->subject != NULL && !draft->skips_render)

@@ -15,6 +15,7 @@ static const struct
 	[FLAG_CORRECTED_ANALYSIS_FQNS] = {"require_corrected_analysis_fqns", false},
 	[FLAG_EXPLICIT_PACKAGE_OVERRIDES] =
 		{"require_explicit_package_overrides_for_builtin_materializations", true},
+	[FLAG_GROUPED_WARNINGS] = {"enable_grouped_warn_error_parser_logs", false},
 	[FLAG_NAMES_WITHOUT_SPACES] = {"require_resource_names_without_spaces", true},
 	[FLAG_NESTED_CUMULATIVE_PARAMETERS] = {"require_nested_cumulative_type_params", true},
 	[FLAG_SEMANTIC_NAMES_WITHOUT_SPACES] =

@@ -21,9 +21,9 @@ project_node(const Project *project, const char *unique_id)
 }
 
 void
-node_report_duplicate(const char *name, const ProjectNode *other)
+node_report_duplicate(int level, const char *name, const ProjectNode *other)
 {
-	ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT), errmsg("two nodes are named \"%s\"", name),
+	ereport(level, errcode(ERRCODE_DUPLICATE_OBJECT), errmsg("two nodes are named \"%s\"", name),
 			node_defining_line(other) > 0
 				? errdetail("The other is the %s in %s, line %d.", resource_type_label(other->type),
 							other->file, other->line)
@@ -115,7 +115,7 @@ find_parents(const Parser *parser, Draft *draft, ErrorPlace *place)
 
 		reference_locate(place, draft, reference);
 		if (draft->node.type != RESOURCE_TEST)
-			reference_fail(project, reference, parent);
+			reference_fail_node(project, &draft->node, reference, parent);
 		if (parent == NULL)
 			reference_warn_test_dropped(parser, &draft->node, reference);
 		draft->is_enabled = false;
@@ -132,7 +132,7 @@ add_node(Project *project, ProjectNode *node, const List *parents)
 	ListCell *cell;
 
 	if (other != NULL)
-		node_report_duplicate(node->name, other);
+		node_report_duplicate(ERROR, node->name, other);
 	check_group(project, node);
 
 	node->index = list_length(project->nodes);

@@ -77,7 +77,6 @@ node_context_create(const Project *project, const ProjectNode *node, ContextPhas
 
 	context_set_vars(context, package_named(project, scope->package)->var_scopes);
 	context_set_settings(context, project->settings);
-	context_set(context, "doc", docs_function(project, scope->package));
 	context_set(context, "database",
 				value_string(node ? node_written_name(node)->database : engine->database));
 	context_set(context, "schema",

@@ -43,6 +43,7 @@ parser_create(const Value *files, const Invocation *invocation, ParseMode mode)
 		.source_overrides = value_dict(),
 		.fixtures = value_dict(),
 		.constants = value_dict(),
+		.has_deferred_error = palloc0(sizeof(bool)),
 		.warning_level = is_verbose ? WARNING : DEBUG5,
 		.notice_level = is_verbose ? NOTICE : DEBUG5,
 		.refusal_level = mode == PARSE_STRICT ? ERROR
@@ -150,10 +151,17 @@ read_warning_policy(const Parser *parser)
 		document_leave(document);
 }
 
+/* A project may ask to see all the warnings that count as errors. The parse then fails at its end.
+ */
 int
 parser_warning_level(const Parser *parser, const char *event)
 {
-	return warning_level(parser->project->invocation, event, parser->warning_level);
+	int level = warning_level(parser->project->invocation, event, parser->warning_level);
+
+	if (level != ERROR || !project_flag(parser->project, FLAG_GROUPED_WARNINGS))
+		return level;
+	*parser->has_deferred_error = true;
+	return parser->warning_level;
 }
 
 static int
@@ -227,6 +235,10 @@ project_parse(const Value *files, const Invocation *invocation, ParseMode mode)
 		rules_check(parser);
 	else
 		read_warning_policy(parser);
+	if (*parser->has_deferred_error)
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("the project has warnings that count as errors"),
+				errhint("Mend them, or change warn_error or warn_error_options."));
 	project->start_hooks = hooks_in_order(project, "on-run-start");
 	project->end_hooks = hooks_in_order(project, "on-run-end");
 

@@ -132,6 +132,7 @@ typedef struct Parser
 	Value *strings;			 /* see parser_string() */
 	int custom_name_parts;	 /* bits for the generate_*_name macros that are overridden */
 	bool has_moved_database;
+	bool *has_deferred_error; /* see parser_warning_level() */
 
 	int warning_level; /* WARNING and NOTICE if verbose, else DEBUG5 */
 	int notice_level;
@@ -292,6 +293,7 @@ extern void constraints_check_contract(const ProjectNode *model);
 
 /* The sections of a property file: patch.c, sources.c, consumers.c, unit_test.c */
 extern void patch_read(Document *document, ResourceType type, Value *entry);
+extern int model_versions_compare(Value *left, Value *right);
 extern void source_read(Document *document, ResourceType type, Value *entry);
 extern void source_settle(Parser *parser, Draft *draft);
 extern void sources_warn_unused_overrides(const Parser *parser);
@@ -376,7 +378,8 @@ extern Draft *reference_find(const Project *project, const char *package,
 							 const Reference *reference);
 extern void reference_warn_test_dropped(const Parser *parser, const ProjectNode *test,
 										const Reference *reference);
-extern void reference_fail(const Project *project, const Reference *reference, const Draft *found);
+extern void reference_fail_node(const Project *project, const ProjectNode *node,
+								const Reference *reference, const Draft *found);
 extern ProjectNode *reference_resolve(const Project *project, const char *package,
 									  ReferenceKind kind, const CallArgs *args);
 extern void reference_locate(ErrorPlace *place, const Draft *draft, const Reference *reference);
@@ -385,7 +388,7 @@ extern List *reference_versions(const Project *project, const Draft *model);
 /* link.c */
 extern void link_nodes(const Parser *parser);
 extern void link_register_id(const Project *project, ProjectNode *node);
-extern void node_report_duplicate(const char *name, const ProjectNode *other);
+extern void node_report_duplicate(int level, const char *name, const ProjectNode *other);
 
 /* manifest.c */
 extern Value *manifest_graph(const Project *project);

@@ -211,8 +211,8 @@ patch_drafts(Document *document, ResourceType type, const List *drafts, const Va
 }
 
 /* Versions compare as numbers if both are numbers, so that 10 comes after 9. */
-static int
-compare_versions(Value *left, Value *right)
+int
+model_versions_compare(Value *left, Value *right)
 {
 	Value *left_number = python_float(left);
 	Value *right_number = python_float(right);
@@ -234,8 +234,9 @@ find_latest_version(Document *document, const Value *model, const List *versions
 		Value *version = dict_get(lfirst(cell), "v");
 
 		document_check(document, lfirst(cell), version_fields);
-		if (value_is_missing(declared) ? latest == NULL || compare_versions(version, latest) > 0
-									   : compare_versions(version, declared) == 0)
+		if (value_is_missing(declared)
+				? latest == NULL || model_versions_compare(version, latest) > 0
+				: model_versions_compare(version, declared) == 0)
 			latest = version;
 	}
 	document_point(document, model);

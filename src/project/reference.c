@@ -89,7 +89,7 @@ register_name(const Project *project, ReferenceKind kind, const char *name, Draf
 		if (draft->is_enabled && other->is_enabled && !are_versions && kind != REFERENCE_MEASURE &&
 			other->file->package == draft->file->package &&
 			(other->node.type == draft->node.type || project_flag(project, FLAG_UNIQUE_NAMES)))
-			node_report_duplicate(name, &other->node);
+			node_report_duplicate(ERROR, name, &other->node);
 	}
 	registry_add(registry, name, draft);
 }
@@ -192,10 +192,14 @@ reference_find(const Project *project, const char *package, const Reference *ref
 	return best;
 }
 
+/* found is what reference_find() gave: NULL, or a disabled node. */
 static char *
-describe(const Reference *reference, const char *noun)
+describe(const Reference *reference, const Draft *found)
 {
-	char *text = psprintf("%s \"%s\"", noun, full_name(reference));
+	char *text = psprintf("%s \"%s\"",
+						  found != NULL ? resource_type_label(found->node.type)
+										: reference_kinds[reference->kind].noun,
+						  full_name(reference));
 
 	if (reference->version != NULL)
 		text = psprintf("version %s of %s", value_str(reference->version), text);
@@ -204,25 +208,24 @@ describe(const Reference *reference, const char *noun)
 	return text;
 }
 
+/* For ereport(): where the disabled node is, or else the nearest name. */
 static int
-errhint_nearest_node(const Project *project, const Reference *reference)
+explain_absence(const Project *project, const Reference *reference, const Draft *found)
 {
+	if (found != NULL)
+		return errdetail("It is defined in %s.", found->node.file);
 	return errhint_nearest(full_name(reference),
 						   registry_names(project->index->by_name[reference->kind]));
 }
 
-/* found is what reference_find() gave: NULL, or a disabled node. */
 void
-reference_fail(const Project *project, const Reference *reference, const Draft *found)
+reference_fail_node(const Project *project, const ProjectNode *node, const Reference *reference,
+					const Draft *found)
 {
-	if (found != NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-			errmsg("%s is disabled", describe(reference, resource_type_label(found->node.type))),
-			errdetail("It is defined in %s.", found->node.file));
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-			errmsg("%s does not exist", describe(reference, reference_kinds[reference->kind].noun)),
-			errhint_nearest_node(project, reference));
+			errmsg("%s \"%s\" depends on %s, which %s", resource_type_label(node->type), node->name,
+				   describe(reference, found), found != NULL ? "is disabled" : "was not found"),
+			explain_absence(project, reference, found));
 }
 
 void
@@ -231,9 +234,9 @@ reference_warn_test_dropped(const Parser *parser, const ProjectNode *test,
 {
 	ereport(parser_warning_level(parser, "NodeNotFoundOrDisabled"),
 			errmsg("test \"%s\" is left out, since %s does not exist", test->name,
-				   describe(reference, reference_kinds[reference->kind].noun)),
+				   describe(reference, NULL)),
 			errdetail("It is in %s, line %d.", test->file, test->line),
-			errhint_nearest_node(parser->project, reference));
+			explain_absence(parser->project, reference, NULL));
 }
 
 ProjectNode *
@@ -244,7 +247,10 @@ reference_resolve(const Project *project, const char *package, ReferenceKind kin
 	Draft *found = reference_find(project, package != NULL ? package : project->name, reference);
 
 	if (found == NULL || !found->is_enabled)
-		reference_fail(project, reference, found);
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("%s %s", describe(reference, found),
+					   found != NULL ? "is disabled" : "does not exist"),
+				explain_absence(project, reference, found));
 	return (ProjectNode *) found;
 }
 

@@ -108,6 +108,72 @@ check_deprecation(const Parser *parser, const ProjectNode *model)
 	}
 }
 
+/* A seed or snapshot may hide a model of its name, but not one that has versions. */
+static void
+check_versioned_name_is_unique(const Parser *parser, const ProjectNode *model)
+{
+	ListCell *cell;
+
+	if (value_is_missing(dict_get(model->fields, "version")))
+		return;
+	foreach (cell, registry_get(parser->project->index->by_name[REFERENCE_REF], model->name))
+	{
+		const Draft *other = lfirst(cell);
+
+		if (other->is_enabled && other->node.type != RESOURCE_MODEL &&
+			strcmp(other->node.package, model->package) == 0)
+			node_report_duplicate(parser->refusal_level, model->name, &other->node);
+	}
+}
+
+static bool
+has_unpinned_ref(const Draft *draft, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, draft->references)
+	{
+		const Reference *reference = lfirst(cell);
+
+		if (reference->kind == REFERENCE_REF && reference->version == NULL &&
+			strcmp(reference->name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A ref without a version will follow latest_version, so its owner should try a newer one first. */
+static void
+note_newer_version(const Parser *parser, const ProjectNode *model)
+{
+	Value *own = dict_get(model->fields, "version");
+	Value *newest = own;
+	ListCell *cell;
+
+	if (value_is_missing(own) || !value_equals(own, dict_get(model->fields, "latest_version")))
+		return;
+	foreach (cell, reference_versions(parser->project, (const Draft *) model))
+	{
+		Value *version = dict_get(((const ProjectNode *) lfirst(cell))->fields, "version");
+
+		if (model_versions_compare(version, newest) > 0)
+			newest = version;
+	}
+	foreach (cell, newest != own ? model->children : NIL)
+	{
+		const Draft *child = lfirst(cell);
+
+		if (has_unpinned_ref(child, model->name))
+			ereport(
+				parser->notice_level,
+				errmsg("the unpinned ref in %s reads version %s of model \"%s\", which also has "
+					   "version %s",
+					   child->node.file, value_str(own), model->name, value_str(newest)),
+				errhint("Try it with ref('%s', v='%s'), or pin the present one.", model->name,
+						value_str(newest)));
+	}
+}
+
 static void
 check_microbatch(const Parser *parser, const ProjectNode *model)
 {
@@ -275,6 +341,8 @@ static const Rule rules[] = {
 	 check_name_has_no_space},
 	{TYPE_BIT(RESOURCE_MODEL), check_access, "access"},
 	{TYPE_BIT(RESOURCE_MODEL), check_deprecation, "deprecation_date"},
+	{TYPE_BIT(RESOURCE_MODEL), check_versioned_name_is_unique},
+	{TYPE_BIT(RESOURCE_MODEL), note_newer_version},
 	{TYPE_BIT(RESOURCE_MODEL), check_microbatch},
 	{TYPE_BIT(RESOURCE_SEED), check_seed_has_no_parent},
 };

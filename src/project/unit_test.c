@@ -326,7 +326,7 @@ unit_test_expand(const Project *project, Draft *test)
 	ListCell *cell;
 
 	if (tested == NULL)
-		reference_fail(project, reference, NULL);
+		reference_fail_node(project, &test->node, reference, NULL);
 	else if (tested->node.type != RESOURCE_MODEL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a model", reference->name));
