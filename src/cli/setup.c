@@ -13,7 +13,6 @@ static const struct
 	const char *path;
 	const char *text;
 } starter_files[] = {
-	{PROJECT_FILE, "name: \"NAME\"\nprofile: \"NAME\"\n"},
 	{".gitignore", "dbt_packages/\nlogs/\ntarget/\n"},
 	{"models/days.sql", "{{ config(materialized='table') }}\n\n"
 						"select current_date - age as day\nfrom generate_series(0, 6) as age\n"},
@@ -55,35 +54,61 @@ write_profile(const char *folder, const char *profile, const char *schema)
 		   path);
 }
 
-int
-perform_init(const Options *options)
+static void
+init_current_project(const Options *options)
 {
-	const char *name = options->operand;
-	bool skips_profile = option_is_on(options->skips_profile, false);
+	const LocalProject *project = project_open(options);
+	const char *profile = node_text(node_get(project->settings, "profile"));
 
-	if (name == NULL)
-	{
-		const LocalProject *project = project_open(options);
-		const char *profile = node_text(node_get(project->settings, "profile"));
+	if (options->profile != NULL)
+		fail("--profile is only for a new project\nHINT: Change \"profile\" in %s.", PROJECT_FILE);
+	if (profile == NULL)
+		fail("%s names no profile\nHINT: Add \"profile: %s\" to it.", PROJECT_FILE, project->name);
+	if (!option_is_on(options->skips_profile, false))
+		write_profile(project->folder, profile, project->name);
+}
 
-		if (profile == NULL)
-			fail("%s names no profile\nHINT: Add \"profile: %s\" to it.", PROJECT_FILE,
-				 project->name);
-		if (!skips_profile)
-			write_profile(project->folder, profile, project->name);
-		return EXIT_SUCCESS;
-	}
+static void
+require_profile(const Options *options)
+{
+	const char *path = target_profiles_path(&(LocalProject){"."}, options);
+
+	if (path == NULL || node_get(document_read(path), options->profile) == NULL)
+		fail("could not find profile \"%s\" in %s", options->profile,
+			 path != NULL ? path : "any " PROFILES_FILE);
+}
+
+/* The project gets a profile of its own, unless --profile names one that exists. */
+static void
+init_new_project(const Options *options, const char *name)
+{
+	const char *profile = options->profile != NULL ? options->profile : name;
+
 	if (!matches(name, "^[A-Za-z_][A-Za-z0-9_]*$"))
 		fail("\"%s\" is not a valid name for a project\nHINT: Use letters, digits and underscores.",
 			 name);
 	if (path_exists(name))
 		fail("\"%s\" already exists", name);
+	if (options->profile != NULL)
+		require_profile(options);
+
+	file_write_text(
+		path_join(name, PROJECT_FILE),
+		psprintf("name: \"%s\"\nprofile: %s\n", name, document_json(node_string(profile), false)));
 	for (size_t i = 0; i < lengthof(starter_files); i++)
-		file_write_text(path_join(name, starter_files[i].path),
-						replace_all(starter_files[i].text, "NAME", name));
+		file_write_text(path_join(name, starter_files[i].path), starter_files[i].text);
 	printf("Made a project in the folder %s.\n", name);
-	if (!skips_profile)
+	if (options->profile == NULL && !option_is_on(options->skips_profile, false))
 		write_profile(name, name, name);
+}
+
+int
+perform_init(const Options *options)
+{
+	if (options->operand != NULL)
+		init_new_project(options, options->operand);
+	else
+		init_current_project(options);
 	return EXIT_SUCCESS;
 }
 

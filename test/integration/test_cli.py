@@ -452,6 +452,15 @@ def test_colour_on_a_terminal(cli, env, is_coloured):
     assert (b"\033[32msuccess\033[0m" in output) == is_coloured
 
 
+def test_init_can_use_an_existing_profile(cli):
+    cli.write(profiles(dev={"schema": "known"}))
+    assert "only for a new project" in cli.run("init", "--profile", "shop", code=2)
+    assert "could not find" in cli.run("init", "fresh", "--profile", "absent", code=2)
+    cli.run("init", "fresh", "--profile", "shop")
+    assert not (cli.folder / "fresh/profiles.yml").exists()
+    assert "fresh/dev/known" in cli.run("debug", "--project-dir", "fresh")
+
+
 def test_init_and_debug(db, cli):
     cli.run("init", "fresh")
     assert "already exists" in cli.run("init", "fresh", code=2)
