@@ -37,6 +37,7 @@ select pg_temp.e($$rows|reverse|map(attribute='more.0')|first$$);
 select pg_temp.e($${'b': "<'>", 'a': [none, 'é']}|tojson$$);
 select pg_temp.e($$'<a>'|e|e ~ '<a>'|safe|e ~ '<b>x</b>  &amp; y'|striptags ~ {'id': '"', 'no': none}|xmlattr$$);
 select pg_temp.e($$'a b/é'|urlencode, {'q': 'a b/'}|urlencode, '(www.example.org), a@example.org'|urlize$$);
+select pg_temp.e($$'&notin;'|striptags$$);
 
 -- Tests
 select pg_temp.e($$true is number, true is integer, 'a' is iterable, {} is sequence, nope is none, 6 is divisibleby 3, 'trim' is filter$$);

@@ -83,4 +83,7 @@ $$,
   'models/a.sql', '{{ config.get("meta") | dictsort if execute }}{% if not execute %}{{ ([] | first).a["b"]().c }}{% endif %}'));
 select transformer_compile('jinja_statements', 'a');
 
+-- Iterating over "loop" takes its items.
+select transformer_render('jinja_statements', $${% for x in 'abcd' %}{{ x }}{{ (loop | first)[0] | upper }}{{ loop.index }}{% endfor %}$$);
+
 select from transformer_drop('jinja_statements');

@@ -29,6 +29,14 @@ execute render($${% set paris = modules.pytz.timezone('Europe/Paris') -%}
 execute render($${{ modules.pytz.timezone('UTC+3') }}$$);
 execute render($${{ modules.datetime.date(2023, 2, 29) }}$$);
 execute render($${{ modules.datetime.timedelta(days=1e300) }}$$);
+execute render($${{ modules.datetime.timedelta.max }}$$);
+execute render($${% for zone in modules.pytz.common_timezones %}{% endfor %}$$);
+
+-- The hour that the session's clocks repeat
+set timezone = 'America/New_York';
+execute render($${% set dt = modules.datetime.datetime -%}
+{{ dt(2024, 11, 3, 1, 30).timestamp() }} {{ dt(2024, 11, 3, 1, 30, fold=1).timestamp() }} {{ [dt.fromtimestamp(1730615400)] }}$$);
+reset timezone;
 
 -- Endless iterators
 execute render($${{ modules.itertools.islice(modules.itertools.count(1), 3) | list }}$$);

@@ -12,6 +12,7 @@
 #include "backend/rows.h"
 #include "base/bounds.h"
 #include "base/json.h"
+#include "base/number.h"
 
 /* Python's timedelta has no months; psycopg2 counts these days to a year. */
 #define DAYS_PER_INTERVAL_YEAR 365
@@ -70,14 +71,8 @@ typed_value(Datum datum, Oid type)
 			return value_decimal(DatumGetNumericCopy(datum));
 		case FLOAT4OID:
 		case FLOAT8OID:
-		{
 			/* dbt makes a Decimal of Python's text for the float, which keeps ".0". */
-			const char *text = value_repr(value_float(strtod(datum_text(datum, type), NULL)));
-
-			return value_decimal(DatumGetNumeric(
-				DirectFunctionCall3(numeric_in, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid),
-									Int32GetDatum(-1))));
-		}
+			return decimal_from_text(float_text(strtod(datum_text(datum, type), NULL)));
 		case DATEOID:
 			return DATE_NOT_FINITE(DatumGetDateADT(datum)) ? NULL
 														   : value_date(DatumGetDateADT(datum));

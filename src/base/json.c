@@ -206,6 +206,8 @@ literal_text(const Value *value)
 		return value->boolean ? "true" : "false";
 	if (value->kind == VALUE_FLOAT && !isfinite(value->real))
 		return isnan(value->real) ? "NaN" : value->real < 0 ? "-Infinity" : "Infinity";
+	if (value->kind == VALUE_INT)
+		return psprintf(INT64_FORMAT, value->integer);
 	return value_is_number(value) ? value_str(value) : NULL;
 }
 

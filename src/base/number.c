@@ -81,7 +81,7 @@ number_double(const Value *value)
 		return value->real;
 	if (value->kind <= VALUE_INT)
 		return (double) number_int64(value);
-	return strtod(numeric_text(value->numeric), NULL);
+	return value->is_negative_zero ? -0.0 : strtod(numeric_text(value->numeric), NULL);
 }
 
 Numeric
@@ -193,19 +193,61 @@ float_text(double real)
 	return psprintf("%.*f", Max(places - exponent, 1), real);
 }
 
-char *
-decimal_text(Numeric numeric)
+Value *
+decimal_from_text(const char *text)
 {
-	char *text = numeric_text(numeric);
-	const char *sign = text[0] == '-' ? "-" : "";
-	const char *point = text + strlen(sign) + 1;
-	const char *first;
+	Value *decimal = value_decimal(numeric_from_text(text));
+	const char *letter = strpbrk(text, "eE");
+	const char *point = strchr(text, '.');
 
-	/* Python turns to an exponent from the seventh place on. */
-	if (strncmp(point - 1, "0.000000", 8) != 0 || point[7] == '\0')
-		return text;
-	for (first = point + 1; *first == '0' && first[1] != '\0';)
-		first++;
-	return psprintf("%s%c%s%sE-%d", sign, *first, first[1] ? "." : "", first + 1,
-					(int) (first - point));
+	if (letter != NULL)
+		decimal->positive_exponent =
+			(int) Max(strtol(letter + 1, NULL, 10) - (point != NULL ? letter - point - 1 : 0), 0);
+	decimal->is_negative_zero = text[0] == '-' && !value_is_true(decimal);
+	return decimal;
+}
+
+int
+decimal_exponent(const Value *number)
+{
+	const char *point;
+
+	if (number->kind == VALUE_DECIMAL && number->positive_exponent > 0)
+		return number->positive_exponent;
+	point = strchr(numeric_text(number_numeric(number)), '.');
+	return point != NULL ? -(int) strlen(point + 1) : 0;
+}
+
+char *
+decimal_digits(const Value *number)
+{
+	char *digits = numeric_text(number_numeric(number));
+	int length = 0;
+
+	for (const char *c = digits + strspn(digits, "-0."); *c != '\0'; c++)
+		if (*c != '.')
+			digits[length++] = *c;
+	length -= Max(decimal_exponent(number), 0);
+	return length > 0 ? pnstrdup(digits, length) : pstrdup("0");
+}
+
+char *
+scientific_text(const char *digits, int exponent)
+{
+	return psprintf("%c%s%sE%+d", digits[0], digits[1] != '\0' ? "." : "", digits + 1,
+					exponent + (int) strlen(digits) - 1);
+}
+
+char *
+decimal_text(const Value *decimal)
+{
+	char *plain = numeric_text(decimal->numeric);
+	const char *sign = decimal->is_negative_zero || plain[0] == '-' ? "-" : "";
+	const char *digits = decimal_digits(decimal);
+	int exponent = decimal_exponent(decimal);
+
+	/* Python also turns to an exponent if the first digit is beyond the sixth place. */
+	if (exponent > 0 || exponent + (int) strlen(digits) <= -6)
+		return psprintf("%s%s", sign, scientific_text(digits, exponent));
+	return psprintf("%s%s", sign, plain + (plain[0] == '-'));
 }

@@ -28,8 +28,18 @@ extern Value *number_parse_digits(const char *digits, int base, bool negative);
 extern Numeric numeric_from_text(const char *text);
 extern char *numeric_text(Numeric numeric);
 
-/* Python's repr() of a float, and str() of a Decimal. */
+/* Python's repr() of a float. */
 extern char *float_text(double real);
-extern char *decimal_text(Numeric numeric);
+
+/* Decimal(text), and str() of a Decimal. */
+extern Value *decimal_from_text(const char *text);
+extern char *decimal_text(const Value *decimal);
+
+/* A finite Decimal or an int is its sign, these digits, and ten to this power. */
+extern char *decimal_digits(const Value *number);
+extern int decimal_exponent(const Value *number);
+
+/* The same as "1.50E+3", with a point after the first digit. */
+extern char *scientific_text(const char *digits, int exponent);
 
 #endif

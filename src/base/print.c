@@ -67,7 +67,8 @@ print_collection(StringInfo out, const Value *value, const Enclosing *outer)
 	const char *brackets = value->kind == VALUE_LIST	? "[]"
 						   : value->kind == VALUE_TUPLE ? "()"
 														: "{}";
-	int count = value_is_sequence(value) ? value->list.count : dict_count(value);
+	const Value *parts = value_elements(unconstify(Value *, value));
+	int count = parts->list.count;
 
 	check_stack_depth();
 	for (; outer != NULL; outer = outer->outer)
@@ -87,8 +88,7 @@ print_collection(StringInfo out, const Value *value, const Enclosing *outer)
 	{
 		if (i > 0)
 			appendStringInfoString(out, ", ");
-		print_part(out, value_is_sequence(value) ? value->list.items[i] : dict_key_at(value, i),
-				   &enclosing);
+		print_part(out, parts->list.items[i], &enclosing);
 		if (value->kind == VALUE_DICT)
 		{
 			appendStringInfoString(out, ": ");
@@ -137,7 +137,10 @@ value_print(StringInfo out, const Value *value, bool as_repr)
 			appendStringInfoString(out, value->boolean ? "True" : "False");
 			break;
 		case VALUE_INT:
-			appendStringInfo(out, INT64_FORMAT, value->integer);
+			if (value->member_name != NULL)
+				appendStringInfoString(out, value->member_name);
+			else
+				appendStringInfo(out, INT64_FORMAT, value->integer);
 			break;
 		case VALUE_BIGINT:
 			appendStringInfoString(out, numeric_text(value->numeric));
@@ -146,7 +149,7 @@ value_print(StringInfo out, const Value *value, bool as_repr)
 			appendStringInfoString(out, float_text(value->real));
 			break;
 		case VALUE_DECIMAL:
-			appendStringInfo(out, as_repr ? "Decimal('%s')" : "%s", decimal_text(value->numeric));
+			appendStringInfo(out, as_repr ? "Decimal('%s')" : "%s", decimal_text(value));
 			break;
 		case VALUE_STRING:
 			print_string(out, value, as_repr);

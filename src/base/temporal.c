@@ -81,6 +81,7 @@ Value *
 temporal_from_fields(ValueKind kind, const TemporalFields *fields, const Zone *zone)
 {
 	int64 micros = 0;
+	Value *value;
 
 	if (kind != VALUE_TIME)
 	{
@@ -95,10 +96,13 @@ temporal_from_fields(ValueKind kind, const TemporalFields *fields, const Zone *z
 		check_field("minute", fields->minute, 0, MINS_PER_HOUR - 1);
 		check_field("second", fields->second, 0, SECS_PER_MINUTE - 1);
 		check_field("microsecond", fields->microsecond, 0, USECS_PER_SEC - 1);
+		check_field("fold", fields->fold, 0, 1);
 		micros += fields->hour * USECS_PER_HOUR + fields->minute * USECS_PER_MINUTE +
 				  fields->second * USECS_PER_SEC + fields->microsecond;
 	}
-	return value_temporal(kind, micros, zone);
+	value = value_temporal(kind, micros, zone);
+	value->temporal->fold = kind != VALUE_DATE && fields->fold == 1;
+	return value;
 }
 
 bool
@@ -133,7 +137,7 @@ temporal_split_days(int64 micros, int64 *remainder)
 TemporalFields
 temporal_fields(const Value *value)
 {
-	TemporalFields fields = {.year = 1900, .month = 1, .day = 1};
+	TemporalFields fields = {.year = 1900, .month = 1, .day = 1, .fold = value->temporal->fold};
 	int64 clock;
 	int64 days = temporal_split_days(value->temporal->micros, &clock);
 
@@ -175,14 +179,19 @@ void
 zone_print(StringInfo out, const Zone *zone, bool as_repr)
 {
 	Value *offset = value_timedelta(zone->offset * USECS_PER_SEC);
+	long only_offset;
 
-	if (!as_repr)
+	if (zone->kind == ZONE_MINUTES)
+		appendStringInfo(out, "pytz.FixedOffset(%d)", zone->offset / SECS_PER_MINUTE);
+	else if (!as_repr)
 		appendStringInfoString(out, zone->kind == ZONE_NAMED ? pg_get_timezone_name(zone->rules)
 															 : zone->abbreviation);
+	else if (zone->kind == ZONE_NAMED && pg_get_timezone_offset(zone->rules, &only_offset))
+		appendStringInfo(out, "<StaticTzInfo '%s'>", pg_get_timezone_name(zone->rules));
 	else if (zone->kind == ZONE_NAMED)
 		appendStringInfo(out, "<DstTzInfo '%s' %s%s%s %s>", pg_get_timezone_name(zone->rules),
-						 zone->abbreviation, zone->offset < 0 ? "" : "+", value_str(offset),
-						 zone->is_dst ? "DST" : "STD");
+						 zone->abbreviation, zone->offset > 0 ? "+" : "", value_str(offset),
+						 zone->saving != 0 ? "DST" : "STD");
 	else if (zone->kind == ZONE_UTC)
 		appendStringInfoString(out, "<UTC>");
 	else if (zone->offset == 0)
@@ -257,11 +266,15 @@ print_field_arguments(StringInfo out, const Value *value)
 		appendStringInfo(out, ", %d", fields.second);
 	if (fields.microsecond != 0)
 		appendStringInfo(out, ", %d", fields.microsecond);
+	if (value->temporal->fold && value->kind == VALUE_DATETIME)
+		appendStringInfoString(out, ", fold=1");
 	if (temporal_is_aware(value))
 	{
 		appendStringInfoString(out, ", tzinfo=");
 		zone_print(out, &value->temporal->zone, true);
 	}
+	if (value->temporal->fold && value->kind == VALUE_TIME)
+		appendStringInfoString(out, ", fold=1");
 }
 
 void

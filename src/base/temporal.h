@@ -9,9 +9,10 @@
 typedef enum ZoneKind
 {
 	ZONE_NAIVE,
-	ZONE_FIXED, /* datetime.timezone */
-	ZONE_UTC,	/* pytz.utc */
-	ZONE_NAMED	/* pytz.timezone() */
+	ZONE_FIXED,	  /* datetime.timezone */
+	ZONE_UTC,	  /* pytz.utc */
+	ZONE_MINUTES, /* pytz.FixedOffset() */
+	ZONE_NAMED	  /* pytz.timezone() */
 } ZoneKind;
 
 /* As in pytz, a named zone keeps one of its offsets until it is localized or normalized. */
@@ -19,7 +20,7 @@ typedef struct Zone
 {
 	ZoneKind kind;
 	int offset; /* seconds east of UTC */
-	bool is_dst;
+	int saving; /* the part of that which is daylight saving */
 	char abbreviation[16];
 	pg_tz *rules; /* if named; the server keeps these for good */
 } Zone;
@@ -29,6 +30,7 @@ typedef struct Temporal
 	/* The wall clock as a Timestamp; for a time, since midnight; for a timedelta, its length. */
 	int64 micros;
 	Zone zone;
+	bool fold; /* it is the second time that the wall clock shows this */
 } Temporal;
 
 typedef struct TemporalFields
@@ -40,6 +42,7 @@ typedef struct TemporalFields
 	int minute;
 	int second;
 	int microsecond;
+	int fold;
 } TemporalFields;
 
 extern const Zone zone_utc;

@@ -291,8 +291,8 @@ copy_value(const Value *value, int depth, int64 *copied)
 			return allocate(*value);
 		case VALUE_BIGINT:
 		case VALUE_DECIMAL:
-			copy = value_decimal(value->numeric);
-			copy->kind = value->kind;
+			copy = allocate(*value);
+			copy->numeric = DatumGetNumericCopy(NumericGetDatum(value->numeric));
 			return copy;
 		case VALUE_STRING:
 			copy = value_string_n(value_str(value), value->string.length);
@@ -317,7 +317,9 @@ copy_value(const Value *value, int depth, int64 *copied)
 			return value_object(value->object.class,
 								value->object.class->copy(value->object.state));
 		default:
-			return value_temporal(value->kind, value->temporal->micros, &value->temporal->zone);
+			copy = value_temporal(value->kind, value->temporal->micros, NULL);
+			*copy->temporal = *value->temporal;
+			return copy;
 	}
 }
 
@@ -448,7 +450,7 @@ value_elements(Value *value)
 		return characters_of(value_str(value));
 	if (value->kind == VALUE_OBJECT)
 		return value->object.class->elements(value->object.state);
-	return dict_keys(value, false);
+	return value->kind == VALUE_SET ? set_elements(value) : dict_keys(value, false);
 }
 
 Value *
@@ -482,7 +484,7 @@ value_strings(const Value *value)
 	if (value_is_missing(value))
 		return NIL;
 	if (value->kind == VALUE_SET)
-		value = dict_keys(value, false);
+		value = set_elements(value);
 	if (!value_is_sequence(value))
 		return list_make1(unconstify(char *, value_str(value)));
 	for (int i = 0; i < value->list.count; i++)

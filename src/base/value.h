@@ -46,9 +46,20 @@ struct Value
 	union
 	{
 		bool boolean;
-		int64 integer;
+		struct
+		{
+			int64 integer;
+			const char *member_name; /* what it prints as if it is of an enum, or NULL */
+		};
 		double real;
-		Numeric numeric; /* BIGINT and DECIMAL */
+		struct
+		{
+			Numeric numeric; /* BIGINT and DECIMAL */
+
+			/* What a Decimal has and a Numeric lacks: 1E+2 is not 100, nor is -0 0. */
+			int positive_exponent;
+			bool is_negative_zero;
+		};
 		struct
 		{
 			const char *text; /* may be NULL: read it with value_str() */
@@ -234,6 +245,9 @@ extern void dict_update(Value *dict, const Value *other);
 extern Value *dict_overlay(const Value *base, const Value *over); /* new, but shares their items */
 extern void dict_clear(Value *dict);
 extern Value *dict_keys(const Value *dict, bool sorted); /* a new list */
+
+/* A new list. Ints come in Python's order, and anything else in that of insertion. */
+extern Value *set_elements(const Value *set);
 
 /*
  * A dict with the keys of outline, which must outlive it unchanged. make() is

@@ -118,7 +118,7 @@ assemble(TemplateContext *context, ValueKind kind, Value *parts)
 		case VALUE_FLOAT:
 			return python_float(part[0]);
 		case VALUE_DECIMAL:
-			return value_decimal(numeric_from_text(value_str(part[0])));
+			return decimal_from_text(value_str(part[0]));
 		case VALUE_OBJECT:
 			return python_call_method(relation_class_value(context), "create",
 									  &(CallArgs){.count = parts->list.count, .positional = part});

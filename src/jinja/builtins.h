@@ -81,6 +81,7 @@ extern Value *jinja_fold_case(Value *value);
 /* Escapes a value for HTML, unless it is already marked safe. */
 extern Value *jinja_escape_html(Value *value);
 
+extern Value *jinja_striptags(const Environment *env, Value *input, const CallArgs *args);
 extern Value *jinja_urlize(const Environment *env, Value *input, const CallArgs *args);
 
 /* The dict of a namespace's attributes, or NULL if the value is not one. */

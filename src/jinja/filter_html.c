@@ -1,11 +1,10 @@
-/* The filters that escape text for HTML and URLs, or strip its tags. */
+/* The filters that escape text for HTML and URLs. */
 #include "postgres.h"
 
 #include <ctype.h>
 
 #include "base/errors.h"
 #include "base/json.h"
-#include "base/utf8.h"
 #include "jinja/python.h"
 #include "jinja/runtime.h"
 
@@ -166,86 +165,12 @@ filter_urlencode(const Environment *env, Value *input, const CallArgs *args)
 	return output_finish(&out);
 }
 
-/* Each span from opener to closer is removed. */
-static char *
-remove_spans(const char *text, const char *opener, const char *closer)
-{
-	StringInfoData kept;
-	const char *start;
-	const char *end;
-
-	initStringInfo(&kept);
-	while ((start = strstr(text, opener)) != NULL && (end = strstr(start, closer)) != NULL)
-	{
-		appendBinaryStringInfo(&kept, text, start - text);
-		text = end + strlen(closer);
-	}
-	appendStringInfoString(&kept, text);
-	return kept.data;
-}
-
-/* Appends what the entity at text stands for and returns its length, or 0 if there is none. */
-static size_t
-append_entity(StringInfo out, const char *text)
-{
-	static const struct
-	{
-		const char *entity;
-		pg_wchar code;
-	} named[] = {{"&amp;", '&'},  {"&lt;", '<'},	{"&gt;", '>'},
-				 {"&quot;", '"'}, {"&apos;", '\''}, {"&nbsp;", 0xA0}};
-
-	for (int i = 0; i < lengthof(named); i++)
-	{
-		if (strncmp(text, named[i].entity, strlen(named[i].entity)) == 0)
-		{
-			utf8_append(out, named[i].code);
-			return strlen(named[i].entity);
-		}
-	}
-	if (text[1] == '#')
-	{
-		bool is_hex = text[2] == 'x' || text[2] == 'X';
-		const char *digits = text + (is_hex ? 3 : 2);
-		char *end;
-		unsigned long code = strtoul(digits, &end, is_hex ? 16 : 10);
-
-		if (end == digits || !isxdigit((unsigned char) *digits))
-			return 0;
-		utf8_append(out, code == 0 || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF) ? 0xFFFD
-																							: code);
-		return end - text + (*end == ';');
-	}
-	return 0;
-}
-
-static Value *
-filter_striptags(const Environment *env, Value *input, const CallArgs *args)
-{
-	const char *bare = remove_spans(remove_spans(value_str(input), "<!--", "-->"), "<", ">");
-	Value *words = jinja_call_method(value_string(bare), "split", call_args(0));
-	const char *text = value_str(jinja_call_method(value_string(" "), "join", call_args(1, words)));
-	Output out;
-
-	call_bind(args, "striptags()");
-	output_start(&out);
-	while (*text != '\0')
-	{
-		size_t length = *text == '&' ? append_entity(&out.text, text) : 0;
-
-		if (length == 0)
-			appendStringInfoChar(&out.text, *text++);
-		text += length;
-	}
-	return output_finish(&out);
-}
-
 const BuiltinFilter jinja_html_filters[] = {
 	{"e", filter_escape},
 	{"escape", filter_escape},
 	{"forceescape", filter_forceescape},
 	{"safe", filter_safe},
-	{"striptags", filter_striptags},
+	{"striptags", jinja_striptags},
 	{"tojson", filter_tojson},
 	{"urlencode", filter_urlencode},
 	{"urlize", jinja_urlize},

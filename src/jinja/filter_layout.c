@@ -191,6 +191,25 @@ filter_wordwrap(const Environment *env, Value *input, const CallArgs *args)
 	return output_finish(&out);
 }
 
+/* Keys that cannot be compared are in the order of their types' names. */
+static Value *
+sorted_keys(const Value *dict)
+{
+	Value *keys = dict_keys(dict, false);
+	Value *ranks = value_list();
+
+	for (int i = 0; i < keys->list.count; i++)
+	{
+		Value *key = keys->list.items[i];
+
+		value_append(
+			ranks,
+			value_pair(value_string(value_is_number(key) ? "int" : value_type_name(key)), key));
+	}
+	value_sort(keys, ranks, false);
+	return keys;
+}
+
 /* A copy in which every dict has its keys in order. */
 static Value *
 sort_dicts(Value *value, int depth)
@@ -205,7 +224,7 @@ sort_dicts(Value *value, int depth)
 	if (depth > LIMIT_NESTING_DEPTH)
 		raise_limit_error("value is nested more than %d levels deep", LIMIT_NESTING_DEPTH);
 
-	items = value->kind == VALUE_DICT ? dict_keys(value, true) : value;
+	items = value->kind == VALUE_DICT ? sorted_keys(value) : value;
 	copy = value->kind == VALUE_DICT   ? value_dict()
 		   : value->kind == VALUE_LIST ? value_list()
 									   : value_tuple();
@@ -299,7 +318,7 @@ pretty_print(StringInfo out, Value *value, int column, int trailing)
 		return;
 	}
 	if (value->kind == VALUE_SET)
-		value = dict_keys(value, true);
+		value = sorted_keys(value);
 
 	appendStringInfoChar(out, flat[0]);
 	for (int i = 0; i < count; i++)

@@ -12,7 +12,8 @@
 typedef struct Loop
 {
 	const JinjaStmt *stmt;
-	Frame *frame; /* it outlasts the loop only if that has a filter or is recursive */
+	Frame *frame;  /* it outlasts the loop only if that has a filter or is recursive */
+	Value *object; /* what templates know as "loop" */
 	bool is_lenient;
 	Cursor source;
 	Value *items; /* those drawn so far that passed the filter */
@@ -153,6 +154,23 @@ loop_print(void *state, StringInfo out, bool as_repr)
 	appendStringInfo(out, "<LoopContext %d/%d>", loop->index + 1, (int) loop_length(loop));
 }
 
+/* Iterating over "loop" takes items away from the loop itself. */
+static Value *
+loop_next(void *state)
+{
+	Loop *loop = state;
+
+	if (!has_item(loop, loop->index + 1))
+		return NULL;
+	return value_pair(loop->items->list.items[++loop->index], loop->object);
+}
+
+static Value *
+loop_elements(void *state)
+{
+	return value_elements(generator_make(((Loop *) state)->object, NULL, NULL));
+}
+
 static const ValueMethod loop_methods[] = {
 	{"cycle", loop_cycle}, {"changed", loop_changed}, {NULL}};
 
@@ -161,6 +179,8 @@ static const ValueClass loop_class = {
 	.methods = loop_methods,
 	.attribute = loop_attribute,
 	.call = loop_call,
+	.elements = loop_elements,
+	.next = loop_next,
 	.length = loop_length,
 	.print = loop_print,
 };
@@ -169,28 +189,29 @@ static Flow
 run(Activation *act, const JinjaStmt *stmt, Value *iterable, int depth, Output *out)
 {
 	Loop *loop = palloc(sizeof(Loop));
-	Value *object = value_object(&loop_class, loop);
 	Flow flow = FLOW_NEXT;
 	bool ran_through = false; /* as in Jinja, else is skipped only once the body reaches its end */
 
 	*loop = (Loop){
 		.stmt = stmt,
 		.frame = act->frame,
+		.object = value_object(&loop_class, loop),
 		.is_lenient = act->frame->env.is_lenient,
 		.source = cursor_open(iterable),
 		.items = value_list(),
+		.index = -1,
 		.length = -1,
 		.depth = depth,
 	};
 	act->frame->is_captured |= stmt->loop->filter != NULL || stmt->loop->is_recursive;
-	for (int i = 0; flow != FLOW_BREAK && !act->is_leaving && has_item(loop, i); i++)
+	while (flow != FLOW_BREAK && !act->is_leaving && has_item(loop, loop->index + 1))
 	{
 		act->line = stmt->line;
 		activation_check(act);
-		loop->index = i;
+		loop->index++;
 		frame_enter_scope(act->frame, &stmt->body);
-		jinja_assign(act, stmt->target, loop->items->list.items[i]);
-		jinja_assign(act, stmt->loop->variable, object);
+		jinja_assign(act, stmt->target, loop->items->list.items[loop->index]);
+		jinja_assign(act, stmt->loop->variable, loop->object);
 		flow = jinja_execute(act, stmt->body.statements, out);
 		ran_through |= flow == FLOW_NEXT;
 	}

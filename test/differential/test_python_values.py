@@ -1,6 +1,7 @@
 """Python's values, methods and modules, and YAML and JSON: ours against the real ones."""
 
 import datetime
+import functools
 import itertools
 import json
 import re
@@ -56,7 +57,8 @@ def combine(pattern, *choices):
 NUMBERS = table("""
 0  7  (-3)  true  2.5  (-0.1)  1e22  9223372036854775807  (-(2**63))  (10**30)
 """)
-DECIMAL_VALUES = [f"decimal('{text}')" for text in ("1.50", "-7", "0.003", "12345.6789")]
+DECIMAL_VALUES = combine("decimal('{}')", table("1.50  -7  0.003  12345.6789  0.00  -0.001  100"))
+DECIMAL_VALUES += ["decimal('2500').normalize()", "(decimal('0.0')*-1)"]
 OTHERS = table("none  'ab'  ''  [1]  (1,)  d  s  t  t.date()  td(1,5)")
 TEXTS = ["''", "' a b\\tc '", "'a,b,,é'", "'Straße ΟΔΟΣ'", '"it\'s 1st"', "'a\\r\\nb\\n'", "'-42'"]
 STRING_CALLS = table("""
@@ -90,6 +92,12 @@ DOCUMENTS = table("""
 none  1  'a'  ''  '1'  'yes'  'é'  'a: b'  'a\\nb'  1e22  []  {}  d  [d.copy(),[1,[2]],none]
 {'k':l,'e':[]}  {1:true,2:1.5}  10**30  '😀"'  'word '*30
 """)
+YAML_LAYOUTS = table(r"""
+[l,{'k':l},d,d]  [l.append(l),l][1]  {'k':s,'t':[t,t,t.date()]}
+{(1,2):l,'':d,'k'*123:[l],'j'*122:1}
+{'k':['é word '*30,'line\n\n'*3,"it's: "*30]}  'é'*50  {'a\nb':' \n'}  [[[],{}],[[1]]]
+['-','- a','-a','a:','a #','a#',' a','?','---','"',"a'"]  [decimal('1')]  [td(1)]  [m]  [nothing]
+""")
 
 EXPRESSIONS = {
     "arithmetic": combine("{} {} {}", NUMBERS, table("+  -  *  //  %  <  =="), NUMBERS)
@@ -98,12 +106,23 @@ EXPRESSIONS = {
         "{} {} {}", [*OTHERS, "2"], table("+  -  *  /  <=  =="), [*OTHERS, "2"]
     ),
     "decimals": combine(
-        "[{} {} {}]", DECIMAL_VALUES, table("+  -  *  /  >"), [*DECIMAL_VALUES[:2], "3", "0.5"]
+        "[{} {} {}]",
+        DECIMAL_VALUES,
+        table("+  -  *  /  >"),
+        [*DECIMAL_VALUES[:3], *DECIMAL_VALUES[-2:], "3", "0.5"],
     )
     + combine(
         "{}{}",
         DECIMAL_VALUES,
-        table("**2  **-1  //2  %2  |int  |float  |round(2)  |abs  .normalize()  .sqrt()"),
+        table("""
+**2  //2  %2  |int  |float  |round(2)  |round(-1)  |abs  .normalize()  .sqrt()  .copy_negate()
+.to_integral()  .is_signed()  *10**30  .quantize(decimal('10').normalize())
+"""),
+    )
+    + combine("-{}", DECIMAL_VALUES)
+    + combine("{}{}", DECIMAL_VALUES[:4], table("**-1  .ln()  .log10()  .ln().exp()"))
+    + combine(
+        "'{{:{}}}'.format({})", table("e  .2E  .0e  g  .3g  .2  ,f  .2f  %  +9G"), DECIMAL_VALUES
     ),
     "numbers": combine(
         "{}|{}",
@@ -165,7 +184,7 @@ re.sub('(a)(?P<n>b)?','\\2\\g<n>\\1\\n','aba')  re.sub('a','\\3','a')  re.sub('A
 re.match('(?P<z>a)(?P<b>b)?','a').groupdict()  re.search('(b)','éb').span(1)  re.escape('a.b c_é')
 re.compile('a',re.I+re.M)  re.compile('b').search('bab',1)  re.match('(a)(b)','ab').group(2,1)
 re.findall('a #[\n b','ab',re.X)  re.finditer('.','ab')|list  re.match('(a)','a')[1]
-re.match('a',1)
+re.match('a',1)  [re.I,re.S+re.M,re.X|int,re.NOFLAG]  tojson(re.I)  '%d %s'%(re.A,re.A)
 """),
     "datetime": table("""
 [t,t.date(),t.time(),td(-1,5,7),td()]  t  td(hours=-1.5)  t+td(weeks=1)  t.date()-td(hours=25)
@@ -227,7 +246,33 @@ it.compress(it.count(),it.cycle([0,1]))|first  it.islice(l,0,2,0)  [it.chain(z)|
             [("", ""), ("[", "]"), ("{'key': (", ",)}")],
         ),
     ),
-    "zones": table("""
+    "order": combine(
+        "set({})",
+        table("""
+l  [2025,2019,2023,2024]  [-1,-2,0,true,2**62]  range(900,0,-7)  [8,0,16,24,32,64,128]
+"""),
+    )
+    + table("""
+set(l)|list  set(l).pop()  toyaml(set(l))  {'a':1,none:2,3:4,2.5:0,(1,):1}|pprint
+"""),
+    "striptags": combine(
+        "'{}'|striptags",
+        table("""
+a<b>c</b>\\n<!--<i>-->d<e  <!-->x-->y  <a<!--b>c-->  &eacute;&copy1&AMP&ampx&yuml;&apos;&apos
+&euro;&mdash;&Yuml;&trade  &#151;&#x81;&#0;&#1;&#13;&#xFFFF;&#65x&#x0x1;&#;  R&D;a&b&
+"""),
+    ),
+    "zones": combine(
+        "[pytz.timezone('{}').localize(dt({}),{}){}]",
+        table("America/New_York  Australia/Lord_Howe  Antarctica/Troll  Europe/London"),
+        table("1895,1,1  1943,7,1  2024,1,1  2024,7,1  2024,10,27,1,30  2040,1,1  2040,7,1"),
+        ["true", "false"],
+        ["", ".dst()"],
+    )
+    + table("""
+[t.replace(fold=1),time(1,fold=1)]  t.fold  t.replace(fold=1).time().fold  t.replace(fold=2)
+(t.replace(fold=1)+td(1)).fold  [dt.combine(t,time(fold=1),pytz.utc)]  td.resolution
+[pytz.timezone('Etc/GMT+5'),pytz.FixedOffset(60)]  pytz.FixedOffset(-90).localize(t).tzname()
 pytz.all_timezones[:3]  'Europe/Paris' in pytz.all_timezones_set  'UTC' in pytz.all_timezones
 pytz.all_timezones|select('in',['Factory','localtime','posixrules','posix/UTC'])|list
 """),
@@ -239,7 +284,16 @@ pytz.all_timezones|select('in',['Factory','localtime','posixrules','posix/UTC'])
 |string  |length  |list  [1]  .hex()  .decode()  .decode('latin1')  .decode('ascii','replace')
 [:4].decode('utf8','ignore')  [1:7].decode(errors='replace')  [:1].decode()  ==''.encode()
 """),
-    ),
+    )
+    + combine(
+        "'aÉ b'.encode(){}",
+        table("""
+.upper()  .lower()  .split()  .title()  .find('b'.encode())  .find('b')  .center(9)  *2  +'x'
+.replace('É'.encode(),'e'.encode())  .startswith(('x'.encode(),'a'.encode()))  +'é'.encode()
+.join(['x'.encode(),'y'.encode()])  .partition(' '.encode())  .isalpha()
+"""),
+    )
+    + combine("{} in 'aÉ b'.encode()", table("97  98.5  'É'.encode()  'x'.encode()  'a'")),
     "markup": combine(
         "[{}]",
         table("""
@@ -261,7 +315,8 @@ merge([sales.select('day'),sales.exclude('day')])  merge([sales],column_names=['
 sales.find('{0[units]}'.format).shop  sales.columns.units.values_without_nulls_sorted()
 """),
     "yaml": [f"fromyaml({'k: ' + scalar!r})" for scalar in YAML_SCALARS]
-    + combine("toyaml({})", DOCUMENTS),
+    + combine("toyaml({})", DOCUMENTS + YAML_LAYOUTS)
+    + combine("toyaml({}, sort_keys=true)", ["d", "{'b':1,2:2,'a':3}"]),
     "json": combine("tojson({})", DOCUMENTS)
     + combine(
         "[fromjson('{}')]",
@@ -271,12 +326,12 @@ sales.find('{0[units]}'.format).shop  sales.columns.units.values_without_nulls_s
 }
 
 
-def or_none(read):
-    """dbt gives None for text that does not parse."""
+def or_none(convert):
+    """dbt gives None for what cannot be read or written."""
 
-    def lenient(text):
+    def lenient(value, **options):
         try:
-            return read(text)
+            return convert(value, **options)
         except (ValueError, yaml.YAMLError):
             return None
 
@@ -292,7 +347,7 @@ PYTHON_GLOBALS = {
     "decimal": Decimal,
     "fromyaml": or_none(yaml.safe_load),
     "fromjson": or_none(json.loads),
-    "toyaml": lambda value: yaml.safe_dump(value, sort_keys=False),
+    "toyaml": or_none(functools.partial(yaml.safe_dump, sort_keys=False)),
     "tojson": json.dumps,
 }
 

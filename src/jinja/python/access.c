@@ -132,6 +132,8 @@ python_contains(Value *container, Value *item)
 							   string_argument(item, "the left operand of 'in <string>'"));
 	if (container->kind == VALUE_DICT || container->kind == VALUE_SET)
 		return dict_lookup(container, item) != NULL;
+	if (value_is_bytes(container))
+		return bytes_contain(container, item);
 	if (value_is_mapping(container) && container->object.class->item != NULL)
 		return python_item(container, item) != NULL;
 

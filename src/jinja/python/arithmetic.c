@@ -135,8 +135,7 @@ number_arithmetic(PythonOperator op, const Value *left, const Value *right)
 		!value_is_true(right))
 		raise_division_by_zero();
 	if (left->kind == VALUE_DECIMAL || right->kind == VALUE_DECIMAL)
-		return has_float ? NULL
-						 : decimal_arithmetic(op, number_numeric(left), number_numeric(right));
+		return has_float ? NULL : decimal_arithmetic(op, left, right);
 	if (has_float || op == PYTHON_DIVIDE || (op == PYTHON_POWER && number_int64(right) < 0))
 		return value_float(float_arithmetic(op, float_operand(left), float_operand(right)));
 	return int_arithmetic(op, left, right);
@@ -183,6 +182,8 @@ apply_operator(PythonOperator op, Value *left, Value *right)
 		return repeated(left, right);
 	if (op == PYTHON_MULTIPLY && is_string_or_sequence(right) && value_is_integer(left))
 		return repeated(right, left);
+	if ((op == PYTHON_ADD || op == PYTHON_MULTIPLY) && value_is_bytes(left))
+		return bytes_arithmetic(op, left, right);
 	if (op == PYTHON_MODULO && left->kind == VALUE_STRING)
 		return markup_like(left, percent_format(left, right));
 	if (op == PYTHON_SUBTRACT && value_is_set_like(left) &&
@@ -216,6 +217,10 @@ Value *
 python_negate(Value *value)
 {
 	require_signed(value, "unary -");
+
+	/* A Decimal zero turns negative by multiplying, but not by this. */
+	if (value->kind == VALUE_DECIMAL && !value_is_true(value))
+		return decimal_with_sign(value, false);
 	return python_arithmetic(PYTHON_MULTIPLY, value, value_int(-1));
 }
 

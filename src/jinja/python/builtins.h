@@ -35,6 +35,9 @@ extern void str_append_ordinal(StringInfo out, int64 code);
 extern Value *percent_format(const Value *string, Value *values);
 
 extern Value *str_encode(void *self, const CallArgs *args);
+extern bool value_is_bytes(const Value *value);
+extern Value *bytes_arithmetic(PythonOperator op, Value *bytes, Value *other);
+extern bool bytes_contain(Value *bytes, Value *part);
 
 /* NULL unless the value is bytes. */
 extern Value *bytes_slice(const Value *value, Value *start, Value *stop, Value *step);
@@ -64,7 +67,14 @@ typedef enum Rounding
 extern Numeric numeric_apply(PGFunction function, Numeric left, Numeric right);
 extern int numeric_sign_of(Numeric numeric);
 extern Numeric decimal_round(Numeric numeric, int64 places, Rounding rounding);
-extern Value *decimal_arithmetic(PythonOperator op, Numeric left, Numeric right);
+
+/* Operands may be ints. */
+extern Value *decimal_arithmetic(PythonOperator op, const Value *left, const Value *right);
+
+/* A Decimal with exactly so many places, with at most so many digits, or with that sign. */
+extern Value *decimal_with_places(const Value *number, int64 places, Rounding rounding);
+extern Value *decimal_with_digits(Value *decimal, int most);
+extern Value *decimal_with_sign(const Value *decimal, bool has_minus);
 
 /* An exact power. The exponent must not be negative. */
 extern Numeric numeric_raise(Numeric base, int64 exponent);

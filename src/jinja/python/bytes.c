@@ -7,10 +7,18 @@
 #include "base/errors.h"
 #include "base/utf8.h"
 #include "base/words.h"
+#include "jinja/jinja.h"
 #include "jinja/python/builtins.h"
 
 #define LAST_UNICODE 0x10FFFF
 #define REPLACEMENT_CHARACTER 0xFFFD
+
+/* Characters from here on have no case and no class, as bytes beyond ASCII have none. */
+#define PRIVATE_USE_AREA 0xE000
+
+#define METHODS_OF_STR_ONLY                                                                        \
+	"casefold, encode, format, format_map, isdecimal, isidentifier, isnumeric, isprintable, "      \
+	"maketrans, translate"
 
 typedef struct Codec
 {
@@ -142,6 +150,91 @@ bytes_hex(void *numbers, const CallArgs *args)
 	return value_string(hex_from_bytes(raw_bytes(numbers), python_length(numbers)));
 }
 
+bool
+value_is_bytes(const Value *value)
+{
+	return value_state(value, &bytes_class) != NULL;
+}
+
+/* An operand as str's methods and operators take it: with a character for each byte. */
+static Value *
+as_text(Value *operand)
+{
+	const Value *numbers = value_state(operand, &bytes_class);
+	Value *texts;
+	StringInfoData out;
+
+	check_stack_depth();
+	if (operand->kind == VALUE_STRING)
+		raise_type_error("a bytes-like object is required, not 'str'");
+	if (value_is_sequence(operand))
+	{
+		texts = value_tuple();
+		for (int i = 0; i < operand->list.count; i++)
+			value_append(texts, as_text(operand->list.items[i]));
+		return texts;
+	}
+	if (numbers == NULL)
+		return operand;
+	initStringInfo(&out);
+	for (const char *c = raw_bytes(numbers); *c != '\0'; c++)
+		utf8_append(&out, (unsigned char) *c + (IS_HIGHBIT_SET(*c) ? PRIVATE_USE_AREA : 0));
+	return value_string_from(&out);
+}
+
+/* The reverse, for a result. A sequence is changed in place. */
+static Value *
+as_bytes(Value *result)
+{
+	Value *numbers;
+
+	for (int i = 0; value_is_sequence(result) && i < result->list.count; i++)
+		result->list.items[i] = as_bytes(result->list.items[i]);
+	if (result->kind != VALUE_STRING)
+		return result;
+	numbers = value_tuple();
+	for (const char *c = value_str(result); *c != '\0';)
+	{
+		CHECK_FOR_INTERRUPTS();
+		value_append(numbers, value_int(utf8_next(&c) % PRIVATE_USE_AREA));
+	}
+	return value_object(&bytes_class, numbers);
+}
+
+Value *
+bytes_arithmetic(PythonOperator op, Value *bytes, Value *other)
+{
+	return as_bytes(python_arithmetic(op, as_text(bytes), as_text(other)));
+}
+
+bool
+bytes_contain(Value *bytes, Value *part)
+{
+	return value_is_integer(part) ? python_contains(value_elements(bytes), part)
+								  : python_contains(as_text(bytes), as_text(part));
+}
+
+static Value *
+call_str_method(void *method, const CallArgs *args)
+{
+	CallArgs converted = *args;
+
+	converted.positional = palloc(args->count * sizeof(Value *));
+	for (int i = 0; i < args->count; i++)
+		converted.positional[i] = as_text(args->positional[i]);
+	return as_bytes(jinja_call(method, &converted));
+}
+
+static Value *
+bytes_attribute(void *numbers, const char *name)
+{
+	Value *method = python_attribute(as_text(value_object(&bytes_class, numbers)), name);
+
+	if (method == NULL || words_contain(METHODS_OF_STR_ONLY, name))
+		return NULL;
+	return value_function("bytes method", call_str_method, method);
+}
+
 Value *
 bytes_slice(const Value *value, Value *start, Value *stop, Value *step)
 {
@@ -210,6 +303,7 @@ bytes_copy(void *numbers)
 static const ValueClass bytes_class = {
 	.name = "bytes",
 	.methods = (const ValueMethod[]){{"decode", bytes_decode}, {"hex", bytes_hex}, {NULL}},
+	.attribute = bytes_attribute,
 	.item = bytes_item,
 	.elements = bytes_elements,
 	.length = bytes_length,

@@ -3,6 +3,7 @@
 
 #include "utils/fmgrprotos.h"
 
+#include "base/words.h"
 #include "jinja/python/builtins.h"
 #include "jinja/python/datetime.h"
 #include "jinja/python/modules.h"
@@ -33,8 +34,8 @@ Value *
 temporal_construct(ValueKind kind, const Value *original, const CallArgs *args)
 {
 	TemporalFields fields = original != NULL ? temporal_fields(original) : earliest;
-	int *targets[] = {&fields.year,	  &fields.month,  &fields.day,		  &fields.hour,
-					  &fields.minute, &fields.second, &fields.microsecond};
+	int *targets[] = {&fields.year,	  &fields.month,  &fields.day,		   &fields.hour,
+					  &fields.minute, &fields.second, &fields.microsecond, &fields.fold};
 	Value *given[lengthof(targets)] = {0};
 	Value *tzinfo = NULL;
 	Zone zone;
@@ -44,15 +45,16 @@ temporal_construct(ValueKind kind, const Value *original, const CallArgs *args)
 				  original != NULL ? "replace(year?, month?, day?)" : "date(year, month, day)",
 				  &given[0], &given[1], &given[2]);
 	else if (kind == VALUE_TIME)
-		call_bind(args, "time(hour?, minute?, second?, microsecond?, tzinfo?)", &given[3],
-				  &given[4], &given[5], &given[6], &tzinfo);
+		call_bind(args, "time(hour?, minute?, second?, microsecond?, tzinfo?, fold?)", &given[3],
+				  &given[4], &given[5], &given[6], &tzinfo, &given[7]);
 	else
 		call_bind(
 			args,
 			original != NULL
-				? "replace(year?, month?, day?, hour?, minute?, second?, microsecond?, tzinfo?)"
-				: "datetime(year, month, day, hour?, minute?, second?, microsecond?, tzinfo?)",
-			&given[0], &given[1], &given[2], &given[3], &given[4], &given[5], &given[6], &tzinfo);
+				? "replace(year?, month?, day?, hour?, minute?, second?, microsecond?, tzinfo?, fold?)"
+				: "datetime(year, month, day, hour?, minute?, second?, microsecond?, tzinfo?, fold?)",
+			&given[0], &given[1], &given[2], &given[3], &given[4], &given[5], &given[6], &tzinfo,
+			&given[7]);
 	for (int i = 0; i < lengthof(targets); i++)
 		if (given[i] != NULL)
 			*targets[i] = field_argument(given[i]);
@@ -96,6 +98,10 @@ timedelta_call(void *class, const CallArgs *args)
 static Value *
 class_attribute(void *class, const char *name)
 {
+	if (kind_of(class) == VALUE_TIMEDELTA && words_contain("min, max", name))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("timedelta.%s is not supported", name),
+				errhint("Use datetime.max - datetime.min."));
 	if (strcmp(name, "min") == 0)
 		return temporal_from_fields(kind_of(class), &earliest, NULL);
 	if (strcmp(name, "max") == 0)
@@ -235,7 +241,7 @@ static Value *
 class_combine(void *class, const CallArgs *args)
 {
 	Value *date, *time, *tzinfo;
-	int64 clock;
+	TemporalFields day, fields;
 	Zone zone;
 
 	call_bind(args, "combine(date, time, tzinfo?)", &date, &time, &tzinfo);
@@ -243,10 +249,12 @@ class_combine(void *class, const CallArgs *args)
 		raise_type_error("combine() takes a date and a time, not %s and %s", value_type_name(date),
 						 value_type_name(time));
 	zone = tzinfo != NULL ? zone_argument(tzinfo) : time->temporal->zone;
-	return value_temporal(VALUE_DATETIME,
-						  temporal_split_days(date->temporal->micros, &clock) * USECS_PER_DAY +
-							  time->temporal->micros,
-						  &zone);
+	day = temporal_fields(date);
+	fields = temporal_fields(time);
+	fields.year = day.year;
+	fields.month = day.month;
+	fields.day = day.day;
+	return temporal_from_fields(VALUE_DATETIME, &fields, &zone);
 }
 
 static const ValueMethod date_class_methods[] = {
@@ -290,7 +298,8 @@ static TemporalClass classes[] = {
 	{{"datetime", datetime_class_methods, .attribute = class_attribute, .call = class_call,
 	  .print = class_print},
 	 VALUE_DATETIME},
-	{{"timedelta", .call = timedelta_call, .print = class_print}, VALUE_TIMEDELTA},
+	{{"timedelta", .attribute = class_attribute, .call = timedelta_call, .print = class_print},
+	 VALUE_TIMEDELTA},
 	{{"tzinfo", .print = class_print}, VALUE_OBJECT},
 };
 

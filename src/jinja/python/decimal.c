@@ -1,12 +1,15 @@
 /* Decimal's arithmetic and methods, in Python's default context, over Numeric. */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "utils/fmgrprotos.h"
 
 #include "jinja/python/builtins.h"
 
 #define DECIMAL_PRECISION 28
+#define MAX_EXPONENT NUMERIC_MAX_RESULT_SCALE
 
 /* The digits that an inexact operation computes before its result is rounded. */
 #define WORKING_PRECISION 50
@@ -78,7 +81,7 @@ magnitude_of(Numeric numeric)
 Numeric
 decimal_round(Numeric numeric, int64 places, Rounding rounding)
 {
-	int scale = (int) Max(Min(places, NUMERIC_MAX_RESULT_SCALE), -NUMERIC_MAX_RESULT_SCALE);
+	int scale = (int) Max(Min(places, MAX_EXPONENT), -MAX_EXPONENT);
 	Numeric truncated = with_places(numeric, scale);
 	Numeric dropped = numeric_apply(numeric_sub, numeric, truncated);
 	int sign = numeric_sign_of(dropped);
@@ -107,13 +110,61 @@ decimal_round(Numeric numeric, int64 places, Rounding rounding)
 	return away ? numeric_apply(numeric_add, truncated, unit) : truncated;
 }
 
-static Value *
-within_precision(Numeric numeric)
+static bool
+is_negative(const Value *number)
 {
-	int places = DECIMAL_PRECISION - 1 - magnitude_of(numeric);
+	return signbit(number_double(number));
+}
 
-	return value_decimal(
-		places < places_of(numeric) ? decimal_round(numeric, places, ROUND_HALF_EVEN) : numeric);
+/* The numeric must have no digits below the exponent. The sign matters only to a zero. */
+static Value *
+make_decimal(Numeric numeric, int64 exponent, bool has_minus)
+{
+	int bounded = (int) Max(Min(exponent, MAX_EXPONENT), -MAX_EXPONENT);
+	Value *decimal = value_decimal(with_places(numeric, -bounded));
+
+	decimal->positive_exponent = is_finite(numeric) ? Max(bounded, 0) : 0;
+	decimal->is_negative_zero = has_minus && numeric_sign_of(numeric) == 0;
+	return decimal;
+}
+
+Value *
+decimal_with_places(const Value *number, int64 places, Rounding rounding)
+{
+	return make_decimal(decimal_round(number_numeric(number), places, rounding),
+						-Max(places, -MAX_EXPONENT), is_negative(number));
+}
+
+Value *
+decimal_with_digits(Value *decimal, int most)
+{
+	/* Rounding 9.9 up gives a digit more, which the second turn drops. */
+	for (int turn = 0; turn < 2 && is_finite(decimal->numeric); turn++)
+	{
+		int excess = (int) strlen(decimal_digits(decimal)) - most;
+
+		if (excess <= 0)
+			break;
+		decimal =
+			decimal_with_places(decimal, -decimal_exponent(decimal) - excess, ROUND_HALF_EVEN);
+	}
+	return decimal;
+}
+
+/* An operation's result has the exponent nearest to the ideal one that its digits allow. */
+static Value *
+result_near(Numeric numeric, int64 ideal_exponent, bool has_minus)
+{
+	Value *exact = value_decimal(numeric);
+	const char *digits = decimal_digits(exact);
+	int64 highest = decimal_exponent(exact);
+
+	for (const char *c = digits + strlen(digits) - 1; c > digits && *c == '0'; c--)
+		highest++;
+	return decimal_with_digits(
+		make_decimal(numeric, digits[0] == '0' ? ideal_exponent : Min(ideal_exponent, highest),
+					 has_minus),
+		DECIMAL_PRECISION);
 }
 
 /* The server gives a result at least as many places as its operands have. */
@@ -124,20 +175,10 @@ widened(Numeric numeric, int result_magnitude)
 }
 
 static Numeric
-trimmed_to(Numeric numeric, int places)
-{
-	Numeric trimmed = apply_unary(numeric_trim_scale, numeric);
-
-	return with_places(trimmed, Max(places_of(trimmed), places));
-}
-
-static Numeric
 divide(Numeric left, Numeric right)
 {
-	Numeric quotient =
-		numeric_apply(numeric_div, widened(left, magnitude_of(left) - magnitude_of(right)), right);
-
-	return trimmed_to(quotient, places_of(left) - places_of(right));
+	return numeric_apply(numeric_div, widened(left, magnitude_of(left) - magnitude_of(right)),
+						 right);
 }
 
 Numeric
@@ -156,33 +197,66 @@ numeric_raise(Numeric base, int64 exponent)
 	return result;
 }
 
-static Numeric
-power(Numeric base, Numeric exponent)
+static Value *
+power(const Value *base, Numeric exponent)
 {
+	Numeric result;
 	int64 times;
 
 	if (!is_finite(exponent) || places_of(apply_unary(numeric_trim_scale, exponent)) > 0)
-		return numeric_apply(numeric_power, widened(base, 0), exponent);
+	{
+		result = numeric_apply(numeric_power, widened(number_numeric(base), 0), exponent);
+		return result_near(result, numeric_sign_of(result) == 0 ? 0 : -places_of(result), false);
+	}
 	times = number_int64(value_int_from_numeric(apply_unary(numeric_abs, exponent)));
+	result = numeric_raise(number_numeric(base), times);
 	if (numeric_sign_of(exponent) < 0)
-		return divide(int64_to_numeric(1), numeric_raise(base, times));
-	return numeric_raise(base, times);
+		result = divide(int64_to_numeric(1), result);
+	return result_near(result,
+					   Min(times, MAX_EXPONENT) * numeric_sign_of(exponent) *
+						   (value_is_true(base) ? decimal_exponent(base) : 0),
+					   is_negative(base) && times % 2 == 1);
 }
 
 Value *
-decimal_arithmetic(PythonOperator op, Numeric left, Numeric right)
+decimal_arithmetic(PythonOperator op, const Value *left, const Value *right)
 {
-	static const PGFunction exact_operations[] = {
-		[PYTHON_ADD] = numeric_add,		 [PYTHON_SUBTRACT] = numeric_sub,
-		[PYTHON_MULTIPLY] = numeric_mul, [PYTHON_FLOOR_DIVIDE] = numeric_div_trunc,
-		[PYTHON_MODULO] = numeric_mod,
-	};
+	Numeric a = number_numeric(left);
+	Numeric b = number_numeric(right);
+	int a_exponent = decimal_exponent(left);
+	int b_exponent = decimal_exponent(right);
+	int finer = Min(a_exponent, b_exponent);
+	bool signs_differ = is_negative(left) != is_negative(right);
 
-	if (op == PYTHON_DIVIDE)
-		return within_precision(divide(left, right));
-	if (op == PYTHON_POWER)
-		return within_precision(power(left, right));
-	return within_precision(numeric_apply(exact_operations[op], left, right));
+	switch (op)
+	{
+		case PYTHON_ADD:
+			return result_near(numeric_apply(numeric_add, a, b), finer,
+							   is_negative(left) && !signs_differ);
+		case PYTHON_SUBTRACT:
+			return result_near(numeric_apply(numeric_sub, a, b), finer,
+							   is_negative(left) && signs_differ);
+		case PYTHON_MULTIPLY:
+			return result_near(numeric_apply(numeric_mul, a, b), a_exponent + b_exponent,
+							   signs_differ);
+		case PYTHON_DIVIDE:
+			return result_near(divide(a, b), a_exponent - b_exponent, signs_differ);
+		case PYTHON_FLOOR_DIVIDE:
+			return result_near(numeric_apply(numeric_div_trunc, a, b), 0, signs_differ);
+		case PYTHON_MODULO:
+			return result_near(numeric_apply(numeric_mod, a, b), finer, is_negative(left));
+		default:
+			return power(left, b);
+	}
+}
+
+Value *
+decimal_with_sign(const Value *decimal, bool has_minus)
+{
+	Numeric magnitude = apply_unary(numeric_abs, decimal->numeric);
+
+	return make_decimal(has_minus ? apply_unary(numeric_uminus, magnitude) : magnitude,
+						decimal_exponent(decimal), has_minus);
 }
 
 static Rounding
@@ -204,8 +278,7 @@ decimal_quantize(void *self, const CallArgs *args)
 	call_bind(args, "quantize(exp, rounding?)", &pattern, &rounding);
 	if (pattern->kind == VALUE_FLOAT)
 		raise_type_error("conversion from float to Decimal is not supported");
-	return value_decimal(decimal_round(number_numeric(self), places_of(number_numeric(pattern)),
-									   rounding_argument(rounding)));
+	return decimal_with_places(self, -decimal_exponent(pattern), rounding_argument(rounding));
 }
 
 static Value *
@@ -214,7 +287,7 @@ decimal_to_integral(void *self, const CallArgs *args)
 	Value *rounding;
 
 	call_bind(args, "to_integral_value(rounding?)", &rounding);
-	return value_decimal(decimal_round(number_numeric(self), 0, rounding_argument(rounding)));
+	return decimal_with_places(self, Min(-decimal_exponent(self), 0), rounding_argument(rounding));
 }
 
 static Numeric
@@ -227,7 +300,11 @@ operand(const Value *self, const CallArgs *args, const char *signature)
 static Value *
 decimal_normalize(void *self, const CallArgs *args)
 {
-	return within_precision(trimmed_to(operand(self, args, "normalize()"), 0));
+	Numeric numeric = operand(self, args, "normalize()");
+	Value *rounded = decimal_with_digits(self, DECIMAL_PRECISION);
+
+	return result_near(rounded->numeric, numeric_sign_of(numeric) == 0 ? 0 : MAX_EXPONENT,
+					   is_negative(self));
 }
 
 static Value *
@@ -236,7 +313,32 @@ decimal_sqrt(void *self, const CallArgs *args)
 	Numeric square = operand(self, args, "sqrt()");
 	Numeric root = apply_unary(numeric_sqrt, widened(square, magnitude_of(square) / 2));
 
-	return within_precision(trimmed_to(root, (places_of(square) + 1) / 2));
+	return result_near(root, (int64) floor(decimal_exponent(self) / 2.0), is_negative(self));
+}
+
+static Value *
+decimal_exp(void *self, const CallArgs *args)
+{
+	Numeric exponent = operand(self, args, "exp()");
+
+	/* A negative exponent makes fewer leading zeros than its size. */
+	int zeros = (int) fmin(fmax(-number_double(self), 0), NUMERIC_MAX_RESULT_SCALE);
+
+	return result_near(apply_unary(numeric_exp, widened(exponent, -zeros)), 0, false);
+}
+
+static Value *
+decimal_ln(void *self, const CallArgs *args)
+{
+	return result_near(apply_unary(numeric_ln, widened(operand(self, args, "ln()"), 0)), 0, false);
+}
+
+static Value *
+decimal_log10(void *self, const CallArgs *args)
+{
+	Numeric numeric = widened(operand(self, args, "log10()"), 0);
+
+	return result_near(numeric_apply(numeric_log, int64_to_numeric(10), numeric), 0, false);
 }
 
 static Value *
@@ -248,13 +350,15 @@ decimal_adjusted(void *self, const CallArgs *args)
 static Value *
 decimal_copy_abs(void *self, const CallArgs *args)
 {
-	return value_decimal(apply_unary(numeric_abs, operand(self, args, "copy_abs()")));
+	call_bind(args, "copy_abs()");
+	return decimal_with_sign(self, false);
 }
 
 static Value *
 decimal_copy_negate(void *self, const CallArgs *args)
 {
-	return value_decimal(apply_unary(numeric_uminus, operand(self, args, "copy_negate()")));
+	call_bind(args, "copy_negate()");
+	return decimal_with_sign(self, !is_negative(self));
 }
 
 static Value *
@@ -284,7 +388,8 @@ decimal_is_zero(void *self, const CallArgs *args)
 static Value *
 decimal_is_signed(void *self, const CallArgs *args)
 {
-	return value_bool(numeric_sign_of(operand(self, args, "is_signed()")) < 0);
+	call_bind(args, "is_signed()");
+	return value_bool(is_negative(self));
 }
 
 const ValueMethod decimal_methods[] = {
@@ -294,6 +399,9 @@ const ValueMethod decimal_methods[] = {
 	{"to_integral_exact", decimal_to_integral},
 	{"normalize", decimal_normalize},
 	{"sqrt", decimal_sqrt},
+	{"exp", decimal_exp},
+	{"ln", decimal_ln},
+	{"log10", decimal_log10},
 	{"adjusted", decimal_adjusted},
 	{"copy_abs", decimal_copy_abs},
 	{"copy_negate", decimal_copy_negate},

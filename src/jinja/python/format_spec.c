@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "utils/formatting.h"
+
 #include "base/utf8.h"
 #include "jinja/python/builtins.h"
 #include "jinja/python/datetime.h"
@@ -138,33 +140,56 @@ general_digits(double real, const FormatSpec *spec)
 }
 
 static const char *
-fixed_digits(Value *magnitude, int precision)
+float_digits(double real, const FormatSpec *spec)
 {
-	if (magnitude->kind != VALUE_DECIMAL)
-		return psprintf("%.*f", precision < 0 ? DEFAULT_PRECISION : precision,
-						number_double(magnitude));
-	return numeric_text(precision < 0
-							? magnitude->numeric
-							: decimal_round(magnitude->numeric, precision, ROUND_HALF_EVEN));
+	int precision = spec->precision < 0 ? DEFAULT_PRECISION : spec->precision;
+
+	if (spec->type == '%')
+		real *= 100;
+	if (!isfinite(real) || (spec->type == '\0' && spec->precision < 0))
+		return float_text(real);
+	if (is_among(spec->type, "fF%"))
+		return psprintf("%.*f", precision, real);
+	return is_among(spec->type, "eE") ? psprintf("%.*e", precision, real)
+									  : general_digits(real, spec);
 }
 
-static const char *
-real_digits(Value *magnitude, const FormatSpec *spec)
+static char *
+decimal_in_scientific(Value *magnitude, int precision)
 {
-	double real = number_double(magnitude);
+	Value *rounded = precision < 0 ? magnitude : decimal_with_digits(magnitude, precision + 1);
+	StringInfo digits = makeStringInfo();
+	int padding;
 
-	if (!isfinite(real))
-		return psprintf("%s%s", float_text(real), spec->type == '%' ? "%" : "");
+	appendStringInfoString(digits, decimal_digits(rounded));
+	padding = Max(precision + 1 - digits->len, 0);
+	str_append_repeated(digits, "0", padding);
+	return scientific_text(digits->data,
+						   decimal_exponent(rounded) - (value_is_true(rounded) ? padding : 0));
+}
+
+/* Without a precision, a Decimal shows all the digits that it has. */
+static const char *
+exact_digits(Value *magnitude, const FormatSpec *spec)
+{
+	char *text;
+
+	if (numeric_is_nan(magnitude->numeric) || numeric_is_inf(magnitude->numeric))
+		return value_str(magnitude);
 	if (spec->type == '%')
-		return psprintf("%s%%",
-						fixed_digits(python_arithmetic(PYTHON_MULTIPLY, magnitude, value_int(100)),
-									 spec->precision));
-	if (is_among(spec->type, "fF"))
-		return fixed_digits(magnitude, spec->precision);
+		magnitude = decimal_from_text(
+			scientific_text(decimal_digits(magnitude), decimal_exponent(magnitude) + 2));
+	if (is_among(spec->type, "fF%"))
+		return numeric_text(spec->precision < 0 ? magnitude->numeric
+												: decimal_round(magnitude->numeric, spec->precision,
+																ROUND_HALF_EVEN));
 	if (is_among(spec->type, "eE"))
-		return psprintf("%.*e", spec->precision < 0 ? DEFAULT_PRECISION : spec->precision, real);
-	return spec->type == '\0' && spec->precision < 0 ? value_str(magnitude)
-													 : general_digits(real, spec);
+		text = decimal_in_scientific(magnitude, spec->precision);
+	else
+		text = decimal_text(spec->precision < 0
+								? magnitude
+								: decimal_with_digits(magnitude, Max(spec->precision, 1)));
+	return is_among(spec->type, "egn") ? asc_tolower(text, strlen(text)) : text;
 }
 
 /* Separates the leading digits, adding zeros until the whole has min_width. */
@@ -201,7 +226,6 @@ format_number(StringInfo out, Value *number, const FormatSpec *spec)
 						 : spec->sign == '+'		   ? "+"
 						 : spec->sign == ' '		   ? " "
 													   : "";
-	Value *magnitude = python_abs(number);
 	const char *digits;
 
 	if (spec->type == 's' || (!as_integer && is_among(spec->type, "bcdoxX")))
@@ -216,7 +240,14 @@ format_number(StringInfo out, Value *number, const FormatSpec *spec)
 		return;
 	}
 
-	digits = as_integer ? integer_digits(magnitude, spec) : real_digits(magnitude, spec);
+	if (as_integer)
+		digits = integer_digits(python_abs(number), spec);
+	else if (number->kind == VALUE_DECIMAL)
+		digits = exact_digits(decimal_with_sign(number, false), spec);
+	else
+		digits = float_digits(fabs(real), spec);
+	if (spec->type == '%')
+		digits = psprintf("%s%%", digits);
 	if (spec->alternate && is_among(spec->type, "boxX"))
 		prefix = psprintf("%s0%c", prefix, spec->type);
 	if (spec->grouping)
@@ -224,8 +255,8 @@ format_number(StringInfo out, Value *number, const FormatSpec *spec)
 						 align == '=' && strcmp(fill_of(spec), "0") == 0
 							 ? spec->width - (int) strlen(prefix)
 							 : 0);
-	if (is_among(spec->type, "EFGX"))
-		digits = value_str(python_call_method(value_string(digits), "upper", call_args(0)));
+	if (is_among(spec->type, "EFGX") && number->kind != VALUE_DECIMAL)
+		digits = asc_toupper(digits, strlen(digits));
 	pad(out, prefix, digits, spec, align);
 }
 

@@ -47,7 +47,7 @@ python_int(Value *value, int base)
 	if (value->kind == VALUE_STRING)
 		return parse_int(str_stripped(value_str(value)), base);
 	if (value->kind == VALUE_INT)
-		return value;
+		return value_int(value->integer);
 	if (!value_is_number(value) || isnan(number_double(value)))
 		return NULL;
 	return whole_number(value, ROUND_DOWN);
@@ -90,10 +90,9 @@ python_round(Value *value, Value *digits)
 	if (digits == NULL || digits->kind == VALUE_NONE)
 		return whole_number(value, ROUND_HALF_EVEN);
 
-	rounded =
-		value_decimal(decimal_round(number_numeric(value), number_int64(digits), ROUND_HALF_EVEN));
+	rounded = decimal_with_places(value, number_int64(digits), ROUND_HALF_EVEN);
 	if (value->kind == VALUE_FLOAT)
-		return value_float(copysign(number_double(rounded), value->real));
+		return value_float(number_double(rounded));
 	return value->kind == VALUE_DECIMAL ? rounded : value_int_from_numeric(rounded->numeric);
 }
 

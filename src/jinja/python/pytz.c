@@ -3,81 +3,162 @@
 
 #include <math.h>
 
+#include "base/words.h"
 #include "jinja/python/builtins.h"
 #include "jinja/python/datetime.h"
 #include "jinja/python/modules.h"
 
+/* pytz takes a larger difference from standard time for a change of zone. */
+#define MOST_SAVING (3L * SECS_PER_HOUR)
+
+typedef Zone (*ZoneFinder)(pg_tz *rules, TimestampTz instant);
+
 static const ValueClass tzinfo_class;
 
-/* pytz rounds offsets to the minute. */
-static Zone
-zone_at(pg_tz *rules, TimestampTz instant)
+static pg_time_t
+unix_seconds(TimestampTz instant)
 {
-	pg_time_t seconds = (instant - UNIX_EPOCH) / USECS_PER_SEC;
+	return (instant - UNIX_EPOCH) / USECS_PER_SEC;
+}
+
+static const struct pg_tm *
+local_time(pg_tz *rules, pg_time_t seconds)
+{
 	const struct pg_tm *tm = pg_localtime(&seconds, rules);
-	Zone zone = {.kind = ZONE_NAMED, .rules = rules};
 
 	if (tm == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				errmsg("date value out of range"));
-	zone.offset = (int) floor((double) tm->tm_gmtoff / SECS_PER_MINUTE + 0.5) * SECS_PER_MINUTE;
-	zone.is_dst = tm->tm_isdst > 0;
+	return tm;
+}
+
+static Zone
+fixed_zone_at(pg_tz *rules, TimestampTz instant)
+{
+	const struct pg_tm *tm = local_time(rules, unix_seconds(instant));
+	Zone zone = {.kind = ZONE_FIXED, .offset = (int) tm->tm_gmtoff};
+
 	strlcpy(zone.abbreviation, tm->tm_zone, sizeof(zone.abbreviation));
 	return zone;
 }
 
-static bool
-applies_to(const Zone *zone, Timestamp wall_clock)
+/* How far an offset is from the standard time before it or, if that is implausible, after it. */
+static long
+saving_at(pg_tz *rules, pg_time_t seconds, long offset)
 {
-	return zone_at(zone->rules, wall_clock - zone->offset * USECS_PER_SEC).offset == zone->offset;
+	long saving = 0;
+	long before, after;
+	int was_dst, is_dst;
+	pg_time_t change;
+
+	for (pg_time_t from = PG_INT32_MIN;
+		 pg_next_dst_boundary(&from, &before, &was_dst, &change, &after, &is_dst, rules) == 1 &&
+		 change <= PG_INT32_MAX;
+		 from = change)
+	{
+		if (change <= seconds)
+			saving = was_dst ? saving : offset - before;
+		else if (saving > 0 && saving <= MOST_SAVING)
+			break;
+		else if (!is_dst)
+		{
+			saving = offset - after;
+			if (saving != 0 && labs(saving) <= MOST_SAVING)
+				break;
+		}
+	}
+	return saving;
 }
 
-/* is_dst settles a time that a change of clocks repeats or skips; None refuses it. */
-static Zone
-zone_on_wall_clock(pg_tz *rules, Timestamp wall_clock, const Value *is_dst)
+static int
+nearest_minute(long seconds)
 {
-	Zone before = zone_at(rules, wall_clock - USECS_PER_DAY);
-	Zone after = zone_at(rules, wall_clock + USECS_PER_DAY);
+	return (int) floor((double) seconds / SECS_PER_MINUTE + 0.5) * SECS_PER_MINUTE;
+}
 
-	if (before.offset == after.offset)
-		return before;
-	if (applies_to(&before, wall_clock) != applies_to(&after, wall_clock))
-		return applies_to(&before, wall_clock) ? before : after;
-	if (value_is(is_dst, VALUE_NONE))
+/* pytz knows only the changes of clocks that 32 bits can date, which end in 2037. */
+static Zone
+named_zone_at(pg_tz *rules, TimestampTz instant)
+{
+	pg_time_t seconds = unix_seconds(instant) < PG_INT32_MIN
+							? unix_seconds(ORDINAL_EPOCH)
+							: Min(unix_seconds(instant), PG_INT32_MAX);
+	const struct pg_tm *tm = local_time(rules, seconds);
+	Zone zone = {.kind = ZONE_NAMED, .offset = nearest_minute(tm->tm_gmtoff), .rules = rules};
+
+	strlcpy(zone.abbreviation, tm->tm_zone, sizeof(zone.abbreviation));
+	if (tm->tm_isdst > 0)
+		zone.saving = nearest_minute(saving_at(rules, seconds, tm->tm_gmtoff));
+	return zone;
+}
+
+/*
+ * The zone that a wall clock stands in. The two are the same, unless a change of clocks repeats or
+ * skips that time; then they are those before and after the change.
+ */
+static void
+zones_of_wall_clock(ZoneFinder find, pg_tz *rules, Timestamp wall_clock, Zone zones[2])
+{
+	bool fits[2];
+
+	for (int i = 0; i < 2; i++)
+	{
+		Zone guess = find(rules, wall_clock + (i == 0 ? -USECS_PER_DAY : USECS_PER_DAY));
+		Zone found = find(rules, wall_clock - guess.offset * USECS_PER_SEC);
+
+		fits[i] = found.offset == guess.offset;
+		zones[i] = fits[i] ? found : guess;
+	}
+	if (fits[0] != fits[1])
+		zones[fits[0]] = zones[fits[1]];
+}
+
+/* is_dst settles a time that is repeated or skipped; None refuses it. */
+static Zone
+localized_zone(pg_tz *rules, Timestamp wall_clock, const Value *is_dst)
+{
+	Zone zones[2];
+	bool is_repeated;
+
+	zones_of_wall_clock(named_zone_at, rules, wall_clock, zones);
+	if (zones[0].offset != zones[1].offset && value_is(is_dst, VALUE_NONE))
 		raise_value_error("%s is ambiguous or does not exist in time zone \"%s\"",
 						  value_str(value_naive_datetime(wall_clock)), pg_get_timezone_name(rules));
-	return (before.offset > after.offset) == value_is_true(is_dst) ? before : after;
+	is_repeated = zones[0].offset > zones[1].offset;
+	if (is_repeated && (zones[0].saving != 0) != (zones[1].saving != 0))
+		return zones[(zones[1].saving != 0) == value_is_true(is_dst)];
+	return zones[is_repeated != value_is_true(is_dst)];
 }
 
 Zone
 zone_of_session(TimestampTz instant)
 {
-	Zone zone = zone_at(session_timezone, instant);
-
-	zone.kind = ZONE_FIXED;
-	return zone;
+	return fixed_zone_at(session_timezone, instant);
 }
 
 Value *
 datetime_at(TimestampTz instant, const Zone *zone)
 {
-	Zone moved = zone->kind == ZONE_NAMED	? zone_at(zone->rules, instant)
+	Zone moved = zone->kind == ZONE_NAMED	? named_zone_at(zone->rules, instant)
 				 : zone->kind == ZONE_NAIVE ? zone_of_session(instant)
 											: *zone;
+	Value *datetime = value_temporal(VALUE_DATETIME, instant + moved.offset * USECS_PER_SEC,
+									 zone->kind == ZONE_NAIVE ? NULL : &moved);
 
-	return value_temporal(VALUE_DATETIME, instant + moved.offset * USECS_PER_SEC,
-						  zone->kind == ZONE_NAIVE ? NULL : &moved);
+	datetime->temporal->fold = datetime_instant(datetime) != instant;
+	return datetime;
 }
 
 TimestampTz
 datetime_instant(const Value *datetime)
 {
 	Timestamp wall_clock = datetime->temporal->micros;
+	Zone zones[2];
 
 	if (temporal_is_aware(datetime))
 		return value_timestamp(datetime);
-	return wall_clock -
-		   zone_on_wall_clock(session_timezone, wall_clock, NULL).offset * USECS_PER_SEC;
+	zones_of_wall_clock(fixed_zone_at, session_timezone, wall_clock, zones);
+	return wall_clock - zones[datetime->temporal->fold].offset * USECS_PER_SEC;
 }
 
 static void *
@@ -122,7 +203,7 @@ tzinfo_localize(void *state, const CallArgs *args)
 	call_bind(args, "localize(dt, is_dst?)", &datetime, &is_dst);
 	require_datetime(datetime, false);
 	if (zone.kind == ZONE_NAMED)
-		zone = zone_on_wall_clock(zone.rules, datetime->temporal->micros, is_dst);
+		zone = localized_zone(zone.rules, datetime->temporal->micros, is_dst);
 	return value_temporal(VALUE_DATETIME, datetime->temporal->micros, &zone);
 }
 
@@ -239,7 +320,7 @@ pytz_timezone(void *state, const CallArgs *args)
 		raise_value_error("time zone \"%s\" is not known", name);
 
 	/* Until it is localized, a zone stands at its earliest offset. */
-	zone = zone_at(rules, ORDINAL_EPOCH);
+	zone = named_zone_at(rules, ORDINAL_EPOCH);
 	return zone_value(&zone);
 }
 
@@ -252,11 +333,10 @@ pytz_fixed_offset(void *state, const CallArgs *args)
 	call_bind(args, "FixedOffset(offset)", &minutes);
 	zone = zone_fixed((int) Max(Min(number_int64(minutes), SECS_PER_DAY), -SECS_PER_DAY) *
 					  SECS_PER_MINUTE);
-	return zone_value(zone.offset == 0 ? &zone_utc : &zone);
+	return zone_value(zone.offset == 0 ? &zone_utc : &(Zone){ZONE_MINUTES, zone.offset});
 }
 
-/* A system's database also has copies, such as posix/ and localtime, whose names start in lower
- * case. */
+/* Names that start in lower case, such as localtime and those under posix/, are copies. */
 static Value *
 zone_names(void)
 {
@@ -278,6 +358,12 @@ zone_names(void)
 static Value *
 pytz_attribute(void *state, const char *name)
 {
+	if (words_contain("common_timezones, common_timezones_set, country_names, country_timezones",
+					  name))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("pytz.%s is not supported", name),
+				errdetail("The server does not know which countries use a time zone."),
+				errhint("Use pytz.all_timezones."));
 	if (strcmp(name, "all_timezones_set") == 0)
 		return zone_names();
 	if (strcmp(name, "all_timezones") == 0)

@@ -28,13 +28,13 @@ static const struct
 	const char *letter;
 	int flag;
 } flag_names[] = {
-	{"IGNORECASE", "I", REGEX_IGNORECASE},
-	{"MULTILINE", "M", REGEX_MULTILINE},
-	{"DOTALL", "S", REGEX_DOTALL},
-	{"UNICODE", "U", REGEX_UNICODE},
-	{"VERBOSE", "X", REGEX_VERBOSE},
-	{"ASCII", "A", REGEX_ASCII},
-	{"NOFLAG", "NOFLAG", 0},
+	{"re.IGNORECASE", "I", REGEX_IGNORECASE},
+	{"re.MULTILINE", "M", REGEX_MULTILINE},
+	{"re.DOTALL", "S", REGEX_DOTALL},
+	{"re.UNICODE", "U", REGEX_UNICODE},
+	{"re.VERBOSE", "X", REGEX_VERBOSE},
+	{"re.ASCII", "A", REGEX_ASCII},
+	{"re.NOFLAG", "NOFLAG", 0},
 };
 
 static Regex *
@@ -279,7 +279,7 @@ pattern_print(void *state, StringInfo out, bool as_repr)
 	for (int i = 0; i < lengthof(flag_names); i++)
 		if (regex->flags & flag_names[i].flag & ~REGEX_UNICODE)
 		{
-			appendStringInfo(out, "%sre.%s", separator, flag_names[i].name);
+			appendStringInfo(out, "%s%s", separator, flag_names[i].name);
 			separator = "|";
 		}
 	appendStringInfoChar(out, ')');
@@ -289,8 +289,14 @@ static Value *
 module_attribute(void *state, const char *name)
 {
 	for (int i = 0; i < lengthof(flag_names); i++)
-		if (strcmp(name, flag_names[i].name) == 0 || strcmp(name, flag_names[i].letter) == 0)
-			return value_int(flag_names[i].flag);
+		if (strcmp(name, flag_names[i].name + strlen("re.")) == 0 ||
+			strcmp(name, flag_names[i].letter) == 0)
+		{
+			Value *flag = value_int(flag_names[i].flag);
+
+			flag->member_name = flag_names[i].name;
+			return flag;
+		}
 	return NULL;
 }
 

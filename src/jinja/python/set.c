@@ -111,7 +111,7 @@ pyset_remove(void *self, const CallArgs *args)
 static Value *
 pyset_pop(void *self, const CallArgs *args)
 {
-	Value *element = dict_key_at(self, 0);
+	Value *element = python_item(set_elements(self), value_int(0));
 
 	call_bind(args, "pop()");
 	if (element == NULL)

@@ -49,6 +49,7 @@ temporal_attribute(Value *value, const char *name)
 		{"minute", fields.minute, VALUE_DATE},
 		{"second", fields.second, VALUE_DATE},
 		{"microsecond", fields.microsecond, VALUE_DATE},
+		{"fold", fields.fold, VALUE_DATE},
 	};
 
 	if (value->kind == VALUE_TIMEDELTA)
@@ -318,7 +319,7 @@ calendar_timetuple(void *self, const CallArgs *args)
 					   fields.second,
 					   weekday_of(self),
 					   day_of_year,
-					   zone_of(self)->kind >= ZONE_UTC ? zone_of(self)->is_dst : -1};
+					   zone_of(self)->kind >= ZONE_UTC ? zone_of(self)->saving != 0 : -1};
 
 	call_bind(args, "timetuple()");
 	return named_tuple(names, numbers, lengthof(names));
@@ -336,16 +337,16 @@ static Value *
 clock_tzname(void *self, const CallArgs *args)
 {
 	call_bind(args, "tzname()");
-	return temporal_is_aware(self) ? value_string(zone_of(self)->abbreviation) : value_none();
+	return zone_of(self)->abbreviation[0] != '\0' ? value_string(zone_of(self)->abbreviation)
+												  : value_none();
 }
 
 static Value *
 clock_dst(void *self, const CallArgs *args)
 {
 	call_bind(args, "dst()");
-	return zone_of(self)->kind >= ZONE_UTC
-			   ? value_timedelta(zone_of(self)->is_dst ? USECS_PER_HOUR : 0)
-			   : value_none();
+	return zone_of(self)->kind >= ZONE_UTC ? value_timedelta(zone_of(self)->saving * USECS_PER_SEC)
+										   : value_none();
 }
 
 static Value *
