@@ -230,6 +230,8 @@ materialize_node(const Build *build, const ProjectNode *node, const List *gating
 	/* A retry of work that has taken effect could add its rows twice. */
 	if (attempt.is_committed || engine->session->has_lasting_effects)
 		result->is_retryable = false;
+	else
+		result->lacks_relation = error != NULL && error->sqlerrcode == ERRCODE_UNDEFINED_TABLE;
 
 	/* The children will read the relation as it was, so that is tested. */
 	if (error != NULL && result->status != NODE_SKIPPED && !attempt.is_withheld &&

@@ -41,6 +41,7 @@ typedef struct NodeResult
 	const char *failing_rows; /* a sample, as a JSON array of objects */
 	Value *details;			  /* a dict of what only one kind of node has */
 	bool is_retryable;		  /* the error is transient, and none of the work was committed */
+	bool lacks_relation;	  /* the error is a missing relation, and none of it was committed */
 
 	const char *reason; /* why it was not reused; NULL if it was, or is of a kind that never is */
 	NodeAction action;

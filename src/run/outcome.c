@@ -14,15 +14,11 @@
 #include "run/outcome.h"
 
 static const Field outcome_fields[] = {
-	FIELD(StepOutcome, run_id),
-	FIELD(StepOutcome, results),
-	FIELD(StepOutcome, run_warnings),
-	FIELD(StepOutcome, shared_changes),
-	FIELD(StepOutcome, written),
-	FIELD(StepOutcome, has_broken_pin),
-	FIELD(StepOutcome, is_repeatable),
-	FIELD(StepOutcome, aborts_run),
-	{NULL},
+	FIELD(StepOutcome, run_id),			FIELD(StepOutcome, results),
+	FIELD(StepOutcome, run_warnings),	FIELD(StepOutcome, shared_changes),
+	FIELD(StepOutcome, written),		FIELD(StepOutcome, has_broken_pin),
+	FIELD(StepOutcome, is_repeatable),	FIELD(StepOutcome, aborts_run),
+	FIELD(StepOutcome, came_too_early), {NULL},
 };
 
 typedef struct UnsavedRows

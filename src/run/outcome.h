@@ -12,6 +12,7 @@ typedef struct StepOutcome
 	int run_warnings;	   /* how many warnings the step stored with the run, not with a node */
 	Value *shared_changes; /* what its templates changed in the SharedState */
 	bool aborts_run;	   /* a hook could not be rendered, which ends a run of dbt */
+	bool came_too_early;   /* a task has no results, and must wait for the earlier levels */
 
 	/* Of a task, for run/pin.h. */
 	Value *written;

@@ -332,3 +332,10 @@ plan_tasks(const Project *project, const Bitmapset *selected, bool tests_block)
 	find_source_readers(&planner);
 	return planner.tasks;
 }
+
+bool
+task_is_leaf_test(const Task *task)
+{
+	return task->nodes != NIL && task->height == 1 &&
+		   ((const ProjectNode *) linitial(task->nodes))->type == RESOURCE_TEST;
+}

@@ -35,4 +35,7 @@ typedef struct Task
 /* With tests_block, as in a build, tests also hold back what is downstream of them. */
 extern List *plan_tasks(const Project *project, const Bitmapset *selected, bool tests_block);
 
+/* Whether it has data tests that nothing waits for. */
+extern bool task_is_leaf_test(const Task *task);
+
 #endif

@@ -8,6 +8,7 @@
 #include "context/shared.h"
 #include "engine/shortcuts.h"
 #include "run/caller.h"
+#include "run/levels.h"
 #include "run/pin.h"
 #include "run/plan.h"
 #include "run/pool.h"
@@ -23,6 +24,7 @@ typedef struct Scheduler
 	MemoryContext scratch; /* current, and reset after each step */
 	List *tasks;
 	binaryheap *ready;
+	Levels *levels;
 	RunPin *pin;
 	bool must_restart;
 	int running;
@@ -35,13 +37,6 @@ typedef struct Scheduler
 	SharedState *shared_by_start;
 	SharedState *shared_by_all;
 } Scheduler;
-
-static bool
-is_leaf_test(const Task *task)
-{
-	return task->nodes != NIL && task->height == 1 &&
-		   ((const ProjectNode *) linitial(task->nodes))->type == RESOURCE_TEST;
-}
 
 /*
  * Tasks start level by level as in dbt, since some projects read a relation without ref() and
@@ -56,8 +51,8 @@ compare_tasks(Datum left_datum, Datum right_datum, void *arg)
 
 	if ((left->nodes == NIL) != (right->nodes == NIL))
 		return left->nodes == NIL ? 1 : -1;
-	if (is_leaf_test(left) != is_leaf_test(right))
-		return is_leaf_test(left) ? -1 : 1;
+	if (task_is_leaf_test(left) != task_is_leaf_test(right))
+		return task_is_leaf_test(left) ? -1 : 1;
 	if (left->depth != right->depth)
 		return right->depth - left->depth;
 	if (left->height != right->height)
@@ -70,6 +65,8 @@ end_task(Scheduler *scheduler, Task *task, bool has_run)
 {
 	ListCell *cell;
 
+	foreach (cell, task->has_ended ? NIL : levels_end_task(scheduler->levels, task))
+		binaryheap_add(scheduler->ready, PointerGetDatum(lfirst(cell)));
 	task->has_ended = true;
 	if (task->reads_sources)
 		pin_end_reader(scheduler->pin);
@@ -137,6 +134,16 @@ complete_task(Scheduler *scheduler, Task *task, const StepOutcome *outcome)
 	end_task(scheduler, task, true);
 }
 
+/* The earlier levels may have ended while the task ran. */
+static void
+postpone(Scheduler *scheduler, Task *task)
+{
+	if (levels_is_ahead(scheduler->levels, task))
+		levels_hold(scheduler->levels, task);
+	else
+		binaryheap_add(scheduler->ready, PointerGetDatum(task));
+}
+
 /* task is NULL for the steps that begin and finish the run. */
 static void
 complete(Scheduler *scheduler, Task *task, const StepOutcome *outcome)
@@ -152,6 +159,8 @@ complete(Scheduler *scheduler, Task *task, const StepOutcome *outcome)
 	scheduler->is_aborted |= outcome->aborts_run;
 	if (outcome->has_broken_pin)
 		scheduler->must_restart = true;
+	else if (outcome->came_too_early)
+		postpone(scheduler, task);
 	else if (task != NULL)
 		complete_task(scheduler, task, outcome);
 	for (int i = 0; task == NULL && i < outcome->results->list.count; i++)
@@ -186,6 +195,7 @@ start(Scheduler *scheduler, StepKind kind, Task *task)
 		.run_id = scheduler->progress->run_id,
 		.nodes = task != NULL ? task->nodes : scheduler->skipped,
 		.tally = scheduler->progress->tally,
+		.is_ahead = task != NULL && levels_is_ahead(scheduler->levels, task),
 		.is_aborted = scheduler->is_aborted,
 		.leader_has_no_snapshot =
 			scheduler->pin->drops_call_snapshot && scheduler->pin->snapshot == NULL,
@@ -244,6 +254,7 @@ queue_tasks(Scheduler *scheduler)
 	ListCell *cell;
 
 	binaryheap_reset(scheduler->ready);
+	levels_forget_held(scheduler->levels);
 	foreach (cell, scheduler->tasks)
 	{
 		Task *task = lfirst(cell);
@@ -313,6 +324,7 @@ scheduler_run(Workspace *workspace, const Bitmapset *selected, Pool *pool)
 	Scheduler scheduler = {
 		.tasks = tasks,
 		.ready = binaryheap_allocate(list_length(tasks), compare_tasks, NULL),
+		.levels = levels_create(tasks),
 		.pin = pin_create(pool != NULL),
 		.workspace = workspace,
 		.pool = pool,

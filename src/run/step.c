@@ -19,6 +19,7 @@ static const Field step_fields[] = {
 	FIELD(Step, kind),
 	FIELD(Step, run_id),
 	FIELD(Step, shared),
+	FIELD(Step, is_ahead),
 	FIELD(Step, is_aborted),
 	FIELD(Step, leader_has_no_snapshot),
 	FIELD(Step, pin.snapshot),
@@ -33,13 +34,6 @@ static const Field step_fields[] = {
 	FIELD(Step, tally.skipped),
 	{NULL},
 };
-
-/* A relation that was committed stays, whatever became of the pin afterwards. */
-static bool
-must_run_again(const SourcePin *pin, const List *results)
-{
-	return pin->is_broken && ((const NodeResult *) linitial(results))->status != NODE_SUCCESS;
-}
 
 typedef struct Commented
 {
@@ -72,6 +66,7 @@ perform_task(const Workspace *workspace, const Step *step, StepOutcome *outcome)
 {
 	SourcePin pin = step->pin;
 	List *results;
+	const NodeResult *first;
 	ListCell *cell;
 
 	if (pin.written != NULL)
@@ -82,12 +77,19 @@ perform_task(const Workspace *workspace, const Step *step, StepOutcome *outcome)
 		results = run_lock_nodes(&workspace->setup->key, step->nodes);
 	if (results == NIL)
 		results = task_run(&workspace->build, step->nodes, pin.written != NULL ? &pin : NULL);
-	outcome->is_repeatable = ((const NodeResult *) linitial(results))->is_repeatable;
-	outcome->has_broken_pin = must_run_again(&pin, results);
-	if (!outcome->has_broken_pin)
+	first = linitial(results);
+	outcome->is_repeatable = first->is_repeatable;
+	outcome->came_too_early = step->is_ahead && first->lacks_relation;
+
+	/* A relation that was committed stays, whatever became of the pin afterwards. */
+	outcome->has_broken_pin = pin.is_broken && first->status != NODE_SUCCESS;
+	if (outcome->has_broken_pin || outcome->came_too_early)
+	{
+		foreach (cell, step->nodes)
+			(void) messages_take_warnings(lfirst(cell), NULL);
+	}
+	else
 		outcome_record(outcome, workspace, results);
-	foreach (cell, outcome->has_broken_pin ? step->nodes : NIL)
-		(void) messages_take_warnings(lfirst(cell), NULL);
 	run_unlock_nodes();
 }
 

@@ -23,6 +23,7 @@ typedef struct Step
 	Tally tally;				 /* of the run so far */
 	Value *shared;				 /* the entries of the SharedState that its templates start with */
 	SourcePin pin;				 /* for a task; its written is NULL if the run holds no pin */
+	bool is_ahead;				 /* for a task: one of an earlier level has not ended */
 	SourceState sources;		 /* for STEP_FINISH: as it was before the run began */
 	bool is_aborted;			 /* for STEP_FINISH: on-run-end is left out */
 	bool leader_has_no_snapshot; /* while it waits for STEP_BEGIN or STEP_FINISH */

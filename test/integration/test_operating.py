@@ -102,6 +102,31 @@ def test_a_node_that_has_committed_is_not_run_again(db):
     assert (db.statuses("p"), db.one("select count(*) from p.a")) == ({"a": "error"}, 1)
 
 
+def test_a_node_that_misses_a_relation_waits_for_the_earlier_levels(db):
+    db.execute("""
+        create sequence tries;
+        create function wait_for_tries() returns int language plpgsql as $$ begin
+            while (select last_value from public.tries) < 3 loop perform pg_sleep(0.01); end loop;
+            return 1;
+        end $$""")
+    reader = """
+        -- depends_on: {{ ref('quick') }}
+        {{ config(pre_hook="select nextval('public.tries')") }} select * from """
+    models = {
+        "models/slow.sql": TABLE + "select public.wait_for_tries() as id",
+        "models/quick.sql": "select 1 as id",
+        "models/early.sql": reader + "p.slow",
+        "models/child.sql": "select * from {{ ref('early') }}",
+        "models/wrong.sql": reader + "p.nowhere",
+        "models/zlast.sql": reader + "p.quick",
+    }
+    db.load("p", models)
+    db.build("p", threads=2, raise_on_failure=False)
+    statuses = dict.fromkeys(["slow", "quick", "early", "child", "zlast"], "success")
+    assert db.statuses("p") == statuses | {"wrong": "error"}
+    assert db.one("select last_value from tries") == 5
+
+
 def test_a_stale_source_stops_only_what_depends_on_it(db):
     db.execute("""
         create table fresh as select now() as at;
