@@ -1,9 +1,8 @@
-/* Short lists of words, written as one string. */
+/* Looking a word up in a short list. */
 #include "postgres.h"
 
 #include "base/words.h"
 
-/* Whether word is in a list such as "a, b". */
 bool
 words_contain(const char *list, const char *word)
 {
@@ -18,5 +17,16 @@ words_contain(const char *list, const char *word)
 		list += item_length;
 		list += strspn(list, ", ");
 	}
+	return false;
+}
+
+bool
+names_contain(const List *names, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, names)
+		if (strcmp(lfirst(cell), name) == 0)
+			return true;
 	return false;
 }

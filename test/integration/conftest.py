@@ -4,10 +4,12 @@ import itertools
 import os
 import subprocess
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+import far
 from cluster import Cluster
 from database import Database
 
@@ -60,15 +62,17 @@ def timescale_cluster():
 
 
 @pytest.fixture
-def timescale(timescale_cluster):
-    """A new database that has TimescaleDB and the extension."""
-    server = timescale_cluster.connect()
-    name = f"timescale_{next(database_numbers)}"
-    server.execute(f"create database {name}")
-    database = Database(name, **server.options)
-    server.close()
-    database.execute("create extension timescaledb")
-    database.execute("create extension transformer")
+def timescale(timescale_cluster, new_database):
+    """A new database that has TimescaleDB, and in which the extension builds."""
+    with closing(timescale_cluster.connect()) as server:
+        if far.IS_CHOSEN:
+            database = far.FarDatabase.create(server, new_database())
+        else:
+            name = f"timescale_{next(database_numbers)}"
+            server.execute(f"create database {name}")
+            database = Database(name, **server.options)
+            database.execute("create extension transformer")
+    database.as_superuser().execute("create extension timescaledb")
     yield database
     database.close()
 

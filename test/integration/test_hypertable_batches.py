@@ -208,12 +208,13 @@ def test_a_childs_columns_change_too(db, build):
 def test_an_ordinary_role_can_merge_into_its_hypertable(hyper, compress):
     db = hyper.db
     role = f"builder_{db.name}"
-    db.execute(f"""
-        create role {role} login;
-        grant usage on schema transformer_catalog to {role};
-        grant create on database {db.name} to {role};
-        grant all on raw to {role};
-        set role {role}""")
+    if db.one("select rolsuper from pg_roles where rolname = current_user"):
+        db.execute(f"""
+            create role {role} login;
+            grant usage on schema transformer_catalog to {role};
+            grant create on database {db.name} to {role};
+            grant all on raw to {role};
+            set role {role}""")
     hyper({"models/t.sql": incremental(unique_key="id", post_hook=make_hypertable()) + RAW})
     compress()
     db.execute(CHANGES)

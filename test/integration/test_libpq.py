@@ -179,6 +179,38 @@ def test_a_post_hook_needs_no_guard_against_its_earlier_work(far_db, build):
     assert far_db.one("select pg_get_indexdef('p.named'::regclass)").endswith("(m)")
 
 
+def test_a_post_hooks_text_is_guarded_too(far_db, build):
+    hooks = [
+        "set search_path to p",
+        "alter table t add primary key (n), alter n set statistics 7, add unique (n, m)",
+        "create view first_row as select min(n) from {{ this }}",
+    ]
+    model = f"{incremental('append', post_hook=hooks)} select {{{{ var('n') }}}} as n, 0 as m"
+    for n in (1, 2):
+        build({"models/t.sql": model}, vars={"n": n})
+    assert build.rows(
+        "select contype from pg_constraint where conrelid = 'p.t'::regclass and contype <> 'n'"
+    ) == [("p",), ("u",)]
+    assert build.rows("table p.first_row") == [(1,)]
+
+
+def test_a_key_that_cannot_be_dropped_neither_cascades_nor_stops_a_rebuild(far_db, build):
+    def model(columns, ids="1, 2"):
+        return {"models/t.sql": f"{TABLE} select id, {columns} from unnest(array[{ids}]) as id"}
+
+    build(model("id as n"))
+    admin = far_db.as_superuser()
+    admin.execute("""
+        alter table p.t add primary key (id), add unique (n), alter n set not null;
+        create table child (id int references p.t on delete cascade);
+        insert into child values (2)""")
+    build(model("3 - id as n"))
+    build(model("0 as added, -id::bigint as n"))
+    assert "child_id_fkey" in build.attempt(model("0 as added, 0::bigint as n", ids="1"))["t"]
+    assert build.rows("table p.t") == [(1, 0, -1), (2, 0, -2)]
+    assert admin.query("table child") == [(2,)]
+
+
 def test_a_table_that_runs_out_of_column_numbers_is_made_anew(far_db, build):
     def files(first):
         columns = ", ".join(f"{n} as c{n}" for n in range(600))

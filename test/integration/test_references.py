@@ -97,19 +97,81 @@ def test_an_update_does_not_cascade(db, build):
     assert build.rows("table child") == [(0,)]
 
 
-def test_the_referring_table_may_be_another_roles(db, new_role):
+@pytest.fixture
+def give_away(db, new_role):
+    """A Builder, and a function that refers to its table from one that it cannot even read."""
     owner, application = new_role("owner"), new_role("application")
-    build = Builder(db.connect(user=owner), in_transaction=False)
-    build({"models/t.sql": TABLE + "select 1 as id"})
-    db.execute(f"""
-        alter table p.t add primary key (id);
-        create table child (id int references p.t on delete cascade);
-        alter table child owner to {application};
-        insert into child values (1)""")
-    build({"models/t.sql": TABLE + "select 1 as id, 2 as added"})
-    assert "child_id_fkey" in build.attempt({"models/t.sql": TABLE + "select 2 as id"})["t"]
-    assert build.rows("table p.t") == [(1, 2)]
-    assert db.one("select id from child") == 1
+    db.execute(f"grant create on schema public to {application}")
+
+    def refer_from_afar(action):
+        refer(db, action)
+        db.execute(f"alter table child owner to {application}")
+
+    return Builder(db.connect(user=owner), in_transaction=False), refer_from_afar
+
+
+def rows_of(values, columns="id, n"):
+    return f"select * from (values {values}) v ({columns})"
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_the_referring_table_may_be_another_roles(db, give_away, action):
+    build, refer_from_afar = give_away
+    build({"models/t.sql": TABLE + rows_of("(1, 1), (2, 2), (3, 3)")})
+    refer_from_afar(action)
+    db.execute("alter table p.t add unique (n), alter n set not null")
+    build({"models/t.sql": TABLE + rows_of("(1, 2), (2, 1), (4, 3)")})
+    assert build.rows("table p.t") == [(1, 2), (2, 1), (4, 3)]
+    build({"models/t.sql": TABLE + "select id, id as n, 0 as added from generate_series(1, 2) id"})
+    for rows in ("(1, 1, 0), (2, 2, 0), (2, 3, 0)", "(1, 1, 0), (2, 1, 0)"):
+        assert build.attempt({"models/t.sql": TABLE + rows_of(rows, "id, n, added")})["t"]
+    lacking = TABLE + rows_of("(2, 2, 0)", "id, n, added")
+    assert "child_id_fkey" in build.attempt({"models/t.sql": lacking})["t"]
+    assert build.rows("table p.t") == [(1, 1, 0), (2, 2, 0)]
+    assert db.query("table child") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("action", ["cascade", "set null", "restrict"])
+def test_a_batch_keeps_the_keys_that_another_role_refers_to(db, give_away, action):
+    build, refer_from_afar = give_away
+    config = incremental("delete+insert", unique_key="n")
+    build({"models/t.sql": config + rows_of("(1, 1), (3, 1), (2, 2)")})
+    refer_from_afar(action)
+    build({"models/t.sql": config + rows_of("(1, 2), (2, 1), (4, 1)")})
+    assert "child_id_fkey" in build.attempt({"models/t.sql": config + rows_of("(5, 2)")})["t"]
+    assert "(id)=(4)" in build.attempt({"models/t.sql": config + rows_of("(1, 2), (4, 2)")})["t"]
+    assert build.rows("table p.t") == [(1, 2), (2, 1), (4, 1)]
+    assert db.query("table child") == [(1,), (2,)]
+
+
+def test_another_nodes_hook_does_not_cascade(db, build):
+    files = {"models/t.sql": TABLE + rows_of("(1, 0), (2, 0)")}
+    build(files)
+    refer(db, "cascade")
+    hook = "{{ config(post_hook='delete from p.t where id = 2') }}"
+    files["models/u.sql"] = hook + "table {{ ref('t') }}"
+    assert "child_id_fkey" in build.attempt(files)["u"]
+    assert build.rows("table child") == [(1,), (2,)]
+
+
+def test_a_hook_may_change_the_referring_table_itself(db, build):
+    build({"models/t.sql": TABLE + rows_of("(1, 0), (2, 0)")})
+    refer(db, "cascade")
+    hooks = ["delete from public.child where id = 2", "delete from p.t where id = 2"]
+    build(
+        {"models/t.sql": f"{TABLE} {{{{ config(post_hook={hooks}) }}}}" + rows_of("(1, 1), (2, 1)")}
+    )
+    assert build.rows("table p.t") == [(1, 1)]
+    assert build.rows("table child") == [(1,)]
+
+
+def test_readers_of_both_tables_do_not_hold_up_a_rebuild(db, build):
+    build({"models/t.sql": TABLE + rows_of("(1, 0), (2, 0)")})
+    refer(db, "cascade")
+    reader = db.connect()
+    reader.execute("begin; table p.t; table child")
+    build({"models/t.sql": TABLE + rows_of("(1, 1), (2, 1)")})
+    assert build.rows("table p.t") == [(1, 1), (2, 1)]
 
 
 def test_a_referenced_table_takes_any_rows_that_keep_its_keys(db, build):

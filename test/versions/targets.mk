@@ -26,3 +26,4 @@ $(OTHER_VERSIONS:%=test-version-%): test-version-%:
 	@test/bin/on-server $* test/bin/suites regress test/integration/test_timeouts.py \
 		test/integration/test_one_moment.py test/integration/test_reuse.py \
 		test/integration/test_*maintenance.py $(VERSION_$*_TESTS)
+	@[ $* != 17 ] || ENGINE=libpq test/bin/on-server 17 test/bin/suites $(VERSION_17_TESTS)

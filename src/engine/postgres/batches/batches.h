@@ -23,10 +23,10 @@ typedef struct TableIndex
 typedef struct TableFacts
 {
 	RelationName name;
-	List *indexes; /* TableIndex */
-	bool
-		has_heirs; /* it is a hypertable or has children by inheritance. Partitions do not count. */
-	double rows;   /* as last estimated */
+	List *indexes;	  /* TableIndex */
+	List *dimensions; /* the names of a hypertable's partitioning columns, time first; or NIL */
+	bool has_heirs;	  /* it is a hypertable, or has children that are no partitions */
+	double rows;	  /* as last estimated */
 } TableFacts;
 
 /* What the code of this folder needs of a table's server, which is this one or another. */
@@ -54,7 +54,8 @@ server_of(const Engine *engine)
 extern const ServerMethods postgres_server_methods;
 extern bool postgres_has_heirs(Oid relid);
 
-/* stage.c */
+/* stage.c. The first names a batch that has no table yet. */
+extern Batch *postgres_new_batch(void);
 extern Batch *postgres_stage(Engine *engine, const TableSpec *source, const Batch *spare);
 extern Batch *postgres_stage_query(Engine *engine, Statement *statement);
 extern Batch *postgres_stage_rows(Engine *engine, const TableSpec *spec);

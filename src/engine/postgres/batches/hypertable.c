@@ -6,17 +6,33 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
+#include "base/words.h"
 #include "engine/postgres/batches/writer.h"
 
-static bool
-has_minimum(Oid type)
+static List *
+columns_of(const BatchWriter *writer)
 {
-	return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == INT2OID ||
-		   type == INT4OID || type == INT8OID;
+	return writer->engine->methods->describe(writer->engine, &writer->spec->table);
+}
+
+/* A hypertable may also be partitioned by a function of a type that has no min(). */
+static bool
+has_minimum(const BatchWriter *writer, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, columns_of(writer))
+	{
+		const ColumnInfo *column = lfirst(cell);
+
+		if (strcmp(column->name, name) == 0)
+			return words_contain(
+				"smallint, integer, bigint, date, timestamp without time zone, timestamp with time zone",
+				column->category);
+	}
+	return false;
 }
 
 /*
@@ -26,11 +42,11 @@ has_minimum(Oid type)
 const char *
 hypertable_confine(const BatchWriter *writer, const char *source, const char *condition)
 {
-	const char *name = linitial(writer->dimensions);
+	const char *name = linitial(writer->facts->dimensions);
 	const char *time = psprintf(DEST ".%s", quote_identifier(name));
 	const Value *range;
 
-	if (!has_minimum(getBaseType(get_atttype(writer->relid, get_attnum(writer->relid, name)))))
+	if (!has_minimum(writer, name))
 		return condition;
 	range = batch_run(writer, psprintf("SELECT pg_catalog.format('%%L AND %%L', min(%s), max(%s)) "
 									   "FROM %s AS " DEST "%s%s WHERE %s HAVING count(*) > 0",
@@ -42,19 +58,6 @@ hypertable_confine(const BatchWriter *writer, const char *source, const char *co
 	return psprintf("%s AND %s BETWEEN %s", condition, time, value_str(result_cell(range, 0, 0)));
 }
 
-static bool
-is_listed(const List *names, const char *name)
-{
-	ListCell *cell;
-
-	foreach (cell, names)
-	{
-		if (strcmp(lfirst(cell), name) == 0)
-			return true;
-	}
-	return false;
-}
-
 /* Whole rows as the update would leave them. */
 static Batch *
 stage_updated_rows(const BatchWriter *writer, const char *source, const char *condition)
@@ -63,15 +66,17 @@ stage_updated_rows(const BatchWriter *writer, const char *source, const char *co
 	ListCell *cell;
 
 	initStringInfo(&query);
-	foreach (cell, column_names(postgres_describe(writer->engine, &writer->spec->table)))
+	foreach (cell, column_names(columns_of(writer)))
 	{
-		if (get_attgenerated(writer->relid, get_attnum(writer->relid, lfirst(cell))) == '\0')
+		if (!names_contain(writer->generated, lfirst(cell)))
 			appendStringInfo(&query, "%s %s.%s", query.len > 0 ? "," : "SELECT",
-							 is_listed(writer->spec->update_columns, lfirst(cell)) ? SOURCE : DEST,
+							 names_contain(writer->spec->update_columns, lfirst(cell)) ? SOURCE
+																					   : DEST,
 							 quote_identifier(lfirst(cell)));
 	}
 	appendStringInfo(&query, " FROM %s AS " DEST ", %s WHERE %s", writer->table, source, condition);
-	return postgres_stage(writer->engine, &(TableSpec){.query = query.data}, NULL);
+	return writer->engine->methods->batch->stage(writer->engine, &(TableSpec){.query = query.data},
+												 NULL);
 }
 
 static char *
@@ -90,9 +95,9 @@ move_rows(const BatchWriter *writer, const char *source, const char *match)
 	const Batch *moved;
 	ListCell *cell;
 
-	foreach (cell, writer->dimensions)
+	foreach (cell, writer->facts->dimensions)
 	{
-		if (is_listed(writer->spec->update_columns, lfirst(cell)))
+		if (names_contain(writer->spec->update_columns, lfirst(cell)))
 			updated = lappend(updated, lfirst(cell));
 	}
 	if (updated == NIL)
@@ -107,7 +112,7 @@ move_rows(const BatchWriter *writer, const char *source, const char *match)
 						   writer->table, postgres_column_list("", column_names(moved->columns)),
 						   moved->name.identifier),
 				  "true");
-	postgres_discard(writer->engine, moved);
+	writer->engine->methods->batch->discard(writer->engine, moved);
 	return moved->rows;
 }
 

@@ -74,6 +74,7 @@ examine(Engine *engine, const RelationName *name)
 		return facts;
 	foreach (cell, RelationGetIndexList(table))
 		facts->indexes = lappend(facts->indexes, examine_index(table, lfirst_oid(cell)));
+	facts->dimensions = postgres_hypertable_dimensions(relid);
 	facts->has_heirs = postgres_has_heirs(relid);
 	facts->rows = Max(table->rd_rel->reltuples, 0);
 	relation_close(table, AccessShareLock);

@@ -12,8 +12,8 @@
 #define PAGES_WORTH_TRUNCATING 32
 
 /* The name has no schema, as custom strategies expect of dbt's temporary relation. */
-static Batch *
-new_batch(void)
+Batch *
+postgres_new_batch(void)
 {
 	static uint32 counter = 0;
 	Batch *batch = palloc0(sizeof(Batch));
@@ -81,7 +81,7 @@ refill_batch(Batch *batch, Statement *query)
 Batch *
 postgres_stage_query(Engine *engine, Statement *statement)
 {
-	Batch *batch = new_batch();
+	Batch *batch = postgres_new_batch();
 	CreateTableAsStmt *create = makeNode(CreateTableAsStmt);
 
 	create->objtype = OBJECT_TABLE;
@@ -119,7 +119,7 @@ postgres_stage(Engine *engine, const TableSpec *source, const Batch *spare)
 Batch *
 postgres_stage_rows(Engine *engine, const TableSpec *spec)
 {
-	Batch *batch = new_batch();
+	Batch *batch = postgres_new_batch();
 	Oid relid;
 
 	backend_run("CREATE TEMPORARY TABLE %s (%s)", batch->name.identifier, spec->definitions);

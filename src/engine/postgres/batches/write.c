@@ -104,13 +104,12 @@ append_predicates(StringInfo sql, const WriteSpec *spec)
 		appendStringInfo(sql, "\nAND (%s\n)", (const char *) lfirst(cell));
 }
 
-/* The statement that deletes the rows that match; NULL if there are known to be none. */
-static char *
-deletion_of_matches(const BatchWriter *writer, const Value *pattern)
+/* SQL for whether DEST matches a row with the pattern; NULL if none is known to. */
+static const char *
+match_to_delete(const BatchWriter *writer, const Value *pattern)
 {
 	StringInfoData match;
 	StringInfoData compared;
-	const char *condition;
 	ListCell *cell;
 
 	initStringInfo(&match);
@@ -128,28 +127,58 @@ deletion_of_matches(const BatchWriter *writer, const Value *pattern)
 	appendStringInfo(&match, "(%s) IN (SELECT %s FROM %s)", compared.data, compared.data,
 					 source_with_pattern(writer, pattern));
 	append_predicates(&match, writer->spec);
-	condition =
-		writer->dimensions != NIL ? hypertable_confine(writer, NULL, match.data) : match.data;
-	if (condition == NULL)
-		return NULL;
-	return psprintf("DELETE FROM %s AS " DEST " WHERE %s", writer->table, condition);
+	return writer->facts->dimensions != NIL ? hypertable_confine(writer, NULL, match.data)
+											: match.data;
+}
+
+/* Whether a row that is to stay has a kept key of the batch's, so that it would be overwritten. */
+static bool
+takes_anothers_key(const BatchWriter *writer, const char *is_in_batch, const List *matches)
+{
+	const char *keys = psprintf("SELECT %s FROM %s AS " DEST " WHERE ",
+								postgres_column_list("", writer->kept_key->columns), writer->table);
+	StringInfoData query;
+	ListCell *cell;
+
+	initStringInfo(&query);
+	appendStringInfo(&query, "%s%s", keys, is_in_batch);
+	foreach (cell, matches)
+		appendStringInfo(&query, " EXCEPT %s%s", keys, (const char *) lfirst(cell));
+	return batch_run(writer, psprintf("%s LIMIT 1", query.data))->rows->list.count > 0;
 }
 
 static int64
-delete_and_insert(const BatchWriter *writer, const List *patterns)
+delete_and_insert(BatchWriter writer, const List *patterns)
 {
+	const char *exception = "";
+	List *matches = NIL;
 	List *deletions = NIL;
 	ListCell *cell;
 
-	batch_drop_unchanged(writer);
+	batch_drop_unchanged(&writer);
 	foreach (cell, patterns)
 	{
-		char *statement = deletion_of_matches(writer, lfirst(cell));
+		const char *match = match_to_delete(&writer, lfirst(cell));
 
-		if (statement != NULL)
-			deletions = lappend(deletions, statement);
+		if (match != NULL)
+			matches = lappend(matches, pstrdup(match));
 	}
-	return insert_after(writer, deletions, "true");
+	if (writer.kept_key != NULL)
+	{
+		const char *is_in_batch = batch_has_key(
+			writer.kept_key, psprintf("%s WHERE NOT %s", writer.source, deletion(writer.spec)));
+
+		/* A plain INSERT then fails, naming the key. */
+		if (takes_anothers_key(&writer, is_in_batch, matches))
+			writer.kept_key = NULL;
+		else
+			exception = psprintf(" AND NOT %s", is_in_batch);
+	}
+	foreach (cell, matches)
+		deletions =
+			lappend(deletions, psprintf("DELETE FROM %s AS " DEST " WHERE %s%s", writer.table,
+										(const char *) lfirst(cell), exception));
+	return insert_after(&writer, deletions, "true");
 }
 
 /* The merge's source, in key order so that successive probes of the index read the same pages. */
@@ -207,7 +236,7 @@ merge_matches(const BatchWriter *writer, const Value *pattern)
 
 	if (count_nulls(pattern) > 0)
 		refuse_several_matches(writer, source, match);
-	if (writer->dimensions != NIL)
+	if (writer->facts->dimensions != NIL)
 		return hypertable_merge(writer, source, match);
 
 	initStringInfo(&sql);
@@ -282,7 +311,7 @@ write_matches(BatchWriter writer, const List *patterns)
 		writer.probes = !has_subquery(writer.spec);
 	}
 	if (!is_merge)
-		rows = delete_and_insert(&writer, patterns);
+		rows = delete_and_insert(writer, patterns);
 	foreach (cell, is_merge ? patterns : NIL)
 		rows += merge_matches(&writer, lfirst(cell));
 	AtEOXact_GUC(true, settings);

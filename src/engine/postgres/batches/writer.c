@@ -74,7 +74,10 @@ batch_note_computed(BatchWriter *writer, const char *column, bool is_generated,
 	spec = memcpy(palloc(sizeof(WriteSpec)), writer->spec, sizeof(WriteSpec));
 	spec->update_columns = without_name(spec->update_columns, column);
 	if (is_generated)
+	{
 		spec->columns = without_name(spec->columns, column);
+		writer->generated = lappend(writer->generated, pstrdup(column));
+	}
 	else
 		writer->overriding = " OVERRIDING SYSTEM VALUE";
 	writer->spec = spec;
@@ -137,14 +140,14 @@ batch_writer(Engine *engine, const Batch *batch, const WriteSpec *spec)
 						  .spec = translate_spec(engine, batch, spec),
 						  .overriding = "",
 						  .run = run_here};
+	Oid relid = backend_relation_oid(&spec->table);
 	TupleDesc columns;
 
-	writer.relid = backend_relation_oid(&spec->table);
-	writer.table = backend_relation_sql(writer.relid);
+	writer.relid = relid;
+	writer.table = backend_relation_sql(relid);
 	writer.facts = server_of(engine)->examine(engine, &spec->table);
-	writer.dimensions = postgres_hypertable_dimensions(writer.relid);
-	writer.is_referenced = spec->mode != WRITE_APPEND && is_referenced(writer.relid);
-	columns = backend_relation_columns(writer.relid);
+	writer.is_referenced = spec->mode != WRITE_APPEND && is_referenced(relid);
+	columns = backend_relation_columns(relid);
 	for (int i = 0; i < columns->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, i);
@@ -152,7 +155,7 @@ batch_writer(Engine *engine, const Batch *batch, const WriteSpec *spec)
 		batch_note_computed(&writer, NameStr(column->attname), column->attgenerated != '\0',
 							column->attidentity == ATTRIBUTE_IDENTITY_ALWAYS);
 	}
-	batch_read_values(&writer, batch, stored_values(batch, writer.relid));
+	batch_read_values(&writer, batch, stored_values(batch, relid));
 	return writer;
 }
 
@@ -190,8 +193,20 @@ batch_replace(const BatchWriter *writer, const List *deletions, const char *inse
 		condition =
 			psprintf("%s AND (SELECT count(*) FROM dbt_deleted_%d) >= 0", condition, number);
 	}
-	return batch_run(writer, psprintf("%s%s WHERE %s", with.data, insertion, condition))
+	return batch_run(writer, psprintf("%s%s WHERE %s%s", with.data, insertion, condition,
+									  deletions != NIL && writer->kept_key != NULL
+										  ? writer->kept_key->on_conflict
+										  : ""))
 		->rows_affected;
+}
+
+char *
+batch_has_key(const KeptKey *key, const char *source)
+{
+	const char *columns = postgres_column_list("", key->columns);
+
+	return psprintf("EXISTS (SELECT FROM (SELECT %s FROM %s) AS new_keys WHERE (%s) = (%s))",
+					columns, source, columns, postgres_column_list(DEST ".", key->columns));
 }
 
 /* Comparing binary images works for types with no equality, and tells 1.0 from 1.00. */

@@ -16,6 +16,13 @@
 /* A table this many times larger than the batch is probed, and keeps its statistics. */
 #define LARGE_TABLE_RATIO 10
 
+/* A key whose rows are updated and not replaced, since deleting one would set off a cascade. */
+typedef struct KeptKey
+{
+	List *columns;
+	const char *on_conflict; /* the clause by which an INSERT overwrites the row with its key */
+} KeptKey;
+
 typedef struct BatchWriter
 {
 	Engine *engine;
@@ -25,14 +32,15 @@ typedef struct BatchWriter
 	const char *table;
 	const TableFacts *facts;
 	const char *overriding; /* the clause that an INSERT needs for an identity column, or "" */
-	List *dimensions;		/* of a hypertable, or NIL */
+	List *generated;		/* the names of the table's generated columns */
 	bool probes;			/* look each of the batch's keys up in the table's index */
 
 	/* FROM items for the batch in the table's types. placed_source also has ctid, as PLACE. */
 	const char *source;
 	const char *placed_source;
 
-	bool is_referenced; /* by a foreign key */
+	bool is_referenced;		 /* by a foreign key */
+	const KeptKey *kept_key; /* NULL unless delete+insert needs one */
 	QueryResult *(*run)(const struct BatchWriter *writer, const char *sql);
 } BatchWriter;
 
@@ -57,6 +65,9 @@ extern QueryResult *batch_run(const BatchWriter *writer, const char *sql);
  */
 extern int64 batch_replace(const BatchWriter *writer, const List *deletions, const char *insertion,
 						   const char *condition);
+
+/* SQL for whether source, which may end in a WHERE clause, has a row with DEST's key. */
+extern char *batch_has_key(const KeptKey *key, const char *source);
 
 /* SQL for whether DEST and SOURCE differ in those columns. */
 extern char *batch_differs(const List *columns);

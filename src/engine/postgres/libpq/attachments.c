@@ -76,7 +76,13 @@ list_attachments(Engine *engine, const RelationName *name)
 		attachments = lappend(attachments, grant);
 	}
 	foreach (cell, libpq_read_catalog(engine, attachments_query, relation->oid))
-		attachments = lappend(attachments, read_attachment(engine, relation, lfirst(cell)));
+	{
+		Attachment *attachment = read_attachment(engine, relation, lfirst(cell));
+
+		if (!attachment_may_make_hypertable(attachment) ||
+			libpq_hypertable_dimensions(engine, relation) == NIL)
+			attachments = lappend(attachments, attachment);
+	}
 	return attachments;
 }
 

@@ -3,19 +3,13 @@
 
 #include "utils/builtins.h"
 
-#include "engine/postgres/batches/writer.h"
 #include "engine/postgres/libpq/libpq.h"
 
-/* The name has no schema, as custom strategies expect of dbt's temporary relation. */
-static Batch *
-new_batch(void)
+typedef struct Writing
 {
-	static uint32 counter = 0;
-	Batch *batch = palloc0(sizeof(Batch));
-
-	batch->name.identifier = psprintf("transformer_batch_%u", ++counter);
-	return batch;
-}
+	BatchWriter writer;
+	int64 rows;
+} Writing;
 
 static void
 discard(Engine *engine, const Batch *batch)
@@ -27,7 +21,7 @@ discard(Engine *engine, const Batch *batch)
 static Batch *
 stage(Engine *engine, const TableSpec *source, const Batch *spare)
 {
-	Batch *batch = new_batch();
+	Batch *batch = postgres_new_batch();
 	const char *start =
 		psprintf("CREATE TEMPORARY TABLE %s ON COMMIT DROP AS ", batch->name.identifier);
 
@@ -56,7 +50,7 @@ stage(Engine *engine, const TableSpec *source, const Batch *spare)
 static Batch *
 stage_rows(Engine *engine, const TableSpec *spec)
 {
-	Batch *batch = new_batch();
+	Batch *batch = postgres_new_batch();
 
 	libpq_run(engine, "CREATE TEMPORARY TABLE %s (%s) ON COMMIT DROP", batch->name.identifier,
 			  spec->definitions);
@@ -136,17 +130,29 @@ as_stored(Engine *engine, const Batch *batch, const RelationName *table)
 	return writer_for(engine, batch, &(WriteSpec){.table = *table}).source;
 }
 
+static void
+run_writer(void *arg)
+{
+	Writing *writing = arg;
+
+	writing->rows = batch_write(&writing->writer);
+}
+
 static int64
 write_batch(Engine *engine, const Batch *batch, const WriteSpec *spec)
 {
-	BatchWriter writer = writer_for(engine, batch, spec);
-	int64 rows;
+	const FarRelation *table = libpq_look_up(engine, &spec->table);
+	Writing writing = {writer_for(engine, batch, spec)};
+	BatchWriter *writer = &writing.writer;
 
-	writer.facts = server_of(engine)->examine(engine, &spec->table);
-	rows = batch_write(&writer);
-	if (rows >= ROWS_WORTH_ANALYZING && writer.facts->rows <= (double) rows * LARGE_TABLE_RATIO)
+	writer->facts = server_of(engine)->examine(engine, &spec->table);
+	if (spec->mode == WRITE_DELETE_INSERT)
+		writer->kept_key = libpq_kept_key(engine, table);
+	libpq_write_by_key(engine, table, writer->kept_key, run_writer, &writing);
+	if (writing.rows >= ROWS_WORTH_ANALYZING &&
+		table->rows <= (double) writing.rows * LARGE_TABLE_RATIO)
 		libpq_analyze(engine, &spec->table);
-	return rows;
+	return writing.rows;
 }
 
 static void

@@ -261,25 +261,61 @@ search_relation(Search *search, const FarRelation *relation, const Bitmapset *co
 	}
 }
 
-List *
-libpq_set_aside(Engine *engine, const FarRelation *relation, const Bitmapset *columns, int kinds)
+static List *
+find_dependents(Engine *engine, const FarRelation *relation, const Bitmapset *columns, int kinds)
 {
 	Search search = {engine, value_dict()};
-	ListCell *cell;
 
 	search_relation(&search, relation, columns, kinds);
-	foreach (cell, search.found)
+	return search.found;
+}
+
+static List *
+drop_dependents(Engine *engine, const FarRelation *relation, List *dependents)
+{
+	ListCell *cell;
+
+	foreach (cell, dependents)
 	{
 		((Dependent *) lfirst(cell))->changed = relation->name;
 		libpq_run(engine, "%s", saved_of(lfirst(cell))->drop);
 	}
-	return search.found;
+	return dependents;
+}
+
+List *
+libpq_set_aside(Engine *engine, const FarRelation *relation, const Bitmapset *columns, int kinds)
+{
+	return drop_dependents(engine, relation, find_dependents(engine, relation, columns, kinds));
+}
+
+static bool
+forbids_repeats(const Saved *saved)
+{
+	int count;
+	const SqlToken *tokens = sql_tokenize(saved->create, &count);
+
+	for (int i = 0; i < count; i = sql_token_skip(tokens, i))
+		if (sql_token_in(&tokens[i], "unique primary exclude"))
+			return true;
+	return false;
+}
+
+List *
+libpq_set_unique_keys_aside(Engine *engine, const FarRelation *table, const Bitmapset *columns)
+{
+	List *keys = find_dependents(engine, table, columns, DEPENDENT_PART | DEPENDENT_REFERENCE);
+	ListCell *cell;
+
+	foreach (cell, keys)
+		if (!forbids_repeats(saved_of(lfirst(cell))))
+			keys = foreach_delete_current(keys, cell);
+	return drop_dependents(engine, table, keys);
 }
 
 List *
 libpq_statements_of(Engine *engine, const FarRelation *relation, bool with_parts)
 {
-	Search search = {engine, value_dict()};
 	List *statements = NIL;
 	List *foreign_keys = NIL;
 	ListCell *cell;
@@ -288,10 +324,10 @@ libpq_statements_of(Engine *engine, const FarRelation *relation, bool with_parts
 			 list_concat(libpq_read_catalog(engine, properties_column_query, relation->oid),
 						 libpq_read_catalog(engine, properties_not_null_query, relation->oid)))
 		statements = lappend(statements, ((char **) lfirst(cell))[PROPERTY_SET]);
-	if (with_parts)
-		search_relation(&search, relation, NULL,
-						DEPENDENT_READER | DEPENDENT_REFERENCE | DEPENDENT_PART);
-	foreach (cell, search.found)
+	if (!with_parts)
+		return statements;
+	foreach (cell, find_dependents(engine, relation, NULL,
+								   DEPENDENT_READER | DEPENDENT_REFERENCE | DEPENDENT_PART))
 	{
 		const Saved *saved = saved_of(lfirst(cell));
 		List **list = saved->kind == DEPENDENT_REFERENCE ? &foreign_keys : &statements;
@@ -302,14 +338,23 @@ libpq_statements_of(Engine *engine, const FarRelation *relation, bool with_parts
 	return list_concat(statements, foreign_keys);
 }
 
-/* The foreign keys to a table and to its partitions. One to its parent cannot be taken apart. */
+/* Those to a partition always go, since the table as a whole has no such key to keep rows by. */
 List *
-libpq_set_references_aside(Engine *engine, const RelationName *name)
+libpq_set_references_aside(Engine *engine, const RelationName *name, bool outside_ones_too)
 {
 	const FarRelation *table = libpq_look_up(engine, name);
-	List *references = libpq_set_aside(engine, table, NULL, DEPENDENT_REFERENCE);
+	List *references = find_dependents(engine, table, NULL, DEPENDENT_REFERENCE);
 	ListCell *cell;
 
+	foreach (cell, references)
+	{
+		const RelationName *holder = &((const Dependent *) lfirst(cell))->relation;
+
+		if (!outside_ones_too &&
+			dict_get(engine->project_relations, engine_relation_key(holder)) == NULL)
+			references = foreach_delete_current(references, cell);
+	}
+	(void) drop_dependents(engine, table, references);
 	foreach (cell, table->relkind == RELKIND_PARTITIONED_TABLE
 					   ? libpq_read_catalog(engine, REFERENCED_PARTITIONS_QUERY, table->oid)
 					   : NIL)
@@ -320,11 +365,6 @@ libpq_set_references_aside(Engine *engine, const RelationName *name)
 			list_concat(references, libpq_set_aside(engine, libpq_look_up(engine, &partition), NULL,
 													DEPENDENT_REFERENCE));
 	}
-	if (libpq_look_up(engine, name)->has_cascades)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot change table %s, because a foreign key to its parent has an action",
-					   libpq_name(name)),
-				errhint("Detach the table, or make that key NO ACTION."));
 	return references;
 }
 
@@ -406,25 +446,6 @@ libpq_restore_placeholder(Engine *engine, const Dependent *view)
 	create_view(engine, saved, view_placeholder_sql(&view->relation, list.data), false);
 }
 
-static void
-attempt_to_hold(void *arg)
-{
-	Work *work = arg;
-
-	work->dependents = libpq_set_references_aside(work->engine, work->name);
-}
-
-/* An ordinary role cannot mute a cascade, so the keys are dropped, and checked when they return. */
-List *
-libpq_hold_references(Engine *engine, const RelationName *name)
-{
-	Work work = {engine, name};
-
-	if (libpq_look_up(engine, name)->has_cascades)
-		libpq_with_brief_waits(engine, name, attempt_to_hold, &work);
-	return work.dependents;
-}
-
 static bool
 have_same_columns(const FarRelation *one, const FarRelation *other)
 {
@@ -455,7 +476,7 @@ libpq_replace(Engine *engine, const RelationName *relation, RelationKind kind,
 				errdetail("Those who may read it would see all of its rows."),
 				errhint("Drop the table yourself first."));
 	if (kind == old->kind && old->is_referenced)
-		dependents = libpq_set_references_aside(engine, relation);
+		dependents = libpq_set_references_aside(engine, relation, true);
 	dependents = list_concat(
 		dependents, libpq_set_aside(engine, old, NULL,
 									DEPENDENT_READER | (kind == old->kind ? DEPENDENT_PART : 0)));
@@ -483,7 +504,7 @@ libpq_replace(Engine *engine, const RelationName *relation, RelationKind kind,
 
 List *
 libpq_remake_columns(Engine *engine, const FarRelation *table, const Bitmapset *columns,
-					 const char *statement)
+					 TransactionBody remake, void *arg)
 {
 	FarProperties properties = {
 		.statistics = libpq_read_catalog(engine, properties_statistics_query, table->oid)};
@@ -503,7 +524,7 @@ libpq_remake_columns(Engine *engine, const FarRelation *table, const Bitmapset *
 	readers =
 		libpq_set_aside(engine, table, bms_add_member(bms_copy(columns), 0), DEPENDENT_READER);
 	parts = libpq_set_aside(engine, table, columns, DEPENDENT_PART);
-	libpq_run(engine, "%s", statement);
+	remake(arg);
 	restore_properties(engine, &properties, &table->name);
 	engine_restore_all(engine, parts);
 	return readers;

@@ -19,6 +19,7 @@ enum
 	FACT_HAS_HEIRS,
 	FACT_ROWS,
 	FACT_MAY_BE_PUBLISHED,
+	FACT_MAY_BE_HYPERTABLE,
 	FACT_NUMBERED_COLUMNS,
 	FACT_COLUMN,
 	FACT_NUMBER,
@@ -31,21 +32,23 @@ enum
 };
 
 /* It runs under the project's search path, by which types are spelled. */
-#define FACTS_QUERY                                                                                      \
-	"SELECT c.oid, relkind, coalesce(' WITH (' || array_to_string(reloptions, ', ') || ')', ''),"        \
-	" relpersistence = 'u', relrowsecurity,"                                                             \
-	" CASE WHEN relhastriggers OR relkind = 'p' THEN (SELECT bool_or(confdeltype <> 'a'"                 \
-	"  OR confupdtype <> 'a') FROM pg_constraint WHERE confrelid = ANY (c.oid ||"                        \
-	"  ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)))) END, relowner::regrole,"                 \
-	" NOT (relhasindex OR relhastriggers OR relhasrules OR relhassubclass OR relrowsecurity"             \
-	"  OR relchecks > 0), relkind = 'r' AND relhassubclass, greatest(reltuples, 0),"                     \
-	" EXISTS (SELECT FROM pg_publication), relnatts, attname, attnum, format_type(atttypid, atttypmod)," \
-	" CASE typtype WHEN 'd' THEN typbasetype ELSE atttypid END,"                                         \
-	" CASE typtype WHEN 'd' THEN typtypmod ELSE atttypmod END,"                                          \
-	" CASE WHEN attcollation <> typcollation THEN ' COLLATE ' || attcollation::regcollation"             \
-	"  ELSE '' END, attgenerated <> '', attidentity = 'a'"                                               \
-	" FROM pg_class AS c LEFT JOIN pg_attribute ON attrelid = c.oid AND attnum > 0"                      \
-	"  AND NOT attisdropped LEFT JOIN pg_type AS t ON t.oid = atttypid"                                  \
+#define FACTS_QUERY                                                                                \
+	"SELECT c.oid, relkind, coalesce(' WITH (' || array_to_string(reloptions, ', ') || ')', ''),"  \
+	" relpersistence = 'u', relrowsecurity,"                                                       \
+	" CASE WHEN relhastriggers OR relkind = 'p' THEN (SELECT bool_or(confdeltype <> 'a'"           \
+	"  OR confupdtype <> 'a') FROM pg_constraint WHERE confrelid = ANY (c.oid ||"                  \
+	"  ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)))) END, relowner::regrole,"           \
+	" NOT (relhasindex OR relhastriggers OR relhasrules OR relhassubclass OR relrowsecurity"       \
+	"  OR relchecks > 0), relkind = 'r' AND relhassubclass, greatest(reltuples, 0),"               \
+	" EXISTS (SELECT FROM pg_publication),"                                                        \
+	" relkind = 'r' AND to_regnamespace('timescaledb_information') IS NOT NULL,"                   \
+	" relnatts, attname, attnum, format_type(atttypid, atttypmod),"                                \
+	" CASE typtype WHEN 'd' THEN typbasetype ELSE atttypid END,"                                   \
+	" CASE typtype WHEN 'd' THEN typtypmod ELSE atttypmod END,"                                    \
+	" CASE WHEN attcollation <> typcollation THEN ' COLLATE ' || attcollation::regcollation"       \
+	"  ELSE '' END, attgenerated <> '', attidentity = 'a'"                                         \
+	" FROM pg_class AS c LEFT JOIN pg_attribute ON attrelid = c.oid AND attnum > 0"                \
+	"  AND NOT attisdropped LEFT JOIN pg_type AS t ON t.oid = atttypid"                            \
 	" WHERE relname = %s AND %s ORDER BY attnum"
 
 static char *
@@ -129,10 +132,24 @@ libpq_look_up(Engine *engine, const RelationName *name)
 	relation->numbered_columns = pg_strtoint32(row[FACT_NUMBERED_COLUMNS]);
 	relation->rows = strtod(row[FACT_ROWS], NULL);
 	relation->may_be_published = is_true(row[FACT_MAY_BE_PUBLISHED]);
+	relation->may_be_hypertable = is_true(row[FACT_MAY_BE_HYPERTABLE]);
 	relation->is_bare = is_true(row[FACT_IS_BARE]);
 	foreach (cell, row[FACT_COLUMN] != NULL ? rows : NIL)
 		relation->columns = lappend(relation->columns, read_column(lfirst(cell)));
 	return relation;
+}
+
+List *
+libpq_hypertable_dimensions(Engine *engine, const FarRelation *table)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	if (!table->may_be_hypertable)
+		return NIL;
+	foreach (cell, libpq_read_catalog(engine, hypertable_dimensions_query, table->oid))
+		columns = lappend(columns, pstrdup(((char **) lfirst(cell))[0]));
+	return columns;
 }
 
 /* libpq_with_brief_waits() answers this code with another attempt. */
@@ -180,6 +197,13 @@ RelationKind
 libpq_relation_kind(Engine *engine, const RelationName *name)
 {
 	return libpq_look_up(engine, name)->kind;
+}
+
+int64
+libpq_count_rows(Engine *engine, const RelationName *name)
+{
+	return pg_strtoint64(
+		libpq_ask_one(engine, psprintf("SELECT pg_catalog.count(*) FROM %s", libpq_name(name))));
 }
 
 int64

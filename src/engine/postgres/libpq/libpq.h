@@ -2,7 +2,7 @@
 #ifndef TRANSFORMER_ENGINE_POSTGRES_LIBPQ_LIBPQ_H
 #define TRANSFORMER_ENGINE_POSTGRES_LIBPQ_LIBPQ_H
 
-#include "engine/postgres/batches/batches.h"
+#include "engine/postgres/batches/writer.h"
 #include "engine/postgres/libpq/connection.h"
 #include "engine/postgres/publishing/queries.h"
 #include "engine/records.h"
@@ -22,6 +22,7 @@ typedef struct LibpqSession
 	Session session;
 	const char *node_record; /* the query for the record of the node's relation, or NULL */
 	bool has_run_scripts;
+	bool may_cascade; /* a foreign key that stays has an action on the node's table */
 } LibpqSession;
 
 static inline LibpqEngine *
@@ -49,6 +50,14 @@ extern void libpq_run_all(Engine *engine, const List *statements);
 extern List *libpq_ask(Engine *engine, const char *sql);
 extern const char *libpq_ask_one(Engine *engine, const char *sql); /* NULL if there is no row */
 extern void libpq_analyze(Engine *engine, const RelationName *name);
+
+typedef struct OwnStatement
+{
+	Engine *engine;
+	const char *sql;
+} OwnStatement;
+
+extern void libpq_run_statement(void *statement); /* libpq_run() as a TransactionBody */
 
 /* As backend_read_catalog(). The second asks about many objects at once, and keeps the answers. */
 extern List *libpq_read_catalog(Engine *engine, const char *sql, Oid object);
@@ -83,6 +92,7 @@ extern char *libpq_name(const RelationName *name);
 /* Results: results.c. type is the server's OID, and name its spelling, or NULL for a built-in. */
 extern ColumnInfo *libpq_column_info(const char *column, Oid type, int32 typmod, const char *name);
 extern Oid libpq_builtin_type(const ColumnInfo *column); /* or InvalidOid */
+extern Oid libpq_look_up_builtin(const char *type);		 /* or InvalidOid */
 
 /*
  * These add the query comment. The first two only queue the request. The result of the second is
@@ -115,6 +125,7 @@ typedef struct FarRelation
 	bool has_row_security;
 	bool has_heirs; /* as in TableFacts, or it once had some */
 	bool may_be_published;
+	bool may_be_hypertable;
 	bool is_referenced;
 	bool has_cascades;	  /* a foreign key to it has an action, or RESTRICT */
 	bool is_bare;		  /* it has no index, constraint, trigger, rule, child or row security */
@@ -124,12 +135,14 @@ typedef struct FarRelation
 } FarRelation;
 
 extern FarRelation *libpq_look_up(Engine *engine, const RelationName *name);
+extern List *libpq_hypertable_dimensions(Engine *engine, const FarRelation *table);
 extern void libpq_start_over(void) __attribute__((noreturn));
 extern RelationName libpq_name_of(Engine *engine, Oid relid);
 extern void libpq_foresee(Engine *engine, const RelationName *name);
 extern const FarColumn *libpq_column(const FarRelation *relation, const char *name); /* or NULL */
 extern bool libpq_columns_match(const FarColumn *one, const FarColumn *other);
 extern RelationKind libpq_relation_kind(Engine *engine, const RelationName *name);
+extern int64 libpq_count_rows(Engine *engine, const RelationName *name);
 extern int64 libpq_identify(Engine *engine, const RelationName *name);
 extern List *libpq_describe(Engine *engine, const RelationName *name);
 extern List *libpq_list_relations(Engine *engine, const RelationName *schema);
@@ -172,23 +185,41 @@ extern void libpq_create_indexes(Engine *engine, const RelationName *name, const
 /* What depends on a relation: dependents.c. The first is as dependents_set_aside(). */
 extern List *libpq_set_aside(Engine *engine, const FarRelation *relation, const Bitmapset *columns,
 							 int kinds);
-extern List *libpq_set_references_aside(Engine *engine, const RelationName *name);
+extern List *libpq_set_unique_keys_aside(Engine *engine, const FarRelation *table,
+										 const Bitmapset *columns);
+extern List *libpq_set_references_aside(Engine *engine, const RelationName *name,
+										bool outside_ones_too);
 extern void libpq_restore(Engine *engine, const Dependent *dependent, const char *query);
 extern void libpq_restore_placeholder(Engine *engine, const Dependent *view);
-extern List *libpq_hold_references(Engine *engine, const RelationName *name);
 extern List *libpq_drop(Engine *engine, const RelationName *name);
 
-/* The statements that gave a relation its columns' properties, and perhaps its indexes and so on.
- */
+/* The statements that gave a relation its columns' properties, and perhaps its other parts. */
 extern List *libpq_statements_of(Engine *engine, const FarRelation *relation, bool with_parts);
 
 /* As postgres_replace(). */
 extern List *libpq_replace(Engine *engine, const RelationName *relation, RelationKind kind,
 						   TransactionBody create, void *arg);
 
-/* Runs an ALTER TABLE that drops the columns and may add them again. Returns their readers. */
+/* Runs a body that drops the columns and may add them again. Returns their readers. */
 extern List *libpq_remake_columns(Engine *engine, const FarRelation *table,
-								  const Bitmapset *columns, const char *statement);
+								  const Bitmapset *columns, TransactionBody remake, void *arg);
+
+/* Foreign keys from outside the project: references.c */
+extern List *libpq_hold_references(Engine *engine, const RelationName *name);
+extern const KeptKey *libpq_kept_key(Engine *engine, const FarRelation *table); /* or NULL */
+
+/* Fails if a key that source lacks is referred to, as far as the role can read that. */
+extern void libpq_check_references(Engine *engine, const FarRelation *table, const char *source);
+
+/* Runs the body, and fails if a foreign key's action has changed rows outside the project. */
+extern void libpq_without_cascades(Engine *engine, TransactionBody body, void *arg);
+
+/* The same for a body that writes rows by the table's kept key, which may be NULL. */
+extern void libpq_write_by_key(Engine *engine, const FarRelation *table, const KeptKey *key,
+							   TransactionBody body, void *arg);
+
+/* A post-hook's statement as repeat_prepare() leaves it, or NULL if it need not run: guards.c */
+extern const char *libpq_guard(Engine *engine, const char *sql, Node *tree);
 
 /* Users' scripts: script.c */
 extern QueryResult *libpq_execute(Engine *engine, const char *script, int64 row_limit);
@@ -210,6 +241,14 @@ extern void libpq_mark_contract(Engine *engine, const RelationName *table);
 /* These bring a table in line with a contract, which may be NULL, before and after its refill. */
 extern void libpq_loosen(Engine *engine, const RelationName *table, const FarContract *contract);
 extern void libpq_tighten(Engine *engine, const RelationName *table, const FarContract *contract);
+
+/* Giving a table another's columns and rows: refill.c. The first returns the columns' readers. */
+extern List *libpq_refill(Engine *engine, const FarRelation *table, const FarRelation *candidate);
+extern bool libpq_would_run_out_of_columns(const FarRelation *table, const FarRelation *candidate);
+extern char *libpq_column_definition(const FarColumn *column);
+
+/* The start of an INSERT of the table's columns, to be followed by an item of FROM. */
+extern char *libpq_insertion_into(const FarRelation *table);
 
 /* Tables: table.c */
 extern Candidate *libpq_create_table(Engine *engine, const TableSpec *spec);

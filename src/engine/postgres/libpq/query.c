@@ -9,13 +9,13 @@
 const char *
 libpq_with_candidate(const Engine *engine, const char *sql)
 {
-	const Candidate *candidate = engine->session->mode.candidate;
+	const Candidate *candidate = redirect_candidate(engine);
 	StringInfoData edited;
 	const SqlToken *tokens;
 	int copied = 0;
 	int count;
 
-	if (candidate == NULL || strcmp(candidate->name.identifier, candidate->target.identifier) == 0)
+	if (candidate == NULL)
 		return sql;
 	tokens = sql_tokenize(sql, &count);
 	initStringInfo(&edited);
@@ -36,19 +36,11 @@ libpq_with_candidate(const Engine *engine, const char *sql)
 Request
 libpq_around(Engine *engine, const char *before, const char *query, const char *after)
 {
-	List *texts = dialect_split(DIALECT_POSTGRES, query);
-	const StatementText *text;
-	const SqlToken *first;
-	const char *sql;
+	const StatementText *text = postgres_only_statement(DIALECT_POSTGRES, query);
 	int count;
+	const SqlToken *first = sql_tokenize(text->sql, &count);
+	const char *sql;
 
-	if (list_length(texts) != 1)
-		ereport(
-			ERROR, errcode(ERRCODE_SYNTAX_ERROR),
-			errmsg("the compiled SQL must be one query, but has %d statements", list_length(texts)),
-			texts != NIL ? errhint("Put other statements in a hook or in sql_header.") : 0);
-	text = linitial(texts);
-	first = sql_tokenize(text->sql, &count);
 	if (!sql_token_in(first, "select with values table") && !sql_token_is_symbol(first, '('))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("the compiled SQL must be a query, and cannot start with \"%.*s\"",

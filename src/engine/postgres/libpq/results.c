@@ -32,6 +32,18 @@ is_known(Oid type)
 	return type < FirstGenbkiObjectId && get_typtype(type) != '\0';
 }
 
+Oid
+libpq_look_up_builtin(const char *type)
+{
+	const TypeName *name = linitial_node(TypeName, raw_parser(type, RAW_PARSE_TYPE_NAME));
+	Oid oid;
+
+	if (list_length(name->names) > 1 && strcmp(strVal(linitial(name->names)), "pg_catalog") != 0)
+		return InvalidOid;
+	oid = LookupTypeNameOid(NULL, name, true);
+	return oid < FirstGenbkiObjectId ? oid : InvalidOid;
+}
+
 ColumnInfo *
 libpq_column_info(const char *column, Oid type, int32 typmod, const char *name)
 {

@@ -97,18 +97,30 @@ send_request(void *arg)
 	sending->result = libpq_fetch(sending->engine, sending->request, sending->row_limit, false);
 }
 
+static void
+send_despite_unique_index(void *arg)
+{
+	Engine *engine = ((Sending *) arg)->engine;
+
+	postgres_despite_unique_index(engine, engine->session->mode.hook_target, send_request, arg);
+}
+
 /* A post-hook's statement has the same guards as here, if this server can parse it. */
 static QueryResult *
 send_step(const Step *step, const char *sql, const SqlToken *tokens, int64 row_limit)
 {
 	Engine *engine = step->engine;
 	const RelationName *table = engine->session->mode.hook_target;
-	Node *tree = table != NULL && sql_token_in(tokens, "create alter") ? dialect_parse(sql) : NULL;
+	Node *tree =
+		table != NULL && sql_token_in(tokens, "create alter select") ? dialect_parse(sql) : NULL;
 	Sending sending = {engine, request_for(step, sql), row_limit};
 
-	if (tree != NULL && !repeat_prepare(engine, tree))
+	if (tree != NULL && (sending.request.sql = libpq_guard(engine, sql, tree)) == NULL)
 		return result_create(CreateCommandName(tree));
-	postgres_despite_unique_index(engine, table, send_request, &sending);
+	if (sql_token_in(tokens, WRITING_WORDS) || libpq_session(engine)->may_cascade)
+		libpq_without_cascades(engine, send_despite_unique_index, &sending);
+	else
+		send_despite_unique_index(&sending);
 	if (tree != NULL)
 		repeat_finish(engine, tree);
 	return sending.result;

@@ -62,7 +62,10 @@ examine(Engine *engine, const RelationName *name)
 	TableFacts *facts = palloc(sizeof(TableFacts));
 	ListCell *cell;
 
-	*facts = (TableFacts){*name, NIL, table->has_heirs, table->rows};
+	*facts = (TableFacts){.name = *name,
+						  .dimensions = libpq_hypertable_dimensions(engine, table),
+						  .rows = table->rows};
+	facts->has_heirs = table->has_heirs || facts->dimensions != NIL;
 	foreach (cell, table->is_bare ? NIL : libpq_read_catalog(engine, INDEXES_QUERY, table->oid))
 		facts->indexes = lappend(facts->indexes, read_index(lfirst(cell)));
 	return facts;

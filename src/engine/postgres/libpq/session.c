@@ -116,6 +116,14 @@ libpq_run_all(Engine *engine, const List *statements)
 		libpq_run(engine, "%s", (const char *) lfirst(cell));
 }
 
+void
+libpq_run_statement(void *statement)
+{
+	const OwnStatement *own = statement;
+
+	libpq_run(own->engine, "%s", own->sql);
+}
+
 List *
 libpq_ask(Engine *engine, const char *sql)
 {

@@ -8,8 +8,6 @@
 
 #include "access/transam.h"
 #include "catalog/pg_type.h"
-#include "parser/parse_type.h"
-#include "parser/parser.h"
 #include "utils/builtins.h"
 
 #include "engine/postgres/libpq/libpq.h"
@@ -31,10 +29,9 @@ typedef struct StandIns
 static Oid
 local_type(const ColumnInfo *column)
 {
-	Oid type = LookupTypeNameOid(
-		NULL, linitial_node(TypeName, raw_parser(column->type, RAW_PARSE_TYPE_NAME)), true);
+	Oid type = libpq_look_up_builtin(column->type);
 
-	if (!OidIsValid(type) || type >= FirstGenbkiObjectId)
+	if (!OidIsValid(type))
 		type = libpq_builtin_type(column);
 	return OidIsValid(type) ? type : TEXTOID;
 }

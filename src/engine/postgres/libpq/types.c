@@ -51,13 +51,7 @@ typedef struct Alteration
 static bool
 is_builtin(const char *type)
 {
-	const TypeName *name = linitial_node(TypeName, raw_parser(type, RAW_PARSE_TYPE_NAME));
-	Oid oid;
-
-	if (list_length(name->names) > 1 && strcmp(strVal(linitial(name->names)), "pg_catalog") != 0)
-		return false;
-	oid = LookupTypeNameOid(NULL, name, true);
-	return OidIsValid(oid) && oid < FirstGenbkiObjectId;
+	return OidIsValid(libpq_look_up_builtin(type));
 }
 
 static char **

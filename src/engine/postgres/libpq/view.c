@@ -29,12 +29,20 @@ define(NewView *view, const char *verb)
 	Engine *engine = view->engine;
 	const char *start = psprintf("%s %s%s AS ", verb, libpq_name(&view->spec->name),
 								 view->old->kind == view->kind ? view->old->options : "");
-	Request request = libpq_around(engine, start, view->spec->query, "");
 
 	if (view->kind == RELATION_VIEW)
-		libpq_send(engine, request);
+		libpq_send(engine, libpq_around(engine, start, view->spec->query, ""));
+	else if (view->old->kind == RELATION_ABSENT)
+		view->rows = libpq_fetch(engine, libpq_around(engine, start, view->spec->query, ""),
+								 FETCH_NO_ROWS, false)
+						 ->rows_affected;
 	else
-		view->rows = libpq_fetch(engine, request, FETCH_NO_ROWS, false)->rows_affected;
+	{
+		/* Only REFRESH freezes the rows, without which an older snapshot would find none. */
+		libpq_send(engine, libpq_around(engine, start, view->spec->query, " WITH NO DATA"));
+		libpq_run(engine, "REFRESH MATERIALIZED VIEW %s", libpq_name(&view->spec->name));
+		view->rows = libpq_count_rows(engine, &view->spec->name);
+	}
 	libpq_foresee(engine, &view->spec->name);
 }
 
@@ -69,8 +77,7 @@ attempt_in_place(void *arg)
 	libpq_with_brief_waits(view->engine, &view->spec->name, replace_in_place, view);
 }
 
-/* Defines a view on trial to compare the stored one with, which takes no lock that a reader minds.
- */
+/* Compares the stored view with one defined on trial, which takes no lock that a reader minds. */
 static void
 compare_queries(void *arg)
 {

@@ -162,27 +162,29 @@ read_grant(Oid relid, char **row)
 	return grant;
 }
 
+bool
+attachment_may_make_hypertable(const Attachment *attachment)
+{
+	return attachment->kind == ATTACHMENT_STRUCTURE || attachment->kind == ATTACHMENT_CHILD;
+}
+
 static List *
 list_attachments(Engine *engine, const RelationName *name)
 {
 	Oid relid = backend_relation_oid(name);
 	List *attachments = NIL;
-	bool is_hypertable;
+	bool is_hypertable = postgres_hypertable_dimensions(relid) != NIL;
 	ListCell *cell;
 
 	if (!OidIsValid(relid))
 		return NIL;
 	foreach (cell, backend_read_catalog(attachments_grants_query, relid))
 		attachments = lappend(attachments, read_grant(relid, lfirst(cell)));
-
-	/* A hypertable cannot be made a plain table again, so what makes it one has to stay. */
-	is_hypertable = postgres_hypertable_dimensions(relid) != NIL;
 	foreach (cell, backend_read_catalog(attachments_query, relid))
 	{
 		Attachment *attachment = read_attachment(relid, lfirst(cell));
 
-		if (!is_hypertable ||
-			(attachment->kind != ATTACHMENT_STRUCTURE && attachment->kind != ATTACHMENT_CHILD))
+		if (!is_hypertable || !attachment_may_make_hypertable(attachment))
 			attachments = lappend(attachments, attachment);
 	}
 	return attachments;

@@ -8,6 +8,9 @@
 extern const char *const attachments_query;
 extern const char *const attachments_grants_query;
 
+/* A hypertable cannot be made a plain table again, so such attachments of one have to stay. */
+extern bool attachment_may_make_hypertable(const Attachment *attachment);
+
 #define ROW_SECURITY "row security"
 
 /* What attachments_query gives. */

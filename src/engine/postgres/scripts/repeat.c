@@ -6,14 +6,13 @@
  * unguarded "add primary key" would fail there, and "create index on" would add
  * an index at every build.
  *
- * Another server gets a statement's text, so changes to its tree have no effect there.
+ * A statement's tree is changed in place. For another server, libpq/guards.c carries that into its
+ * text.
  */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
 #include "catalog/pg_constraint.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
 #include "analyze/syntax.h"
 #include "engine/postgres/batches/batches.h"
@@ -35,6 +34,16 @@ static const char *const keys_query =
 	"SELECT relname, pg_catalog.pg_get_indexdef(indexrelid) FROM pg_catalog.pg_index"              \
 	" JOIN pg_catalog.pg_class ON oid = indexrelid WHERE indrelid = %s::pg_catalog.regclass"       \
 	" ORDER BY indexrelid DESC"
+
+#define VISIBLE_RELATION_QUERY                                                                     \
+	"SELECT nspname FROM pg_catalog.pg_class AS c JOIN pg_catalog.pg_namespace AS n"               \
+	" ON n.oid = relnamespace WHERE relname = %s AND pg_catalog.pg_table_is_visible(c.oid)"
+
+/* Gives a row if a function of that name takes the guard, after so many other arguments. */
+#define GUARD "if_not_exists"
+#define GUARDED_FUNCTION_QUERY                                                                     \
+	"SELECT 1 FROM pg_catalog.pg_proc WHERE proname = %s AND '" GUARD                              \
+	"' = ANY (proargnames[%d + 1:])"
 
 static const RelationName *
 target_of(const Engine *engine)
@@ -102,24 +111,37 @@ table_named_by(const Node *statement)
 	}
 }
 
-/* What a name without a schema means on another server is not known here. */
-static bool
-is_target(const Engine *engine, const RangeVar *named)
+static const Value *
+ask(Engine *engine, const char *query)
 {
-	if (named == NULL)
-		return false;
-	if (!engine->traits->is_local)
-		return syntax_names_table(named, target_of(engine));
-	return RangeVarGetRelid(named, NoLock, true) == backend_relation_oid(target_of(engine));
+	return server_of(engine)->run(engine, query)->rows;
+}
+
+/* The qualified name of the relation that the hook means, or "" if its search path has none. */
+static const char *
+resolve(Engine *engine, const RangeVar *named)
+{
+	const Value *schemas;
+
+	if (named->schemaname != NULL)
+		return quote_qualified_identifier(named->schemaname, named->relname);
+	schemas = ask(engine, psprintf(VISIBLE_RELATION_QUERY, quote_literal_cstr(named->relname)));
+	return schemas->list.count > 0
+			   ? quote_qualified_identifier(value_str(result_cell(schemas, 0, 0)), named->relname)
+			   : "";
+}
+
+static bool
+is_target(Engine *engine, const RangeVar *named)
+{
+	return named != NULL && strcmp(resolve(engine, named), target_sql(engine)) == 0;
 }
 
 /* The rows of INDEXES_QUERY. */
 static const Value *
 list_indexes(Engine *engine)
 {
-	return server_of(engine)
-		->run(engine, psprintf(INDEXES_QUERY, quote_literal_cstr(target_sql(engine))))
-		->rows;
+	return ask(engine, psprintf(INDEXES_QUERY, quote_literal_cstr(target_sql(engine))));
 }
 
 static const char *
@@ -258,44 +280,51 @@ prepare_publication(Engine *engine, AlterPublicationStmt *alter)
 
 /* Sets if_not_exists in a call that takes it, as create_hypertable() and its policies do. */
 static void
-add_if_not_exists(FuncCall *call)
+guard_call(Engine *engine, FuncCall *call)
 {
-	NamedArgExpr *guard = makeNode(NamedArgExpr);
-	List *names = NIL;
+	NamedArgExpr *guard;
+	int positional = 0;
 	ListCell *cell;
 
-	guard->name = "if_not_exists";
+	foreach (cell, call->args)
+	{
+		if (!IsA(lfirst(cell), NamedArgExpr))
+			positional++;
+		else if (strcmp(lfirst_node(NamedArgExpr, cell)->name, GUARD) == 0)
+			return;
+	}
+	if (call->args == NIL ||
+		ask(engine, psprintf(GUARDED_FUNCTION_QUERY,
+							 quote_literal_cstr(syntax_last_name(call->funcname)), positional))
+				->list.count == 0)
+		return;
+	guard = makeNode(NamedArgExpr);
+	guard->name = GUARD;
 	guard->arg =
 		(Expr *) linitial_node(
 			ResTarget, castNode(SelectStmt, statement_parse("SELECT true")->tree)->targetList)
 			->val;
 	guard->argnumber = guard->location = -1;
-	foreach (cell, call->args)
-		if (IsA(lfirst(cell), NamedArgExpr))
-			names = lappend(names, lfirst_node(NamedArgExpr, cell)->name);
-	if (FuncnameGetCandidates(call->funcname, list_length(call->args) + 1,
-							  lappend(names, guard->name), false, true, false, true) != NULL)
-		call->args = lappend(call->args, guard);
+	call->args = lappend(call->args, guard);
 }
 
-/* Makes the statement itself tolerate its earlier work, which takes this database's catalogs. */
 static void
-guard_locally(Engine *engine, Node *statement)
+prepare_query(Engine *engine, Node *query)
 {
+	const List *calls = syntax_find(query, T_FuncCall);
 	ListCell *cell;
 
-	if (IsA(statement, ViewStmt))
-	{
-		ViewStmt *view = (ViewStmt *) statement;
-		Oid namesake = RangeVarGetRelid(view->view, NoLock, true);
+	if (calls == NIL || server_of(engine)->examine(engine, target_of(engine))->dimensions == NIL)
+		return;
+	foreach (cell, calls)
+		guard_call(engine, lfirst(cell));
+}
 
-		view->replace |=
-			OidIsValid(namesake) && removal_of(engine, "view", backend_relation_sql(namesake));
-	}
-	else if (IsA(statement, SelectStmt) &&
-			 postgres_hypertable_dimensions(backend_relation_oid(target_of(engine))) != NIL)
-		foreach (cell, syntax_find(statement, T_FuncCall))
-			add_if_not_exists(lfirst(cell));
+static void
+prepare_view(Engine *engine, ViewStmt *view)
+{
+	view->replace =
+		view->replace || removal_of(engine, "view", resolve(engine, view->view)) != NULL;
 }
 
 static bool
@@ -339,9 +368,13 @@ repeat_prepare(Engine *engine, Node *statement)
 			break;
 		case T_CreateStatsStmt:
 			return prepare_statistics(engine, (CreateStatsStmt *) statement);
+		case T_ViewStmt:
+			prepare_view(engine, (ViewStmt *) statement);
+			break;
+		case T_SelectStmt:
+			prepare_query(engine, statement);
+			break;
 		default:
-			if (engine->traits->is_local)
-				guard_locally(engine, statement);
 			break;
 	}
 	return true;

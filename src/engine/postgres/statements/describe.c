@@ -128,6 +128,11 @@ postgres_list_schemas(Engine *engine, const char *database)
 	return names;
 }
 
+const char *const hypertable_dimensions_query =
+	"SELECT column_name FROM timescaledb_information.dimensions, pg_class c"
+	" JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = $1"
+	" AND hypertable_schema = n.nspname AND hypertable_name = c.relname ORDER BY dimension_number";
+
 List *
 postgres_hypertable_dimensions(Oid relid)
 {
@@ -136,12 +141,7 @@ postgres_hypertable_dimensions(Oid relid)
 
 	if (!OidIsValid(get_extension_oid("timescaledb", true)))
 		return NIL;
-	foreach (cell, backend_read_catalog(
-					   "SELECT column_name FROM timescaledb_information.dimensions, pg_class c"
-					   " JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = $1"
-					   " AND hypertable_schema = n.nspname AND hypertable_name = c.relname"
-					   " ORDER BY dimension_number",
-					   relid))
+	foreach (cell, backend_read_catalog(hypertable_dimensions_query, relid))
 		columns = lappend(columns, ((char **) lfirst(cell))[0]);
 	return columns;
 }

@@ -111,19 +111,25 @@ postgres_parse_statement(Engine *engine, const char *script, const StatementText
 	return statement;
 }
 
-Statement *
-postgres_parse_query(Engine *engine, const char *query)
+const StatementText *
+postgres_only_statement(Dialect dialect, const char *query)
 {
-	List *texts = dialect_split(engine->dialect, query);
-	Statement *statement;
+	List *texts = dialect_split(dialect, query);
 
 	if (list_length(texts) != 1)
 		ereport(
 			ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 			errmsg("the compiled SQL must be one query, but has %d statements", list_length(texts)),
 			texts != NIL ? errhint("Put other statements in a hook or in sql_header.") : 0);
+	return linitial(texts);
+}
 
-	statement = postgres_parse_statement(engine, query, linitial(texts));
+Statement *
+postgres_parse_query(Engine *engine, const char *query)
+{
+	Statement *statement =
+		postgres_parse_statement(engine, query, postgres_only_statement(engine->dialect, query));
+
 	if (!IsA(statement->tree, SelectStmt) || castNode(SelectStmt, statement->tree)->intoClause)
 		ereport(
 			ERROR, errcode(ERRCODE_SYNTAX_ERROR),

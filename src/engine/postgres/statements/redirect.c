@@ -13,9 +13,9 @@
 #include "analyze/syntax.h"
 #include "engine/postgres/statements/statements.h"
 
-/* The session's candidate, or NULL. A first build counts as none: it has the target's name. */
-static Candidate *
-candidate_of(const Engine *engine)
+/* A first build counts as none: it has the target's name. */
+Candidate *
+redirect_candidate(const Engine *engine)
 {
 	Candidate *candidate = engine->session->mode.candidate;
 
@@ -37,7 +37,7 @@ names_target(const RelationName *target, const char *schema, const char *identif
 const RelationName *
 redirect_name(const Engine *engine, const RelationName *name)
 {
-	const Candidate *candidate = candidate_of(engine);
+	const Candidate *candidate = redirect_candidate(engine);
 
 	if (candidate != NULL && names_target(&candidate->target, name->schema, name->identifier))
 		return &candidate->name;
@@ -127,7 +127,7 @@ QueryEnvironment *
 redirect_tree(void *engine, Node *tree)
 {
 	const PostgresEngine *postgres = engine;
-	Candidate *candidate = candidate_of(engine);
+	Candidate *candidate = redirect_candidate(engine);
 
 	if (postgres->redirect != NULL)
 		return postgres->redirect(engine, reading_part(tree));
@@ -139,7 +139,7 @@ redirect_tree(void *engine, Node *tree)
 void
 redirect_statement(Engine *engine, Statement *statement)
 {
-	Candidate *candidate = candidate_of(engine);
+	Candidate *candidate = redirect_candidate(engine);
 
 	statement->environment = redirect_tree(engine, statement->tree);
 	if (candidate != NULL && candidate->is_under_test)

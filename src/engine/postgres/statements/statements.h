@@ -50,9 +50,10 @@ extern const char *postgres_translate_statement(Engine *engine, const char *scri
 												const StatementText *text,
 												const TreeRedirect *far_tables);
 
-/* Translating and parsing: query.c. postgres_parse_query() fails unless the text is one query. */
+/* Translating and parsing: query.c. Those that take a query fail unless it is one statement. */
 extern Statement *postgres_parse_statement(Engine *engine, const char *script,
 										   const StatementText *text);
+extern const StatementText *postgres_only_statement(Dialect dialect, const char *query);
 extern Statement *postgres_parse_query(Engine *engine, const char *query);
 extern const char *postgres_sample_rows(Engine *engine, const char *query, int limit);
 extern const char *postgres_translate_expression(Engine *engine, const char *expression,
@@ -62,6 +63,7 @@ extern const char *postgres_translate_expression(Engine *engine, const char *exp
 extern void postgres_import_expected(Engine *engine, const RelationName *name);
 
 /* Reading the session's candidate in place of its target: redirect.c */
+extern Candidate *redirect_candidate(const Engine *engine); /* or NULL */
 extern void redirect_statement(Engine *engine, Statement *statement);
 extern QueryEnvironment *redirect_tree(void *engine, Node *tree);
 extern const RelationName *redirect_name(const Engine *engine, const RelationName *name);
@@ -110,6 +112,7 @@ extern List *postgres_list_schemas(Engine *engine, const char *database);
 
 /* The names of the columns that choose a row's chunk in TimescaleDB; NIL for other tables. */
 extern List *postgres_hypertable_dimensions(Oid relid);
+extern const char *const hypertable_dimensions_query; /* which fails without that extension */
 
 /* borrowed.c: the engine's method, and a check that no such relation has been changed. */
 extern void postgres_borrow(Engine *engine, const RelationName *name);

@@ -1,0 +1,285 @@
+/*
+ * Keeping foreign keys from changing rows outside the project.
+ *
+ * An ordinary role can neither mute a key's action nor drop the key from another role's table. So
+ * rows whose key stays are updated in place. Any action that still runs shows in the transaction's
+ * statistics, which take no privilege to read, and fails the node.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "base/json.h"
+#include "base/words.h"
+#include "engine/postgres/libpq/libpq.h"
+
+enum
+{
+	KEY_NAME,
+	KEY_HOLDER,
+	KEY_IS_READABLE,
+	KEY_COLUMNS, /* this and the next are JSON arrays */
+	KEY_HOLDER_COLUMNS
+};
+
+#define COLUMN_NAMES(table, numbers)                                                               \
+	" to_json(ARRAY(SELECT attname FROM unnest(" numbers ") WITH ORDINALITY AS k (number, place)"  \
+	"  JOIN pg_attribute ON (attrelid, attnum) = (" table ", number) ORDER BY place))"
+
+/* The foreign keys to a table that would not let a row be deleted and put back. */
+#define ACTING_KEYS_QUERY                                                                                      \
+	"SELECT conname, conrelid::regclass, has_table_privilege(conrelid, 'SELECT')"                              \
+	" AND has_schema_privilege(connamespace, 'USAGE')," COLUMN_NAMES("confrelid", "confkey") "," COLUMN_NAMES( \
+		"conrelid",                                                                                            \
+		"conkey") " FROM pg_constraint WHERE confrelid = $1 AND confdeltype <> 'a' ORDER BY conparentid, oid"
+
+enum
+{
+	ACTION_KEY,
+	ACTION_NAME,
+	ACTION_SCHEMA,
+	ACTION_TABLE,
+	ACTION_HOLDER_SCHEMA,
+	ACTION_HOLDER,
+	ACTION_CHANGES, /* how many rows this transaction has deleted or updated; NULL if not counted */
+	ACTION_HOLDER_CHANGES
+};
+
+#define CHANGES_OF(table)                                                                          \
+	" (SELECT sum(pg_stat_get_xact_tuples_deleted(part) + pg_stat_get_xact_tuples_updated(part))"  \
+	"  FROM (SELECT " table " UNION SELECT relid FROM pg_partition_tree(" table ") UNION"          \
+	"   SELECT inhrelid FROM pg_inherits WHERE inhparent = " table ") AS parts (part)"             \
+	"  WHERE current_setting('track_counts')::boolean)"
+
+/* The foreign keys to the role's tables that change rows. */
+#define ACTIONS_QUERY                                                                                             \
+	"SELECT k.oid, conname, n.nspname, c.relname, hn.nspname, h.relname," CHANGES_OF("confrelid") "," CHANGES_OF( \
+		"conrelid") " FROM pg_constraint AS k JOIN pg_class AS c ON c.oid = confrelid"                            \
+					" JOIN pg_namespace AS n ON n.oid = c.relnamespace"                                           \
+					" JOIN pg_class AS h ON h.oid = coalesce(pg_partition_root(conrelid), conrelid)"              \
+					" JOIN pg_namespace AS hn ON hn.oid = h.relnamespace WHERE contype = 'f'"                     \
+					" AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r'))"                       \
+					" AND pg_has_role(c.relowner, 'USAGE') ORDER BY conparentid"
+
+typedef struct Write
+{
+	Engine *engine;
+	const FarRelation *table;
+	const KeptKey *key;
+	TransactionBody body;
+	void *arg;
+	List *set_aside;
+} Write;
+
+static List *
+names_in(const char *json)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, sequence_items(json_read(json)))
+		names = lappend(names, pstrdup(value_str(lfirst(cell))));
+	return names;
+}
+
+static void
+attempt_to_hold(void *arg)
+{
+	Write *write = arg;
+
+	write->set_aside = libpq_set_references_aside(write->engine, &write->table->name, false);
+}
+
+/* The keys of the project's own tables are dropped, and checked when they return. */
+List *
+libpq_hold_references(Engine *engine, const RelationName *name)
+{
+	Write write = {engine, libpq_look_up(engine, name)};
+
+	if (!write.table->has_cascades)
+		return NIL;
+	libpq_with_brief_waits(engine, name, attempt_to_hold, &write);
+	libpq_session(engine)->may_cascade |= libpq_look_up(engine, name)->has_cascades;
+	return write.set_aside;
+}
+
+static List *
+acting_keys(Engine *engine, const FarRelation *table)
+{
+	return table->has_cascades ? libpq_read_catalog(engine, ACTING_KEYS_QUERY, table->oid) : NIL;
+}
+
+/* The key's own columns are set too, since equal values may be spelled otherwise, as 1.0 and 1. */
+const KeptKey *
+libpq_kept_key(Engine *engine, const FarRelation *table)
+{
+	const List *keys = acting_keys(engine, table);
+	List *updated = NIL;
+	KeptKey *key;
+	ListCell *cell;
+
+	if (keys == NIL)
+		return NULL;
+	key = palloc(sizeof(KeptKey));
+	key->columns = names_in(((char **) linitial(keys))[KEY_COLUMNS]);
+	foreach (cell, table->columns)
+	{
+		const FarColumn *column = lfirst(cell);
+
+		if (!column->is_generated &&
+			!(column->is_strict_identity && names_contain(key->columns, column->info.name)))
+			updated = lappend(updated, pstrdup(column->info.name));
+	}
+	key->on_conflict = psprintf(
+		" ON CONFLICT (%s) DO %s", postgres_column_list("", key->columns),
+		updated == NIL ? "NOTHING"
+					   : psprintf("UPDATE SET (%s) = ROW(%s)", postgres_column_list("", updated),
+								  postgres_column_list("EXCLUDED.", updated)));
+	return key;
+}
+
+void
+libpq_check_references(Engine *engine, const FarRelation *table, const char *source)
+{
+	ListCell *cell;
+
+	foreach (cell, acting_keys(engine, table))
+	{
+		char **row = lfirst(cell);
+		KeptKey key = {names_in(row[KEY_COLUMNS])};
+		const char *columns = postgres_column_list(DEST ".", key.columns);
+		const char *lost;
+
+		if (row[KEY_IS_READABLE][0] == 'f')
+			continue;
+		lost = libpq_ask_one(
+			engine,
+			psprintf("SELECT pg_catalog.concat_ws(', ', %s) FROM %s AS " DEST " WHERE NOT %s"
+					 " AND (%s) IN (SELECT %s FROM %s) LIMIT 1",
+					 columns, libpq_name(&table->name), batch_has_key(&key, source), columns,
+					 postgres_column_list("", names_in(row[KEY_HOLDER_COLUMNS])), row[KEY_HOLDER]));
+		if (lost != NULL)
+			ereport(ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+					errmsg("the new rows of table %s violate foreign key constraint \"%s\"",
+						   libpq_name(&table->name), row[KEY_NAME]),
+					errdetail("Key (%s)=(%s) is still referenced from table %s.",
+							  postgres_column_list("", key.columns), lost, row[KEY_HOLDER]));
+	}
+}
+
+static bool
+is_projects(const Engine *engine, const char *schema, const char *identifier)
+{
+	return dict_get(engine->project_relations,
+					engine_relation_key(&(RelationName){NULL, schema, identifier})) != NULL;
+}
+
+/* The rows of ACTIONS_QUERY for the keys that lead out of the project. */
+static List *
+outward_actions(Engine *engine)
+{
+	List *actions = NIL;
+	ListCell *cell;
+
+	foreach (cell, libpq_ask(engine, ACTIONS_QUERY))
+	{
+		char **row = lfirst(cell);
+
+		if (!is_projects(engine, row[ACTION_SCHEMA], row[ACTION_TABLE]) ||
+			is_projects(engine, row[ACTION_HOLDER_SCHEMA], row[ACTION_HOLDER]))
+			continue;
+		if (row[ACTION_CHANGES] == NULL)
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot tell whether foreign key \"%s\" changes rows outside the project",
+					   row[ACTION_NAME]),
+				errhint("Turn on the server's track_counts."));
+		actions = lappend(actions, row);
+	}
+	return actions;
+}
+
+/* A statement may change either table by itself. If it changes both, the key is blamed. */
+static void
+check_action(char **before, char **after)
+{
+	if (strcmp(before[ACTION_CHANGES], after[ACTION_CHANGES]) != 0 &&
+		strcmp(before[ACTION_HOLDER_CHANGES], after[ACTION_HOLDER_CHANGES]) != 0)
+		ereport(
+			ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+			errmsg("cannot remove a key of table %s that foreign key constraint \"%s\" refers to",
+				   quote_qualified_identifier(after[ACTION_SCHEMA], after[ACTION_TABLE]),
+				   after[ACTION_NAME]),
+			errdetail(
+				"Its action would change rows of table %s, which is outside the project.",
+				quote_qualified_identifier(after[ACTION_HOLDER_SCHEMA], after[ACTION_HOLDER])));
+}
+
+void
+libpq_without_cascades(Engine *engine, TransactionBody body, void *arg)
+{
+	const List *actions = outward_actions(engine);
+	ListCell *before;
+	ListCell *after;
+
+	body(arg);
+	foreach (after, actions != NIL ? outward_actions(engine) : NIL)
+		foreach (before, actions)
+			if (strcmp(((char **) lfirst(before))[ACTION_KEY],
+					   ((char **) lfirst(after))[ACTION_KEY]) == 0)
+				check_action(lfirst(before), lfirst(after));
+}
+
+static void
+run_write(void *arg)
+{
+	const Write *write = arg;
+
+	libpq_without_cascades(write->engine, write->body, write->arg);
+}
+
+static void
+attempt_to_loosen(void *arg)
+{
+	Write *write = arg;
+	Bitmapset *others = NULL;
+	ListCell *cell;
+
+	foreach (cell, write->table->columns)
+	{
+		const FarColumn *column = lfirst(cell);
+
+		if (!names_contain(write->key->columns, column->info.name))
+			others = bms_add_member(others, column->number);
+	}
+	write->set_aside =
+		others != NULL ? libpq_set_unique_keys_aside(write->engine, write->table, others) : NIL;
+}
+
+/* Rows are updated one by one, so two cannot swap a unique value while its index is there. */
+void
+libpq_write_by_key(Engine *engine, const FarRelation *table, const KeptKey *key,
+				   TransactionBody body, void *arg)
+{
+	Write write = {engine, table, key, body, arg};
+	ErrorData *error;
+
+	if (!table->has_cascades)
+	{
+		body(arg);
+		return;
+	}
+	error = transaction_try(run_write, &write);
+	if (error != NULL && key != NULL &&
+		(error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
+		 error->sqlerrcode == ERRCODE_EXCLUSION_VIOLATION))
+		libpq_with_brief_waits(engine, &table->name, attempt_to_loosen, &write);
+	if (write.set_aside == NIL)
+	{
+		transaction_rethrow(error);
+		return;
+	}
+	run_write(&write);
+	libpq_run(engine, "SET CONSTRAINTS ALL IMMEDIATE");
+	engine_restore_all(engine, write.set_aside);
+}
