@@ -260,6 +260,11 @@ run_outside(Script *script, const StatementText *text, bool is_last)
 	if (error->sqlerrcode != ERRCODE_ACTIVE_SQL_TRANSACTION &&
 		error->sqlerrcode != ERRCODE_INVALID_TRANSACTION_TERMINATION)
 		ReThrowError(error);
+
+	/* A procedure that commits by itself could not be rolled back after a cascade. */
+	if (error->sqlerrcode == ERRCODE_INVALID_TRANSACTION_TERMINATION &&
+		libpq_session(step.engine)->may_cascade)
+		ReThrowError(error);
 	if (libpq_settings(step.engine) != NIL)
 		transaction_run(refuse_if_pooled, step.engine);
 	transaction_run(run_alone, &step);
