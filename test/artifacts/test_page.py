@@ -1,5 +1,7 @@
 """index.html in Chromium: the graph, the details and the search."""
 
+import json
+
 import pytest
 
 from artifacts.page import SHOP, facts, find, names, node, overlap, search, section, selected
@@ -128,7 +130,7 @@ def test_exposures_and_sources_are_described(show):
           - {name: odd, type: ml, url: "javascript:alert(1)", owner: {name: Sales}}"""
     page = show({"models/properties.yml": properties}, build=False)
     page.click(node("sales"))
-    assert page.each("#details .text") == ["One row a sale."]
+    assert page.each("#details > .text") == ["One row a sale."]
     assert facts(page)["Source"] == "The shop's own database."
     find(page, "finance")
     assert facts(page)["Owner"] == "Finance, finance@example.invalid"
@@ -163,6 +165,47 @@ def test_text_stays_text(show):
     assert names(page, section("Columns")) == ["<b>id"]
     assert page.each("#details pre") == [sql]
     assert page.each("img, b, script", "it.tagName") == ["SCRIPT", "SCRIPT"]
+
+
+def test_descriptions_are_markdown_without_markup(show):
+    text = """# Orders
+A **row** for *each* `order_id`, in snake_case_names and 2 * 3 * 4.
+<b>Raw</b> [bad](javascript:alert(1)) [guide](https://example.invalid/a_(b)) \\*as is\\*
+
+- one
+  1. inner
+- two
+
+| Code | Means |
+|---|---|
+| `a` | _open_ |
+
+> Quoted
+
+```sql
+select **1**
+```"""
+    model = {"name": "m", "description": text}
+    deep = {"name": "deep", "description": ">" * 5000 + " *a" * 5000}
+    files = {f"models/{name}.sql": "select 1 as id" for name in ("m", "deep")}
+    page = show({**files, "models/m.yml": json.dumps({"models": [model, deep]})})
+    page.click(node("m"))
+    for selector, texts in {
+        "h4": ["Orders"],
+        "strong": ["row"],
+        "em": ["each", "open"],
+        "code": ["order_id", "a"],
+        "ul > li ol": ["inner"],
+        "th": ["Code", "Means"],
+        "blockquote": ["Quoted"],
+        "pre": ["select **1**"],
+        "b": [],
+    }.items():
+        assert page.each(f"#details .text {selector}") == texts
+    assert page.each("#details .text a", "it.href") == ["https://example.invalid/a_(b)"]
+    assert "<b>Raw</b> [bad](javascript:alert(1)) guide *as is*" in page.each("#details .text")[0]
+    page.click(node("deep"))
+    assert page.each("#details .text")[0].count("*a") == 5000
 
 
 def test_the_policy_stops_any_other_script(db, browser):

@@ -5,27 +5,18 @@ function heading(title, chip, onClose) {
     button({ class: "close", "aria-label": "Close" }, "×", onClose));
 }
 
-function paragraph(text) {
-  return text && html("p", { class: "text" }, text);
-}
-
 function columnEntry(column) {
   const hasLineage = inputsOf(column).length > 0 || column.outputs.length > 0 ||
     column.node.children.some((child) => child.untraced);
   return [
     html(hasLineage ? "a" : "div", { class: "column", ...(hasLineage && { href: addressOf(column.node, column) }) },
       html("span", { class: "name" }, breakable(column.name)), html("span", { class: "note" }, column.type)),
-    paragraph(column.description),
+    markdown(column.description),
   ];
 }
 
 function untracedRemark({ untraced }) {
   return untraced && html("p", { class: "hint" }, `Its columns were not traced: ${untraced}`);
-}
-
-// Any other scheme, such as javascript:, stays text.
-function webLink(url) {
-  return /^https?:\/\//i.test(url) ? html("a", { class: "web", href: url, target: "_blank", rel: "noreferrer" }, url) : url;
 }
 
 function ownerText({ owner }) {
@@ -39,7 +30,7 @@ function declaration(node) {
     Owner: ownerText(node),
     URL: node.url && webLink(String(node.url)),
     Maturity: node.maturity,
-    Source: node.source_description,
+    Source: markdown(node.source_description),
     Loader: node.loader,
     Group: node.group,
     Tags: node.tags.join(", "),
@@ -61,7 +52,7 @@ function nodeDetails(node, data) {
   const chip = node.tone !== "idle" && html("span", { class: `chip ${node.tone}` }, node.state);
   return [
     heading(node.label, chip, () => select()),
-    paragraph(node.description),
+    markdown(node.description),
     outcome(node, data),
     section("Tested", node.isTest && listOf(node.subjects, nodeLink)),
     section("Definition", declaration(node)),
@@ -85,7 +76,7 @@ function columnDetails(column) {
   return [
     heading(column.name, null, () => select(column.node)),
     nodeLink(column.node),
-    paragraph(column.description),
+    markdown(column.description),
     factList({ Type: column.type }),
     section("May go on through", listOf(gapsAround(column), (node) => [nodeLink(node), untracedRemark(node)])),
     section("Comes from", ends(column.inputs.filter(isValue), "from")),
