@@ -97,7 +97,10 @@ class Hub:
 
 
 class Client:
-    """It sees no variable of ours but those that lead to the test cluster and the hub."""
+    """It sees no variable of ours but those that lead to the test cluster and the hub.
+
+    Its git can only read folders.
+    """
 
     def __init__(self, scratch: Path, database: str, hub: Hub | None = None) -> None:
         self.program = client_program()
@@ -105,7 +108,7 @@ class Client:
         self.home = scratch / "home"
         self.env = {name: os.environ[name] for name in ("PATH", "PGHOST", "PGPORT", "PGUSER")}
         self.env |= {"PGDATABASE": database, "HOME": str(self.home)}
-        self.env |= private_server_variables()
+        self.env |= private_server_variables() | {"GIT_ALLOW_PROTOCOL": "file"}
         if hub:
             self.env["DBT_PACKAGE_HUB_URL"] = hub.url
         self.home.mkdir(parents=True)

@@ -8,6 +8,7 @@
 #include "base/transcript.h"
 #include "catalog/history.h"
 #include "catalog/versions.h"
+#include "context/warnings.h"
 #include "engine/engine.h"
 #include "run/caller.h"
 #include "run/events.h"
@@ -31,5 +32,6 @@ _PG_init(void)
 	target_define_settings();
 	transcript_define_settings();
 	versions_define_settings();
+	warnings_define_settings();
 	MarkGUCPrefixReserved("transformer");
 }

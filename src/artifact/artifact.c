@@ -157,7 +157,8 @@ without_secrets(Value *value)
 char *
 artifact_json(Value *artifact)
 {
-	return json_write(secrets_exist() ? without_secrets(artifact) : artifact, NULL);
+	return json_write(secrets_exist() ? without_secrets(artifact) : artifact,
+					  &(JsonStyle){.iso_times = true});
 }
 
 Value *

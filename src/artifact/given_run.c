@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "artifact/internal.h"
+#include "base/words.h"
 #include "materialize/result.h"
 #include "run/commands.h"
 
@@ -49,9 +50,10 @@ with_times(const Value *given)
 }
 
 static Value *
-read_result(const Project *project, const Value *given)
+read_result(const Project *project, const Value *given, bool only_compiles)
 {
 	Value *row = with_times(given);
+	Value *details = value_dict();
 	const char *macro = dict_get_str(given, "macro");
 	bool has_failed = dict_get_str(given, "message") != NULL;
 
@@ -64,6 +66,8 @@ read_result(const Project *project, const Value *given)
 	dict_set_str(row, "message", dict_get_str(given, "message"));
 	dict_set_str(row, "compiled_sql", dict_get_str(given, "compiled_sql"));
 	dict_set(row, "failures", macro != NULL ? value_int(has_failed) : value_none());
+	dict_set(details, COMPILE_SECONDS_KEY, only_compiles ? dict_get(row, "seconds") : value_int(0));
+	dict_set(row, "details", details);
 	return row;
 }
 
@@ -71,13 +75,13 @@ Value *
 given_run_read(const Project *project, const Value *argument)
 {
 	Value *run = with_times(argument);
+	bool only_compiles = words_contain("compile, generate", required_text(argument, "command"));
 	Value *results = value_list();
 	ListCell *cell;
 
 	(void) required_text(argument, "invocation_id");
-	(void) required_text(argument, "command");
 	foreach (cell, sequence_items(dict_get(argument, "results")))
-		value_append(results, read_result(project, lfirst(cell)));
+		value_append(results, read_result(project, lfirst(cell), only_compiles));
 	dict_set(run, "results", results);
 	return run;
 }

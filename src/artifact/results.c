@@ -28,27 +28,20 @@ require_run(const ArtifactRequest *request, RunKind kind)
 }
 
 static Value *
-phase(const char *name, const Value *started_at, const Value *completed_at)
-{
-	Value *entry = value_dict();
-
-	dict_set_str(entry, "name", name);
-	dict_set(entry, "started_at", artifact_time(started_at));
-	dict_set(entry, "completed_at", artifact_time(completed_at));
-	return entry;
-}
-
-/* Compiling is not timed apart, but readers expect both phases. */
-static Value *
 timing(const Value *row)
 {
-	const Value *started_at = dict_get(row, "started_at");
+	bool is_skipped = node_status_from_name(dict_get_str(row, "status")) == NODE_SKIPPED;
 	Value *phases = value_list();
+	ListCell *cell;
 
-	if (node_status_from_name(dict_get_str(row, "status")) == NODE_SKIPPED)
-		return phases;
-	value_append(phases, phase("compile", started_at, started_at));
-	value_append(phases, phase("execute", started_at, dict_get(row, "ended_at")));
+	foreach (cell, is_skipped ? NIL : result_row_phases(row))
+	{
+		Value *phase = lfirst(cell);
+
+		dict_set(phase, "started_at", artifact_time(dict_get(phase, "started_at")));
+		dict_set(phase, "completed_at", artifact_time(dict_get(phase, "completed_at")));
+		value_append(phases, phase);
+	}
 	return phases;
 }
 

@@ -8,6 +8,9 @@
 /* In a target of the profile that the client sends: further members of "target" in templates. */
 #define CONNECTION_KEY "!connection"
 
+/* The var by which a project says whose SQL it is written in. */
+#define DIALECT_VAR "transformer_dialect"
+
 /* A var or environment variable with this prefix is a secret. */
 #define SECRET_PREFIX "DBT_ENV_SECRET"
 
@@ -55,6 +58,14 @@
 /* The SQLSTATE of a notice from print(), which unlike log() is the command's output. */
 #define PRINT_SQLSTATE "00T04"
 #define ERRCODE_PRINTED MAKE_SQLSTATE('0', '0', 'T', '0', '4')
+
+/* The SQLSTATE of a notice of a deprecation. Its constraint name is that of dbt's event. */
+#define DEPRECATION_SQLSTATE "00T05"
+#define ERRCODE_DEPRECATION MAKE_SQLSTATE('0', '0', 'T', '0', '5')
+
+/* The SQLSTATE of a notice with a path under target/, and that file's text as its detail. */
+#define FILE_SQLSTATE "00T06"
+#define ERRCODE_OUTPUT_FILE MAKE_SQLSTATE('0', '0', 'T', '0', '6')
 
 /* The SQLSTATE of a warning from exceptions.warn(). */
 #define MACRO_WARNING_SQLSTATE "01T01"

@@ -12,6 +12,7 @@
 #include "base/errors.h"
 #include "base/json.h"
 #include "base/number.h"
+#include "base/temporal.h"
 #include "base/utf8.h"
 #include "base/yaml_scalar.h"
 
@@ -271,6 +272,12 @@ write_value(StringInfo out, const Value *value, const JsonStyle *style, int dept
 		write_collection(out, value, style, depth);
 	else if (value_is_mapping(value) && value_is_iterable(value))
 		write_collection(out, value_as_dict(unconstify(Value *, value)), style, depth);
+	else if (style->iso_times && value_is(value, VALUE_DATETIME))
+	{
+		appendStringInfoChar(out, '"');
+		temporal_print_iso(out, value, "T", 0);
+		appendStringInfoChar(out, '"');
+	}
 	else
 		write_string(out, value_str(value), style);
 }

@@ -9,6 +9,7 @@ typedef struct JsonStyle
 	bool sort_keys;
 	bool ascii_only;
 	bool allows_nan; /* as Python does; otherwise NaN and Infinity are strings, as in to_json() */
+	bool iso_times;	 /* with a "T" after the date, as in dbt's artifacts */
 	const char *indent; /* NULL keeps it on one line */
 } JsonStyle;
 

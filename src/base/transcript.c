@@ -25,6 +25,9 @@ static bool keeps_statements = false;
 static MemoryContext memory;
 static List *scripts;
 
+/* Its address is the subject under which the statements of a part are kept once more. */
+static bool is_in_part = false;
+
 void
 transcript_define_settings(void)
 {
@@ -88,6 +91,8 @@ transcript_note(const char *sql, const char *remark)
 		ereport(NOTICE, errcode(ERRCODE_SHOWN_STATEMENT), errmsg_internal("%s", sql));
 	if (keeps_statements && messages_subject() != NULL)
 		keep(messages_subject(), sql);
+	if (is_in_part)
+		keep(&is_in_part, sql);
 }
 
 void
@@ -100,9 +105,17 @@ transcript_start(void)
 void
 transcript_stop(void)
 {
-	keeps_statements = false;
+	keeps_statements = is_in_part = false;
 	scripts = NIL;
 	MemoryContextReset(memory);
+}
+
+static const char *
+text_of(Script *script)
+{
+	if (script->omitted > 0)
+		appendStringInfo(&script->text, "-- and " INT64_FORMAT " more\n", script->omitted);
+	return script->text.data;
 }
 
 const char *
@@ -113,7 +126,46 @@ transcript_take(const void *subject)
 	if (script == NULL)
 		return NULL;
 	scripts = list_delete_ptr(scripts, script);
-	if (script->omitted > 0)
-		appendStringInfo(&script->text, "-- and " INT64_FORMAT " more\n", script->omitted);
-	return secrets_mask(script->text.data);
+	return secrets_mask(text_of(script));
+}
+
+/* A model may have thousands of parts, so each is freed. */
+static void
+discard_part(void)
+{
+	Script *script = script_of(&is_in_part);
+
+	is_in_part = false;
+	if (script == NULL)
+		return;
+	scripts = list_delete_ptr(scripts, script);
+	pfree(script->text.data);
+	pfree(script);
+}
+
+static void
+send_file(const char *path, const char *text)
+{
+	ereport(NOTICE, errcode(ERRCODE_OUTPUT_FILE), errmsg_internal("%s", path),
+			errdetail_internal("%s", secrets_mask(text)));
+}
+
+void
+transcript_begin_part(const char *path, const char *query)
+{
+	discard_part();
+	if (!keeps_statements || messages_are_silenced())
+		return;
+	is_in_part = true;
+	send_file(psprintf("compiled/%s", path), query);
+}
+
+void
+transcript_end_part(const char *path)
+{
+	Script *script = script_of(&is_in_part);
+
+	if (script != NULL)
+		send_file(psprintf("run/%s", path), text_of(script));
+	discard_part();
 }

@@ -17,4 +17,11 @@ extern void transcript_stop(void);
 /* A subject's statements so far, as a script without secrets; or NULL. */
 extern const char *transcript_take(const void *subject);
 
+/*
+ * A part of a node's work that has files of its own, at path under both compiled/ and run/. The
+ * client gets them at once, if statements are kept.
+ */
+extern void transcript_begin_part(const char *path, const char *query);
+extern void transcript_end_part(const char *path);
+
 #endif

@@ -70,15 +70,15 @@ lists(const Node *targets, const char *folder)
 }
 
 static void
-check_packages_folder(const Options *options, const LocalProject *project, const Node *targets)
+check_packages_folder(const LocalProject *project, const Node *targets)
 {
 	const Node *setting =
 		setting_paths(project, node_get(project->settings, "packages-install-path"));
 	const char *installed = setting->count > 0 ? node_text(setting->items[0]) : "dbt_packages";
 
-	if (lists(targets, "dbt_modules") && !lists(targets, installed) &&
-		warning_is_error(options, project, "PackageInstallPathDeprecation"))
-		fail("clean-targets has \"dbt_modules\", but packages are installed in \"%s\"", installed);
+	if (lists(targets, "dbt_modules") && !lists(targets, installed))
+		warning_deprecate("PackageInstallPathDeprecation", "\"dbt_modules\" in clean-targets",
+						  psprintf("Packages are installed in \"%s\".", installed));
 }
 
 /* Nothing is removed unless all of it may be. */
@@ -93,7 +93,7 @@ perform_clean(const Options *options)
 	for (int i = 0; i < targets->count; i++)
 		simple_string_list_append(&paths,
 								  checked_path(options, project, node_text(targets->items[i])));
-	check_packages_folder(options, project, targets);
+	check_packages_folder(project, targets);
 	if (setting == NULL && path_exists(project->output_folder))
 		simple_string_list_append(
 			&paths, checked_path(options, project, path_resolve(project->output_folder)));

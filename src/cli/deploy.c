@@ -41,11 +41,28 @@ add_texts(Node *texts, const Node *files, const char *paths_json)
 	}
 }
 
+/* For SQL that is no template, and must run even if the project is broken. */
+static Node *
+empty_project(const LocalProject *project)
+{
+	Node *settings = node_entry("name", node_string(project->name));
+	const Node *vars = node_get(project->settings, "vars");
+	Node *dialect = node_get(node_get(vars, project->name), DIALECT_VAR);
+
+	if (dialect == NULL)
+		dialect = node_get(vars, DIALECT_VAR);
+	if (dialect != NULL)
+		node_set(settings, "vars", node_entry(DIALECT_VAR, dialect));
+	node_set(settings, "profile", node_string(node_text(node_get(project->settings, "profile"))));
+	return node_entry(PROJECT_FILE, node_string(document_json(settings, false)));
+}
+
 /* Sends the digest of each file, and then the texts of those that the server says it lacks. */
 static void
 upload(Server *server, const char *git_commit)
 {
-	const Node *files = project_files(server->project);
+	const Node *files = server->options->direct_sql != NULL ? empty_project(server->project)
+															: project_files(server->project);
 	Node *digests = node_create(NODE_MAP);
 	Node *texts = node_create(NODE_MAP);
 

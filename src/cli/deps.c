@@ -149,20 +149,17 @@ choose_packages(const Node *entries, bool is_lock, const LocalProject *project)
 }
 
 static void
-warn_of_unpinned(const SimplePtrList *packages, bool is_error)
+warn_of_unpinned(const SimplePtrList *packages)
 {
 	for (SimplePtrListCell *cell = packages->head; cell != NULL; cell = cell->next)
 	{
 		const Package *package = cell->ptr;
-		const char *text = psprintf("package \"%s\" is not pinned\n"
-									"HINT: Give it a tag or a commit as its revision.",
-									package->address);
 
-		if (!package_is_unpinned(package))
-			continue;
-		if (is_error)
-			fail("%s", text);
-		log_problem(LOG_WARN, text);
+		if (package_is_unpinned(package))
+			warning_report("DepsUnpinned",
+						   psprintf("package \"%s\" is not pinned\n"
+									"HINT: Give it a tag or a commit as its revision.",
+									package->address));
 	}
 }
 
@@ -236,7 +233,7 @@ perform_deps(const Options *options)
 	}
 	create_staging(project, installed);
 	packages = choose_packages(locked != NULL ? locked : entries, locked != NULL, project);
-	warn_of_unpinned(&packages, warning_is_error(options, project, "DepsUnpinned"));
+	warn_of_unpinned(&packages);
 	if (!option_is_on(options->lock, false))
 	{
 		fetch_packages(&packages, installed);

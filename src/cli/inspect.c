@@ -303,6 +303,7 @@ perform_show(const Options *options)
 	}
 	else
 		show_selection(server, outcome, as_json);
-	outcome_save(server, outcome);
+	if (options->direct_sql == NULL)
+		outcome_save(server, outcome);
 	return EXIT_SUCCESS;
 }

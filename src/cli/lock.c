@@ -16,10 +16,10 @@ static const struct
 	const char *key;
 	const char *usual;
 } optional_fields[] = {
-	{"git", "revision", "null"},
-	{"git", "subdirectory", "null"},
-	{"git", "warn-unpinned", "null"},
-	{"package", "install_prerelease", "false"},
+	{"git", "revision", "null"},		 {"git", "subdirectory", "null"},
+	{"git", "warn-unpinned", "null"},	 {"package", "install_prerelease", "false"},
+	{"private", "provider", "null"},	 {"private", "revision", "null"},
+	{"private", "subdirectory", "null"}, {"private", "warn-unpinned", "null"},
 };
 
 static char *
@@ -80,8 +80,8 @@ static void
 write_entry(StringInfo lock, const Package *package)
 {
 	const PackageSource *source = package->source;
-	const char *keys[] = {"git",	  "local",		  "name",	 "package",
-						  "revision", "subdirectory", "tarball", "version"};
+	const char *keys[] = {"git",	  "local",	  "name",		  "package", "private",
+						  "provider", "revision", "subdirectory", "tarball", "version"};
 	Node *fields = node_create(NODE_MAP);
 	char bullet = '-';
 
@@ -92,6 +92,8 @@ write_entry(StringInfo lock, const Package *package)
 	node_set(fields, "name", node_string(package->name));
 	node_set(fields, "subdirectory",
 			 node_string(node_text(node_get(package->entry, "subdirectory"))));
+	if (strcmp(source->key, "private") == 0)
+		node_set(fields, "provider", node_string(node_text(node_get(package->entry, "provider"))));
 	if (source->pin_key != NULL)
 		node_set(fields, source->pin_key, node_string(package->pin));
 	for (size_t i = 0; i < lengthof(keys); i++)

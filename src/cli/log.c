@@ -350,11 +350,11 @@ print_problem(LogLevel level, const char *text)
 }
 
 void
-log_macro_warning(const char *text)
+log_warning_as(const char *name, const char *code, const char *text)
 {
 	text = without_secrets(text);
 	print_problem(LOG_WARN, text);
-	log_event("JinjaLogWarning", "I061", LOG_WARN, text, message_data(text));
+	log_event(name, code, LOG_WARN, text, message_data(text));
 }
 
 void

@@ -50,7 +50,9 @@ extern void log_output_as(const char *name, const char *code, const char *text, 
 
 /* A warning or an error. Further lines may begin with "DETAIL: " and the like. */
 extern void log_problem(LogLevel level, const char *text);
-extern void log_macro_warning(const char *text); /* one from exceptions.warn() */
+
+/* A warning, with the name and code of the event that dbt has for it. */
+extern void log_warning_as(const char *name, const char *code, const char *text);
 
 /* One of dbt's events, by its name and code there. Prints nothing in the client's own format. */
 extern void log_event(const char *name, const char *code, LogLevel level, const char *message,

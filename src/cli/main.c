@@ -12,6 +12,8 @@
 #include "cli/util.h"
 #include "cli/warnings.h"
 
+#define USER_SETTINGS_FILE ".dbt/user_settings.yml"
+
 #define RUNS (TAKES_SELECTION | TAKES_RUN)
 #define RUNS_MODELS (RUNS | TAKES_REFRESH | TAKES_EMPTY | TAKES_EVENT_TIME)
 #define TESTS (TAKES_TYPES | TAKES_TESTS)
@@ -57,44 +59,69 @@ static const Command commands[] = {
 	{NULL},
 };
 
-/* Before dbt_project.yml had flags, they stood under "config" in profiles.yml. */
+/* Before dbt_project.yml had flags, they stood under "config" in profiles.yml. NULL if none do. */
+static const Node *
+profile_flags(const Options *options, const LocalProject *project)
+{
+	const char *path = NULL;
+	const Node *flags;
+
+	if ((options->command->takes & (TAKES_DEPS | TAKES_CLEAN | TAKES_SERVE)) == 0 &&
+		node_get(project->settings, "profile") != NULL)
+		path = target_profiles_path(project, options);
+	flags = path != NULL ? node_get(document_read(path), "config") : NULL;
+	if (node_count(flags) > 0 && node_count(node_get(project->settings, "flags")) > 0)
+		node_fail(flags, "flags cannot be set both here and in " PROJECT_FILE);
+	return node_count(flags) > 0 ? flags : NULL;
+}
+
+/* The flags in a user's own file count where the project has none of that name. */
 static void
-apply_profile_flags(Options *options, const LocalProject *project)
+apply_user_flags(Options *options, const Node *project_flags)
 {
 	static const char *const sent_flags[] = {
 		"warn_error",		  "warn_error_options",	   "version_check",
 		"indirect_selection", "maximum_seed_size_mib", NULL};
-	const char *path = node_get(project->settings, "profile") != NULL
-						   ? target_profiles_path(project, options)
-						   : NULL;
-	const Node *flags = path != NULL ? node_get(document_read(path), "config") : NULL;
+	const char *home = getenv("HOME");
+	const Node *given =
+		home != NULL ? node_get(document_read(path_join(home, USER_SETTINGS_FILE)), "flags") : NULL;
+	Node *flags = node_create(NODE_MAP);
 
-	if (node_count(flags) == 0)
-		return;
-	if (node_count(node_get(project->settings, "flags")) > 0)
-		node_fail(flags, "flags cannot be set both here and in " PROJECT_FILE);
+	for (int i = 0; i < node_count(given) && given->kind == NODE_MAP; i++)
+		if (node_get(project_flags, given->keys[i]) == NULL)
+			node_append(flags, given->keys[i], given->items[i]);
 	options_read_project_flags(options, flags);
 	options_inherit(options, flags, sent_flags);
-	if (warning_is_error(options, project, "ProjectFlagsMovedDeprecation"))
-		node_fail(flags,
-				  "dbt deprecates \"config\" here\nHINT: Move it to \"flags\" in " PROJECT_FILE
-				  ".");
 }
 
-/* init may have no project yet, and debug reports a faulty one in its own way. */
 static void
 apply_project_settings(Options *options)
 {
-	const LocalProject *project;
+	const LocalProject *project = project_open(options);
+	const Node *old_flags = profile_flags(options, project);
+	const Node *flags = old_flags != NULL ? old_flags : node_get(project->settings, "flags");
 
-	if ((options->command->takes & (TAKES_INIT | TAKES_DEBUG)) != 0 || !project_exists(options))
-		return;
-	project = project_open(options);
-	options_read_project_flags(options, node_get(project->settings, "flags"));
-	if ((options->command->takes & (TAKES_DEPS | TAKES_CLEAN | TAKES_SERVE)) == 0)
-		apply_profile_flags(options, project);
+	options_read_project_flags(options, flags);
+	apply_user_flags(options, flags);
+	warnings_configure(options, flags);
 	log_configure(options);
 	log_open_file(options, project->log_folder);
+	if (old_flags != NULL)
+		warning_deprecate("ProjectFlagsMovedDeprecation", "\"config\" in " PROFILES_FILE,
+						  "Move it to \"flags\" in " PROJECT_FILE ".");
+}
+
+static void
+warn_of_deprecated_options(const Options *options)
+{
+	if (options->models != NULL)
+		warning_deprecate("ModelParamUsageDeprecation", "--models", "Write --select.");
+	if (options->renamed_variable != NULL)
+		warning_deprecate("EnvironmentVariableRenamed", options->renamed_variable,
+						  "Use the variable that is named after the flag.");
+	if (options->command->perform == perform_freshness && options->output != NULL)
+		warning_deprecate("CustomOutputPathInSourceFreshnessDeprecation",
+						  "--output for source freshness", "Use --target-path.");
 }
 
 int
@@ -113,9 +140,15 @@ main(int argc, char **argv)
 		fail("the project's folder \"%s\" does not exist", options->project_dir);
 	if (options->timing_file != NULL)
 		timing_start(options->timing_file, options->command->name);
-	apply_project_settings(options);
+	warnings_configure(options, NULL);
+
+	/* init may have no project yet, and debug reports a faulty one in its own way. */
+	if ((options->command->takes & (TAKES_INIT | TAKES_DEBUG)) == 0 && project_exists(options))
+		apply_project_settings(options);
 	log_start();
+	warn_of_deprecated_options(options);
 	code = options->command->perform(options);
+	warnings_summarize();
 	if (fflush(stdout) != 0)
 		fail("could not write the output: %m");
 	return code;

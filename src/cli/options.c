@@ -99,6 +99,8 @@ static const Flag flags[] = {
 	 "a file for the time of each call and node"},
 	{"--upload-to-artifacts-ingest-api", SWITCH, FIELD(uploads), ANY_COMMAND,
 	 "UPLOAD_TO_ARTIFACTS_INGEST_API"},
+	{"--show-all-deprecations", SWITCH, FIELD(all_deprecations), ANY_COMMAND, NULL,
+	 "not only the first of each kind"},
 	{"--print", SWITCH, FIELD(print), ANY_COMMAND, "PRINT"},
 	{"--single-threaded", SWITCH, FIELD(single_threaded), ANY_COMMAND, "SINGLE_THREADED"},
 	{"--use-colors", SWITCH, FIELD(use_colors), ANY_COMMAND, "USE_COLORS"},
@@ -114,7 +116,7 @@ static const Flag flags[] = {
 	{"--partial-parse, --partial-parse-file-diff, --static-parser, --use-experimental-parser,"
 	 " --use-v2-parser, --use-fast-test-edges, --populate-cache, --cache-selected-only,"
 	 " --log-cache-events, --macro-debugging, --send-anonymous-usage-stats, --use-colors-file,"
-	 " --show-all-deprecations, --show-resource-report, --hints-enabled, --include-saved-query,"
+	 " --show-resource-report, --hints-enabled, --include-saved-query,"
 	 " --export-saved-queries, --skip-debug",
 	 SWITCH, FIELD(ignored), ANY_COMMAND},
 	{"--partial-parse-file-path, --v2-parser, --sqlparse, --printer-width", ONE, FIELD(ignored),
@@ -245,6 +247,8 @@ read_variables(Options *options)
 
 		if (value == NULL || *field != NULL || !command_takes(options->command, flag))
 			continue;
+		if (flag->spellings == NULL)
+			options->renamed_variable = psprintf("DBT_%s", flag->variable);
 		*field =
 			flag->arity == SWITCH ? switch_value(value, psprintf("DBT_%s", flag->variable)) : value;
 	}

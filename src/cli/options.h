@@ -70,6 +70,8 @@ struct Options
 	const char *debug;
 	const char *timing_file;
 	const char *uploads;
+	const char *all_deprecations;
+	const char *renamed_variable; /* one that is set, and has a newer name */
 
 #define RUN_OPTION(name, ...) const char *name;
 #include "base/run_option_list.h"

@@ -10,6 +10,7 @@
 #include "cli/render.h"
 #include "cli/util.h"
 #include "cli/version.h"
+#include "cli/warnings.h"
 
 #define USUAL_HUB "https://hub.getdbt.com/"
 #define TIMEOUT_SECONDS 30L
@@ -72,12 +73,12 @@ package_is_unpinned(const Package *package)
 {
 	const Node *warns = node_get(package->entry, "warn-unpinned");
 
-	return strcmp(package->source->key, "git") == 0 && (warns == NULL || node_is_true(warns)) &&
+	return matches(package->source->key, "git|private") && (warns == NULL || node_is_true(warns)) &&
 		   matches(requested_revision(package), "^(HEAD|main|master)$");
 }
 
 static void
-choose_git(Package *package, const LocalProject *project)
+check_out(Package *package, const char *url, const LocalProject *project)
 {
 	const char *revision = requested_revision(package);
 	const char *subdirectory = node_text(node_get(package->entry, "subdirectory"));
@@ -88,13 +89,39 @@ choose_git(Package *package, const LocalProject *project)
 	unsetenv("GIT_INDEX_FILE");
 	folder_create(package->scratch);
 	program_run((const char *[]){"git", repository, tree, "init", "--quiet", NULL});
-	program_run((const char *[]){"git", repository, "fetch", "--quiet", "--depth=1", "--",
-								 package->address, revision, NULL});
+	program_run((const char *[]){"git", repository, "fetch", "--quiet", "--depth=1", "--", url,
+								 revision, NULL});
 	program_run(
 		(const char *[]){"git", repository, tree, "checkout", "--quiet", "FETCH_HEAD", "--", NULL});
 	package->pin = program_run((const char *[]){"git", repository, "rev-parse", "HEAD", NULL});
 	read_folder(package, folder_inside(package, subdirectory != NULL ? subdirectory : "."),
 				project);
+}
+
+static void
+choose_git(Package *package, const LocalProject *project)
+{
+	check_out(package, package->address, project);
+}
+
+/* As in dbt-core, it comes over SSH, with the user's own key. */
+static void
+choose_private(Package *package, const LocalProject *project)
+{
+	const char *provider = node_text(node_get(package->entry, "provider"));
+	const char *name = package->address;
+
+	if (provider == NULL || matches(provider, "^(github|gitlab)$"))
+		check_out(package,
+				  psprintf("git@%s.com:%s.git", provider != NULL ? provider : "github", name),
+				  project);
+	else if (!matches(provider, "^(ado|azure_devops)$"))
+		node_fail(package->entry, "the provider must be one of github, gitlab, ado, azure_devops");
+	else if (!matches(name, "/.*/"))
+		node_fail(package->entry,
+				  "a package in Azure DevOps is named ORGANIZATION/PROJECT/REPOSITORY");
+	else
+		check_out(package, psprintf("git@ssh.dev.azure.com:v3/%s", name), project);
 }
 
 static size_t
@@ -192,11 +219,27 @@ choose_tarball(Package *package, const LocalProject *project)
 	package->name = node_text(node_get(package->entry, "name"));
 }
 
+static void
+warn_of_redirect(const Package *package, const Node *page)
+{
+	const char *owner = node_text(node_get(page, "redirectnamespace"));
+	const char *name = node_text(node_get(page, "redirectname"));
+
+	if (owner == NULL && name == NULL)
+		return;
+	warning_deprecate(
+		"PackageRedirectDeprecation", psprintf("the name \"%s\"", package->address),
+		psprintf("Write \"%s/%s\".",
+				 owner != NULL ? owner : pnstrdup(package->address, strcspn(package->address, "/")),
+				 name != NULL ? name : path_name(package->address)));
+}
+
 static const Node *
 hub_releases(const Package *package)
 {
 	const char *hub = getenv("DBT_PACKAGE_HUB_URL");
 	const char *url;
+	const Node *page;
 
 	if (!matches(package->address, "^[A-Za-z0-9_-][A-Za-z0-9_.-]*/[A-Za-z0-9_.-]+$"))
 		node_fail(package->entry,
@@ -208,7 +251,9 @@ hub_releases(const Package *package)
 		hub = USUAL_HUB;
 	url = psprintf("%s%sapi/v1/%s.json", hub, hub[strlen(hub) - 1] == '/' ? "" : "/",
 				   package->address);
-	return node_get(document_parse_json(download(url)->data, url), "versions");
+	page = document_parse_json(download(url)->data, url);
+	warn_of_redirect(package, page);
+	return node_get(page, "versions");
 }
 
 static bool
@@ -274,11 +319,12 @@ package_source(const Node *entry)
 		{"local", NULL, choose_local},
 		{"tarball", NULL, choose_tarball},
 		{"git", "revision", choose_git},
+		{"private", "revision", choose_private},
 		{"package", "version", choose_release, fetch_release},
 	};
 
 	for (size_t i = 0; i < lengthof(sources); i++)
 		if (node_get(entry, sources[i].key) != NULL)
 			return &sources[i];
-	node_fail(entry, "a package needs one of the keys package, git, local or tarball");
+	node_fail(entry, "a package needs one of the keys package, git, private, local or tarball");
 }

@@ -6,6 +6,7 @@
 
 #include "fe_utils/cancel.h"
 
+#include "base/deprecations.h"
 #include "cli/log.h"
 #include "cli/relay.h"
 #include "cli/server.h"
@@ -13,6 +14,7 @@
 #include "cli/timing.h"
 #include "cli/util.h"
 #include "cli/version.h"
+#include "cli/warnings.h"
 
 #define LIFT_STATEMENT_TIMEOUT "SET LOCAL statement_timeout = 0"
 
@@ -51,9 +53,13 @@ receive_notice(void *state, const PGresult *notice)
 	Server *server = state;
 	const char *text = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
 	const char *detail = PQresultErrorField(notice, PG_DIAG_MESSAGE_DETAIL);
+	const char *rule = PQresultErrorField(notice, PG_DIAG_CONSTRAINT_NAME);
 
 	if (has_field(notice, PG_DIAG_SQLSTATE, MACRO_WARNING_SQLSTATE))
-		log_macro_warning(report_text(notice));
+		log_warning_as("JinjaLogWarning", "I061", report_text(notice));
+	else if (has_field(notice, PG_DIAG_SQLSTATE, DEPRECATION_SQLSTATE) && rule != NULL &&
+			 deprecation_code(rule) != NULL)
+		warning_show_deprecation(rule, report_text(notice));
 	else if (!has_field(notice, PG_DIAG_SEVERITY_NONLOCALIZED, "NOTICE"))
 		log_problem(LOG_WARN, report_text(notice));
 	else if (has_field(notice, PG_DIAG_SQLSTATE, EVENT_SQLSTATE) && detail != NULL &&
@@ -64,6 +70,8 @@ receive_notice(void *state, const PGresult *notice)
 	else if (has_field(notice, PG_DIAG_SQLSTATE, POSTPONED_SQLSTATE) &&
 			 matches(lower_case(text), "^[[:space:]]*vacuum([[:space:](]|$)"))
 		simple_string_list_append(&server->postponed, text);
+	else if (has_field(notice, PG_DIAG_SQLSTATE, FILE_SQLSTATE) && detail != NULL)
+		server_save_compiled(server, text, detail);
 	else if (has_field(notice, PG_DIAG_SQLSTATE, PRINT_SQLSTATE))
 		log_printed(text);
 	else
@@ -241,7 +249,8 @@ set_up_transaction(Server *server)
 {
 	server_query(server,
 				 LIFT_STATEMENT_TIMEOUT "; SET LOCAL idle_in_transaction_session_timeout = 0;"
-										" SET LOCAL client_min_messages = notice");
+										" SET LOCAL client_min_messages = notice;"
+										" SET LOCAL transformer.show_deprecations = on");
 	if (PQserverVersion(server->connection) >= 170000)
 		server_set(server, "transaction_timeout", "0");
 	server_set(server, "transformer.debug", server->options->debug);

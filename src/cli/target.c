@@ -118,6 +118,8 @@ server_profiles(const LocalProject *project, const Target *target, const Node *o
 {
 	Node *kept = node_create(NODE_MAP);
 	Node *profile = node_entry("outputs", node_entry(target->name, kept));
+	Node *flags = node_get(document_read(target->profiles_path), "config");
+	Node *file = node_create(NODE_MAP);
 
 	for (int i = 0; i < output->count; i++)
 		if (is_one_of(output->keys[i], server_keys) ||
@@ -132,8 +134,12 @@ server_profiles(const LocalProject *project, const Target *target, const Node *o
 		node_set(kept, "search_path", node_string(target->search_path));
 	}
 	node_append(profile, "target", node_string(target->name));
-	return document_json(node_entry(node_text(node_get(project->settings, "profile")), profile),
-						 false);
+
+	/* The old place of flags. If it is a profile instead, it has credentials. */
+	if (flags != NULL && node_get(flags, "outputs") == NULL)
+		node_set(file, "config", flags);
+	node_set(file, node_text(node_get(project->settings, "profile")), profile);
+	return document_json(file, false);
 }
 
 static void

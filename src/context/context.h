@@ -23,7 +23,9 @@ typedef struct Invocation
 	Value *env;
 	bool reads_secrets; /* env_var() may, as in a profile's connection */
 	Value *source_settings;
-	Value *selected; /* the unique ids that will run, once they are known */
+	Value *profile_flags;		/* "config" in profiles.yml, the older place of flags; or NULL */
+	Value *selected;			/* the unique ids that will run, once they are known */
+	Value *selected_ephemerals; /* the keys are unique ids; or NULL */
 	Engine *engine;
 	struct Resolver *resolver;
 	struct WarningPolicy *warning_policy; /* NULL if there is no project */

@@ -12,6 +12,7 @@
 #include "base/yaml_value.h"
 #include "context/internal.h"
 #include "context/record.h"
+#include "context/warnings.h"
 #include "jinja/python.h"
 
 /* What dbt-postgres gives for the keys that a profile leaves out. */
@@ -143,13 +144,26 @@ make_metadata(TemplateContext *context)
 }
 
 static Value *
+itertools_attribute(void *invocation, const char *name)
+{
+	warn_of_deprecation(invocation, "ModulesItertoolsUsageDeprecation", "modules.itertools",
+						"Use Jinja's loops and filters.");
+	return jinja_attribute(python_module("itertools"), name);
+}
+
+static const ValueClass deprecated_itertools = {.name = "itertools",
+												.attribute = itertools_attribute};
+
+static Value *
 make_modules(TemplateContext *context)
 {
-	static const char *const names[] = {"pytz", "datetime", "re", "itertools"};
+	static const char *const names[] = {"pytz", "datetime", "re"};
 	Value *modules = value_dict();
 
 	for (size_t i = 0; i < lengthof(names); i++)
 		dict_set(modules, names[i], python_module(names[i]));
+	dict_set(modules, "itertools",
+			 value_object(&deprecated_itertools, unconstify(Invocation *, context->invocation)));
 	return modules;
 }
 
@@ -163,10 +177,16 @@ make_project_name(TemplateContext *context)
 static Value *
 make_selected(TemplateContext *context)
 {
-	const Value *selected = context->invocation->selected;
+	const Invocation *invocation = context->invocation;
+	Value *ids = value_list();
 
-	return selected == NULL || context->phase != CONTEXT_EXECUTE ? value_list()
-																 : value_copy(selected);
+	if (invocation->selected == NULL || context->phase != CONTEXT_EXECUTE)
+		return ids;
+	for (int i = 0; i < invocation->selected->list.count; i++)
+		value_append(ids, invocation->selected->list.items[i]);
+	for (int i = 0; i < dict_count(invocation->selected_ephemerals); i++)
+		value_append(ids, dict_key_at(invocation->selected_ephemerals, i));
+	return ids;
 }
 
 static Value *

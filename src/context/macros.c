@@ -418,8 +418,8 @@ macro_set_trust_packages(MacroSet *macros)
 	macros->trusts_packages = true;
 }
 
-static bool
-is_builtin_materialization(const char *name)
+bool
+macro_is_builtin_materialization(const char *name)
 {
 	for (size_t i = 0; i < lengthof(builtin_materializations); i++)
 	{
@@ -445,7 +445,7 @@ const Macro *
 macro_find_materialization(MacroSet *macros, const char *name)
 {
 	const char *adapters[] = {macros->adapter_type, "default"};
-	bool is_reserved = is_builtin_materialization(name) && !macros->trusts_packages;
+	bool is_reserved = macro_is_builtin_materialization(name) && !macros->trusts_packages;
 	int packages = is_reserved ? 1 : dict_count(macros->packages);
 
 	for (size_t i = 0; i < lengthof(adapters); i++)

@@ -76,6 +76,7 @@ extern void macro_set_trust_packages(MacroSet *macros);
 
 /* A materialization that the project or a package defines, or NULL. */
 extern const Macro *macro_find_materialization(MacroSet *macros, const char *name);
+extern bool macro_is_builtin_materialization(const char *name);
 
 extern const char *macro_set_root(const MacroSet *macros);
 extern bool macro_set_has_package(const MacroSet *macros, const char *package);

@@ -1,16 +1,19 @@
 /* warn_error and warn_error_options: which of dbt's warnings are errors, and which are silent. */
 #include "postgres.h"
 
+#include "utils/guc.h"
+#include "utils/varlena.h"
+
+#include "base/client.h"
+#include "base/deprecations.h"
+#include "base/report.h"
 #include "base/words.h"
 #include "base/yaml_value.h"
 #include "context/warnings.h"
 
 #define SILENT DEBUG5
 
-/* The name that stands for every deprecation. */
-#define DEPRECATIONS "Deprecations"
-
-/* The events that warning_level() is asked about, or the client's warning_is_error(). */
+/* The events that warning_level() or the client is asked about, apart from the deprecations. */
 #define WARNING_EVENTS                                                                              \
 	"CatalogGenerationError, ConstraintNotSupported, DeprecatedModel, DeprecatedReference, "        \
 	"DepsUnpinned, InvalidMacroAnnotation, JinjaLogWarning, LogTestResult, MacroNotFoundForPatch, " \
@@ -19,12 +22,19 @@
 	"SelectExcludeIgnoredWithSelectorWarning, "                                                     \
 	"UnsupportedConstraintMaterialization, UnusedResourceConfigPath, UnusedTables, "                \
 	"UnversionedBreakingChange, UpcomingReferenceDeprecation, WrongResourceSchemaFile"
-#define DEPRECATION_EVENTS                                                                         \
-	"CollectFreshnessReturnSignature, ConfigDataPathDeprecation, ConfigLogPathDeprecation, "       \
-	"ConfigSourcePathDeprecation, ConfigTargetPathDeprecation, DuplicateYAMLKeysDeprecation, "     \
-	"ExposureNameDeprecation, MissingArgumentsPropertyInGenericTestDeprecation, "                  \
-	"PackageInstallPathDeprecation, ProjectFlagsMovedDeprecation, "                                \
-	"ResourceNamesWithSpacesDeprecation"
+
+/* A name this close to a known one is mistyped: none of dbt's other names comes so close. */
+#define MOST_MISTYPED_LETTERS 2
+
+static bool shows_deprecations = false;
+
+void
+warnings_define_settings(void)
+{
+	DefineCustomBoolVariable(
+		"transformer.show_deprecations", "Shows each use of what dbt deprecates, as a notice.",
+		NULL, &shows_deprecations, shows_deprecations, PGC_USERSET, 0, NULL, NULL, NULL);
+}
 
 static bool
 names(const List *events, const char *event)
@@ -59,18 +69,41 @@ event_list(const Value *part, const char *key)
 	return value_strings(part);
 }
 
-/* dbt has hundreds of names, so one that is unknown here need not be wrong. */
-static void
-warn_of_unknown_errors(const WarningPolicy *policy)
+static List *
+known_events(void)
 {
+	List *events = NIL;
+
+	(void) SplitGUCList(pstrdup(WARNING_EVENTS ", " ALL_DEPRECATIONS), ',', &events);
+	for (size_t i = 0; i < lengthof(deprecations); i++)
+		events = lappend(events, unconstify(char *, deprecations[i].event));
+	return events;
+}
+
+/* dbt refuses a name that it lacks. It has hundreds, so one that is unknown here may be right. */
+static void
+check_names(const List *events, int unknown_level, int refusal_level)
+{
+	List *known = known_events();
 	ListCell *cell;
 
-	foreach (cell, policy->errors)
-		if (!words_contain(WARNING_EVENTS ", " DEPRECATION_EVENTS ", " DEPRECATIONS, lfirst(cell)))
-			ereport(WARNING, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("warn_error_options names \"%s\", which is never reported here",
-						   (const char *) lfirst(cell)),
-					errhint("These are: %s.", WARNING_EVENTS ", " DEPRECATION_EVENTS));
+	foreach (cell, events)
+	{
+		const char *event = lfirst(cell);
+		const char *nearest = nearest_name(event, known);
+
+		if (names(known, event))
+			continue;
+		if (nearest != NULL &&
+			varstr_levenshtein(event, (int) strlen(event), nearest, (int) strlen(nearest), 1, 1, 1,
+							   true) <= MOST_MISTYPED_LETTERS)
+			ereport(refusal_level, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("warn_error_options names \"%s\", which is no event of dbt's", event),
+					errhint_nearest(event, list_make1(unconstify(char *, nearest))));
+		else
+			ereport(unknown_level, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("warn_error_options names \"%s\", which is never reported here", event));
+	}
 }
 
 static void
@@ -87,16 +120,17 @@ read_options(WarningPolicy *policy, const Value *given)
 	policy->errors = policy->fails_on_all ? NIL : event_list(errors, "error");
 	policy->warnings = event_list(policy_part(given, "warn", "exclude"), "warn");
 	policy->silenced = event_list(dict_get(given, "silence"), "silence");
-	if (policy->warnings != NIL && !policy->fails_on_all && !names(policy->errors, DEPRECATIONS) &&
-		!names(policy->silenced, DEPRECATIONS))
+	if (policy->warnings != NIL && !policy->fails_on_all &&
+		!names(policy->errors, ALL_DEPRECATIONS) && !names(policy->silenced, ALL_DEPRECATIONS))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"warn\" in warn_error_options has nothing to make an exception from"),
-				errhint("It goes with \"error: all\", or with \"%s\".", DEPRECATIONS));
+				errhint("It goes with \"error: all\", or with \"%s\".", ALL_DEPRECATIONS));
 }
 
 void
-warning_policy_read(const Invocation *invocation, const Value *flags, bool is_verbose)
+warning_policy_read(const Invocation *invocation, const Value *flags, int refusal_level)
 {
+	WarningPolicy *policy = invocation->warning_policy;
 	const RunOptions *options = invocation->options;
 	bool is_given = options->warn_error || options->warn_error_options != NULL;
 	bool fails_on_all = is_given ? options->warn_error : dict_get_bool(flags, "warn_error", false);
@@ -108,11 +142,18 @@ warning_policy_read(const Invocation *invocation, const Value *flags, bool is_ve
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("warn_error and warn_error_options cannot be used together"),
 				errhint("Write \"error: all\" in warn_error_options."));
-	invocation->warning_policy->fails_on_all = fails_on_all;
+	policy->is_read = true;
+	policy->fails_on_all = fails_on_all;
 	if (value_is_true(given))
-		read_options(invocation->warning_policy, given);
-	if (is_verbose)
-		warn_of_unknown_errors(invocation->warning_policy);
+		read_options(policy, given);
+	if (refusal_level < WARNING)
+		return;
+	check_names(policy->errors, WARNING, refusal_level);
+	check_names(list_concat_copy(policy->warnings, policy->silenced), SILENT, refusal_level);
+	if (dict_get(given, "include") != NULL || dict_get(given, "exclude") != NULL)
+		warn_of_deprecation(invocation, "WEOIncludeExcludeDeprecation",
+							"\"include\" and \"exclude\" in warn_error_options",
+							"Write \"error\" and \"warn\".");
 }
 
 /* The level that the policy gives a name, or 0. Silence beats a warning, and that an error. */
@@ -132,12 +173,12 @@ warning_level(const Invocation *invocation, const char *event, int usual)
 	const WarningPolicy *policy = invocation->warning_policy;
 	int level;
 
-	Assert(words_contain(WARNING_EVENTS ", " DEPRECATION_EVENTS, event));
+	Assert(words_contain(WARNING_EVENTS, event) || deprecation_code(event) != NULL);
 	if (policy == NULL)
 		return usual;
 	level = level_by_name(policy, event, usual);
-	if (level == 0 && words_contain(DEPRECATION_EVENTS, event))
-		level = level_by_name(policy, DEPRECATIONS, usual);
+	if (level == 0 && deprecation_code(event) != NULL)
+		level = level_by_name(policy, ALL_DEPRECATIONS, usual);
 	if (level == 0)
 		level = policy->fails_on_all ? ERROR : usual;
 	return level;
@@ -147,4 +188,18 @@ int
 warning_level_if_asked(const Invocation *invocation, const char *event)
 {
 	return warning_level(invocation, event, SILENT);
+}
+
+void
+warn_of_deprecation(const Invocation *invocation, const char *event, const char *subject,
+					const char *hint)
+{
+	const WarningPolicy *policy = invocation->warning_policy;
+	int level = warning_level(invocation, event, shows_deprecations ? NOTICE : SILENT);
+
+	if (policy != NULL && policy->is_read)
+		ereport(level,
+				errcode(level == ERROR ? ERRCODE_WARNING_DEPRECATED_FEATURE : ERRCODE_DEPRECATION),
+				errmsg("dbt deprecates %s (%s)", subject, event), errhint("%s", hint),
+				err_generic_string(PG_DIAG_CONSTRAINT_NAME, event));
 }

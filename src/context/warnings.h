@@ -4,17 +4,21 @@
 
 #include "context/context.h"
 
-/* Each member is a list of the names of dbt's events. */
+/* The lists have the names of dbt's events. */
 typedef struct WarningPolicy
 {
+	bool is_read; /* false during a quiet parse, whose deprecations another has shown */
 	bool fails_on_all;
 	List *errors;
 	List *warnings;
 	List *silenced;
 } WarningPolicy;
 
-/* From the invocation's options, or else from the flags of dbt_project.yml. */
-extern void warning_policy_read(const Invocation *invocation, const Value *flags, bool is_verbose);
+extern void warnings_define_settings(void);
+
+/* From the invocation's options, or else from the project's flags. The level is a Parser's. */
+extern void warning_policy_read(const Invocation *invocation, const Value *flags,
+								int refusal_level);
 
 /*
  * The level at which to report what dbt calls event. usual applies if the policy does not name it.
@@ -22,7 +26,11 @@ extern void warning_policy_read(const Invocation *invocation, const Value *flags
  */
 extern int warning_level(const Invocation *invocation, const char *event, int usual);
 
-/* The same for what dbt warns of and we do not, such as its deprecations: ERROR, or silence. */
+/* The same for what dbt warns of and we do not: ERROR, or silence. */
 extern int warning_level_if_asked(const Invocation *invocation, const char *event);
+
+/* Reports that "dbt deprecates SUBJECT", as the policy and transformer.show_deprecations say. */
+extern void warn_of_deprecation(const Invocation *invocation, const char *event,
+								const char *subject, const char *hint);
 
 #endif

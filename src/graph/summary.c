@@ -102,7 +102,8 @@ comparable(Value *value, bool is_exact)
 static Value *
 digest(Value *value, bool is_exact)
 {
-	return text_digest(json_write(comparable(value, is_exact), &(JsonStyle){.sort_keys = true}));
+	return text_digest(json_write(comparable(value, is_exact),
+								  &(JsonStyle){.sort_keys = true, .iso_times = true}));
 }
 
 Value *

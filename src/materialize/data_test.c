@@ -152,7 +152,7 @@ run_test(const Project *project, NodeResult *result, void *arg)
 	const Macro *materialization = macro_find_materialization(project->macros, "test");
 	const char *query;
 
-	result->compiled_sql = compile_node(compiler);
+	result_set_compiled(result, compile_node(compiler));
 	query = with_limit(test, result->compiled_sql);
 
 	if (materialization != NULL)
@@ -253,7 +253,7 @@ compile_or_run(const Project *project, NodeResult *result, void *arg)
 	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(postponed));
 
 	postponed->compiler = compiler_create(project, test);
-	result->compiled_sql = compile_node(postponed->compiler);
+	result_set_compiled(result, compile_node(postponed->compiler));
 	MemoryContextSwitchTo(caller);
 
 	if (engine->session->script_count != script_count)
@@ -296,6 +296,7 @@ run_postponed(const Project *project, NodeResult *result, void *arg)
 	const TestQuery *test_query = &postponed->test_query;
 
 	result->started_at = postponed->test->result->started_at;
+	result->compiled_at = postponed->test->result->compiled_at;
 	result->action = postponed->test->result->action;
 	result->reason = postponed->test->result->reason;
 	result->compiled_sql = test_query->query;

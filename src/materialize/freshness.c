@@ -92,9 +92,9 @@ only_row(const Project *project, Value *collected)
 	Value *row = rows->list.count == 1 ? value_elements(rows->list.items[0]) : NULL;
 
 	if (value_is_missing(table))
-		ereport(
-			warning_level_if_asked(project->invocation, "CollectFreshnessReturnSignature"),
-			errmsg("collect_freshness should return the result of load_result(), not its table"));
+		warn_of_deprecation(project->invocation, "CollectFreshnessReturnSignature",
+							"a collect_freshness that returns only a table",
+							"Return the result of load_result().");
 	if (row == NULL || row->list.count != 2)
 		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
 				errmsg("a freshness query must give one row of two columns"));

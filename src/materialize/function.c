@@ -47,7 +47,7 @@ create_function(void *arg)
 	if (signature->overload != NULL)
 		present_overload(compiler, signature->overload);
 	else
-		signature->result->compiled_sql = compile_node(compiler);
+		result_set_compiled(signature->result, compile_node(compiler));
 	context_call_macro(
 		compiler->context,
 		macro != NULL ? macro

@@ -192,7 +192,8 @@ skip_if_ephemeral_is_broken(const Build *build, NodeResult *result)
 {
 	const char *ephemeral = build->project->invocation->engine->session->rendered_ephemeral;
 
-	if (ephemeral == NULL || dict_get(build->selected_ephemerals, ephemeral) == NULL)
+	if (ephemeral == NULL ||
+		dict_get(build->project->invocation->selected_ephemerals, ephemeral) == NULL)
 		return;
 	result->details = dict_overlay(result->details, NULL);
 	dict_set_str(result->details, BROKEN_EPHEMERAL_KEY, ephemeral);

@@ -16,9 +16,8 @@ typedef struct Build
 	const Project *project;
 	TargetKey target;
 	bool full_tests;
-	Bitmapset *selected;			  /* by ProjectNode.index */
-	const Value *selected_ephemerals; /* a dict with their unique ids as keys */
-	uint32 store;					  /* for shared CTEs, or 0: engine/shortcuts.h */
+	Bitmapset *selected; /* by ProjectNode.index */
+	uint32 store;		 /* for shared CTEs, or 0: engine/shortcuts.h */
 } Build;
 
 /*

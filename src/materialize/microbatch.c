@@ -6,9 +6,11 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "base/transcript.h"
 #include "catalog/recall.h"
 #include "materialize/backfill.h"
 #include "materialize/incremental.h"
+#include "project/tools.h"
 
 /* In the message of a partial success, this comes before the id of the first batch that failed. */
 #define FAILED_BATCH "\nbatch "
@@ -18,13 +20,14 @@ typedef struct BatchSize
 	const char *name;
 	Interval length;
 	const char *id_format;
+	const char *file_format;
 } BatchSize;
 
 static const BatchSize batch_sizes[] = {
-	{"hour", {.time = USECS_PER_HOUR}, "YYYYMMDD\"T\"HH24"},
-	{"day", {.day = 1}, "YYYYMMDD"},
-	{"month", {.month = 1}, "YYYYMM"},
-	{"year", {.month = MONTHS_PER_YEAR}, "YYYY"},
+	{"hour", {.time = USECS_PER_HOUR}, "YYYYMMDD\"T\"HH24", "YYYY-MM-DD\"T\"HH24"},
+	{"day", {.day = 1}, "YYYYMMDD", "YYYY-MM-DD"},
+	{"month", {.month = 1}, "YYYYMM", "YYYY-MM"},
+	{"year", {.month = MONTHS_PER_YEAR}, "YYYY", "YYYY"},
 };
 
 /* Periods are in UTC, where a Timestamp and a TimestampTz are the same number. */
@@ -116,10 +119,28 @@ add_periods(const BatchSize *size, Timestamp start, int64 count)
 }
 
 static char *
-batch_id(const Microbatch *run)
+format_start(const Microbatch *run, const char *format)
 {
 	return TextDatumGetCString(DirectFunctionCall2(timestamp_to_char, TimestampGetDatum(run->start),
-												   CStringGetTextDatum(run->size->id_format)));
+												   CStringGetTextDatum(format)));
+}
+
+static char *
+batch_id(const Microbatch *run)
+{
+	return format_start(run, run->size->id_format);
+}
+
+/* As in dbt, such as "shop/models/events/events_2024-12-31.sql". */
+static char *
+batch_path(const Microbatch *run)
+{
+	const char *path = strchr(node_compiled_path(run->job->node), '/') + 1;
+	const char *name = strrchr(path, '/') + 1;
+	const char *extension = strrchr(name, '.');
+
+	return psprintf("%.*s/%.*s_%s%s", (int) (extension - path), path, (int) (extension - name),
+					name, format_start(run, run->size->file_format), extension);
 }
 
 /* Makes the current period that of the compiler's "model", and the window of its ref and source. */
@@ -202,7 +223,8 @@ run_first_period(Microbatch *run, bool starts_over)
 	Job *job = run->job;
 	const char *query = compile_period(run, job->compiler);
 
-	job->result->compiled_sql = query;
+	result_set_compiled(job->result, query);
+	transcript_begin_part(batch_path(run), query);
 	if (job->existing == RELATION_TABLE && !job->full_refresh)
 		write_period(run, job, query, starts_over);
 	else
@@ -212,6 +234,7 @@ run_first_period(Microbatch *run, bool starts_over)
 		run->table = job->candidate->name;
 		run->rows = job->candidate->rows;
 	}
+	transcript_end_part(batch_path(run));
 	run->succeeded++;
 	note_period(run, "successful");
 }
@@ -221,9 +244,12 @@ run_later_period(void *arg)
 {
 	Microbatch *run = arg;
 	Job job = *run->job;
+	const char *query;
 
 	job.compiler = incremental_compiler(&job);
-	write_period(run, &job, compile_period(run, job.compiler), false);
+	query = compile_period(run, job.compiler);
+	transcript_begin_part(batch_path(run), query);
+	write_period(run, &job, query, false);
 }
 
 /* A full refresh fails outright: a table with missing periods must not replace a whole one. */
@@ -256,6 +282,7 @@ run_later_periods(Microbatch *run)
 		CHECK_FOR_INTERRUPTS();
 		run->start = add_periods(run->size, run->start, 1);
 		error = engine_try(run->job->engine, run_later_period, run);
+		transcript_end_part(batch_path(run));
 		MemoryContextSwitchTo(outer);
 		if (error != NULL)
 			record_failure(run, error);

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "context/relation.h"
+#include "context/warnings.h"
 #include "materialize/check.h"
 #include "materialize/clone.h"
 #include "materialize/data_test.h"
@@ -40,6 +41,12 @@ choose_materialization(Job *job)
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("materialization \"%s\" does not have sql among its supported_languages", name));
+	if (job->custom != NULL && macro_is_builtin_materialization(name) &&
+		strcmp(job->custom->package, job->build->project->name) != 0)
+		warn_of_deprecation(
+			job->build->project->invocation, "PackageMaterializationOverrideDeprecation",
+			psprintf("a package's replacement for the materialization \"%s\"", name),
+			"Define it in the root project, and call the package's from there.");
 	job->builtin = job->custom == NULL ? builtin_require(node, name) : NULL;
 }
 
@@ -94,10 +101,10 @@ phase_decide(Job *job)
 		job->sql = clone_query(job);
 	else if (job->node->type != RESOURCE_SEED &&
 			 (job->custom != NULL || !incremental_is_microbatch(job->node)))
-		job->sql = job->result->compiled_sql =
-			job->builtin != NULL && job->builtin->build == materialize_incremental
-				? incremental_compile(job)
-				: compile_node(job->compiler);
+		job->sql = result_set_compiled(
+			job->result, job->builtin != NULL && job->builtin->build == materialize_incremental
+							 ? incremental_compile(job)
+							 : compile_node(job->compiler));
 }
 
 static void

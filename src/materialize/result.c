@@ -1,10 +1,13 @@
 /* How running a node ended. */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "base/messages.h"
+#include "base/number.h"
 #include "base/secrets.h"
 #include "materialize/result.h"
 
@@ -34,8 +37,15 @@ result_start(const ProjectNode *node)
 	result->rows_affected = -1;
 	result->failures = -1;
 	result->started_at = GetCurrentTimestamp();
-	result->ended_at = result->started_at;
+	result->compiled_at = result->ended_at = result->started_at;
 	return result;
+}
+
+const char *
+result_set_compiled(NodeResult *result, const char *sql)
+{
+	result->compiled_at = GetCurrentTimestamp();
+	return result->compiled_sql = sql;
 }
 
 void
@@ -144,6 +154,31 @@ result_to_row(const NodeResult *result)
 	dict_set_str(row, "failing_rows", secrets_mask_json(result->failing_rows));
 	dict_set(row, "details", result->details != NULL ? result->details : value_none());
 	return row;
+}
+
+static Value *
+phase(const char *name, Value *started_at, Value *completed_at)
+{
+	Value *entry = value_dict();
+
+	dict_set_str(entry, "name", name);
+	dict_set(entry, "started_at", started_at);
+	dict_set(entry, "completed_at", completed_at);
+	return entry;
+}
+
+List *
+result_row_phases(const Value *row)
+{
+	const Value *seconds = dict_get(dict_get(row, "details"), COMPILE_SECONDS_KEY);
+	Value *started_at = dict_get(row, "started_at");
+	Value *ended_at = dict_get(row, "ended_at");
+	int64 length = seconds != NULL ? (int64) rint(number_double(seconds) * USECS_PER_SEC) : 0;
+	Value *compiled_at =
+		value_utc_datetime(Min(value_timestamp(started_at) + length, value_timestamp(ended_at)));
+
+	return list_make2(phase("compile", started_at, compiled_at),
+					  phase("execute", compiled_at, ended_at));
 }
 
 bool

@@ -27,6 +27,9 @@ typedef enum NodeAction
 /* Among the details of a skipped node: its ephemeral parent that did not compile. */
 #define BROKEN_EPHEMERAL_KEY "broken_ephemeral"
 
+/* Among the details of any result: how much of its time went into compiling. */
+#define COMPILE_SECONDS_KEY "compile_seconds"
+
 typedef struct NodeResult
 {
 	const ProjectNode *node;
@@ -34,6 +37,7 @@ typedef struct NodeResult
 	int64 rows_affected; /* or -1 */
 	int64 failures;		 /* or -1 */
 	TimestampTz started_at;
+	TimestampTz compiled_at; /* the same as started_at, if nothing was compiled */
 	TimestampTz ended_at;
 	const char *message;		  /* this and the rest may be NULL */
 	const char *redacted_message; /* if the message may show the values of rows */
@@ -51,6 +55,9 @@ typedef struct NodeResult
 /* A result that starts now, and is a success unless it is ended with another status. */
 extern NodeResult *result_start(const ProjectNode *node);
 
+/* Ends the phase of compiling. Returns sql. */
+extern const char *result_set_compiled(NodeResult *result, const char *sql);
+
 /* Both set the time at which the result ends. */
 extern void result_end(NodeResult *result, NodeStatus status, const char *message);
 extern void result_end_with_error(NodeResult *result, const ErrorData *error);
@@ -64,6 +71,9 @@ extern bool node_status_is_failure(NodeStatus status);
 
 /* As the history stores it: without secrets, and with the node's warnings, which it takes. */
 extern Value *result_to_row(const NodeResult *result);
+
+/* dbt's phases "compile" and "execute", each a dict with its name and two times. */
+extern List *result_row_phases(const Value *row);
 
 /* An ephemeral model has no row, so its failure counts in the row of each reader that it stops. */
 extern bool result_row_has_failure(const Value *row);

@@ -186,7 +186,7 @@ run_unit_test(const Project *project, NodeResult *result, void *arg)
 				errmsg("a project's own \"unit\" materialization is not supported"));
 
 	check_run_header(engine, test);
-	result->compiled_sql = compile_model(project, test);
+	result_set_compiled(result, compile_model(project, test));
 	columns = engine->methods->describe_query(engine, result->compiled_sql);
 
 	if (value_is(rows, VALUE_STRING))

@@ -27,11 +27,12 @@ refuse(Document *document, const Value *culprit, const char *message)
 static void
 check_deprecated_settings(Document *document)
 {
-	static const char *const deprecated[][3] = {
-		{"source-paths", "ConfigSourcePathDeprecation", ""},
-		{"data-paths", "ConfigDataPathDeprecation", ""},
-		{"log-path", "ConfigLogPathDeprecation", "logs"},
-		{"target-path", "ConfigTargetPathDeprecation", "target"},
+	static const char *const deprecated[][4] = {
+		{"source-paths", "ConfigSourcePathDeprecation", "", "Write \"model-paths\"."},
+		{"data-paths", "ConfigDataPathDeprecation", "", "Write \"seed-paths\"."},
+		{"log-path", "ConfigLogPathDeprecation", "logs", "Use --log-path or DBT_LOG_PATH."},
+		{"target-path", "ConfigTargetPathDeprecation", "target",
+		 "Use --target-path or DBT_TARGET_PATH."},
 	};
 
 	for (size_t i = 0; i < lengthof(deprecated); i++)
@@ -40,9 +41,8 @@ check_deprecated_settings(Document *document)
 
 		document_point(document, value);
 		if (value != NULL && strcmp(value_str(value), deprecated[i][2]) != 0)
-			ereport(warning_level_if_asked(document->parser->project->invocation, deprecated[i][1]),
-					errcode(ERRCODE_WARNING_DEPRECATED_FEATURE),
-					errmsg("dbt deprecates the key \"%s\"", deprecated[i][0]));
+			warn_of_deprecation(document->parser->project->invocation, deprecated[i][1],
+								psprintf("the key \"%s\"", deprecated[i][0]), deprecated[i][3]);
 	}
 }
 
@@ -222,10 +222,10 @@ check_exposure_name(Document *document, const Value *exposure)
 	const char *name = dict_get_str(exposure, "name");
 
 	if (!is_word(text_replace(name, "-", "_")))
-		ereport(warning_level_if_asked(document->parser->project->invocation,
-									   "ExposureNameDeprecation"),
-				errmsg("dbt deprecates names of exposures such as \"%s\"", name),
-				errhint("Use letters, digits and underscores, and put the rest into \"label\"."));
+		warn_of_deprecation(
+			document->parser->project->invocation, "ExposureNameDeprecation",
+			psprintf("names of exposures such as \"%s\"", name),
+			"Use letters, digits and underscores, and put the rest into \"label\".");
 }
 
 static void

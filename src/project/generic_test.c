@@ -150,21 +150,43 @@ subject_call(const Reference *subject)
 }
 
 static void
-check_arguments_are_nested(const Document *document, const Value *written)
+warn_of_old_layout(const Project *project, const Value *written)
 {
-	const Project *project = document->parser->project;
+	const char *argument = NULL;
 
-	for (int i = 0; i < dict_count(written) && dict_get(written, "arguments") == NULL; i++)
+	if (!project_flag(project, FLAG_TEST_ARGUMENTS_PROPERTY))
+	{
+		if (dict_get(written, "arguments") != NULL)
+			warn_of_deprecation(project->invocation, "ArgumentsPropertyInGenericTestDeprecation",
+								"a test's argument that is named \"arguments\"",
+								"Rename it, or set require_generic_test_arguments_property.");
+		return;
+	}
+	for (int i = 0; i < dict_count(written); i++)
 	{
 		const char *key = value_str(dict_key_at(written, i));
 
-		if (!words_contain("config, column_name, description, name, " CONFIG_KEYS, key) &&
-			project_flag(project, FLAG_TEST_ARGUMENTS_PROPERTY))
-			ereport(warning_level_if_asked(project->invocation,
-										   "MissingArgumentsPropertyInGenericTestDeprecation"),
-					errmsg("dbt deprecates \"%s\" directly under a test's name", key),
-					errhint("Move it under \"arguments\"."));
+		if (words_contain(CONFIG_KEYS, key))
+			warn_of_deprecation(project->invocation, "PropertyMovedToConfigDeprecation",
+								psprintf("\"%s\" directly under a test's name", key),
+								"Move it under \"config\".");
+		else if (argument == NULL &&
+				 !words_contain("arguments, config, column_name, description, name", key))
+			argument = key;
 	}
+	if (argument != NULL && !value_is_true(dict_get(written, "arguments")))
+		warn_of_deprecation(project->invocation, "MissingArgumentsPropertyInGenericTestDeprecation",
+							psprintf("\"%s\" directly under a test's name", argument),
+							"Move it under \"arguments\".");
+}
+
+static void
+warn_of_header(const Project *project, const TestUse *use)
+{
+	if (dict_get(use->config, "sql_header") != NULL && !project_flag(project, FLAG_TEST_HEADERS))
+		warn_of_deprecation(project->invocation, "CustomKeyInConfigDeprecation",
+							"\"sql_header\" in a test's config",
+							"Set require_sql_header_in_test_configs under \"flags\".");
 }
 
 /* Sorts what stands under a test's name into arguments, config, name and description. */
@@ -174,7 +196,7 @@ read_arguments(Document *document, TestUse *use, Value *written)
 	const Value *config;
 	const char *model;
 
-	check_arguments_are_nested(document, written);
+	warn_of_old_layout(document->parser->project, written);
 	if (project_flag(document->parser->project, FLAG_TEST_ARGUMENTS_PROPERTY))
 		dict_update(written, take(document, written, "arguments", SHAPE_DICT));
 	config = take(document, written, "config", SHAPE_DICT);
@@ -206,6 +228,7 @@ read_arguments(Document *document, TestUse *use, Value *written)
 	MemoryContextSwitchTo(document->parser->kept);
 	dict_store(use->arguments, parser_string(document->parser, "model"),
 			   parser_string(document->parser, model));
+	warn_of_header(document->parser->project, use);
 }
 
 /* The values of a list or dict, or else the value itself. */

@@ -8,6 +8,7 @@
 
 #include "context/relation.h"
 #include "context/record.h"
+#include "context/warnings.h"
 #include "project/parser.h"
 
 typedef enum NamePart
@@ -251,6 +252,10 @@ naming_check(const Parser *parser)
 		node_place_push(&place, node);
 		if (node->relation.schema[0] == '\0' && project_flag(project, FLAG_VALID_SCHEMA))
 			node_check_name(project, node);
+		else if (node->relation.schema[0] == '\0')
+			warn_of_deprecation(project->invocation, "GenerateSchemaNameNullValueDeprecation",
+								"a generate_schema_name that gives no name",
+								"Fall back on target.schema.");
 		claim_relation(owners, node);
 
 		/* A pointer with the name of its own model fails only that node. */

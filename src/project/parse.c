@@ -146,7 +146,7 @@ read_warning_policy(const Parser *parser)
 		document_enter(document);
 		document_point(document, dict_get(flags, "warn_error_options"));
 	}
-	warning_policy_read(invocation, flags, parser->warning_level == WARNING);
+	warning_policy_read(invocation, flags, parser->refusal_level);
 	if (is_in_file)
 		document_leave(document);
 }
@@ -196,6 +196,24 @@ hooks_in_order(const Project *project, const char *tag)
 	return hooks;
 }
 
+static void
+choose_hooks(Project *project)
+{
+	List *start_hooks = hooks_in_order(project, "on-run-start");
+	List *end_hooks = hooks_in_order(project, "on-run-end");
+
+	if (strcmp(project->invocation->command, "freshness") != 0 ||
+		project_flag(project, FLAG_SOURCE_FRESHNESS_HOOKS))
+	{
+		project->start_hooks = start_hooks;
+		project->end_hooks = end_hooks;
+	}
+	else if (start_hooks != NIL || end_hooks != NIL)
+		warn_of_deprecation(project->invocation, "SourceFreshnessProjectHooksNotRun",
+							"checking freshness without the project's hooks",
+							"Remove source_freshness_run_project_hooks from \"flags\".");
+}
+
 Project *
 project_parse(const Value *files, const Invocation *invocation, ParseMode mode)
 {
@@ -208,6 +226,8 @@ project_parse(const Value *files, const Invocation *invocation, ParseMode mode)
 	root = linitial(parser->packages);
 	project->name = root->name;
 	project->settings = root->settings->root;
+	if (!value_is_true(dict_get(project->settings, "flags")) && invocation->profile_flags != NULL)
+		dict_set(root->settings->root, "flags", invocation->profile_flags);
 	if (mode != PARSE_QUIET)
 		read_warning_policy(parser);
 	foreach (cell, parser->packages)
@@ -233,14 +253,13 @@ project_parse(const Value *files, const Invocation *invocation, ParseMode mode)
 	naming_check(parser);
 	if (mode != PARSE_QUIET)
 		rules_check(parser);
-	else
+	choose_hooks(project);
+	if (mode == PARSE_QUIET)
 		read_warning_policy(parser);
 	if (*parser->has_deferred_error)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("the project has warnings that count as errors"),
 				errhint("Mend them, or change warn_error or warn_error_options."));
-	project->start_hooks = hooks_in_order(project, "on-run-start");
-	project->end_hooks = hooks_in_order(project, "on-run-end");
 
 	MemoryContextDelete(parser->scratch);
 	return project;

@@ -48,6 +48,8 @@ profile_extract(const FileSet *set)
 	const char *name = dict_get_str(settings, "profile");
 	Value *dialect = declared_dialect(settings);
 	Value *profile = value_dict();
+	Value *profiles;
+	Value *flags;
 	Value *entry;
 
 	dict_set_str(profile, "name", name);
@@ -56,7 +58,13 @@ profile_extract(const FileSet *set)
 	if (name == NULL || set->profiles == NULL)
 		return profile;
 
-	entry = dict_get(yaml_read(set->profiles, PROFILES_FILE, NULL), name);
+	profiles = yaml_read(set->profiles, PROFILES_FILE, NULL);
+	flags = dict_get(profiles, "config");
+
+	/* This is the old place of flags, unless it is a profile and so has credentials. */
+	if (value_is(flags, VALUE_DICT) && dict_get(flags, "outputs") == NULL)
+		dict_set(profile, "flags", flags);
+	entry = dict_get(profiles, name);
 	if (entry == NULL)
 		ereport(WARNING, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("%s has no profile \"%s\", and is not used", PROFILES_FILE, name));

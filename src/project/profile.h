@@ -10,8 +10,8 @@
 extern Value *profile_extract(const FileSet *set);
 
 extern const char *profile_default_target(const Value *profile, const Invocation *invocation);
+
 /* The value of DIALECT_VAR in dbt_project.yml, or NULL. */
-#define DIALECT_VAR "transformer_dialect"
 extern Value *profile_dialect(const Value *profile, const Invocation *invocation);
 
 extern List *profile_target_names(const Value *profile);

@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "context/warnings.h"
 #include "project/parser.h"
 
 static const struct
@@ -86,10 +87,16 @@ register_name(const Project *project, ReferenceKind kind, const char *name, Draf
 			version != NULL && version_of(other) != NULL && strcmp(version, version_of(other)) != 0;
 
 		CHECK_FOR_INTERRUPTS();
-		if (draft->is_enabled && other->is_enabled && !are_versions && kind != REFERENCE_MEASURE &&
-			other->file->package == draft->file->package &&
-			(other->node.type == draft->node.type || project_flag(project, FLAG_UNIQUE_NAMES)))
+		if (!draft->is_enabled || !other->is_enabled || are_versions || kind == REFERENCE_MEASURE ||
+			other->file->package != draft->file->package)
+			continue;
+		if (other->node.type == draft->node.type || project_flag(project, FLAG_UNIQUE_NAMES))
 			node_report_duplicate(ERROR, name, &other->node);
+		warn_of_deprecation(project->invocation, "DuplicateNameDistinctNodeTypesDeprecation",
+							psprintf("a %s and a %s that are both named \"%s\"",
+									 resource_type_name(other->node.type),
+									 resource_type_name(draft->node.type), name),
+							"Rename one. Its relation can keep its name through \"alias\".");
 	}
 	registry_add(registry, name, draft);
 }

@@ -49,17 +49,18 @@ static void
 check_name_has_no_space(const Parser *parser, const ProjectNode *node)
 {
 	const char *name = text_or(node->fields, "source_name", node->name);
+	const char *hint = "Rename it. A relation can keep its name through \"alias\".";
 
 	if (strchr(name, ' ') == NULL)
 		return;
-	ereport(project_flag(parser->project, node_has_type(node, TYPES_WITH_CODE)
-											  ? FLAG_NAMES_WITHOUT_SPACES
-											  : FLAG_SEMANTIC_NAMES_WITHOUT_SPACES)
-				? parser->refusal_level
-				: warning_level_if_asked(parser->project->invocation,
-										 "ResourceNamesWithSpacesDeprecation"),
-			errcode(ERRCODE_INVALID_NAME), errmsg("the name \"%s\" has a space in it", name),
-			errhint("Rename it. A relation can keep its name through \"alias\"."));
+	if (project_flag(parser->project, node_has_type(node, TYPES_WITH_CODE)
+										  ? FLAG_NAMES_WITHOUT_SPACES
+										  : FLAG_SEMANTIC_NAMES_WITHOUT_SPACES))
+		ereport(parser->refusal_level, errcode(ERRCODE_INVALID_NAME),
+				errmsg("the name \"%s\" has a space in it", name), errhint("%s", hint));
+	else
+		warn_of_deprecation(parser->project->invocation, "ResourceNamesWithSpacesDeprecation",
+							psprintf("the space in the name \"%s\"", name), hint);
 }
 
 static void

@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "context/warnings.h"
 #include "project/parser.h"
 #include "project/semantic.h"
 
@@ -418,6 +419,10 @@ check_metric(const Layer *layer, const ProjectNode *node, const Value *metric)
 	if (project_flag(layer->parser->project, FLAG_NESTED_CUMULATIVE_PARAMETERS))
 		require(layer, !has(parameters, "window") && !has(parameters, "grain_to_date"),
 				"\"window\" and \"grain_to_date\" belong under \"cumulative_type_params\"");
+	else if (has(parameters, "window") || has(parameters, "grain_to_date"))
+		warn_of_deprecation(layer->parser->project->invocation, "MFCumulativeTypeParamsDeprecation",
+							"\"window\" and \"grain_to_date\" directly under \"type_params\"",
+							"Move them under \"cumulative_type_params\".");
 	check_span(layer, dict_get(parameters, "cumulative_type_params"), "window", "grain_to_date");
 	check_input_metrics(layer, parameters);
 	if (key_is(metric, "type", "derived"))

@@ -168,8 +168,8 @@ preview_rows(const Project *project, const Value *arguments)
 Value *
 command_show(const Value *arguments)
 {
-	return value_string(
-		json_write(evaluate("show", arguments, preview_rows), &(JsonStyle){.ascii_only = true}));
+	return value_string(json_write(evaluate("show", arguments, preview_rows),
+								   &(JsonStyle){.ascii_only = true, .iso_times = true}));
 }
 
 const Macro *

@@ -55,17 +55,10 @@ static Value *
 timing_of(const Value *row)
 {
 	Value *timing = value_list();
-	Value *compile = value_dict();
-	Value *execute = value_dict();
+	ListCell *cell;
 
-	dict_set_str(compile, "name", "compile");
-	dict_set(compile, "started_at", dict_get(row, "started_at"));
-	dict_set(compile, "completed_at", dict_get(row, "started_at"));
-	dict_set_str(execute, "name", "execute");
-	dict_set(execute, "started_at", dict_get(row, "started_at"));
-	dict_set(execute, "completed_at", dict_get(row, "ended_at"));
-	value_append(timing, record_value(compile));
-	value_append(timing, record_value(execute));
+	foreach (cell, result_row_phases(row))
+		value_append(timing, record_value(lfirst(cell)));
 	return timing;
 }
 
@@ -114,6 +107,7 @@ run_result(const Project *project, const ProjectNode *node, const Value *row)
 	dict_set(result, "timing", timing_of(row));
 	dict_set(result, "adapter_response", adapter_response_of(node, row));
 	dict_update(result, dict_get(row, "details"));
+	dict_remove(result, COMPILE_SECONDS_KEY);
 	return value_object(&run_result_class, result);
 }
 
@@ -190,8 +184,7 @@ compile_hook(void *arg)
 		context_set_lazy(compiler->context, "schemas", make_schemas, hook);
 		context_set_lazy(compiler->context, "database_schemas", make_database_schemas, hook);
 	}
-	hook->result->compiled_sql = compile_node(compiler);
-	return hook->result->compiled_sql;
+	return result_set_compiled(hook->result, compile_node(compiler));
 }
 
 static void

@@ -9,6 +9,7 @@
 #include "backend/transaction.h"
 #include "base/client.h"
 #include "base/messages.h"
+#include "base/words.h"
 #include "catalog/history.h"
 #include "catalog/recall.h"
 #include "compile/window.h"
@@ -98,6 +99,11 @@ unfinished_nodes(const Project *project, const Value *run)
 	{
 		ProjectNode *node = project_node(project, lfirst(cell));
 
+		if (node == NULL && dict_get(finished, lfirst(cell)) == NULL)
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+					errmsg("cannot retry \"%s\", which the project no longer has",
+						   (const char *) lfirst(cell)),
+					errhint("Start a new run."));
 		if (node != NULL && dict_get(finished, node->unique_id) == NULL)
 			unfinished = bms_add_member(unfinished, node->index);
 		else if (node != NULL && node->type == RESOURCE_TEST)
@@ -138,7 +144,8 @@ select_nodes(const Workspace *workspace, const Value *retried, bool has_selectio
 
 		if (command_takes(workspace->invocation.command, node))
 			selected = bms_add_member(selected, index);
-		else if (node_is_ephemeral(node))
+		else if (node_is_ephemeral(node) &&
+				 !words_contain("test, seed, snapshot, freshness", workspace->invocation.command))
 			dict_set(workspace->setup->ephemerals, node->unique_id, value_none());
 	}
 	if (bms_is_empty(selected))

@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "base/json.h"
 #include "base/secrets.h"
 #include "compile/compile.h"
 #include "context/warnings.h"
@@ -76,7 +77,9 @@ node_row(const Project *project, const ProjectNode *node, bool compile)
 		dict_set(properties, "compiled_fields", compile_fields(compiler));
 		error_place_pop(&place);
 	}
-	dict_set(row, "properties", secrets_mask_value(properties));
+	dict_set(row, "properties",
+			 value_long_string(
+				 json_write(secrets_mask_value(properties), &(JsonStyle){.iso_times = true})));
 	return row;
 }
 
@@ -99,6 +102,10 @@ command_nodes(const Value *arguments)
 									   compile ? "NothingToDo" : "NoNodesSelected"),
 				errmsg("no node is selected"));
 	resolver_select(project, selected, false);
+	for (int index = -1; (index = bms_next_member(selected, index)) >= 0;)
+		value_append(
+			workspace->invocation.selected,
+			value_string(((const ProjectNode *) list_nth(project->nodes, index))->unique_id));
 	caller_enter(&scope);
 	if (compile)
 		comments_prepare(project, NIL);

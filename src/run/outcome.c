@@ -66,6 +66,8 @@ outcome_record(StepOutcome *outcome, const Workspace *workspace, const List *res
 		Value *details = dict_overlay(result->details, NULL);
 
 		dict_set_str(details, "thread_id", workspace->invocation.thread_id);
+		dict_set(details, COMPILE_SECONDS_KEY,
+				 value_float((double) (result->compiled_at - result->started_at) / USECS_PER_SEC));
 		dict_set(row, "details", details);
 		value_append(unsaved.rows, row);
 		unsaved.are_of_sources |= result->node->type == RESOURCE_SOURCE;

@@ -28,6 +28,7 @@ static const Field setup_fields[] = {
 	FIELD(Setup, target.vars),
 	FIELD(Setup, target.env),
 	FIELD(Setup, target.sources),
+	FIELD(Setup, target.flags),
 	FIELD(Setup, version),
 	FIELD(Setup, current_version),
 	FIELD(Setup, selected),

@@ -281,6 +281,7 @@ target_settings(const StoredProject *stored, const TargetKey *key, const RunOpti
 		.vars = lookup.invocation.vars,
 		.env = lookup.invocation.env,
 		.sources = dict_overlay(dict_get(configured, "sources"), NULL),
+		.flags = dict_get(stored->version->profile, "flags"),
 	};
 }
 

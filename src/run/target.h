@@ -17,6 +17,7 @@ typedef struct TargetSettings
 	Value *vars; /* the version's, the target's and the call's; the later win */
 	Value *env;	 /* the target's and the call's */
 	Value *sources;
+	Value *flags; /* those in profiles.yml, or NULL */
 } TargetSettings;
 
 extern void target_define_settings(void);

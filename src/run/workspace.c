@@ -47,6 +47,7 @@ workspace_create(Setup *setup, ParseMode mode)
 		.vars = json_restore_keys(setup->target.vars),
 		.env = setup->target.env,
 		.source_settings = setup->target.sources,
+		.profile_flags = setup->target.flags,
 		.selected = setup->selected,
 		.engine = engine,
 		.resolver = resolver_create(),
@@ -92,7 +93,7 @@ workspace_prepare_run(Workspace *workspace)
 	ListCell *cell;
 
 	workspace->invocation.selected = workspace->setup->selected;
-	build->selected_ephemerals = workspace->setup->ephemerals;
+	workspace->invocation.selected_ephemerals = workspace->setup->ephemerals;
 	build->store = workspace->setup->store;
 	foreach (cell, nodes_from_ids(workspace->project, workspace->setup->selected))
 		build->selected = bms_add_member(build->selected, ((ProjectNode *) lfirst(cell))->index);

@@ -47,6 +47,8 @@ def test_the_lock_file_is_dbts(cli, hub, tmp_path):
     git_commit(tmp_path / "deep", {"dbt/dbt_project.yml": "name: deep"}, "1.5")
     write_files(tmp_path / "near", {"dbt_project.yml": "name: near"})
     tarball = hub.archive("packed", {"x/dbt_project.yml": "name: packed", "x/README.md": ""})
+    git_commit(tmp_path / "acme/own.git", {"dbt_project.yml": "name: own"}, "v1")
+    write_files(cli.home, {".gitconfig": f'[url "{tmp_path}/"]\ninsteadOf = git@gitlab.com:'})
     cli.env["WHERE"] = str(tmp_path)
     cli.write({
         "packages.yml": f"""packages:
@@ -54,6 +56,7 @@ def test_the_lock_file_is_dbts(cli, hub, tmp_path):
           - git: "file://{{{{ env_var('WHERE') }}}}/plain"
             warn-unpinned: false
           - {{git: "file://{tmp_path}/deep", revision: 1.5, subdirectory: dbt}}
+          - {{private: acme/own, provider: gitlab, revision: v1}}
           - local: ../near
           - {{tarball: "{tarball}", name: packed}}
         """

@@ -150,7 +150,7 @@ def test_bad_packages_change_nothing(cli, hub, tmp_path):
         ({"git": repo, "subdirectory": str(outside)}, "outside the package"),
         ({"local": "."}, 'is named "shop"'),
         ({"local": "dbt_packages/base"}, "which this command empties"),
-        ({"private": "acme/base"}, "needs one of the keys"),
+        ({"secret": "acme/base"}, "needs one of the keys"),
         (tarball("up", {"x/../../../../../outside/made": ""}), "tar failed"),
         (tarball("through", {"x": outside, "x/made": ""}), "tar failed"),
         (tarball("link", {"x": Path(outside)}), "outside the package"),
@@ -194,3 +194,28 @@ def test_a_busy_hub_is_asked_again_and_what_may_change_is_named(cli, hub, tmp_pa
     assert 'loose" is not pinned' in warnings
     assert 'meant" is not pinned' not in warnings
     assert "is not pinned" in cli.run("deps", "--upgrade", "--warn-error", code=2)
+
+
+def test_a_private_package_comes_from_its_provider(cli, tmp_path):
+    """git is told to read each provider's addresses from a folder."""
+    commit = git_commit(tmp_path / "github/acme/kit.git", package("kit", "hub"), "v1")
+    git_commit(tmp_path / "azure/acme/data/tools", package("tools", "ado"), "v1")
+    rules = f"""[url "{tmp_path}/github/"]\ninsteadOf = git@github.com:
+        [url "{tmp_path}/azure/"]\ninsteadOf = git@ssh.dev.azure.com:v3/"""
+    write_files(cli.home, {".gitconfig": rules})
+    azure = {"private": "acme/data/tools", "provider": "ado"}
+    cli.write(listing({"private": "acme/kit", "revision": "v1"}, azure))
+    cli.run("deps")
+    cli.run("deps")
+    assert installed(cli) == {"kit": "hub", "tools": "ado"}
+    assert f"acme/kit\n    revision: {commit}" in (cli.folder / "package-lock.yml").read_text()
+    cli.write(listing({**azure, "provider": "other"}))
+    assert "provider must be one of" in cli.run("deps", code=2)
+
+
+def test_a_package_that_has_moved_is_deprecated(cli, hub):
+    hub.publish("acme/base", "1.0.0")
+    page = hub.folder / "api/v1/acme/base.json"
+    page.write_text(json.dumps({**json.loads(page.read_text()), "redirectnamespace": "heir"}))
+    cli.write(listing({"package": "acme/base", "version": "1.0.0"}))
+    assert 'Write "heir/base"' in cli.run("deps", "--warn-error", code=2)

@@ -3,11 +3,13 @@
 import http.client
 import json
 import pstats
+import re
 import shutil
+from datetime import datetime
 
 import pytest
 
-from client import Client
+from client import Client, write_files
 
 FILES = {
     "seeds/prices.csv": "id,price\n1,10\n1,2.5\n",
@@ -369,7 +371,7 @@ def test_the_results_of_show_have_its_limit_and_query(cli):
 def test_flags_may_stand_in_the_profiles_file_but_not_in_both(cli):
     profile = "shop: {outputs: {default: {type: postgres, schema: s}}}"
     cli.write({"profiles.yml": profile + "\nconfig: {warn_error: Yes, write_json: no}"})
-    assert "profiles.yml, line 2" in cli.run("ls", code=2)
+    assert "ProjectFlagsMovedDeprecation" in cli.run("ls", code=2)
     policy = "{error: all, silence: [ProjectFlagsMovedDeprecation]}"
     cli.write(
         {"profiles.yml": profile + f"\nconfig: {{warn_error_options: {policy}, write_json: no}}"}
@@ -389,7 +391,7 @@ def test_an_old_freshness_macro_fails_only_if_warnings_are_errors(cli):
             {{ return(run_query('select now() a, now() b')) }}{% endmacro %}""",
     })  # fmt: skip
     cli.run("source", "freshness")
-    assert "not its table" in cli.run("source", "freshness", "--warn-error", code=1)
+    assert "returns only a table" in cli.run("source", "freshness", "--warn-error", code=1)
 
 
 def test_a_packages_test_parses_within_it_and_is_attached_to_its_model(cli):
@@ -529,3 +531,82 @@ def test_doc_blocks_are_those_printed_unchanged(cli):
     cli.run("parse")
     total = cli.artifact("manifest.json")["nodes"]["model.shop.total"]
     assert (total["description"], total["doc_blocks"]) == ("Abb", ["doc.shop.a"])
+
+
+def test_a_profile_can_hold_behaviour_flags(cli):
+    profile = "shop: {outputs: {default: {type: postgres, schema: s}}}"
+    cli.write({"profiles.yml": profile, "models/two words.sql": "select 1 as id"})
+    assert "has a space" in cli.run("run", "-s", "two*", code=2)
+    cli.write({"profiles.yml": profile + "\nconfig: {require_resource_names_without_spaces: no}"})
+    cli.run("run", "-s", "two*")
+    assert results(cli) == {"two words": "success"}
+
+
+def test_a_direct_query_runs_although_the_project_is_broken(cli):
+    cli.write({"models/broken.sql": "{{ ref('nothing') }}"})
+    query = "select '{{ a }}' as text, timestamp '2024-02-29 12:00' as at"
+    shown = json.loads(cli.run("show", "--inline-direct", query, "--output", "json"))
+    assert shown == {"show": [{"text": "{{ a }}", "at": "2024-02-29T12:00:00"}]}
+    assert not (cli.folder / "target").exists()
+
+
+def test_a_retry_does_not_pass_over_a_failed_node_that_is_gone(cli):
+    cli.write({"models/broken.sql": "select missing"})
+    cli.run("run", "-s", "broken", code=1)
+    (cli.folder / "models/broken.sql").rename(cli.folder / "models/renamed.sql")
+    assert '"model.shop.broken", which the project no longer has' in cli.run("retry", code=2)
+
+
+def test_selected_resources_has_ephemeral_models(cli):
+    cli.write({
+        "models/inner.sql": "{{ config(materialized='ephemeral') }} select 1 as id",
+        "models/outer.sql": "select '{{ selected_resources | sort | join(' ') }}' as ids"
+        " from {{ ref('inner') }}",
+    })  # fmt: skip
+    for command in "run", "compile":
+        cli.run(command, "-s", "+outer")
+        assert "'model.shop.inner model.shop.outer'" in results(cli, "compiled_code")["outer"]
+
+
+def test_a_time_in_config_is_written_as_by_dbt_and_is_no_change(cli):
+    cli.write(
+        {"models/at.yml": "models: [{name: total, config: {meta: {at: 2024-02-29 12:00:00}}}]"}
+    )
+    meta = {"at": "2024-02-29T12:00:00"}
+    assert json.loads(cli.run("ls", "-s", "total", "--output", "json"))["config"]["meta"] == meta
+    assert cli.artifact("manifest.json")["nodes"]["model.shop.total"]["meta"] == meta
+    shutil.copytree(cli.folder / "target", cli.folder / "state")
+    assert cli.run("ls", "-s", "state:modified", "--state", "state") == ""
+
+
+def test_compiling_and_executing_are_timed_apart(cli):
+    slow = "{% do run_query('select pg_sleep(0.1)') %} select 1 as id"
+    cli.write({"models/slow.sql": slow + "{{ config(post_hook='select pg_sleep(0.1)') }}"})
+    cli.run("run", "-s", "slow")
+    compiling, executing = results(cli, "timing")["slow"]
+    assert compiling["completed_at"] == executing["started_at"]
+    for phase in compiling, executing:
+        start, end = (datetime.fromisoformat(phase[key]) for key in ("started_at", "completed_at"))
+        assert (end - start).total_seconds() >= 0.1
+
+
+def test_each_batch_has_its_files_even_if_it_fails(cli):
+    cli.write({"models/days.sql": """{{ config(materialized='incremental', unique_key='day',
+        incremental_strategy='microbatch', event_time='day', batch_size='day',
+        begin='2024-03-01') }}
+        {% set day = model.batch.event_time_start.day if model.batch else 1 %}
+        select date '2024-03-0{{ day }}' as day, 1 / ({{ day }} - 2) as n"""})  # fmt: skip
+    window = "--event-time-start", "2024-03-01", "--event-time-end", "2024-03-04"
+    cli.run("run", "-s", "days", *window, code=1)
+    for kind in "compiled", "run":
+        files = sorted((cli.folder / "target" / kind / "shop/models/days").iterdir())
+        assert [file.name for file in files] == [f"days_2024-03-0{day}.sql" for day in "123"]
+        for file, day in zip(files, "123", strict=True):
+            assert set(re.findall(r"date '2024-03-0(.)' as day", file.read_text())) == {day}
+
+
+def test_a_users_own_flags_come_after_the_projects(cli):
+    write_files(cli.home, {".dbt/user_settings.yml": "flags: {warn_error: true}"})
+    assert "does not match" in cli.run("ls", "-s", "nothing", code=2)
+    cli.write({"dbt_project.yml": "name: shop\nflags: {warn_error: false}"})
+    cli.run("ls", "-s", "nothing")
