@@ -83,10 +83,12 @@ apply_user_flags(Options *options, const Node *project_flags)
 		"warn_error",		  "warn_error_options",	   "version_check",
 		"indirect_selection", "maximum_seed_size_mib", NULL};
 	const char *home = getenv("HOME");
-	const Node *given =
-		home != NULL ? node_get(document_read(path_join(home, USER_SETTINGS_FILE)), "flags") : NULL;
 	Node *flags = node_create(NODE_MAP);
+	const Node *given;
 
+	if (home == NULL)
+		return;
+	given = node_get(document_read(path_join(home, USER_SETTINGS_FILE)), "flags");
 	for (int i = 0; i < node_count(given) && given->kind == NODE_MAP; i++)
 		if (node_get(project_flags, given->keys[i]) == NULL)
 			node_append(flags, given->keys[i], given->items[i]);
