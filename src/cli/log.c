@@ -301,18 +301,45 @@ query_data(Node *node_info, const char *sql)
 	return data;
 }
 
-/* The last line of the context names the node, as in: model "orders" (models/orders.sql) */
+/* The node_info of each node that has started, by its name. Versions of a model share that. */
+static Node *started_nodes;
+
+void
+log_note_start(Node *node_info)
+{
+	if (!logger.shows_statements)
+		return;
+	if (started_nodes == NULL)
+		started_nodes = node_create(NODE_MAP);
+	node_append(started_nodes, node_text(node_get(node_info, "node_name")), node_info);
+}
+
+/* place is as in: model "orders" (models/orders.sql) */
+static Node *
+node_info_at(const char *place)
+{
+	const char *quote = strchr(place, '"');
+	const char *name = quote != NULL ? pnstrdup(quote + 1, strcspn(quote + 1, "\"")) : "";
+	Node *unknown = node_entry("node_name", node_string(name));
+
+	for (int i = node_count(started_nodes) - 1; i >= 0; i--)
+		if (strcmp(started_nodes->keys[i], name) == 0 &&
+			strstr(place, node_text(node_get(started_nodes->items[i], "node_path"))) != NULL)
+			return started_nodes->items[i];
+	node_set(unknown, "unique_id", node_string(""));
+	return unknown;
+}
+
+/* The last line of the context names the node. */
 void
 log_statement(const char *context, const char *sql)
 {
 	const char *place =
 		context != NULL && strchr(context, '\n') != NULL ? strrchr(context, '\n') + 1 : context;
 	const char *text = place != NULL ? psprintf("-- %s\n%s", place, sql) : sql;
-	const char *quote = place != NULL ? strchr(place, '"') : NULL;
-	const char *name = quote != NULL ? pnstrdup(quote + 1, strcspn(quote + 1, "\"")) : "";
 
 	log_event("SQLQuery", "E016", LOG_DEBUG, text,
-			  query_data(node_entry("node_name", node_string(name)), sql));
+			  query_data(node_info_at(place != NULL ? place : ""), sql));
 	if (!log_has_events() && logger.console.level == LOG_DEBUG)
 		print_line(text);
 }

@@ -41,6 +41,7 @@ extern void log_statement(const char *context, const char *sql);
 
 /* What a node has run, for the file; unless that has had each statement as it began. */
 extern void log_script(Node *node_info, const char *sql);
+extern void log_note_start(Node *node_info); /* so that its statements get this node_info */
 
 /* A line of the command's result. */
 extern void log_output(const char *text);

@@ -136,6 +136,7 @@ log_node_start(const Node *event)
 {
 	Node *data = node_data(event);
 
+	log_note_start(node_get(event, "node_info"));
 	log_event("NodeStart", "Q024", LOG_DEBUG,
 			  psprintf("Starting %s", fact(event, "node_info", "unique_id")), data);
 	copy_number(data, "index", event, "index");

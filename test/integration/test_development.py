@@ -368,7 +368,8 @@ def test_the_client_shows_and_saves_the_statements(db, tmp_path):
     assert "select '*****' as shown" in output
     lines = cli.run("run", "--no-reuse", "--debug", "--log-format", "json", *secret).splitlines()
     events = [event for event in map(json.loads, lines) if event["info"]["name"] == "SQLQuery"]
-    assert any("as shown" in event["data"]["sql"] for event in events)
+    shown = [event["data"] for event in events if "as shown" in event["data"]["sql"]]
+    assert "model.shop.a" in {data["node_info"]["unique_id"] for data in shown}
 
 
 def test_the_client_needs_a_state_only_where_it_is_used(db, tmp_path):
