@@ -50,8 +50,7 @@ admits(const Value *required, const char *version)
 	return is_satisfied;
 }
 
-/* Users cannot choose the version that we match, so one that asks for the release before only
- * warns. */
+/* Users cannot choose the version that we match, so a pin to the release before only warns. */
 static void
 check_dbt_version(const Parser *parser, const Package *package, const char *version)
 {

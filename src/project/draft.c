@@ -144,8 +144,7 @@ draft_set_code(Draft *draft, const char *code, int line)
 	draft->node.has_template = true;
 }
 
-/* dbt renames a macro in a node's code, so a call by the plain name goes to the project's macros.
- */
+/* dbt renames a macro that a node's code defines, so a call by its plain name passes it over. */
 const JinjaTemplate *
 node_template(const ProjectNode *node)
 {

@@ -143,8 +143,7 @@ try_early_hooks(Document *document, const Value *config, const char *keys)
 	error_context_stack = callback.previous;
 }
 
-/* Here every hook is rendered when it runs. dbt waits only for two keys of the entry's own config.
- */
+/* Here a hook is rendered when it runs. dbt does so only for an entry's pre_hook and post_hook. */
 static void
 check_hooks(Document *document, const Value *entry)
 {

@@ -151,8 +151,7 @@ read_warning_policy(const Parser *parser)
 		document_leave(document);
 }
 
-/* A project may ask to see all the warnings that count as errors. The parse then fails at its end.
- */
+/* A project may ask to see every warning that counts as an error. The parse then fails last. */
 int
 parser_warning_level(const Parser *parser, const char *event)
 {

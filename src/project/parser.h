@@ -146,8 +146,7 @@ typedef struct Parser
 /* parse.c: the level for a warning that dbt has too, under that name. */
 extern int parser_warning_level(const Parser *parser, const char *event);
 
-/* What dbt refuses beyond what the readers do: rules.c, semantic_rules.c, entry_rules.c, shapes.c
- */
+/* What only dbt's rules refuse: rules.c, semantic_rules.c, entry_rules.c, shapes.c */
 extern void rules_check(const Parser *parser);
 extern void semantic_rules_check(const Parser *parser);
 extern void rules_check_settings(Document *document);

@@ -217,8 +217,7 @@ add_override(Document *document, const Value *entry)
 	registry_add(overrides, key, override);
 }
 
-/* As in dbt, an override's freshness always replaces the package's, even if it is null or absent.
- */
+/* As in dbt, an override's freshness replaces the package's, even if it is null or absent. */
 static Value *
 overridden(Document *document, const Value *level, const Value *override)
 {
