@@ -39,7 +39,7 @@ select transformer_render('asked', $${% set t = run_query('select id, code, note
 select transformer_render('asked', $${% set t = run_query('select 1 as a where false') %}{{ t is none }} {{ 'some' if t else 'empty' }} {{ t.columns[0].values() }} {{ run_query('select 1; select 2')[0][0] }}$$);
 select transformer_render('asked', $${% call statement('s', fetch_result=true) %}select 1, 'a'{% endcall %}{% set r = load_result('s') %}{{ r.data }} {{ r.response }} {{ r.response.rows_affected }} {{ load_result('other') }}$$);
 select transformer_render('asked', $${% call statement('s') %}select 1{% endcall %}{{ load_result('s').data }}{{ load_result('s') }}$$);
-select transformer_render('asked', $${% set t = run_query('select id, note from asked.things order by 1') %}{% do t.print_table() %}{% do t.print_csv() %}{% do t.print_json() %}$$);
+select transformer_render('asked', $${% set t = run_query('select id, note from asked.things order by 1') %}{% do t.print_table() %}{% do t.print_csv() %}{% do t.print_json() %}{% do t.print_structure() %}$$);
 select transformer_render('asked', $${{ run_query('select 1').to_csv('out.csv') }}$$);
 
 -- Changing things.
@@ -56,6 +56,7 @@ select transformer_render('asked', $${% do adapter.drop_schema(api.Relation.crea
 select transformer_render('asked', $${{ run_query('select ' ~ equals('null::int', 'null') ~ ', ' ~ equals('1', 'null'))[0].values() }} {{ adapter.config.flags }}$$);
 select transformer_load_files('asked', jsonb_build_object('dbt_project.yml', $${name: asked, flags: {enable_truthy_nulls_equals_macro: true}}$$));
 select transformer_render('asked', $${{ run_query('select ' ~ equals('null::int', 'null') ~ ', ' ~ equals('1', 'null'))[0].values() }} {{ adapter.config.flags }}$$);
+select transformer_render('asked', $${% set c = adapter.config %}{{ c.model_paths, c.target_path, c.seeds, c.version, c.credentials.schema, c.cli_vars, c.on_run_end, c.docs_paths | length }}$$);
 
 select transformer_render('asked', $${{ validate_doc_columns(api.Relation.create(identifier='t'), {'A': {}, 'B': {'quote': true}}, ['a', 'b']) }}$$);
 select transformer_render('asked', $${{ adapter.valid_snapshot_target(api.Relation.create(target.database, 'pg_catalog', 'pg_am')) }}$$);

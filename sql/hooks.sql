@@ -66,7 +66,7 @@ drop schema hk cascade;
 select count(*) from transformer_load_files('hook_paths', jsonb_build_object(
   'dbt_project.yml', $$
 name: hook_paths
-on-run-end: "{% if execute %}create table hook_paths.ended as select '{{ results[0].node.compiled_path }}' as path{% endif %}"$$,
+on-run-end: "{% if execute %}create table hook_paths.ended as select '{{ results[0].node.compiled_path }} {{ results[0].node.build_path }}' as path{% endif %}"$$,
   'models/m.sql', $${{ config(materialized='table', post_hook="insert into {{ this }} values ('{{ model.compiled_path }}')") }}
 select '' as path limit 0$$));
 select status from transformer_run('hook_paths');

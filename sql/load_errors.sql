@@ -85,8 +85,3 @@ select pg_temp.refusal('models/s.yml',
     'unit_tests: [{name: u, model: orders, given: [], expect: {format: csv, fixture: rows}}]');
 select pg_temp.refusal('models/s.yml', 'unit_tests: [{name: u, model: a, given: [], expect: {rows: []}}]',
     'models/a.sql', '{{ is_incremental() }}');
-
--- What dbt would obey and we do not is not passed over in silence.
-\set SHOW_CONTEXT never
-select pg_temp.refusal('macros/m.sql', '{% macro get_unit_test_sql(a, b, c) %}{% endmacro %}');
-select transformer_drop('load_errors');

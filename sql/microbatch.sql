@@ -66,5 +66,20 @@ select micro.build('unique_key=none');
 select micro.build('lookback=-1');
 select count(*) from pg_class where relnamespace = pg_my_temp_schema();
 
+-- A project's own strategy gets no batches if the flag is off.
+create function micro.own_strategy(flag bool) returns text language sql as $body$
+select transformer_load_files('micro', jsonb_build_object(
+  'dbt_project.yml', format('{name: micro, flags: {require_batched_execution_for_custom_microbatch_strategy: %s}}', flag::text),
+  'macros/m.sql', '{% macro get_incremental_microbatch_sql(a) %}{{ get_incremental_append_sql(a) }}{% endmacro %}',
+  'models/own.sql', $${{ config(materialized='incremental', incremental_strategy='microbatch', event_time='at',
+      batch_size='year', begin=run_started_at.strftime('%Y-01-01')) }}
+    select now() as at, {{ model.batch is mapping }} as is_batch$$));
+select status from transformer_run('micro', threads => 1);
+$body$;
+select micro.own_strategy(false);
+select micro.own_strategy(false);
+select micro.own_strategy(true);
+select is_batch, count(*) from micro.own group by 1 order by 1;
+
 select transformer_drop('micro');
 drop schema micro cascade;

@@ -152,6 +152,27 @@ $$));
 select status from transformer_run('unit_macros');
 select status from transformer_test('unit_macros', threads => 1, raise_on_failure => false);
 select name, status, message from transformer_results('unit_macros') order by name collate "C";
+
+-- A replaced get_unit_test_sql decides what is compared, as does a replaced materialization.
+create function pg_temp.unit_results(macros text) returns table (name text, status text, message text) language sql as $body$
+select transformer_load_files('unit_macros', jsonb_build_object(
+  'dbt_project.yml', 'name: unit_macros',
+  'models/tested.sql', $$select 1.4 as "Price", 'a' as note$$,
+  'macros/m.sql', macros,
+  'models/tests.yml', $$
+unit_tests:
+  - {name: near, model: tested, given: [], expect: {rows: [{price: 1.2}]}}
+  - {name: far, model: tested, given: [], expect: {format: sql, rows: "select 2 as \"Price\", 'a' as note"}}
+$$));
+select transformer_test('unit_macros', threads => 1, raise_on_failure => false);
+select name, status, message from transformer_results('unit_macros') order by name collate "C";
+$body$;
+select * from pg_temp.unit_results($${% macro postgres__get_unit_test_sql(main, expected, names) %}
+  select actual_or_expected, round({{ names[0] }}) from ({{ dbt.default__get_unit_test_sql(main, expected, names) }}) sides
+{% endmacro %}$$);
+select * from pg_temp.unit_results($${% materialization unit, default %}
+  {% do return(dbt.materialization_unit_default()) if config.get('expected_rows') %}
+{% endmaterialization %}$$);
 select transformer_drop('unit_macros');
 drop schema unit_macros cascade;
 

@@ -78,7 +78,10 @@ read_connection(Target *target, const Node *output, const Node *vars)
 	target->search_path = render_setting(output, "search_path", vars, SECRETS_ALLOWED);
 }
 
-/* What templates read as target.host and the like. The private server's own user is no one's. */
+/*
+ * What templates read as target.host and the like. target.user is the current role unless it is
+ * given here, which it is when the two differ.
+ */
 static Node *
 described_connection(const Node *output, const Node *vars, bool is_private)
 {
@@ -89,10 +92,13 @@ described_connection(const Node *output, const Node *vars, bool is_private)
 								"search_path",
 								"keepalives_idle",
 								"sslmode",
+								"sslcert",
+								"sslkey",
+								"sslrootcert",
 								"application_name",
 								"autocommit",
 								"retries",
-								is_private ? "user" : NULL,
+								is_private || node_get(output, "role") != NULL ? "user" : NULL,
 								NULL};
 	static const char *const plain_keys[] = {"port",	   "connect_timeout", "keepalives_idle",
 											 "autocommit", "retries",		  NULL};

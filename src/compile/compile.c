@@ -148,7 +148,7 @@ compiler_create(const Project *project, const ProjectNode *node)
 	context_set(context, "ref", value_function("ref", call_ref, compiler));
 	context_set(context, "source", value_function("source", call_source, compiler));
 	context_set(context, "function", value_function("function", call_function, compiler));
-	context_set(context, "config", config_object(context, node));
+	context_set(context, "config", config_object(context, node != NULL ? node->config_dict : NULL));
 	if (node != NULL)
 		context_set_lazy(context, "defer_relation", make_defer_relation, compiler);
 	context_set(context, "pre_hooks",
@@ -164,6 +164,13 @@ compiler_lift_limits(Compiler *compiler)
 {
 	compiler->limits = (RowLimits){0};
 	compiler->state->is_unlimited = true;
+}
+
+void
+compiler_set_subject(Compiler *compiler, const Value *config, const char *sql)
+{
+	context_set(compiler->context, "config", config_object(compiler->context, config));
+	set_compiled_code(compiler, value_string(sql));
 }
 
 static Value *

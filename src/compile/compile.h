@@ -22,6 +22,9 @@ extern Compiler *compiler_create(const Project *project, const ProjectNode *node
 /* Makes it read whole relations, whatever the run's empty and sample say. */
 extern void compiler_lift_limits(Compiler *compiler);
 
+/* Gives a free-standing template the config and the compiled SQL of a node that it is to build. */
+extern void compiler_set_subject(Compiler *compiler, const Value *config, const char *sql);
+
 /* What a unit test puts in place of a model's surroundings. All are dicts, or NULL. */
 typedef struct Mocks
 {

@@ -134,10 +134,10 @@ static const ValueClass config_class = {
 };
 
 Value *
-config_object(TemplateContext *context, const ProjectNode *node)
+config_object(TemplateContext *context, const Value *config)
 {
 	ConfigObject *object = palloc(sizeof(ConfigObject));
 
-	*object = (ConfigObject){context, node != NULL ? node->config_dict : NULL};
+	*object = (ConfigObject){context, config};
 	return value_object(&config_class, object);
 }

@@ -5,7 +5,7 @@
 #include "compile/compile.h"
 
 /* config_object.c. node may be NULL. */
-extern Value *config_object(TemplateContext *context, const ProjectNode *node);
+extern Value *config_object(TemplateContext *context, const Value *config);
 
 /* mocks.c */
 extern const Project *mocks_project(const Project *project, const Mocks *mocks);

@@ -415,14 +415,22 @@ static const ValueClass flag_class = {
 static Value *
 behavior_value(const TemplateContext *context)
 {
-	static const char *const names[] = {"require_batched_execution_for_custom_microbatch_strategy",
-										"enable_truthy_nulls_equals_macro"};
+	static const struct
+	{
+		const char *name;
+		bool is_default;
+	} known[] = {
+		{"require_batched_execution_for_custom_microbatch_strategy", false},
+		{"enable_truthy_nulls_equals_macro", false},
+		{"postgres_skip_autocommit_transaction_statements", true},
+	};
+	const Value *given = dict_get(context->settings, "flags");
 	Value *flags = value_dict();
 
-	for (int i = 0; i < lengthof(names); i++)
-		dict_set(
-			flags, names[i],
-			value_object(&flag_class, value_bool(dict_get_bool(context->flags, names[i], false))));
+	for (int i = 0; i < lengthof(known); i++)
+		dict_set(flags, known[i].name,
+				 value_object(&flag_class, value_bool(dict_get_bool(given, known[i].name,
+																	known[i].is_default))));
 	return flags;
 }
 

@@ -123,8 +123,7 @@ context_get_builtin(TemplateContext *context, const char *name)
 	return value;
 }
 
-/* A macro's callers name it anew in each of their calls, and no value is freed before the render
- * ends. */
+/* A macro is bound once, since each call names it anew and no value is freed during a render. */
 Value *
 context_bind_macro(TemplateContext *context, const Macro *macro)
 {
@@ -316,7 +315,7 @@ void
 context_set_settings(TemplateContext *context, const Value *settings)
 {
 	context->quoting = dict_get(settings, "quoting");
-	context->flags = dict_get(settings, "flags");
+	context->settings = settings;
 }
 
 char *

@@ -79,7 +79,7 @@ extern void context_set_vars(TemplateContext *context, const List *scopes);
 /* The same for property files and generate_*_name macros: a var must exist, and is not rendered. */
 extern void context_set_configured_vars(TemplateContext *context, const List *scopes);
 
-/* The root project's settings, of which templates see the quoting and the flags. */
+/* The root project's settings, which templates see in adapter.config. */
 extern void context_set_settings(TemplateContext *context, const Value *settings);
 
 /* A name as a template would see it, or NULL. */

@@ -22,7 +22,7 @@ struct TemplateContext
 	const List *var_scopes;
 	bool has_configured_vars;
 	const Value *quoting;
-	const Value *flags; /* of dbt_project.yml */
+	const Value *settings; /* of the root project */
 	bool has_open_packages;
 	StatementFilter statement_filter; /* or NULL */
 	void *filter_state;

@@ -11,13 +11,13 @@
 #include "base/report.h"
 #include "base/yaml_value.h"
 #include "context/internal.h"
-#include "context/record.h"
 #include "context/warnings.h"
 #include "jinja/python.h"
 
 /* What dbt-postgres gives for the keys that a profile leaves out. */
 #define CONNECTION_DEFAULTS                                                                        \
 	"{connect_timeout: 10, role: null, search_path: null, keepalives_idle: 0, sslmode: null, "     \
+	"sslcert: null, sslkey: null, sslrootcert: null, "                                             \
 	"application_name: dbt, autocommit: false, retries: 1}"
 
 /* dbt's flags that have no counterpart here, with their defaults. */
@@ -245,27 +245,6 @@ static List *
 var_scopes(const TemplateContext *context)
 {
 	return lcons(context->invocation->vars, list_copy(context->var_scopes));
-}
-
-/* The part of dbt's RuntimeConfig that packages reach through adapter.config or ref.config. */
-Value *
-runtime_config_value(TemplateContext *context)
-{
-	Value *config = value_dict();
-	Value *vars = value_dict();
-
-	for (int i = list_length(context->var_scopes) - 1; i >= 0; i--)
-		dict_update(vars, copy_of_dict(list_nth(context->var_scopes, i)));
-	dict_set(config, "project_name", make_project_name(context));
-	dict_set(config, "profile_name", target_field(context, "profile_name"));
-	dict_set(config, "target_name", target_field(context, "name"));
-	dict_set(config, "dependencies", macro_set_packages(context->macros));
-	dict_set(config, "quoting", python_attribute(relation_class_value(context), "quote_policy"));
-	dict_set(config, "flags", copy_of_dict(context->flags));
-	dict_set(config, "vars", record_value(vars));
-	dict_set(config, "cli_vars", copy_of_dict(context->invocation->vars));
-	dict_set(config, "args", make_arguments(context));
-	return config;
 }
 
 static const Value *

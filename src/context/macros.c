@@ -26,20 +26,6 @@ static const char *const builtin_materializations[] = {
 	"seed", "test",	 "unit",		"function",
 };
 
-/* dbt dispatches these too. A project may wrap one, and fails only if it calls the wrapper. */
-#define ABSENT_MACROS                                                                                \
-	"create_or_replace_clone, format_row, formatted_scalar_function_args_javascript, "               \
-	"get_aggregate_function_create_replace_signature, get_aggregate_function_volatility_specifier, " \
-	"get_alter_materialized_view_as_sql, get_catalog_for_single_relation, "                          \
-	"get_columns_for_unit_tests, get_formatted_aggregate_function_args, "                            \
-	"get_function_language_specifier, get_function_python_options, "                                 \
-	"get_incremental_insert_overwrite_sql, get_insert_overwrite_merge_sql, "                         \
-	"get_materialized_view_configuration_changes, get_relation_last_modified, "                      \
-	"get_replace_materialized_view_sql, get_replace_table_sql, get_unit_test_sql, "                  \
-	"list_function_relations_without_caching, resolve_model_name, "                                  \
-	"scalar_function_volatility_javascript, snapshot_check_column_exists, "                          \
-	"unsupported_volatility_warning"
-
 static MacroPackage *
 find_package(const MacroSet *macros, const char *name)
 {
@@ -376,9 +362,10 @@ check_dispatch(const MacroSet *macros, const Macro *macro, const JinjaCallSite *
 	const MacroPackage *target = find_package(macros, package);
 	ErrorPlace place;
 
-	/* What the library lacks of dbt or of a package fails only the nodes that need it. */
+	/* What the library lacks, of a package or for Python models, fails only the nodes that need it.
+	 */
 	if (name == NULL || (target != NULL && target->is_embedded) ||
-		words_contain(ABSENT_MACROS, name))
+		strcmp(name, "resolve_model_name") == 0)
 		return;
 	if (package_find(macros->builtins, name) != NULL ||
 		defined_anywhere(macros, psprintf("%s__%s", prefix_of(macros, name), name)) ||

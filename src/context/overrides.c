@@ -60,8 +60,6 @@ static const char *const overridable_macros[OVERRIDE_COUNT][MOST_MACROS + 1] = {
 	[OVERRIDE_FIXTURE] = {"get_fixture_sql", "format_row", "get_columns_for_unit_tests",
 						  "validate_fixture_rows"},
 	[OVERRIDE_EXPECTED] = {"_expected_sql", "get_expected_sql", "format_row"},
-
-	/* This is never called, since unit tests compare rows in C. The load warns of it. */
 	[OVERRIDE_UNIT_TEST] = {"get_unit_test_sql"},
 };
 

@@ -249,8 +249,8 @@ cell_at(const ResultTable *table, int row, int column)
 }
 
 /* agate goes by the values, not by the database's type. */
-static const char *
-column_type(const ResultTable *table, int column)
+const char *
+table_column_type(const ResultTable *table, int column)
 {
 	static const char *const names[VALUE_OBJECT + 1] = {
 		[VALUE_BOOL] = "Boolean",	   [VALUE_INT] = "Integer",			[VALUE_BIGINT] = "Integer",
@@ -309,7 +309,7 @@ static const ValueClass data_type_class = {
 static Value *
 data_type_value(const ResultTable *table, int column)
 {
-	return value_object(&data_type_class, value_string(column_type(table, column)));
+	return value_object(&data_type_class, value_string(table_column_type(table, column)));
 }
 
 Value *

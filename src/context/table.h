@@ -31,6 +31,9 @@ extern Value *table_project(const ResultTable *table, Value *names);
 extern Value *table_merge(void *state, const CallArgs *args);
 extern Value *table_pivot(void *state, const CallArgs *args);
 
+/* The name of agate's type for a column. */
+extern const char *table_column_type(const ResultTable *table, int column);
+
 /* A tuple of agate's rows. */
 extern Value *table_rows(ResultTable *table);
 

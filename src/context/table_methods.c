@@ -345,6 +345,23 @@ table_print_json(void *state, const CallArgs *args)
 }
 
 static Value *
+table_print_structure(void *state, const CallArgs *args)
+{
+	const ResultTable *table = state;
+	Value *tuples = value_list();
+	Value *output;
+	Value *max_rows;
+
+	call_bind(args, "print_structure(output?, max_rows?)", &output, &max_rows);
+	for (int i = 0; i < table->names->list.count; i++)
+		value_append(tuples, value_pair(table->names->list.items[i],
+										value_string(table_column_type(table, i))));
+	return table_print_grid(value_pair(value_string("column"), value_string("data_type")), tuples,
+							call_args(4, max_rows != NULL ? max_rows : value_none(), value_none(),
+									  value_none(), value_none()));
+}
+
+static Value *
 table_to_file(void *state, const CallArgs *args)
 {
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -364,6 +381,7 @@ const ValueMethod table_methods[] = {
 	{"pivot", table_pivot},
 	{"print_csv", table_print_csv},
 	{"print_json", table_print_json},
+	{"print_structure", table_print_structure},
 	{"print_table", table_print_table},
 	{"rename", table_rename},
 	{"select", table_select},

@@ -22,10 +22,7 @@ typedef struct NextRun
 bool
 incremental_is_microbatch(const ProjectNode *node)
 {
-	const char *strategy = node->config.incremental_strategy;
-
-	return node_is_materialized_as(node, "incremental") && strategy != NULL &&
-		   strcmp(strategy, "microbatch") == 0;
+	return node->config.is_microbatch;
 }
 
 bool

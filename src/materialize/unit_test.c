@@ -3,6 +3,7 @@
 
 #include "compile/sql_text.h"
 #include "context/overrides.h"
+#include "context/package.h"
 #include "context/relation.h"
 #include "materialize/check.h"
 #include "materialize/fixture.h"
@@ -13,6 +14,9 @@
 #define LIMIT_UNIT_TEST_ROWS 100000
 
 #define EXPECTED_LABEL "the expected output"
+
+/* The column that tells the model's rows from the expected ones. */
+#define SIDE_COLUMN "actual_or_expected"
 
 /* The text of format "sql", or a list of rows. */
 static const Value *
@@ -143,68 +147,124 @@ compile_model(const Project *project, const ProjectNode *test)
 }
 
 /* One query gives both sides, so that their columns get the same types. */
-static char *
-compare(Engine *engine, const List *columns, const char *expected_query, const char *actual_query)
+static const QueryResult *
+query_sides(const Project *project, const ProjectNode *test, const Value *rows, const char *actual)
 {
-	const char *names = fixture_column_names(engine, columns);
-	const char *sql = psprintf("select %s, false from (%s\n) actual\n"
-							   "union all select %s, true from (%s\n) expected",
-							   names, actual_query, names, expected_query);
-	const Value *rows = engine->methods->execute(engine, sql, LIMIT_UNIT_TEST_ROWS + 1)->rows;
+	Engine *engine = project->invocation->engine;
+	List *columns = engine->methods->describe_query(engine, actual);
+	List *named =
+		value_is(rows, VALUE_STRING) ? NIL : fixture_named_columns(rows, columns, EXPECTED_LABEL);
+	const char *expected;
+	const char *names;
+
+	if (named != NIL)
+		columns = named;
+	if (value_is(rows, VALUE_STRING))
+		expected = sql_without_terminator(engine, value_str(rows));
+	else if (named != NIL && is_overridden(project, OVERRIDE_EXPECTED))
+		expected =
+			query_by_macro(project, test, OVERRIDE_EXPECTED, rows, column_values(engine, columns));
+	else
+		expected = fixture_query(engine, rows, columns, EXPECTED_LABEL);
+
+	names = fixture_column_names(engine, columns);
+	return engine->methods->execute(engine,
+									psprintf("select %s, 'actual' as " SIDE_COLUMN
+											 " from (%s\n) actual\n"
+											 "union all select %s, 'expected' from (%s\n) expected",
+											 names, actual, names, expected),
+									LIMIT_UNIT_TEST_ROWS + 1);
+}
+
+/* The materialization that takes the place of query_sides(), or NULL. */
+static const Macro *
+find_materialization(const Project *project)
+{
+	const Macro *own = macro_find_materialization(project->macros, "unit");
+
+	if (own != NULL || !is_overridden(project, OVERRIDE_UNIT_TEST))
+		return own;
+	return macro_find_in(project->macros, BUILTIN_PACKAGE, "materialization_unit_default");
+}
+
+/* As in dbt, "this" has the test's name in the schema of its model. */
+static const QueryResult *
+materialize_sides(const Project *project, const ProjectNode *test, const Macro *materialization,
+				  const Value *rows, const char *actual)
+{
+	Engine *engine = project->invocation->engine;
+	const ProjectNode *model = linitial(test->parents);
+	RelationName name = *node_written_name(model);
+	Compiler *compiler = compiler_create(project, NULL);
+	Value *config = dict_overlay(test->config_dict, NULL);
+	bool is_sql = value_is(rows, VALUE_STRING);
+
+	name.identifier = test->name;
+	dict_set_str(config, "materialized", "unit");
+	dict_set(config, "expected_rows", is_sql ? value_list() : value_copy(rows));
+	dict_set_str(config, "expected_sql",
+				 is_sql ? sql_without_terminator(engine, value_str(rows)) : NULL);
+	compiler_set_subject(compiler, config, actual);
+	context_set(compiler->context, "model", node_to_value(project, test));
+	context_set(compiler->context, "this",
+				relation_value(engine, &name, RELATION_ABSENT, model->quoting));
+	context_call_macro(compiler->context, materialization, call_args(0));
+	return context_stored_result(compiler->context, "main");
+}
+
+/* The position of the last column of that name. */
+static int
+side_column(const QueryResult *sides)
+{
+	for (int i = sides != NULL ? list_length(sides->columns) - 1 : -1; i >= 0; i--)
+		if (pg_strcasecmp(((ColumnInfo *) list_nth(sides->columns, i))->name, SIDE_COLUMN) == 0)
+			return i;
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("the main statement of a unit test gave no column \"%s\"", SIDE_COLUMN),
+			errhint("It must fetch its result, with 'actual' or 'expected' in that column."));
+}
+
+/* How the two sides differ, or NULL. */
+static char *
+compare(const QueryResult *sides)
+{
+	int side = side_column(sides);
 	List *expected = NIL;
 	List *actual = NIL;
 
-	if (rows->list.count > LIMIT_UNIT_TEST_ROWS)
+	if (sides->rows->list.count > LIMIT_UNIT_TEST_ROWS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("a unit test cannot compare more than %d rows", LIMIT_UNIT_TEST_ROWS));
 
-	for (int i = 0; i < rows->list.count; i++)
+	for (int i = 0; i < sides->rows->list.count; i++)
 	{
-		Value *row = rows->list.items[i];
-		bool is_expected = value_is_true(result_cell(rows, i, list_length(columns)));
+		const char *label = value_str(result_cell(sides->rows, i, side));
+		Value *row = value_tuple();
 
-		row->list.count = list_length(columns);
-		if (is_expected)
+		for (int k = 0; k < list_length(sides->columns); k++)
+			if (k != side)
+				value_append(row, sides->rows->list.items[i]->list.items[k]);
+		if (strcmp(label, "expected") == 0)
 			expected = lappend(expected, row);
-		else
+		else if (strcmp(label, "actual") == 0)
 			actual = lappend(actual, row);
 	}
-	return row_diff(columns, expected, actual);
+	return row_diff(list_delete_nth_cell(list_copy(sides->columns), side), expected, actual);
 }
 
 static void
 run_unit_test(const Project *project, NodeResult *result, void *arg)
 {
 	const ProjectNode *test = result->node;
-	Engine *engine = project->invocation->engine;
 	const Value *rows = fixture_rows(dict_get(test->fields, "expect"), EXPECTED_LABEL);
-	const char *expected;
-	List *columns;
+	const Macro *materialization = find_materialization(project);
 
-	if (macro_find_materialization(project->macros, "unit") != NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("a project's own \"unit\" materialization is not supported"));
-
-	check_run_header(engine, test);
+	check_run_header(project->invocation->engine, test);
 	result_set_compiled(result, compile_model(project, test));
-	columns = engine->methods->describe_query(engine, result->compiled_sql);
-
-	if (value_is(rows, VALUE_STRING))
-		expected = sql_without_terminator(engine, value_str(rows));
-	else
-	{
-		List *named = fixture_named_columns(rows, columns, EXPECTED_LABEL);
-
-		if (named != NIL)
-			columns = named;
-		if (named != NIL && is_overridden(project, OVERRIDE_EXPECTED))
-			expected = query_by_macro(project, test, OVERRIDE_EXPECTED, rows,
-									  column_values(engine, columns));
-		else
-			expected = fixture_query(engine, rows, columns, EXPECTED_LABEL);
-	}
-
-	result->message = compare(engine, columns, expected, result->compiled_sql);
+	result->message =
+		compare(materialization != NULL
+					? materialize_sides(project, test, materialization, rows, result->compiled_sql)
+					: query_sides(project, test, rows, result->compiled_sql));
 	result->status = result->message != NULL ? NODE_FAIL : NODE_PASS;
 	result->failures = result->message != NULL ? 1 : 0;
 }

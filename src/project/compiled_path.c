@@ -1,4 +1,4 @@
-/* Where dbt writes the compiled SQL of a node. */
+/* Where dbt writes the compiled SQL of a node, and the SQL that it ran. */
 #include "postgres.h"
 
 #include "project/project.h"
@@ -39,4 +39,17 @@ node_compiled_file(const Project *project, const ProjectNode *node)
 {
 	return psprintf("%s/%s", text_or(project->settings, "target-path", "target"),
 					node_compiled_path(node));
+}
+
+char *
+node_run_path(const ProjectNode *node)
+{
+	return psprintf("run%s", strchr(node_compiled_path(node), '/'));
+}
+
+char *
+node_run_file(const Project *project, const ProjectNode *node)
+{
+	return psprintf("%s/%s", text_or(project->settings, "target-path", "target"),
+					node_run_path(node));
 }

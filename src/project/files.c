@@ -21,23 +21,6 @@ file_set_create(void)
 	return set;
 }
 
-List *
-project_folders(const Value *settings, const char *key)
-{
-	const Value *folders = dict_get(settings, key);
-
-	for (const FolderSetting *setting = folder_settings; setting->key != NULL; setting++)
-	{
-		if (strcmp(setting->key, key) != 0)
-			continue;
-		if (value_is_missing(folders) && setting->old_key != NULL)
-			folders = dict_get(settings, setting->old_key);
-		if (value_is_missing(folders))
-			folders = value_string_or_none(setting->folder);
-	}
-	return value_strings(folders);
-}
-
 bool
 path_leads_outside(const char *path)
 {

@@ -2,11 +2,7 @@
 #ifndef TRANSFORMER_PROJECT_FILES_H
 #define TRANSFORMER_PROJECT_FILES_H
 
-#include "base/project_files.h"
-#include "base/value.h"
-
-/* What a key of dbt_project.yml such as "model-paths" names, or else dbt's default. */
-extern List *project_folders(const Value *settings, const char *key);
+#include "base/project_folders.h"
 
 /* Normalizes a path, or fails if it is absolute. The project's own folder is "". */
 extern char *project_clean_path(const char *path);

@@ -313,6 +313,17 @@ render_hooks(FirstPass *pass, const char *key)
 	}
 }
 
+/* With the flag turned off, a project's own microbatch strategy gets all the rows at once. */
+static bool
+runs_in_batches(const Project *project, const ProjectNode *node)
+{
+	return node_is_materialized_as(node, "incremental") &&
+		   strcmp(text_or(node->config_dict, "incremental_strategy", ""), "microbatch") == 0 &&
+		   (project_flag(project, FLAG_BATCHED_CUSTOM_MICROBATCH) ||
+			macro_find(project->macros, node->package, "get_incremental_microbatch_sql")
+				->is_builtin);
+}
+
 static void
 settle_config(Parser *parser, Draft *draft)
 {
@@ -320,6 +331,7 @@ settle_config(Parser *parser, Draft *draft)
 
 	node->config_dict = config_merged(parser, draft);
 	node->config = node_config_read(node->config_dict);
+	node->config.is_microbatch = runs_in_batches(parser->project, node);
 	if (node->type == RESOURCE_TEST &&
 		value_is_missing(dict_get(node->config_dict, "store_failures")))
 		node->config.stores_failures = parser->project->invocation->options->store_failures;

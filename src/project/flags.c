@@ -8,6 +8,8 @@ static const struct
 	const char *name;
 	bool is_default;
 } behavior_flags[] = {
+	[FLAG_BATCHED_CUSTOM_MICROBATCH] = {"require_batched_execution_for_custom_microbatch_strategy",
+										true},
 	[FLAG_JINJA_FILE_EXTENSIONS] = {"allow_jinja_file_extensions", false},
 	[FLAG_LATEST_VERSION_POINTER] = {"latest_version_pointer_enabled_by_default", false},
 	[FLAG_COMPARE_UNRENDERED] = {"state_modified_compare_more_unrendered_values", true},

@@ -39,6 +39,7 @@ typedef struct NodeConfig
 	/* Incremental models, and the first also snapshots. */
 	const Value *unique_key;
 	const char *incremental_strategy;
+	bool is_microbatch; /* set by the first pass, since it depends on macros and flags too */
 	const Value *predicates;
 	List *merge_update_columns;
 	List *merge_exclude_columns;

@@ -3,7 +3,6 @@
 
 #include "utils/memutils.h"
 
-#include "context/overrides.h"
 #include "context/warnings.h"
 #include "project/parser.h"
 
@@ -68,18 +67,6 @@ for_each_package(Parser *parser, void (*read)(Parser *parser, Package *package))
 }
 
 static void
-warn_of_unused_overrides(const Parser *parser)
-{
-	const Project *project = parser->project;
-	const Macro *macro = override_find(project->macros, project->name, OVERRIDE_UNIT_TEST);
-
-	if (macro != NULL)
-		ereport(parser->warning_level, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("macro \"%s\" (%s) is not used by unit tests", macro->name, macro->file),
-				errdetail("dbt would call it in place of its own."));
-}
-
-static void
 note_postgres_macros(const Project *project)
 {
 	ListCell *cell;
@@ -107,7 +94,6 @@ read_macros(Parser *parser)
 	for_each_package(parser, code_files_read_macros);
 	packages_check_dependencies(parser);
 	macro_set_check(project->macros);
-	warn_of_unused_overrides(parser);
 	naming_find_macros(parser);
 	note_postgres_macros(project);
 }

@@ -133,6 +133,8 @@ extern Value *project_creation_time(const Project *project);
 /* Where dbt writes the SQL of a node that has any: below target/, and from the project's folder. */
 extern char *node_compiled_path(const ProjectNode *node);
 extern char *node_compiled_file(const Project *project, const ProjectNode *node);
+extern char *node_run_path(const ProjectNode *node);
+extern char *node_run_file(const Project *project, const ProjectNode *node);
 
 /* What a SQL model gives to config(), if dbt would read that without rendering it; else NULL. */
 extern Value *model_literal_config(const Project *project, const char *package, const char *code);

@@ -184,8 +184,7 @@ check_microbatch(const Parser *parser, const ProjectNode *model)
 	bool has_filtered_input = false;
 	ListCell *cell;
 
-	if (!node_is_materialized_as(model, "incremental") ||
-		strcmp(text_or(config, "incremental_strategy", ""), "microbatch") != 0)
+	if (!model->config.is_microbatch)
 		return;
 	for (size_t i = 0; i < lengthof(required); i++)
 		if (value_is_missing(dict_get(config, required[i])))

@@ -108,7 +108,7 @@ errevent_node(const Project *project, const ProjectNode *node, const Value *row,
 		dict_set_str(event, "compiled_path", node_compiled_path(node));
 	if (dict_get(event, "compiled_path") != NULL ||
 		(dict_get_str(row, "executed_sql") != NULL && node->type == RESOURCE_SEED))
-		dict_set_str(event, "run_path", psprintf("run%s", strchr(node_compiled_path(node), '/')));
+		dict_set_str(event, "run_path", node_run_path(node));
 	return errevent(project, row != NULL ? "end" : "start", event);
 }
 

@@ -99,6 +99,10 @@ run_result(const Project *project, const ProjectNode *node, const Value *row)
 	dict_set(node_value, "compiled_code", dict_get(row, "compiled_sql"));
 	if (!value_is_missing(dict_get(row, "compiled_sql")))
 		dict_set_str(node_value, "compiled_path", node_compiled_file(project, node));
+	if (node->type != RESOURCE_OPERATION &&
+		(dict_get_str(row, "compiled_sql") != NULL ||
+		 (node->type == RESOURCE_SEED && strcmp(dict_get_str(row, "status"), "success") == 0)))
+		dict_set_str(node_value, "build_path", node_run_file(project, node));
 	dict_set(result, "node", record_of_node(node_value));
 	dict_set(result, "status", dict_get(row, "status"));
 	dict_set(result, "message", dict_get(row, "message"));

@@ -1,5 +1,6 @@
 """dbt's own materializations find what they call here, when a project has a copy of them."""
 
+import re
 from importlib.resources import files
 
 import pytest
@@ -67,3 +68,31 @@ def test_materialized_view(build):
     assert indexed_by("a") == [("(a)", 2)]
     assert indexed_by("b", "continue") == [("(a)", 2)]
     assert indexed_by("b") == [("(b)", 2)]
+
+
+def test_unit(build):
+    files = {
+        **copied("tests/unit.sql"),
+        "models/m.sql": "select 1 as id, 'a' as note",
+        "models/m.yml": """unit_tests:
+            - {name: same, model: m, given: [], expect: {rows: [{id: 1}]}}
+            - {name: other, model: m, given: [], expect: {rows: [{note: b}]}}""",
+    }
+    build.db.load("p", files)
+    build.db.call("test", "p", raise_on_failure=False)
+    results = build.rows("select name, status from transformer_results('p')")
+    assert dict(results) == {"same": "pass", "other": "fail"}
+
+
+def test_only_the_macros_of_python_models_are_missing(db):
+    names = {
+        re.sub("^(default|postgres)__", "", name)
+        for package in ("global_project", "postgres")
+        for path in (files(f"dbt.include.{package}") / "macros").rglob("*.sql")
+        if "python_model" not in path.parts
+        for name in re.findall(r"{%-?\s*macro\s+(\w+)", path.read_text())
+    }
+    assert len(names) > 150
+    db.load("p", {})
+    template = "".join(f"{{{{ '{name} ' if {name} is undefined }}}}" for name in names)
+    assert db.one("select transformer_render('p', %s)", template) == ""

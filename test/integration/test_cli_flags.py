@@ -346,6 +346,15 @@ def test_templates_see_the_profiles_connection_keys_or_dbts_defaults(cli):
     assert cli.run("compile", "--inline", f"{{{{ {keys} }}}}") == "('public', 3, None, 10)\n"
 
 
+def test_templates_see_the_profiles_user_beside_its_role(db, cli):
+    user = db.one("select session_user::text")
+    target = {"type": "postgres", "schema": "s", "user": user, "role": "pg_database_owner"}
+    target["sslkey"] = "client.key"
+    cli.write({"profiles.yml": json.dumps({"shop": {"outputs": {"default": target}}})})
+    keys = "target.user, target.sslkey, target.sslcert"
+    assert cli.run("compile", "--inline", f"{{{{ {keys} }}}}") == f"{(user, 'client.key', None)}\n"
+
+
 def test_colours_can_be_forced_and_a_state_in_the_target_path_warns(cli):
     assert "\033[" in cli.run("seed", "--use-colors")
     assert "is also the target path" in cli.start("ls", "--state", "./target").communicate()[1]

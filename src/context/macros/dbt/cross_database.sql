@@ -50,6 +50,12 @@
 
 {% macro default__split_part(string_text, delimiter_text, part_number) %} split_part({{ string_text }}, {{ delimiter_text }}, {{ part_number }}) {% endmacro %}
 
+{# For engines that count parts only from the start. The delimiter must be one character. #}
+{% macro _split_part_negative(string_text, delimiter_text, part_number) -%}
+    {%- set delimiters = 'length(%s) - length(replace(%s, %s, \'\'))' % (string_text, string_text, delimiter_text) -%}
+    {{ dbt.default__split_part(string_text, delimiter_text, delimiters ~ ' + 2 + ' ~ part_number) }}
+{%- endmacro %}
+
 {# PostgreSQL counts a negative part from the end by itself. #}
 {% macro postgres__split_part(string_text, delimiter_text, part_number) -%}
     {{ dbt.default__split_part(string_text, delimiter_text, part_number) }}

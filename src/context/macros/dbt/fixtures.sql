@@ -1,4 +1,4 @@
-{# The rows of unit tests as queries. These run only if a project replaces one of them. #}
+{# Unit tests and their rows as queries. These run only if a project replaces one of them. #}
 
 {% macro default__get_columns_for_unit_tests(relation) %}
     {% do return(adapter.get_columns_in_relation(relation)) %}
@@ -56,3 +56,28 @@
 {% macro _expected_sql(rows, columns) %}
     {{ get_expected_sql(rows, dbt._by_column_name(columns, 'data_type'), dbt._by_column_name(columns, 'quoted')) }}
 {% endmacro %}
+
+{% macro default__get_unit_test_sql(main_sql, expected_fixture_sql, expected_column_names) %}
+    {% for side, query in [('actual', main_sql), ('expected', expected_fixture_sql)] %}
+        {{ 'union all' if not loop.first }}
+        select {{ expected_column_names | join(', ') }}, '{{ side }}' as {{ adapter.quote('actual_or_expected') }}
+        from ({{ query }}
+        ) as {{ side }}_rows
+    {% endfor %}
+{% endmacro %}
+
+{# Only the columns that some expected row names are compared. #}
+{% materialization unit, default %}
+    {% set rows = config.get('expected_rows') %}
+    {% set columns = adapter.get_column_schema_from_query(get_empty_subquery_sql(sql)) %}
+    {% set named = rows | map('list') | sum(start=[]) | map('lower') | list %}
+    {% set compared = [] %}
+    {% for column in columns if column.name | lower in named or not named %}
+        {% do compared.append(column.quoted) %}
+    {% endfor %}
+    {% set expected = config.get('expected_sql') or dbt._expected_sql(rows, columns) %}
+    {% call statement('main', fetch_result=true) %}
+        {{ get_unit_test_sql(sql, expected, compared) }}
+    {% endcall %}
+    {% do return({'relations': []}) %}
+{% endmaterialization %}

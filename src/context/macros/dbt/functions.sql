@@ -67,3 +67,33 @@ returns {{ model.returns.data_type }} {{ scalar_function_volatility_sql() }} as
         {% do run_query('comment on function ' ~ signature ~ ' is ' ~ dbt._quote_literal(model.description)) %}
     {% endif %}
 {% endmacro %}
+
+{# Parts for a project that writes its own aggregate_function_sql and the like. #}
+{% macro default__get_aggregate_function_create_replace_signature(target_relation) -%}
+create or replace aggregate function {{ target_relation.render() }} ({{ get_formatted_aggregate_function_args() }})
+returns {{ model.returns.data_type }} {{ get_function_language_specifier() }} {{ get_aggregate_function_volatility_specifier() }}
+{{ get_function_python_options() if model.language == 'python' }} as
+{%- endmacro %}
+
+{% macro default__get_formatted_aggregate_function_args() %}{{ formatted_scalar_function_args_sql() }}{% endmacro %}
+
+{% macro default__get_aggregate_function_volatility_specifier() %}{{ scalar_function_volatility_sql() }}{% endmacro %}
+
+{% macro default__get_function_language_specifier() -%}
+    {{ 'language ' ~ model.language | replace('javascript', 'js') if model.language != 'sql' }}
+{%- endmacro %}
+
+{% macro default__get_function_python_options() -%}
+runtime_version = '{{ config.get('runtime_version') }}' handler = '{{ config.get('entry_point') }}'
+{%- if config.get('packages') %} packages = ('{{ config.get('packages') | join("','") }}'){% endif %}
+{%- endmacro %}
+
+{% macro default__formatted_scalar_function_args_javascript() %}{% do dbt._lacks('functions in javascript') %}{% endmacro %}
+
+{% macro default__unsupported_volatility_warning(volatility) %}
+    {% do exceptions.warn('volatility "%s" of function "%s" is ignored' % (volatility, model.name)) %}
+{% endmacro %}
+
+{% macro default__scalar_function_volatility_javascript() %}
+    {% do unsupported_volatility_warning(config.get('volatility')) if config.get('volatility') %}
+{% endmacro %}

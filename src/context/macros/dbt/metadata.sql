@@ -102,4 +102,17 @@
     {% do return(run_query(query)) %}
 {% endmacro %}
 
+{% macro postgres_get_relations() %}{% do return(postgres__get_relations()) %}{% endmacro %}
+
+{# For what dbt leaves to adapters, and PostgreSQL's does not have. #}
+{% macro _lacks(feature) %}
+    {% do exceptions.raise_not_implemented('adapter "%s" does not support %s' % (adapter.type(), feature)) %}
+{% endmacro %}
+
+{% macro default__list_function_relations_without_caching(schema_relation) %}{% do dbt._lacks('listing functions') %}{% endmacro %}
+
+{% macro default__get_catalog_for_single_relation(relation) %}{% do dbt._lacks("one relation's catalog") %}{% endmacro %}
+
+{% macro default__get_relation_last_modified(information_schema, relations) %}{% do dbt._lacks('times of modification') %}{% endmacro %}
+
 {% macro is_core_v2() %}{% do return(false) %}{% endmacro %}

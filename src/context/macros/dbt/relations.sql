@@ -92,6 +92,12 @@ insert into {{ relation }} ({{ dbt.get_column_names() }})
     {{ dbt._view_sql('create or replace', relation, sql) }}
 {%- endmacro %}
 
+{% macro default__get_replace_table_sql(relation, sql) %}{% do dbt._lacks('replacing a table in one statement') %}{% endmacro %}
+
+{% macro default__get_replace_materialized_view_sql(relation, sql) %}
+    {% do dbt._lacks('replacing a materialized view in one statement') %}
+{% endmacro %}
+
 {% macro postgres__get_create_materialized_view_as_sql(relation, sql) -%}
 create materialized view if not exists {{ relation }} as
 {{ sql }}

@@ -29,6 +29,15 @@ select {{ names }} from {{ temp_relation }}
     {% do return(merge_update_columns or kept) %}
 {% endmacro %}
 
+{# Replaces the rows that the predicates choose, or all. PostgreSQL takes it from version 17 on. #}
+{% macro default__get_insert_overwrite_merge_sql(target, source, dest_columns, predicates, include_sql_header=false) -%}
+{%- set names = get_quoted_csv(get_list_of_column_names(dest_columns)) -%}
+{{ config.get('sql_header') or '' if include_sql_header }}
+merge into {{ target }} as DBT_INTERNAL_DEST using {{ source }} as DBT_INTERNAL_SOURCE on false
+when {{ (['not matched by source'] + (predicates or [])) | join(' and ') }} then delete
+when not matched then insert ({{ names }}) values ({{ names }})
+{% endmacro %}
+
 {% macro _key_columns(unique_key) %}
     {% do return([] if not unique_key else [unique_key] if unique_key is string else unique_key) %}
 {% endmacro %}

@@ -62,6 +62,11 @@ from (
     {{ dbt.get_limit_sql(sql, limit) }}
 {%- endmacro %}
 
+{% macro get_show_sql(compiled_code, sql_header, limit) -%}
+{{ sql_header or '' }}
+{{ get_limit_subquery_sql(compiled_code, limit) }}
+{%- endmacro %}
+
 {% macro default__get_limit_sql(sql, limit) -%}
 {{ sql }}
 {{ 'limit ' ~ limit if limit is not none }}
