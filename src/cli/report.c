@@ -81,25 +81,6 @@ copy_number(Node *data, const char *key, const Node *from, const char *from_key)
 	node_set(data, key, number != NULL ? number : node_literal("0"));
 }
 
-/* In dbt's events an owner has only texts. */
-static Node *
-logged_group(Node *group)
-{
-	const Node *owner = node_get(group, "owner");
-	Node *texts = node_create(NODE_MAP);
-
-	for (int i = 0; i < node_count(owner); i++)
-	{
-		const Node *item = owner->items[i];
-
-		if (item->kind != NODE_NULL)
-			node_append(texts, owner->keys[i],
-						node_string(item->text != NULL ? item->text : document_json(item, false)));
-	}
-	node_set(group, "owner", texts);
-	return group;
-}
-
 /* The data that every event of dbt's about this node has. */
 static Node *
 node_data(const Node *event)
@@ -113,7 +94,7 @@ node_data(const Node *event)
 	node_set(info, "node_started_at", dbt_time(fact(event, "result", "started_at")));
 	node_set(info, "node_finished_at", dbt_time(fact(event, "result", "ended_at")));
 	if (node_get(event, "group") != NULL)
-		node_set(data, "group", logged_group(node_get(event, "group")));
+		node_set(data, "group", node_get(event, "group"));
 	return data;
 }
 

@@ -70,6 +70,22 @@ node_info(const Project *project, const ProjectNode *node)
 	return info;
 }
 
+/* In dbt's events each value of an owner is text, as Python prints it. */
+static Value *
+logged_group(const Value *group)
+{
+	const Value *owner = dict_get(group, "owner");
+	Value *logged = dict_pick(group, "name, package_name");
+	Value *texts = value_dict();
+
+	for (int i = 0; i < dict_count(owner); i++)
+		if (!value_is_missing(dict_value_at(owner, i)))
+			dict_store(texts, dict_key_at(owner, i),
+					   value_string(value_str(dict_value_at(owner, i))));
+	dict_set(logged, "owner", texts);
+	return logged;
+}
+
 /* The node's group with its owner, by which alerts are routed; or None. */
 static Value *
 group_info(const Project *project, const ProjectNode *node)
@@ -79,8 +95,7 @@ group_info(const Project *project, const ProjectNode *node)
 
 	for (int i = 0; name != NULL && i < dict_count(groups); i++)
 		if (strcmp(dict_get_str(dict_value_at(groups, i), "name"), name) == 0)
-			return secrets_mask_value(
-				dict_pick(dict_value_at(groups, i), "name, package_name, owner"));
+			return secrets_mask_value(logged_group(dict_value_at(groups, i)));
 	return value_none();
 }
 

@@ -111,11 +111,12 @@ def test_text_has_dbts_lines_for_a_warning(cli):
 
 def test_events_have_the_group_the_response_and_a_macros_warning(cli):
     cli.write({
-        "models/groups.yml": "groups: [{name: sales, owner: {name: desk, floor: 3}}]",
+        "models/groups.yml": "groups: [{name: sales, owner: {email: [a, b], floor: 3}}]",
         "models/broken.sql": "{{ config(group='sales') }} select nonsense",
     })  # fmt: skip
     found = events(cli, "build", "--debug", code=1)
-    group = {"name": "sales", "package_name": "shop", "owner": {"name": "desk", "floor": "3"}}
+    owner = {"email": "['a', 'b']", "floor": "3"}
+    group = {"name": "sales", "package_name": "shop", "owner": owner}
     assert [event["data"]["group"] for event in named(found, "RunResultError")] == [group]
     ended = {e["data"]["node_info"]["node_name"]: e["data"] for e in named(found, "NodeFinished")}
     assert ended["prices"]["run_result"]["adapter_response"]["rows_affected"] == 2
