@@ -293,6 +293,7 @@ pytz.all_timezones|select('in',['Factory','localtime','posixrules','posix/UTC'])
 .join(['x'.encode(),'y'.encode()])  .partition(' '.encode())  .isalpha()
 """),
     )
+    + ["fromyaml('!!binary YQBi').upper()"]
     + combine("{} in 'aÉ b'.encode()", table("97  98.5  'É'.encode()  'x'.encode()  'a'")),
     "markup": combine(
         "[{}]",

@@ -13,7 +13,7 @@
 #define LAST_UNICODE 0x10FFFF
 #define REPLACEMENT_CHARACTER 0xFFFD
 
-/* Characters from here on have no case and no class, as bytes beyond ASCII have none. */
+/* Characters without case or class, which stand for zero and for the bytes beyond ASCII. */
 #define PRIVATE_USE_AREA 0xE000
 
 #define METHODS_OF_STR_ONLY                                                                        \
@@ -177,8 +177,12 @@ as_text(Value *operand)
 	if (numbers == NULL)
 		return operand;
 	initStringInfo(&out);
-	for (const char *c = raw_bytes(numbers); *c != '\0'; c++)
-		utf8_append(&out, (unsigned char) *c + (IS_HIGHBIT_SET(*c) ? PRIVATE_USE_AREA : 0));
+	for (int i = 0; i < numbers->list.count; i++)
+	{
+		pg_wchar byte = (pg_wchar) numbers->list.items[i]->integer;
+
+		utf8_append(&out, byte == 0 || IS_HIGHBIT_SET(byte) ? PRIVATE_USE_AREA + byte : byte);
+	}
 	return value_string_from(&out);
 }
 
