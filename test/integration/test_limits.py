@@ -17,7 +17,7 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
 TEMPLATES = {
     "{{ " + "[" * 100000: "template is nested more than 150",
     "{{ 1" + ",1" * 8000000 + " }}": "512 MB of memory to be parsed",
-    "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}": "calls are nested more than 200",
+    "{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}": "calls are nested more than 200",
     "{{ range(100001) }}": "range has more than 100000",
     "{{ [0] * 10000001 }}": "more than 10000000 items",
     "{{ modules.itertools.product(range(9), repeat=99) | list }}": "more than 10000000 items",

@@ -96,7 +96,7 @@ def test_credentials_reach_no_message_and_no_table(db, build):
         "dbt_project.yml": "{name: p, profile: p}",
         "profiles.yml": "p: {target: dev, outputs: {dev: {user: u, password: hunter2}}}",
         "packages.yml": "packages: [{git: \"https://{{ env_var('DBT_ENV_SECRET_KEY') }}@h/r\"}]",
-        "models/t.sql": "select {{ target }} {{ builtins }} {{ adapter.config }} {{ flags }}",
+        "models/t.sql": "select {{ target, builtins, adapter.config.credentials, flags }}",
     }
     with pytest.raises(psycopg2.Error, match="not installed") as failure:
         db.load("p", files, env=env)
