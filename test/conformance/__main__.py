@@ -31,6 +31,7 @@ def parse_options() -> tuple[Project, argparse.Namespace]:
     add("--vars", type=yaml.safe_load, default={}, help="a YAML mapping")
     add("--env", action="append", default=[], metavar="NAME=VALUE", help="for env_var()")
     add("--target", default=Project.target, help="target.name (default: %(default)s)")
+    add("--database", default=Project.database, help="target.database (default: %(default)s)")
     add("--schema", default=Project.schema, help="target.schema (default: %(default)s)")
     add("--threads", type=int, default=Project.threads)
     add("--keep", type=Path, metavar="FILE", help="saves dbt's results, or reuses those in FILE")
@@ -40,7 +41,13 @@ def parse_options() -> tuple[Project, argparse.Namespace]:
     env = dict(setting.partition("=")[::2] for setting in options.env)
     try:
         return Project(
-            options.project, options.target, options.schema, options.threads, options.vars, env
+            options.project,
+            options.target,
+            options.schema,
+            options.threads,
+            options.vars,
+            env,
+            options.database,
         ), options
     except ValueError as error:
         parser.error(str(error))

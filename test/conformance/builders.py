@@ -47,7 +47,7 @@ def scratch_database(name: str, template: str = "template0") -> Iterator[str]:
 def rename_database(name: str, new_name: str) -> None:
     administer(f"""
         select pg_terminate_backend(pid) from pg_stat_activity where datname = '{name}';
-        alter database {name} rename to {new_name}""")
+        alter database "{name}" rename to "{new_name}";""")
 
 
 class Builder(ABC):
@@ -67,13 +67,13 @@ class Builder(ABC):
             database.execute(sql)
 
     def run(self, command: Command) -> State:
-        rename_database(self.database, DATABASE)
+        rename_database(self.database, self.project.database)
         try:
             results = self.invoke(command, self.project.vars | command.vars)
-            with connect(DATABASE) as database:
+            with connect(self.project.database) as database:
                 return State(results, read_relations(database))
         finally:
-            rename_database(DATABASE, self.database)
+            rename_database(self.project.database, self.database)
 
     @abstractmethod
     def invoke(self, command: Command, variables: dict[str, Any]) -> dict[str, Result]: ...
@@ -113,11 +113,11 @@ class Transformer(Builder):
 
     def __init__(self, stack: ExitStack, project: Project, template: str) -> None:
         super().__init__(stack, project, template)
-        self.caller = DATABASE  # the database that has the extension
+        self.caller = project.database  # the database that has the extension
         if far.IS_CHOSEN:
             self.caller = stack.enter_context(scratch_database(f"{self.database}_caller"))
             with connect(self.caller) as caller:
-                far.add_server(caller, **server_options(), dbname=DATABASE)
+                far.add_server(caller, **server_options(), dbname=project.database)
 
     def invoke(self, command: Command, variables: dict[str, Any]) -> dict[str, Result]:
         settings = {"vars": json.dumps(variables, default=str), "env": self.project.env}

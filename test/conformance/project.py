@@ -1,6 +1,7 @@
 """A scratch copy of a project, whose only profile leads to the throwaway cluster."""
 
 import os
+import re
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import Any
 
 import yaml
 
-# Templates can print target.database, so each builder's database has this name during its turn.
 DATABASE = "conformance"
+
+# The cluster needs these for itself.
+RESERVED_DATABASES = {"postgres", "template0", "template1"}
 
 # libpq would let these lead away from the profile's host.
 REDIRECTING_VARIABLES = {"PGHOSTADDR", "PGSERVICE"}
@@ -29,11 +32,16 @@ class Project:
     vars: dict[str, Any] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
 
+    # Projects name it and print it, so each builder's database has this name during its turn.
+    database: str = DATABASE
+
     def __post_init__(self) -> None:
         if not (self.source / "dbt_project.yml").is_file():
             raise ValueError(f"{self.source} has no dbt_project.yml")
         if refused := REDIRECTING_VARIABLES & self.env.keys():
             raise ValueError(f"{min(refused)} could lead dbt to another server")
+        if self.database in RESERVED_DATABASES or not re.fullmatch(r"[\w-]+", self.database):
+            raise ValueError(f'the database cannot be named "{self.database}"')
 
     @property
     def profile(self) -> str:
@@ -46,7 +54,7 @@ class Project:
             "type": "postgres",
             **server_options(),
             "password": "",
-            "dbname": DATABASE,
+            "dbname": self.database,
             "schema": self.schema,
             "threads": self.threads,
         }
