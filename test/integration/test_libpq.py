@@ -403,6 +403,18 @@ def test_spellings_are_translated_with_the_servers_types(far_db, build):
     assert rows == [(1, "2024-02-29", "2024-02-29"), (2, "2024-02-25", None)]
 
 
+def test_a_seed_gets_the_servers_own_type_of_a_spelled_name(far_db, build):
+    files = {
+        "seeds/s.csv": "at\n2024-01-01",
+        "seeds/s.yml": "seeds: [{name: s, config: {column_types: {at: datetime}}}]",
+    }
+    build(files)
+    assert build.rows("select pg_typeof(at)::text from p.s") == [("timestamp without time zone",)]
+    far_db.execute("create domain datetime as date")
+    build(full_refresh=True)
+    assert build.rows("select pg_typeof(at)::text from p.s") == [("datetime",)]
+
+
 def test_spellings_are_never_guessed_at(far_db, build):
     far_db.execute("create function today() returns date return date '2024-01-01'")
     half = {"models/half.sql": "select 1 / 2 as half"}

@@ -153,6 +153,7 @@ extern void libpq_create_schema(Engine *engine, const RelationName *schema);
 extern const char *libpq_translate_statement(Engine *engine, const char *script,
 											 const StatementText *text);
 extern const char *libpq_translate(Engine *engine, const char *query);
+extern const char *libpq_translate_type(const Engine *engine, const char *type);
 
 /* Users' queries: query.c */
 extern List *libpq_describe_query(Engine *engine, const char *query);

@@ -33,12 +33,6 @@ tokenize(const Engine *engine, const char *sql, int *count)
 	return sql_tokenize(sql, count);
 }
 
-static const char *
-translate_type(const Engine *engine, const char *type)
-{
-	return dialect_translate_type(DIALECT_POSTGRES, type);
-}
-
 static List *
 read_catalog(Engine *engine, const char *query, const RelationName *name)
 {
@@ -80,7 +74,7 @@ static const EngineMethods libpq_methods = {
 	.end_session = libpq_end_session,
 	.tokenize = tokenize,
 	.translate = libpq_translate,
-	.translate_type = translate_type,
+	.translate_type = libpq_translate_type,
 	.execute = libpq_execute,
 	.execute_outside_transaction = libpq_execute_outside_transaction,
 	.reset_time_limits = libpq_reset_time_limits,

@@ -118,3 +118,13 @@ libpq_translate(Engine *engine, const char *query)
 	return list_length(texts) == 1 ? libpq_translate_statement(engine, query, linitial(texts))
 								   : query;
 }
+
+const char *
+libpq_translate_type(const Engine *engine, const char *type)
+{
+	const char *translated = dialect_translate_type(DIALECT_POSTGRES, type);
+
+	return strcmp(translated, type) == 0 || has_own_spellings(unconstify(Engine *, engine))
+			   ? type
+			   : translated;
+}
