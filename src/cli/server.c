@@ -338,9 +338,8 @@ server_connect(Server *server)
 		fail("database \"%s\" does not have the extension, which %s needs\n"
 			 "HINT: Have a superuser run CREATE EXTENSION transformer in it.",
 			 server->database, server->options->command->name);
-	log_progress(
-		"Database \"%s\" does not have the extension, so a private server runs the project.",
-		without_secrets(server->database));
+	log_progress("Database \"%s\" lacks the extension, so a private server runs the project.",
+				 without_secrets(server->database));
 	switch_to_private_server(server);
 }
 

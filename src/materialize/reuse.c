@@ -229,7 +229,7 @@ reuse_decide(Job *job)
 	result->action = ACTION_BUILT;
 	if (changes == NULL)
 	{
-		result->reason = "reuse and maintenance need the project to run in this database";
+		result->reason = "reuse and maintenance need the extension in the target's database";
 		return;
 	}
 	record = catalog_fingerprint(&job->build->target, job->node->unique_id);

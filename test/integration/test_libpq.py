@@ -179,6 +179,13 @@ def test_a_post_hook_needs_no_guard_against_its_earlier_work(far_db, build):
     assert far_db.one("select pg_get_indexdef('p.named'::regclass)").endswith("(m)")
 
 
+def test_a_configured_index_spares_one_of_our_own(far_db, build):
+    window = "{% if is_incremental() %} where n > (select max(n) from {{ this }}) {% endif %}"
+    config = incremental("append", indexes=[{"columns": ["n"]}])
+    build({"models/t.sql": f"{config} select n from generate_series(1, 2) as n {window}"})
+    assert far_db.one("select count(*) from pg_index where indrelid = 'p.t'::regclass") == 1
+
+
 def test_a_post_hooks_text_is_guarded_too(far_db, build):
     hooks = [
         "set search_path to p",

@@ -29,9 +29,8 @@ typedef struct Refill
 	Engine *engine;
 	const FarRelation *table;
 	const FarRelation *candidate;
-	const char *alteration; /* NULL if the columns stay */
-	const FarColumn
-		*remade; /* a column of the candidate that is dropped and added again, or NULL */
+	const char *alteration;	 /* NULL if the columns stay */
+	const FarColumn *remade; /* one that is dropped and added again, or NULL */
 } Refill;
 
 typedef struct Insertion

@@ -145,6 +145,10 @@ libpq_create_table(Engine *engine, const TableSpec *spec)
 		candidate->name = name_beside(&spec->name, "candidate");
 	candidate->rows =
 		spec->prototype != NULL ? libpq_count_rows(engine, spec->prototype) : load(rebuild);
+
+	/* Indexes of our own come next, and are not made where one of these serves. */
+	if (!is_aside(candidate) && !value_is_missing(spec->indexes))
+		libpq_create_indexes(engine, &candidate->target, spec->indexes, false);
 	return candidate;
 }
 
@@ -318,8 +322,6 @@ libpq_publish(Engine *engine, Candidate *candidate)
 		publish_referenced(rebuild);
 	else if (is_aside(candidate))
 		publish_briefly(rebuild);
-	else if (!value_is_missing(rebuild->spec.indexes))
-		libpq_create_indexes(engine, &candidate->target, rebuild->spec.indexes, false);
 	libpq_analyze(engine, &candidate->target);
 	return rebuild->dependents;
 }
