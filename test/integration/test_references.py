@@ -85,6 +85,27 @@ def test_no_other_deletion_cascades(db, build, config):
     assert build.rows("table child") == [(1,), (2,)]
 
 
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "post_hook='delete from p.t where n < 0'",
+        "post_hook=after_commit('delete from p.t where n < 0')",
+        "pre_hook='{% if is_incremental() %} delete from p.t where id = 2 {% endif %}'",
+    ],
+)
+def test_a_hook_cascades_within_the_project(db, build, hook):
+    db.execute("create table raw as select generate_series(1, 2) as id, 0 as n")
+    parent = incremental(unique_key="id") + f"{{{{ config({hook}) }}}} {QUERY}"
+    build({"models/t.sql": parent, "models/c.sql": TABLE + "select id from {{ ref('t') }}"})
+    db.execute("""
+        alter table p.t add primary key (id);
+        alter table p.c add foreign key (id) references p.t on delete cascade;
+        update raw set n = -1 where id = 2""")
+    build(selection="t")
+    assert build.rows("table p.c") == [(1,)]
+    assert db.one("select convalidated from pg_constraint where conname = 'c_id_fkey'")
+
+
 def test_an_update_does_not_cascade(db, build):
     db.execute("create table raw as select 1 as id, 0 as n")
     build({"models/t.sql": incremental(unique_key="id") + QUERY})

@@ -22,7 +22,7 @@ typedef struct LibpqSession
 	Session session;
 	const char *node_record; /* the query for the record of the node's relation, or NULL */
 	bool has_run_scripts;
-	bool may_cascade; /* a foreign key that stays has an action on the node's table */
+	bool may_cascade; /* a foreign key has an action on the node's table */
 } LibpqSession;
 
 static inline LibpqEngine *
@@ -205,15 +205,15 @@ extern List *libpq_replace(Engine *engine, const RelationName *relation, Relatio
 extern List *libpq_remake_columns(Engine *engine, const FarRelation *table,
 								  const Bitmapset *columns, TransactionBody remake, void *arg);
 
-/* Foreign keys from outside the project: references.c */
+/* Foreign keys' actions: references.c */
 extern List *libpq_hold_references(Engine *engine, const RelationName *name);
 extern const KeptKey *libpq_kept_key(Engine *engine, const FarRelation *table); /* or NULL */
 
 /* Fails if a key that source lacks is referred to, as far as the role can read that. */
 extern void libpq_check_references(Engine *engine, const FarRelation *table, const char *source);
 
-/* Runs the body, and fails if a foreign key's action has changed rows outside the project. */
-extern void libpq_without_cascades(Engine *engine, TransactionBody body, void *arg);
+/* Runs the body, and fails if a foreign key has acted, except perhaps on the project's tables. */
+extern void libpq_without_cascades(Engine *engine, bool allows_projects, TransactionBody body, void *arg);
 
 /* The same for a body that writes rows by the table's kept key, which may be NULL. */
 extern void libpq_write_by_key(Engine *engine, const FarRelation *table, const KeptKey *key,

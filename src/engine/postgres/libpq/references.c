@@ -22,16 +22,15 @@ enum
 	KEY_HOLDER_COLUMNS
 };
 
-#define COLUMN_NAMES(table, numbers)                                                               \
-	" to_json(ARRAY(SELECT attname FROM unnest(" numbers ") WITH ORDINALITY AS k (number, place)"  \
-	"  JOIN pg_attribute ON (attrelid, attnum) = (" table ", number) ORDER BY place))"
-
 /* The foreign keys to a table that would not let a row be deleted and put back. */
-#define ACTING_KEYS_QUERY                                                                                      \
-	"SELECT conname, conrelid::regclass, has_table_privilege(conrelid, 'SELECT')"                              \
-	" AND has_schema_privilege(connamespace, 'USAGE')," COLUMN_NAMES("confrelid", "confkey") "," COLUMN_NAMES( \
-		"conrelid",                                                                                            \
-		"conkey") " FROM pg_constraint WHERE confrelid = $1 AND confdeltype <> 'a' ORDER BY conparentid, oid"
+static const char *const acting_keys_query =
+	"SELECT conname, conrelid::regclass,"
+	" has_table_privilege(conrelid, 'SELECT') AND has_schema_privilege(connamespace, 'USAGE'),"
+	" json_agg(own.attname ORDER BY place), json_agg(holders.attname ORDER BY place)"
+	" FROM pg_constraint AS k CROSS JOIN generate_subscripts(confkey, 1) AS place"
+	" JOIN pg_attribute AS own ON (own.attrelid, own.attnum) = (confrelid, confkey[place])"
+	" JOIN pg_attribute AS holders ON (holders.attrelid, holders.attnum) = (conrelid, conkey[place])"
+	" WHERE confrelid = $1 AND confdeltype <> 'a' GROUP BY k.oid ORDER BY conparentid, k.oid";
 
 enum
 {
@@ -45,21 +44,23 @@ enum
 	ACTION_HOLDER_CHANGES
 };
 
-#define CHANGES_OF(table)                                                                          \
-	" (SELECT sum(pg_stat_get_xact_tuples_deleted(part) + pg_stat_get_xact_tuples_updated(part))"  \
-	"  FROM (SELECT " table " UNION SELECT relid FROM pg_partition_tree(" table ") UNION"          \
-	"   SELECT inhrelid FROM pg_inherits WHERE inhparent = " table ") AS parts (part)"             \
-	"  WHERE current_setting('track_counts')::boolean)"
-
-/* The foreign keys to the role's tables that change rows. */
-#define ACTIONS_QUERY                                                                                             \
-	"SELECT k.oid, conname, n.nspname, c.relname, hn.nspname, h.relname," CHANGES_OF("confrelid") "," CHANGES_OF( \
-		"conrelid") " FROM pg_constraint AS k JOIN pg_class AS c ON c.oid = confrelid"                            \
-					" JOIN pg_namespace AS n ON n.oid = c.relnamespace"                                           \
-					" JOIN pg_class AS h ON h.oid = coalesce(pg_partition_root(conrelid), conrelid)"              \
-					" JOIN pg_namespace AS hn ON hn.oid = h.relnamespace WHERE contype = 'f'"                     \
-					" AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r'))"                       \
-					" AND pg_has_role(c.relowner, 'USAGE') ORDER BY conparentid"
+/* The foreign keys that change rows, from other tables to the role's or their partitions. */
+static const char *const actions_query =
+	"WITH actions AS (SELECT k.oid, conname, conparentid, c.oid AS own,"
+	"  coalesce(pg_partition_root(conrelid)::oid, conrelid) AS holder FROM pg_constraint AS k"
+	"  JOIN pg_class AS c ON c.oid = ANY (ARRAY[confrelid, pg_partition_root(confrelid)::oid])"
+	"  WHERE contype = 'f' AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r'))"
+	"  AND pg_has_role(relowner, 'USAGE')),"
+	" tables AS (SELECT c.oid, nspname, relname, (SELECT"
+	"   sum(pg_stat_get_xact_tuples_deleted(part) + pg_stat_get_xact_tuples_updated(part))"
+	"   FROM (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid)"
+	"    UNION SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid) AS parts (part)"
+	"   WHERE current_setting('track_counts')::boolean) AS changes"
+	"  FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace"
+	"  WHERE c.oid IN (SELECT own FROM actions UNION SELECT holder FROM actions))"
+	" SELECT concat(a.oid, ' ', own), conname, t.nspname, t.relname, h.nspname, h.relname,"
+	" t.changes, h.changes FROM actions AS a JOIN tables AS t ON t.oid = own"
+	" JOIN tables AS h ON h.oid = holder WHERE own <> holder ORDER BY conparentid";
 
 typedef struct Write
 {
@@ -82,31 +83,18 @@ names_in(const char *json)
 	return names;
 }
 
-static void
-attempt_to_hold(void *arg)
-{
-	Write *write = arg;
-
-	write->set_aside = libpq_set_references_aside(write->engine, &write->table->name, false);
-}
-
-/* The keys of the project's own tables are dropped, and checked when they return. */
+/* Nothing is held: the node's statements are only watched from now on, its SELECTs too. */
 List *
 libpq_hold_references(Engine *engine, const RelationName *name)
 {
-	Write write = {engine, libpq_look_up(engine, name)};
-
-	if (!write.table->has_cascades)
-		return NIL;
-	libpq_with_brief_waits(engine, name, attempt_to_hold, &write);
 	libpq_session(engine)->may_cascade |= libpq_look_up(engine, name)->has_cascades;
-	return write.set_aside;
+	return NIL;
 }
 
 static List *
 acting_keys(Engine *engine, const FarRelation *table)
 {
-	return table->has_cascades ? libpq_read_catalog(engine, ACTING_KEYS_QUERY, table->oid) : NIL;
+	return table->has_cascades ? libpq_read_catalog(engine, acting_keys_query, table->oid) : NIL;
 }
 
 /* The key's own columns are set too, since equal values may be spelled otherwise, as 1.0 and 1. */
@@ -174,24 +162,24 @@ is_projects(const Engine *engine, const char *schema, const char *identifier)
 					engine_relation_key(&(RelationName){NULL, schema, identifier})) != NULL;
 }
 
-/* The rows of ACTIONS_QUERY for the keys that lead out of the project. */
+/* The rows of actions_query for the keys to the project's tables that may not act. */
 static List *
-outward_actions(Engine *engine)
+forbidden_actions(Engine *engine, bool allows_projects)
 {
 	List *actions = NIL;
 	ListCell *cell;
 
-	foreach (cell, libpq_ask(engine, ACTIONS_QUERY))
+	foreach (cell, libpq_ask(engine, actions_query))
 	{
 		char **row = lfirst(cell);
 
 		if (!is_projects(engine, row[ACTION_SCHEMA], row[ACTION_TABLE]) ||
-			is_projects(engine, row[ACTION_HOLDER_SCHEMA], row[ACTION_HOLDER]))
+			(allows_projects && is_projects(engine, row[ACTION_HOLDER_SCHEMA], row[ACTION_HOLDER])))
 			continue;
 		if (row[ACTION_CHANGES] == NULL)
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("cannot tell whether foreign key \"%s\" changes rows outside the project",
+				errmsg("cannot tell whether foreign key \"%s\" changes rows",
 					   row[ACTION_NAME]),
 				errhint("Turn on the server's track_counts."));
 		actions = lappend(actions, row);
@@ -211,19 +199,19 @@ check_action(char **before, char **after)
 				   quote_qualified_identifier(after[ACTION_SCHEMA], after[ACTION_TABLE]),
 				   after[ACTION_NAME]),
 			errdetail(
-				"Its action would change rows of table %s, which is outside the project.",
+				"Its action would change rows of table %s.",
 				quote_qualified_identifier(after[ACTION_HOLDER_SCHEMA], after[ACTION_HOLDER])));
 }
 
 void
-libpq_without_cascades(Engine *engine, TransactionBody body, void *arg)
+libpq_without_cascades(Engine *engine, bool allows_projects, TransactionBody body, void *arg)
 {
-	const List *actions = outward_actions(engine);
+	const List *actions = forbidden_actions(engine, allows_projects);
 	ListCell *before;
 	ListCell *after;
 
 	body(arg);
-	foreach (after, actions != NIL ? outward_actions(engine) : NIL)
+	foreach (after, actions != NIL ? forbidden_actions(engine, allows_projects) : NIL)
 		foreach (before, actions)
 			if (strcmp(((char **) lfirst(before))[ACTION_KEY],
 					   ((char **) lfirst(after))[ACTION_KEY]) == 0)
@@ -235,7 +223,7 @@ run_write(void *arg)
 {
 	const Write *write = arg;
 
-	libpq_without_cascades(write->engine, write->body, write->arg);
+	libpq_without_cascades(write->engine, false, write->body, write->arg);
 }
 
 static void
