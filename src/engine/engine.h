@@ -259,7 +259,8 @@ typedef struct EngineMethods
 
 	/*
 	 * Optional. Between these two calls, in one transaction, foreign keys to the table do not
-	 * cascade: a statement that removes a referenced key fails instead.
+	 * cascade: a statement that removes a referenced key fails instead. The second is called only
+	 * if the first has held something.
 	 */
 	List *(*hold_references)(Engine *engine, const RelationName *name);
 	void (*release_references)(Engine *engine, const List *held);

@@ -449,7 +449,8 @@ run_atomically(void *hook)
 	prepare_hook(hook);
 	run_watched(hook);
 	note_hook(hook);
-	engine->methods->release_references(engine, held);
+	if (held != NIL)
+		engine->methods->release_references(engine, held);
 }
 
 static bool

@@ -154,6 +154,26 @@ def test_a_clone_is_a_view_that_cannot_be_written_and_is_built_anew(db, build):
     assert ids(db, "p.log") == [1, 2, 3, 4]
 
 
+def test_deferred_views_do_not_hold_production_back(db, build):
+    files = {"models/a.sql": TABLE + "select 1 as id, 2 as old"}
+    build_prod(db, files)
+    files |= {
+        "models/b.sql": "select * from {{ ref('a') }}",
+        "models/c.sql": "select old, b.id from {{ ref('a') }} join {{ ref('b') }} b using (old)",
+        "models/d.sql": "select * from {{ ref('c') }}",
+    }
+    build(files, selection="b+", state="prod", defer=True)
+    db.execute("create view by_hand as table p.d")
+    changed = {"models/a.sql": TABLE + "select 3 as id"}
+    with pytest.raises(psycopg2.Error):
+        build_prod(db, changed)
+    assert ids(db, "by_hand") == [1]
+    db.execute("drop view by_hand")
+    build_prod(db, changed)
+    assert ids(db, "prod.a") == [3]
+    assert db.query("select from pg_views where schemaname = 'p'") == []
+
+
 def test_another_roles_deferred_views_do_not_hold_production_back(db, new_role):
     owner, reviewer = (db.connect(user=new_role(name)) for name in ("owner", "reviewer"))
     files = {"models/a.sql": TABLE + "select 1 as id, 2 as old"}

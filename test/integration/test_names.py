@@ -20,9 +20,11 @@ KINDS = ["view", "table", "materialized_view", "merge", "replace", "snapshot", "
 
 @pytest.fixture
 def role(db):
-    db.execute(f"create role {quoted(ROLE)}")
+    db.execute(f"create role {quoted(ROLE)} role current_user")
+    db.execute(f"grant create on schema public to {quoted(ROLE)}")
     yield
-    db.execute(f"rollback; drop owned by {quoted(ROLE)}; drop role {quoted(ROLE)}")
+    db.execute("rollback")
+    db.as_superuser().execute(f"drop owned by {quoted(ROLE)}; drop role {quoted(ROLE)}")
 
 
 def project(label):
@@ -84,7 +86,9 @@ def test_odd_names_through_the_life_of_every_kind_of_node(db, build, role):
         ("c", f"alter table {raw} add {quoted('more ' + ODD)} int", False),
         ("d", "create publication everything for all tables with (publish = insert)", True),
     ]:
-        db.execute(f"{change}; update {raw} set {quoted(LABEL)} = {literal} || '{label}'")
+        db.as_superuser().execute(
+            f"{change}; update {raw} set {quoted(LABEL)} = {literal} || '{label}'"
+        )
         build(project(ODD + label), full_refresh=full_refresh)
         for kind in KINDS:
             relation = f"{SCHEMA}.{quoted(f'{kind} {ODD}')}"

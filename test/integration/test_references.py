@@ -86,16 +86,20 @@ def test_no_other_deletion_cascades(db, build, config):
 
 
 @pytest.mark.parametrize(
-    "hook",
+    ("config", "hook"),
     [
-        "post_hook='delete from p.t where n < 0'",
-        "post_hook=after_commit('delete from p.t where n < 0')",
-        "pre_hook='{% if is_incremental() %} delete from p.t where id = 2 {% endif %}'",
+        (TABLE, "post_hook='delete from p.t where n < 0'"),
+        (KINDS["delete+insert"], "post_hook='delete from p.t where n < 0'"),
+        (KINDS["delete+insert"], "post_hook=after_commit('delete from p.t where n < 0')"),
+        (
+            KINDS["delete+insert"],
+            "pre_hook='{% if is_incremental() %} delete from p.t where id = 2 {% endif %}'",
+        ),
     ],
 )
-def test_a_hook_cascades_within_the_project(db, build, hook):
+def test_a_hook_cascades_within_the_project(db, build, config, hook):
     db.execute("create table raw as select generate_series(1, 2) as id, 0 as n")
-    parent = incremental(unique_key="id") + f"{{{{ config({hook}) }}}} {QUERY}"
+    parent = config + f"{{{{ config({hook}) }}}} {QUERY}"
     build({"models/t.sql": parent, "models/c.sql": TABLE + "select id from {{ ref('t') }}"})
     db.execute("""
         alter table p.t add primary key (id);

@@ -229,7 +229,7 @@ class Build:
         obstacles = {
             "which this target did not build": self.world.is_occupied(node),
             r"view p\.m": is_remade and "selection" in self.options,
-            "violates foreign key": loses_ids,
+            "violates foreign key|is not present in table": loses_ids,
             r"outside\d+_key|must be owner of table outside|inherits from it and has rows": True,
             "outside": is_remade,
             "which has row security, with a view": old.has_hand_made_policy,

@@ -149,6 +149,10 @@ extern List *libpq_list_relations(Engine *engine, const RelationName *schema);
 extern List *libpq_list_schemas(Engine *engine, const char *database);
 extern void libpq_create_schema(Engine *engine, const RelationName *schema);
 
+/* As postgres_borrow() and postgres_check_borrowed(): borrowed.c */
+extern void libpq_borrow(Engine *engine, const RelationName *name);
+extern void libpq_check_borrowed(Engine *engine);
+
 /* Other engines' spellings: spellings.c. The second leaves all but a single statement as it is. */
 extern const char *libpq_translate_statement(Engine *engine, const char *script,
 											 const StatementText *text);
@@ -213,7 +217,8 @@ extern const KeptKey *libpq_kept_key(Engine *engine, const FarRelation *table); 
 extern void libpq_check_references(Engine *engine, const FarRelation *table, const char *source);
 
 /* Runs the body, and fails if a foreign key has acted, except perhaps on the project's tables. */
-extern void libpq_without_cascades(Engine *engine, bool allows_projects, TransactionBody body, void *arg);
+extern void libpq_without_cascades(Engine *engine, bool allows_projects, TransactionBody body,
+								   void *arg);
 
 /* The same for a body that writes rows by the table's kept key, which may be NULL. */
 extern void libpq_write_by_key(Engine *engine, const FarRelation *table, const KeptKey *key,

@@ -1,9 +1,17 @@
 /* The engine that runs a project in another PostgreSQL. */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "utils/builtins.h"
 
 #include "engine/postgres/libpq/libpq.h"
+
+typedef struct Transaction
+{
+	Engine *engine;
+	TransactionBody body;
+	void *arg;
+} Transaction;
 
 typedef struct Renaming
 {
@@ -12,11 +20,21 @@ typedef struct Renaming
 	const char *identifier;
 } Renaming;
 
+static void
+run_and_check(void *arg)
+{
+	const Transaction *transaction = arg;
+
+	transaction->body(transaction->arg);
+	if (IsTransactionState())
+		libpq_check_borrowed(transaction->engine);
+}
+
 /* The server's transactions follow this backend's by themselves: pipeline.c. */
 static ErrorData *
 transact(Engine *engine, TransactionMode mode, TransactionBody body, void *arg)
 {
-	ErrorData *error = transaction_try_as(mode, body, arg);
+	ErrorData *error = transaction_try_as(mode, run_and_check, &(Transaction){engine, body, arg});
 	Pipeline *pipeline = libpq_engine(engine)->pipeline;
 
 	if (pipeline != NULL && pipeline_notes(pipeline)->may_have_committed)
@@ -78,6 +96,7 @@ static const EngineMethods libpq_methods = {
 	.execute = libpq_execute,
 	.execute_outside_transaction = libpq_execute_outside_transaction,
 	.reset_time_limits = libpq_reset_time_limits,
+	.borrow = libpq_borrow,
 	.sample_rows = postgres_sample_rows,
 	.relation_kind = libpq_relation_kind,
 	.has_rows = has_rows,
@@ -97,7 +116,6 @@ static const EngineMethods libpq_methods = {
 	.restore = libpq_restore,
 	.restore_placeholder = libpq_restore_placeholder,
 	.hold_references = libpq_hold_references,
-	.release_references = engine_restore_all,
 	.create_materialized_view = libpq_create_materialized_view,
 	.has_query = libpq_has_query,
 	.refresh_materialized_view = libpq_refresh_materialized_view,

@@ -30,7 +30,8 @@ enum
 	RECORD_TARGET,
 	RECORD_UNIQUE_ID,
 	RECORD_MATERIALIZATION,
-	RECORD_OBJECTS
+	RECORD_OBJECTS,
+	RECORD_TARGET_SCHEMA
 };
 
 typedef struct NodeLock
@@ -95,7 +96,7 @@ static char *
 records_query(const char *table, const char *condition)
 {
 	return psprintf("SELECT schema, name, relation::oid, project, target, unique_id,"
-					" materialization, objects FROM %s WHERE %s",
+					" materialization, objects, target_schema FROM %s WHERE %s",
 					table, condition);
 }
 
@@ -135,6 +136,7 @@ read_record(Engine *engine, char **row)
 	dict_set(record, "number", value_int(atooid(row[RECORD_NUMBER])));
 	dict_set_str(record, "project", row[RECORD_PROJECT]);
 	dict_set_str(record, "target", row[RECORD_TARGET]);
+	dict_set_str(record, "target_schema", row[RECORD_TARGET_SCHEMA]);
 	dict_set_str(record, "unique_id", row[RECORD_UNIQUE_ID]);
 	dict_set_str(record, "materialization", row[RECORD_MATERIALIZATION]);
 	dict_set(record, "objects", json_read(row[RECORD_OBJECTS]));

@@ -126,6 +126,15 @@ libpq_kept_key(Engine *engine, const FarRelation *table)
 	return key;
 }
 
+static void
+refuse_loss(const char *table, const char *constraint, const char *detail)
+{
+	ereport(ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+			errmsg("removing a key from table %s violates foreign key constraint \"%s\"", table,
+				   constraint),
+			errdetail_internal("%s", detail));
+}
+
 void
 libpq_check_references(Engine *engine, const FarRelation *table, const char *source)
 {
@@ -147,11 +156,9 @@ libpq_check_references(Engine *engine, const FarRelation *table, const char *sou
 					 columns, libpq_name(&table->name), batch_has_key(&key, source), columns,
 					 postgres_column_list("", names_in(row[KEY_HOLDER_COLUMNS])), row[KEY_HOLDER]));
 		if (lost != NULL)
-			ereport(ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
-					errmsg("the new rows of table %s violate foreign key constraint \"%s\"",
-						   libpq_name(&table->name), row[KEY_NAME]),
-					errdetail("Key (%s)=(%s) is still referenced from table %s.",
-							  postgres_column_list("", key.columns), lost, row[KEY_HOLDER]));
+			refuse_loss(libpq_name(&table->name), row[KEY_NAME],
+						psprintf("Key (%s)=(%s) is still referenced from table %s.",
+								 postgres_column_list("", key.columns), lost, row[KEY_HOLDER]));
 	}
 }
 
@@ -177,11 +184,9 @@ forbidden_actions(Engine *engine, bool allows_projects)
 			(allows_projects && is_projects(engine, row[ACTION_HOLDER_SCHEMA], row[ACTION_HOLDER])))
 			continue;
 		if (row[ACTION_CHANGES] == NULL)
-			ereport(
-				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("cannot tell whether foreign key \"%s\" changes rows",
-					   row[ACTION_NAME]),
-				errhint("Turn on the server's track_counts."));
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("cannot tell whether foreign key \"%s\" changes rows", row[ACTION_NAME]),
+					errhint("Turn on the server's track_counts."));
 		actions = lappend(actions, row);
 	}
 	return actions;
@@ -193,14 +198,11 @@ check_action(char **before, char **after)
 {
 	if (strcmp(before[ACTION_CHANGES], after[ACTION_CHANGES]) != 0 &&
 		strcmp(before[ACTION_HOLDER_CHANGES], after[ACTION_HOLDER_CHANGES]) != 0)
-		ereport(
-			ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
-			errmsg("cannot remove a key of table %s that foreign key constraint \"%s\" refers to",
-				   quote_qualified_identifier(after[ACTION_SCHEMA], after[ACTION_TABLE]),
-				   after[ACTION_NAME]),
-			errdetail(
-				"Its action would change rows of table %s.",
-				quote_qualified_identifier(after[ACTION_HOLDER_SCHEMA], after[ACTION_HOLDER])));
+		refuse_loss(quote_qualified_identifier(after[ACTION_SCHEMA], after[ACTION_TABLE]),
+					after[ACTION_NAME],
+					psprintf("Its action would change rows of table %s.",
+							 quote_qualified_identifier(after[ACTION_HOLDER_SCHEMA],
+														after[ACTION_HOLDER])));
 }
 
 void
@@ -258,6 +260,11 @@ libpq_write_by_key(Engine *engine, const FarRelation *table, const KeptKey *key,
 		return;
 	}
 	error = transaction_try(run_write, &write);
+	if (error != NULL && key != NULL && error->sqlerrcode == ERRCODE_CARDINALITY_VIOLATION)
+		ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+				errmsg("a repeated value violates unique key (%s) of table %s",
+					   postgres_column_list("", key->columns), libpq_name(&table->name)),
+				errdetail("A foreign key refers to it."));
 	if (error != NULL && key != NULL &&
 		(error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
 		 error->sqlerrcode == ERRCODE_EXCLUSION_VIOLATION))

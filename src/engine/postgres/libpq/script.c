@@ -184,25 +184,22 @@ libpq_execute(Engine *engine, const char *script, int64 row_limit)
 	return script_run(&(Script){engine, script, run_inside, row_limit}, DIALECT_POSTGRES);
 }
 
-/* A post-hook's statement that may change rows cascades no more than it would in the node's own. */
+/* Outside its node's transaction, a hook's statement has to see to the node's checks itself. */
 static void
-run_without_cascades(const Step *step, bool may_postpone)
+run_checked(const Step *step, bool may_postpone)
 {
 	const RelationName *table = step->engine->session->mode.hook_target;
-	int count;
-	List *held = table != NULL && sql_token_in(sql_tokenize(step->text->sql, &count),
-											   "select " WRITING_WORDS)
-					 ? libpq_hold_references(step->engine, table)
-					 : NIL;
 
+	if (table != NULL)
+		(void) libpq_hold_references(step->engine, table);
 	(void) run_statement(step, FETCH_NO_ROWS, may_postpone);
-	engine_restore_all(step->engine, held);
+	libpq_check_borrowed(step->engine);
 }
 
 static void
 run_in_transaction(void *step)
 {
-	run_without_cascades(step, false);
+	run_checked(step, false);
 }
 
 /* A setting for the session would stay on a pooler's connection, and miss the statement's. */
@@ -248,7 +245,7 @@ run_outside(Script *script, const StatementText *text, bool is_last)
 	if (IsTransactionState())
 	{
 		if (!sql_token_is(sql_tokenize(text->sql, &count), "vacuum"))
-			run_without_cascades(&step, true);
+			run_checked(&step, true);
 		else
 			ereport(WARNING, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 					errmsg("skipping VACUUM, because the build runs in the caller's transaction"));

@@ -272,12 +272,18 @@ attempt_to_publish(void *arg)
 		renew(rebuild, old, libpq_look_up(engine, &candidate->name));
 	else
 	{
-		(void) libpq_remove_attachments(engine, &old->name, candidate->obsolete);
+		rebuild->drops_outside_keys = true;
+		clear_the_way(rebuild, old);
+		if (old->may_be_published &&
+			libpq_read_catalog(engine, "SELECT FROM pg_publication_rel WHERE prrelid = $1",
+							   old->oid) != NIL)
+			prototype_refuse_published(libpq_name(&old->name));
 		if (old->kind == RELATION_ABSENT)
 			rename_and_tighten(rebuild);
 		else
 			rebuild->dependents =
-				libpq_replace(engine, &old->name, RELATION_TABLE, rename_and_tighten, rebuild);
+				list_concat(rebuild->dependents, libpq_replace(engine, &old->name, RELATION_TABLE,
+															   rename_and_tighten, rebuild));
 		libpq_create_indexes(engine, &old->name, rebuild->spec.indexes, true);
 	}
 	libpq_foresee(engine, &candidate->target);

@@ -132,6 +132,15 @@ rename_prototype(void *arg)
 				quote_identifier(renaming->identifier));
 }
 
+void
+prototype_refuse_published(const char *table)
+{
+	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("cannot replace table %s, which is in a publication", table),
+			errdetail("The project's macro makes a table that has to be renamed into place."),
+			errhint("Take the table out of the publication, and add it in a post-hook."));
+}
+
 List *
 prototype_replace(Engine *engine, Oid existing, Oid prototype, const char *identifier)
 {
@@ -145,11 +154,7 @@ prototype_replace(Engine *engine, Oid existing, Oid prototype, const char *ident
 		return NIL;
 	}
 	if (GetRelationPublications(existing) != NIL)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot replace table %s, which is in a publication",
-					   backend_relation_sql(existing)),
-				errdetail("The project's macro makes a table that has to be renamed into place."),
-				errhint("Take the table out of the publication, and add it in a post-hook."));
+		prototype_refuse_published(backend_relation_sql(existing));
 
 	/* Our own indexes might not suit the new table, and are made again when they are needed. */
 	foreach (cell, backend_relation_indexes(existing))

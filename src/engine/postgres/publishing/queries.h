@@ -63,6 +63,7 @@ extern const DependentClass dependent_classes[]; /* the last has no query */
 extern const char *const grants_granted_query;
 
 /* prototype.c */
+extern void prototype_refuse_published(const char *table) __attribute__((noreturn));
 extern const char *const prototype_special_query;
 extern const char *const prototype_settings_query;
 

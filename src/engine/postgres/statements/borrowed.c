@@ -88,6 +88,15 @@ postgres_borrow(Engine *engine, const RelationName *name)
 }
 
 void
+postgres_refuse_change(const char *borrowed)
+{
+	ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+			errmsg("cannot change %s, which belongs to the state's target", borrowed),
+			errdetail("A ref() was deferred to it."),
+			errhint("Select its node too, so that this target has a relation of its own."));
+}
+
+void
 postgres_check_borrowed(const Engine *engine)
 {
 	ListCell *cell;
@@ -97,9 +106,6 @@ postgres_check_borrowed(const Engine *engine)
 		const Borrowed *borrowed = lfirst(cell);
 
 		if (is_changed(borrowed))
-			ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-					errmsg("cannot change %s, which belongs to the state's target", borrowed->name),
-					errdetail("A ref() was deferred to it."),
-					errhint("Select its node too, so that this target has a relation of its own."));
+			postgres_refuse_change(borrowed->name);
 	}
 }

@@ -116,6 +116,7 @@ extern const char *const hypertable_dimensions_query; /* which fails without tha
 
 /* borrowed.c: the engine's method, and a check that no such relation has been changed. */
 extern void postgres_borrow(Engine *engine, const RelationName *name);
+extern void postgres_refuse_change(const char *borrowed) __attribute__((noreturn));
 extern void postgres_check_borrowed(const Engine *engine);
 
 #endif
