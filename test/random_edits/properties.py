@@ -89,7 +89,7 @@ class Build:
     def remade_a_relation(self) -> bool:
         """Then the views above it may have been made again, though they were not built."""
         return any(
-            old.shape != new.shape
+            old.shape != new.shape or any("hooked" in column for column in old.columns)
             for name, old in self.before.relations.items()
             if (new := self.after.relations.get(name)) and name in (*self.built, *self.failures)
         )
@@ -223,7 +223,8 @@ class Build:
             return True  # there is no telling what rows they made
         children = [o for o in self.before.outside_objects if o.endswith(f"inherits p.{node.name}")]
         kept_ids = {row["id"] for row in wanted.rows or []}
-        loses_ids = any(row["id"] not in kept_ids for row in old.rows or [])
+        # The id 0 comes only from a post-hook, after the foreign keys have been checked.
+        loses_ids = any(row["id"] not in kept_ids - {0, "0"} for row in old.rows or [])
         # A materialized view is dropped when its SQL changes, and so is a column that a hook adds.
         is_remade = is_reshaped or old.kind == "m" or any("hooked" in c for c in old.columns)
         obstacles = {
@@ -235,7 +236,9 @@ class Build:
             "which has row security, with a view": old.has_hand_made_policy,
             "other tables inherit|violates (check|not-null)": bool(children),
             "violates (unique|check|not-null)|cannot merge": is_batch,
-            "could not create unique index": old.has_triggers,  # one may veto a hook's DELETE
+            # A trigger may veto a hook's DELETE.
+            "could not create unique index|is violated by some row": old.has_triggers,
+            "no unique constraint matching": len(kept_ids) < len(wanted.rows or []),
             "its rows would be lost": is_reshaped and not self.options.get("full_refresh"),
         }
         return any(applies and re.search(words, message) for words, applies in obstacles.items())

@@ -149,6 +149,10 @@ write_batch(Engine *engine, const Batch *batch, const WriteSpec *spec)
 	if (spec->mode == WRITE_DELETE_INSERT)
 		writer->kept_key = libpq_kept_key(engine, table);
 	libpq_write_by_key(engine, table, writer->kept_key, run_writer, &writing);
+
+	/* A post-hook could not alter the table while deferred checks are pending. */
+	if (table->is_referenced)
+		libpq_run(engine, "SET CONSTRAINTS ALL IMMEDIATE");
 	if (writing.rows >= ROWS_WORTH_ANALYZING &&
 		table->rows <= (double) writing.rows * LARGE_TABLE_RATIO)
 		libpq_analyze(engine, &spec->table);
