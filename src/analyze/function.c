@@ -22,7 +22,9 @@ static const char *const looks_up_by_text[] = {
 	"_to_xml", "_privilege", "pg_get_", "pg_stat", "row_security_active", "ts_stat", "ts_rewrite",
 };
 
-/* The stable built-in functions that depend only on TimeZone, DateStyle, the locale and the like.
+/*
+ * The stable built-in functions that depend only on TimeZone, DateStyle,
+ * the locale and the like.
  */
 static const char *const setting_dependent =
 	"anytextcat, array_in, array_out, array_to_json, array_to_string, cash_in, cash_out, concat, "

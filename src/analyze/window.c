@@ -308,7 +308,9 @@ sole_input(const Search *search, const SelectStmt *select)
 	return input != NULL && IsA(input, SelectStmt) ? (const SelectStmt *) input : NULL;
 }
 
-/* A filter above a window function comes after the scan. The bound on depth ends a recursive CTE.
+/*
+ * A filter above a window function comes after the scan. The bound on
+ * depth ends a recursive CTE.
  */
 static bool
 filter_reaches_scan(Search *search, const SelectStmt *select)

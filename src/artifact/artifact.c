@@ -118,7 +118,9 @@ artifact_compiled_sql(const ArtifactRequest *request)
 	return compiled;
 }
 
-/* A short secret may happen to occur in what ties an artifact together, or fits it to its schema.
+/*
+ * A short secret may happen to occur in what ties an artifact together,
+ * or fits it to its schema.
  */
 #define STRUCTURAL_KEYS                                                                            \
 	"unique_id, id, resource_type, status, depends_on, parents, parent_map, child_map, "           \

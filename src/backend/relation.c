@@ -225,6 +225,21 @@ column_is_same(Form_pg_attribute column, Form_pg_attribute other)
 		   column->attcollation == other->attcollation;
 }
 
+ColumnInfo *
+column_named(const List *columns, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		ColumnInfo *column = lfirst(cell);
+
+		if (strcmp(column->name, name) == 0)
+			return column;
+	}
+	return NULL;
+}
+
 List *
 column_names(const List *columns)
 {

@@ -24,6 +24,7 @@ typedef struct ColumnInfo
 } ColumnInfo;
 
 extern List *column_names(const List *columns);
+extern ColumnInfo *column_named(const List *columns, const char *name); /* or NULL */
 
 extern Oid backend_relation_oid(const RelationName *name); /* InvalidOid if absent */
 extern Oid backend_schema_oid(const char *schema);		   /* likewise */

@@ -7,7 +7,9 @@
 
 extern Value *durations_read(const TargetKey *key);
 
-/* The seconds that the node usually takes for an action of the history, such as "built"; or None.
+/*
+ * The seconds that the node usually takes for an action of the history,
+ * such as "built"; or None.
  */
 extern Value *durations_find(const Value *durations, const char *unique_id, const char *action);
 

@@ -42,7 +42,9 @@ extern void history_revise(const TargetKey *key);
 /* The version of the target's latest run, if that started after the current one became so. */
 extern Value *history_version_since_deployment(const TargetKey *key);
 
-/* The unique ids planned by the runs that overlapped this one with another version or other vars.
+/*
+ * The unique ids planned by the runs that overlapped this one with
+ * another version or other vars.
  */
 extern Value *history_nodes_of_rivals(int64 run_id);
 
@@ -57,7 +59,9 @@ extern Value *history_visible_results(int64 run_id);
 /* What the workers are doing for the runs that the caller may watch. */
 extern Value *history_workers(void);
 
-/* The latest sample of the test with that name or unique id, as JSON texts; NULL if it never ran.
+/*
+ * The latest sample of the test with that name or unique id, as JSON
+ * texts; NULL if it never ran.
  */
 extern Value *history_failing_rows(const TargetKey *key, const char *test);
 

@@ -1,4 +1,6 @@
-/* The extension's advisory locks. In pg_locks, classid is the project's id and objsubid the kind.
+/*
+ * The extension's advisory locks. In pg_locks, classid is the project's
+ * id and objsubid the kind.
  */
 #ifndef TRANSFORMER_CATALOG_LOCKS_H
 #define TRANSFORMER_CATALOG_LOCKS_H

@@ -27,7 +27,9 @@ typedef struct StoredProject
 /* The version is the current one, without its files. */
 extern StoredProject *catalog_open_project(const char *name, ProjectAccess access);
 
-/* Chooses the version with that number, or the current one if number is NULL, and reads its files.
+/*
+ * Chooses the version with that number, or the current one if number is
+ * NULL, and reads its files.
  */
 extern void catalog_read_version(StoredProject *project, const int64 *number);
 

@@ -1,4 +1,6 @@
-/* The fingerprints of a target's nodes, as of the last successful build of each; and its summary.
+/*
+ * The fingerprints of a target's nodes, as of the last successful build
+ * of each; and its summary.
  */
 #ifndef TRANSFORMER_CATALOG_STATE_H
 #define TRANSFORMER_CATALOG_STATE_H

@@ -4,7 +4,9 @@
 
 #include "cli/server.h"
 
-/* Connects, and commits the files as a version that later calls name. It does not become current.
+/*
+ * Connects, and commits the files as a version that later calls name. It
+ * does not become current.
  */
 extern Server *deploy_store(const Options *options);
 extern void deploy_store_on(Server *server); /* if it is connected already */

@@ -105,7 +105,9 @@ expand(const char *value, const Node *earlier)
 	return text.data;
 }
 
-/* Reads one line, or more for a quoted value, and stops before its end. False if it is malformed.
+/*
+ * Reads one line, or more for a quoted value, and stops before its end.
+ * False if it is malformed.
  */
 static bool
 read_binding(const char **at, Node *variables)

@@ -99,7 +99,9 @@ fork_or_fail(void)
 	return child;
 }
 
-/* The server outlives this command and serves others, so it gets none of its settings or secrets.
+/*
+ * The server outlives this command and serves others, so it gets none of
+ * its settings or secrets.
  */
 static char **
 lasting_environment(void)
@@ -117,7 +119,9 @@ lasting_environment(void)
 	return kept;
 }
 
-/* The lock becomes standard input. Whoever reads the command's pipes must not wait for the keeper.
+/*
+ * The lock becomes standard input. Whoever reads the command's pipes must
+ * not wait for the keeper.
  */
 static void __attribute__((noreturn))
 become_keeper(const char *folder, int lock, int log, const char *idle_seconds)

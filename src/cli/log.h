@@ -20,7 +20,9 @@ extern void log_start(void);
 /* Whether the output is dbt's events. The file always has those. */
 extern bool log_has_events(void);
 
-/* Where the client's own format puts progress. A command whose output is data moves it to stderr.
+/*
+ * Where the client's own format puts progress. A command whose output is
+ * data moves it to stderr.
  */
 extern FILE *log_stream;
 

@@ -47,6 +47,13 @@ has_field(const PGresult *report, int code, const char *value)
 		   strcmp(PQresultErrorField(report, code), value) == 0;
 }
 
+/* A project's own SQL can raise any notice, and must not write the other artifacts with one. */
+static bool
+is_compiled_file(const char *path)
+{
+	return path_below(path) != NULL && matches(path_below(path), "^(compiled|run)/");
+}
+
 static void
 receive_notice(void *state, const PGresult *notice)
 {
@@ -70,7 +77,8 @@ receive_notice(void *state, const PGresult *notice)
 	else if (has_field(notice, PG_DIAG_SQLSTATE, POSTPONED_SQLSTATE) &&
 			 matches(lower_case(text), "^[[:space:]]*vacuum([[:space:](]|$)"))
 		simple_string_list_append(&server->postponed, text);
-	else if (has_field(notice, PG_DIAG_SQLSTATE, FILE_SQLSTATE) && detail != NULL)
+	else if (has_field(notice, PG_DIAG_SQLSTATE, FILE_SQLSTATE) && detail != NULL &&
+			 is_compiled_file(text))
 		server_save_compiled(server, text, detail);
 	else if (has_field(notice, PG_DIAG_SQLSTATE, PRINT_SQLSTATE))
 		log_printed(text);

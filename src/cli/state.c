@@ -1,4 +1,6 @@
-/* The artifacts of an earlier command. They are read at once, since this one may write over them.
+/*
+ * The artifacts of an earlier command. They are read at once, since this
+ * one may write over them.
  */
 #include "postgres_fe.h"
 

@@ -116,7 +116,9 @@ described_connection(const Node *output, const Node *vars, bool is_private)
 	return described;
 }
 
-/* A profile without credentials. Its only target is its default, so SQL callers need not name it.
+/*
+ * A profile without credentials. Its only target is its default, so SQL
+ * callers need not name it.
  */
 static char *
 server_profiles(const LocalProject *project, const Target *target, const Node *output,

@@ -35,7 +35,9 @@ extern Value *resolver_relation(const Project *project, const ProjectNode *node)
 /* Whether that is the node's relation in the state, and not this target's. */
 extern bool resolver_is_deferred(const Project *project, const ProjectNode *node);
 
-/* The node's relation in the state; NULL if it has none, or the command neither defers nor clones.
+/*
+ * The node's relation in the state; NULL if it has none, or the command
+ * neither defers nor clones.
  */
 extern Value *resolver_state_relation(const Project *project, const ProjectNode *node);
 
@@ -63,7 +65,9 @@ extern const ProjectNode *resolver_node_at(const Project *project, const Relatio
 extern bool resolver_find_source(const Project *project, const ProjectNode *source,
 								 RelationName *name);
 
-/* The foreign table for a source, or NULL if it needs none. Fails if the server lacks the source.
+/*
+ * The foreign table for a source, or NULL if it needs none. Fails if the
+ * server lacks the source.
  */
 extern const ImportedTable *resolver_foreign_table(const Project *project,
 												   const ProjectNode *source);

@@ -362,7 +362,9 @@ check_dispatch(const MacroSet *macros, const Macro *macro, const JinjaCallSite *
 	const MacroPackage *target = find_package(macros, package);
 	ErrorPlace place;
 
-	/* What the library lacks, of a package or for Python models, fails only the nodes that need it.
+	/*
+	 * What the library lacks, of a package or for Python models, fails only
+	 * the nodes that need it.
 	 */
 	if (name == NULL || (target != NULL && target->is_embedded) ||
 		strcmp(name, "resolve_model_name") == 0)

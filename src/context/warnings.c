@@ -36,17 +36,6 @@ warnings_define_settings(void)
 		NULL, &shows_deprecations, shows_deprecations, PGC_USERSET, 0, NULL, NULL, NULL);
 }
 
-static bool
-names(const List *events, const char *event)
-{
-	ListCell *cell;
-
-	foreach (cell, events)
-		if (strcmp(lfirst(cell), event) == 0)
-			return true;
-	return false;
-}
-
 /* The value of a key, which may also be spelled as dbt once did. */
 static const Value *
 policy_part(const Value *given, const char *key, const char *old_key)
@@ -92,7 +81,7 @@ check_names(const List *events, int unknown_level, int refusal_level)
 		const char *event = lfirst(cell);
 		const char *nearest = nearest_name(event, known);
 
-		if (names(known, event))
+		if (names_contain(known, event))
 			continue;
 		if (nearest != NULL &&
 			varstr_levenshtein(event, (int) strlen(event), nearest, (int) strlen(nearest), 1, 1, 1,
@@ -121,7 +110,8 @@ read_options(WarningPolicy *policy, const Value *given)
 	policy->warnings = event_list(policy_part(given, "warn", "exclude"), "warn");
 	policy->silenced = event_list(dict_get(given, "silence"), "silence");
 	if (policy->warnings != NIL && !policy->fails_on_all &&
-		!names(policy->errors, ALL_DEPRECATIONS) && !names(policy->silenced, ALL_DEPRECATIONS))
+		!names_contain(policy->errors, ALL_DEPRECATIONS) &&
+		!names_contain(policy->silenced, ALL_DEPRECATIONS))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"warn\" in warn_error_options has nothing to make an exception from"),
 				errhint("It goes with \"error: all\", or with \"%s\".", ALL_DEPRECATIONS));
@@ -160,11 +150,11 @@ warning_policy_read(const Invocation *invocation, const Value *flags, int refusa
 static int
 level_by_name(const WarningPolicy *policy, const char *name, int usual)
 {
-	if (names(policy->silenced, name))
+	if (names_contain(policy->silenced, name))
 		return SILENT;
-	if (names(policy->warnings, name))
+	if (names_contain(policy->warnings, name))
 		return usual;
-	return names(policy->errors, name) ? ERROR : 0;
+	return names_contain(policy->errors, name) ? ERROR : 0;
 }
 
 int

@@ -54,7 +54,9 @@ extern const char *dialect_translate(const char *statement, DialectRequest *requ
 extern const char *dialect_translate_expression(const char *expression, const char *from,
 												DialectRequest *request);
 
-/* The names of the others' functions and types that count as spellings, and a quick look for any.
+/*
+ * The names of the others' functions and types that count as spellings,
+ * and a quick look for any.
  */
 extern List *dialect_spelled_names(void);
 extern bool dialect_may_have_spellings(const char *text);

@@ -70,7 +70,9 @@ execute(const char *sql)
 	MemoryContextSwitchTo(context);
 }
 
-/* What pg_proc has for the body. An expression is stored as a tree, which binds its names for good.
+/*
+ * What pg_proc has for the body. An expression is stored as a tree, which
+ * binds its names for good.
  */
 static const char *
 source_of(const Helper *helper, const char *name)

@@ -76,7 +76,9 @@ typedef struct AttachmentMethods
 	/* False if the watched statements granted nothing on any other relation. */
 	bool (*may_have_granted_beyond)(const RelationName *name);
 
-	/* Watching misses some grants and policies, so a maker also made any that are new after it.
+	/*
+	 * Watching misses some grants and policies, so a maker also made any
+	 * that are new after it.
 	 */
 	bool is_told_by_comparison;
 } AttachmentMethods;

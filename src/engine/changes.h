@@ -38,8 +38,9 @@ typedef struct Fingerprint
 {
 	Value *parts;		  /* digests, by what each is of: "raw.orders", "a setting" */
 	const char *obstacle; /* NULL, or why there can be no proof: "calls random()" */
-	bool
-		differs_in_table; /* from the previous parts, and in nothing that comes before the tables */
+
+	/* From the previous parts, and in nothing that comes before the tables. */
+	bool differs_in_table;
 } Fingerprint;
 
 typedef struct ChangeMethods

@@ -98,7 +98,9 @@ typedef struct SessionMode
 	 */
 	const RelationName *hook_target;
 
-	/* See engine/changes.h. A hook's statements read the present, whatever the pin and moment are.
+	/*
+	 * See engine/changes.h. A hook's statements read the present, whatever
+	 * the pin and moment are.
 	 */
 	const char *moment;
 	bool is_in_hook;
@@ -201,7 +203,9 @@ typedef struct EngineMethods
 	/* Runs users' statements outside any transaction if it can, so that VACUUM works. */
 	void (*execute_outside_transaction)(Engine *engine, const char *script);
 
-	/* Optional. Undoes, for the rest of a node's transaction, the time limits that its hooks set.
+	/*
+	 * Optional. Undoes, for the rest of a node's transaction, the time
+	 * limits that its hooks set.
 	 */
 	void (*reset_time_limits)(Engine *engine);
 

@@ -70,7 +70,9 @@ typedef struct LateRows
 /* They need the node's transaction and a moment. None of them fails, except by a cancel. */
 typedef struct UpkeepMethods
 {
-	/* Writes the table's differences, stages the merge's batch or shows the test to have no rows.
+	/*
+	 * Writes the table's differences, stages the merge's batch or shows
+	 * the test to have no rows.
 	 */
 	void (*attempt)(Engine *engine, Upkeep *upkeep);
 

@@ -274,7 +274,9 @@ compile_form(Job *job, bool is_incremental)
 												: compile_node(job->compiler);
 }
 
-/* A node is traced as its first build would run it, and an incremental one as later ones would too.
+/*
+ * A node is traced as its first build would run it, and an incremental one
+ * as later ones would too.
  */
 static void
 trace_relation(void *arg)

@@ -18,7 +18,9 @@ extern Bitmapset *graph_with_descendants(const Project *project, const Bitmapset
 /* A data test or a unit test. */
 extern bool graph_is_test(const ProjectNode *node);
 
-/* What some selectors need to know of earlier runs. But for the first, each is a dict by unique id.
+/*
+ * What some selectors need to know of earlier runs. But for the first,
+ * each is a dict by unique id.
  */
 typedef enum PreviousPart
 {

@@ -1,4 +1,6 @@
-/* Function resources. The statements are those of the macros in context/macros/dbt/functions.sql.
+/*
+ * Function resources. The statements are those of the macros in
+ * context/macros/dbt/functions.sql.
  */
 #include "postgres.h"
 

@@ -161,7 +161,9 @@ next_converted_row(void *state)
 	return row;
 }
 
-/* What macros/dbt/seeds.sql needs. As in dbt, agate_table has text where column_types has a type.
+/*
+ * What macros/dbt/seeds.sql needs. As in dbt, agate_table has text where
+ * column_types has a type.
  */
 static Value *
 seed_natives(Job *job, const Seed *seed, const Batch *batch)

@@ -6,21 +6,6 @@
 #include "materialize/unique_key.h"
 
 ColumnInfo *
-column_named(const List *columns, const char *name)
-{
-	ListCell *cell;
-
-	foreach (cell, columns)
-	{
-		ColumnInfo *column = lfirst(cell);
-
-		if (strcmp(column->name, name) == 0)
-			return column;
-	}
-	return NULL;
-}
-
-ColumnInfo *
 column_spelled(const Engine *engine, const List *columns, const char *sql)
 {
 	List *names = engine_split_names(engine, sql);

@@ -4,8 +4,7 @@
 
 #include "engine/batch.h"
 
-/* These find a ColumnInfo by its stored name, or as SQL spells it. NULL if there is none. */
-extern ColumnInfo *column_named(const List *columns, const char *name);
+/* Finds a ColumnInfo by its name as SQL spells it. NULL if there is none. */
 extern ColumnInfo *column_spelled(const Engine *engine, const List *columns, const char *sql);
 
 /* Whether the column, which may be NULL, is a date or a timestamp. */

@@ -12,6 +12,7 @@
 #include "utils/acl.h"
 
 #include "base/bounds.h"
+#include "base/words.h"
 #include "project/files.h"
 
 typedef struct Walk
@@ -109,10 +110,9 @@ read_folder(Walk *walk, const char *path)
 	ListCell *cell;
 
 	check_stack_depth();
-	foreach (cell, walk->open_folders)
-		if (strcmp(lfirst(cell), resolved) == 0)
-			ereport(ERROR, errcode(ERRCODE_INVALID_RECURSION),
-					errmsg("\"%s\" is a link to a folder that contains it", path));
+	if (names_contain(walk->open_folders, resolved))
+		ereport(ERROR, errcode(ERRCODE_INVALID_RECURSION),
+				errmsg("\"%s\" is a link to a folder that contains it", path));
 	walk->open_folders = lappend(walk->open_folders, resolved);
 
 	foreach (cell, list_folder(resolved, path))

@@ -10,7 +10,9 @@
 
 #include "project/parser.h"
 
-/* What dbt's static parser takes. It goes by spelling: True is a literal, but true and 1 are not.
+/*
+ * What dbt's static parser takes. It goes by spelling: True is a literal,
+ * but true and 1 are not.
  */
 #define ARGUMENT "\\w+\\s*=|'[^']*'|\"[^\"]*\"|[,\\s]"
 #define CONFIG_CALL "config\\s*\\((?:" ARGUMENT "|True|False|[][{}:])*\\)"

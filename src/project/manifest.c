@@ -467,7 +467,9 @@ graph_node_keys(Value *known, const ProjectNode *node)
 	return keys;
 }
 
-/* For each section of the graph, the keys of its nodes by their ids. It lasts as the project does.
+/*
+ * For each section of the graph, the keys of its nodes by their ids. It
+ * lasts as the project does.
  */
 static Value *
 graph_outline(const Project *project)

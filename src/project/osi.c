@@ -10,6 +10,7 @@
 
 #include "base/json.h"
 #include "base/project_files.h"
+#include "base/words.h"
 #include "project/parser.h"
 
 static const Field document_fields[] = {
@@ -61,12 +62,7 @@ expression_of(const Value *owner)
 static bool
 lists(const Value *columns, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, value_strings(columns))
-		if (strcmp(lfirst(cell), name) == 0)
-			return true;
-	return false;
+	return names_contain(value_strings(columns), name);
 }
 
 /* The type of entity that a field is, or NULL if it is in no key. */

@@ -138,9 +138,8 @@ typedef struct Parser
 	int notice_level;
 	int refusal_level; /* for what could run, but dbt refuses: see ParseMode */
 	MemoryContext kept;
-	MemoryContext
-		draft_memory;	   /* a slab, since palloc() would round a Draft up to twice its size */
-	MemoryContext scratch; /* for one render at a time */
+	MemoryContext draft_memory; /* a slab: palloc() would double a Draft's size */
+	MemoryContext scratch;		/* for one render at a time */
 } Parser;
 
 /* parse.c: the level for a warning that dbt has too, under that name. */

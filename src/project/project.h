@@ -59,7 +59,9 @@ typedef struct ProjectNode
 	List *parents; /* ProjectNode, each once */
 	List *children;
 
-	/* The view that names a model's latest version, or NULL. It is in no list, and has this index.
+	/*
+	 * The view that names a model's latest version, or NULL. It is in no
+	 * list, and has this index.
 	 */
 	struct ProjectNode *pointer;
 } ProjectNode;

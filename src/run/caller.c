@@ -17,7 +17,9 @@
 
 #define CONNECTION_CHECK_MS 1000
 
-/* Settings that a worker never takes from the caller: it gets this value, or keeps its own if NULL.
+/*
+ * Settings that a worker never takes from the caller: it gets this value,
+ * or keeps its own if NULL.
  */
 static const struct
 {

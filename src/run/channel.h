@@ -24,7 +24,9 @@ typedef struct WorkerChannel
 	ChannelQueue steps;
 	ChannelQueue replies;
 
-	/* The number, from 1, of the step that was cancelled because it waited for the leader's lock.
+	/*
+	 * The number, from 1, of the step that was cancelled because it waited
+	 * for the leader's lock.
 	 */
 	pg_atomic_uint32 abandoned_step;
 } WorkerChannel;

@@ -11,7 +11,9 @@
 #include "run/deploy.h"
 #include "run/orphans.h"
 
-/* No template can read a secret variable, and the others here only describe the client's machine.
+/*
+ * No template can read a secret variable, and the others here only
+ * describe the client's machine.
  */
 static bool
 may_change_results(const char *variable)

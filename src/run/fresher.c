@@ -216,7 +216,9 @@ fresher_end_run(const Workspace *workspace, int64 run_id, const SourceState *bef
 	intakes = intakes_after(workspace, &state, results);
 	add_unread_sources(workspace, &state, intakes, true);
 
-	/* A node that this run did not build keeps what is stored, which another run may have raised.
+	/*
+	 * A node that this run did not build keeps what is stored, which
+	 * another run may have raised.
 	 */
 	for (int i = 0; i < dict_count(intakes); i++)
 	{

@@ -41,8 +41,7 @@ struct Pool
 {
 	MemoryContext context;
 	dsm_segment *segment;
-	const char
-		*setup_update; /* JSON of the final setup, for a worker that has parsed the project */
+	const char *setup_update; /* the final setup as JSON, for a worker that has parsed */
 	TimestampTz checked_at;
 	int count;
 	Worker workers[FLEXIBLE_ARRAY_MEMBER];

@@ -19,7 +19,9 @@
 #include "run/progress.h"
 #include "run/refusal.h"
 
-/* Short, since it delays the caller's error, and the caller may hold a lock that the worker needs.
+/*
+ * Short, since it delays the caller's error, and the caller may hold a
+ * lock that the worker needs.
  */
 #define TIMEOUT_MS 2000
 

@@ -30,7 +30,9 @@ extern TargetKey target_find(const StoredProject *stored, const RunOptions *opti
 extern TargetSettings target_settings(const StoredProject *stored, const TargetKey *key,
 									  const RunOptions *options);
 
-/* Fails if the call and the target lack a variable that came with the version but was not stored.
+/*
+ * Fails if the call and the target lack a variable that came with the
+ * version but was not stored.
  */
 extern void target_require_variables(const StoredProject *stored, const TargetKey *key,
 									 const RunOptions *options);

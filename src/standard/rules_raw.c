@@ -37,7 +37,9 @@ locate(const Subject *subject)
 	return relation_name(resolver_relation(subject->project, subject->node));
 }
 
-/* InvalidOid if it is absent, or if its rows are in another database, whose layout we cannot see.
+/*
+ * InvalidOid if it is absent, or if its rows are in another database,
+ * whose layout we cannot see.
  */
 static Oid
 local_relation(const Subject *subject)

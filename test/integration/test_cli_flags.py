@@ -614,6 +614,14 @@ def test_each_batch_has_its_files_even_if_it_fails(cli):
             assert set(re.findall(r"date '2024-03-0(.)' as day", file.read_text())) == {day}
 
 
+@pytest.mark.parametrize("path", ["graph.gpickle", "run/../graph.gpickle"])
+def test_a_projects_notice_writes_no_artifact(cli, path):
+    notice = f"do $$ begin raise notice '{path}' using errcode = '00T06', detail = 'x'; end $$"
+    cli.write({"models/forger.sql": f'{{{{ config(post_hook="{notice}") }}}} select 1'})
+    assert path in cli.run("run", "-s", "forger")
+    assert not (cli.folder / "target" / "graph.gpickle").exists()
+
+
 def test_a_users_own_flags_come_after_the_projects(cli):
     write_files(cli.home, {".dbt/user_settings.yml": "flags: {warn_error: true}"})
     assert "does not match" in cli.run("ls", "-s", "nothing", code=2)

@@ -1,4 +1,6 @@
-/* What the files of the parser share. A phrase is words and symbols with a space between each two.
+/*
+ * What the files of the parser share. A phrase is words and symbols with a
+ * space between each two.
  */
 #ifndef TRANSFORMER_DIALECT_GRAMMAR_GRAMMAR_H
 #define TRANSFORMER_DIALECT_GRAMMAR_GRAMMAR_H

@@ -1,4 +1,6 @@
-/* Splits Snowflake's and Trino's SQL into tokens. Their strings and comments are not PostgreSQL's.
+/*
+ * Splits Snowflake's and Trino's SQL into tokens. Their strings and
+ * comments are not PostgreSQL's.
  */
 #include "postgres.h"
 

@@ -254,7 +254,9 @@ check_range(const Call *call, Typed value)
 	return value.type->precision == MOST_DIGITS ? with_modifier(value) : value;
 }
 
-/* With DISTINCT, PostgreSQL sorts only by the argument itself, which for a variant is not enough.
+/*
+ * With DISTINCT, PostgreSQL sorts only by the argument itself, which for
+ * a variant is not enough.
  */
 static Typed
 sort_distinct_variants(const Call *call, Typed array)
@@ -565,7 +567,9 @@ call_cast(Translator *tr, const char *name, Typed value, const SqlType *type, Ty
 	return false;
 }
 
-/* The table has forms for the most common ones, which need no subtransaction and run in parallel.
+/*
+ * The table has forms for the most common ones, which need no
+ * subtransaction and run in parallel.
  */
 Typed
 call_try_cast(Translator *tr, Typed value, const SqlType *type)

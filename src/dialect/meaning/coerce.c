@@ -84,7 +84,9 @@ coercion_cost(const Translator *tr, const Typed *value, TypeKind kind)
 	return kind_cost(tr, value->type->kind, kind);
 }
 
-/* The type of that kind which a value becomes. Snowflake makes NUMBER(18,5) of a text that varies.
+/*
+ * The type of that kind which a value becomes. Snowflake makes
+ * NUMBER(18,5) of a text that varies.
  */
 const SqlType *
 coercion_target(const Translator *tr, const Typed *value, TypeKind kind)
@@ -249,7 +251,9 @@ is_string_literal(const Typed *value)
 	return value->constant != NULL && value->type->kind == KIND_TEXT;
 }
 
-/* A string literal takes the type of the others, in Trino too: tests and filters quote any value.
+/*
+ * A string literal takes the type of the others, in Trino too: tests and
+ * filters quote any value.
  */
 const SqlType *
 common_type(const Translator *tr, const List *values)

@@ -11,7 +11,9 @@
 
 #define NUMBER_PATTERN "^-?([0-9]+\\.?[0-9]*|\\.[0-9]+)$"
 
-/* The dates that every year has. Another might fail when it is parsed, where try() cannot catch it.
+/*
+ * The dates that every year has. Another might fail when it is parsed,
+ * where try() cannot catch it.
  */
 #define DATE_PATTERN                                                                               \
 	"^(?!0000)[0-9]{4}-(?!02-(29|30)|(0[2469]|11)-31)(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"

@@ -20,7 +20,9 @@ typedef struct Translator
 	bool checks_zones;
 } Translator;
 
-/* An expression in PostgreSQL's SQL. Its value has the type's scale, but perhaps not its modifier.
+/*
+ * An expression in PostgreSQL's SQL. Its value has the type's scale, but
+ * perhaps not its modifier.
  */
 typedef struct Typed
 {
@@ -51,7 +53,9 @@ typedef struct NamedRows
 	const char *name;
 	List *columns;
 
-	/* The rest are of a CTE. It has no columns until they are known, and a query if it may recur.
+	/*
+	 * The rest are of a CTE. It has no columns until they are known, and a
+	 * query if it may recur.
 	 */
 	const QueryTerm *query;
 	const List *aliases;

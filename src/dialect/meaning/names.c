@@ -166,7 +166,9 @@ has_aggregate(const Translator *tr, const Term *term)
 	return call_is_aggregate(tr, term);
 }
 
-/* Whether the term may read the column outside an aggregate, itself or by one of the first aliases.
+/*
+ * Whether the term may read the column outside an aggregate, itself or by
+ * one of the first aliases.
  */
 static bool
 reads_column(const Scope *scope, const Term *term, const SqlToken *name, int alias_count)

@@ -164,7 +164,9 @@ nested_sort_key(Translator *tr, Typed value)
 	return key;
 }
 
-/* Trino reads a row from an object by the names of its fields, and from an array by their places.
+/*
+ * Trino reads a row from an object by the names of its fields, and from
+ * an array by their places.
  */
 static Typed
 source_of_field(Translator *tr, Typed source, const SqlType *type, int index)

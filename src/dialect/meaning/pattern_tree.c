@@ -193,7 +193,9 @@ guard_of_branch(const Pattern *pattern, const Part *choice, int index, Rest rest
 	return rivals != NIL ? psprintf("(?!(?:%s)%s)", text_join(rivals, "|"), rest.text) : "";
 }
 
-/* If what follows a run of one character has a fixed length, the longest run is the longest match.
+/*
+ * If what follows a run of one character has a fixed length, the longest
+ * run is the longest match.
  */
 static bool
 needs_guard(const Pattern *pattern, const Part *repeat, Rest rest)

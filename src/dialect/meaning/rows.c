@@ -80,7 +80,9 @@ rows_sql(const Rows *rows)
 	return sql.data;
 }
 
-/* Makes the query a SELECT from what it was, whose columns are now c1, c2 and so on. Returns those.
+/*
+ * Makes the query a SELECT from what it was, whose columns are now c1, c2
+ * and so on. Returns those.
  */
 List *
 rows_wrap(Rows *rows, const char *alias)

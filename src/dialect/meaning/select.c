@@ -63,7 +63,9 @@ is_in_star(const Scope *scope, const Column *column)
 		   (scope->tr->dialect != DIALECT_TRINO || list_member_ptr(scope->columns, column));
 }
 
-/* Adds a star's columns, and returns its SQL, which is a star again if PostgreSQL's means the same.
+/*
+ * Adds a star's columns, and returns its SQL, which is a star again if
+ * PostgreSQL's means the same.
  */
 static const char *
 expand_star(const Scope *scope, const ItemTerm *star, List **outputs)

@@ -176,7 +176,9 @@ has_text(const SqlType *type)
 									: type->kind == KIND_TEXT || type->kind == KIND_CHAR;
 }
 
-/* Both engines order text by code point. The result is value->sql itself if the database does too.
+/*
+ * Both engines order text by code point. The result is value->sql itself
+ * if the database does too.
  */
 const char *
 text_sorted(const Typed *value)

@@ -1,6 +1,7 @@
 /* Creates, renames and drops a warehouse's schemas, views and tables. */
 #include "postgres.h"
 
+#include "base/words.h"
 #include "engine/remote/warehouse.h"
 
 void
@@ -8,14 +9,10 @@ warehouse_create_schema(Engine *engine, const RelationName *name)
 {
 	RelationName schema = {name->database, name->schema};
 	const char *stored = engine_stored_name(engine, schema.schema, true);
-	ListCell *cell;
 
 	/* Even with IF NOT EXISTS, the statement needs the right to create schemas. */
-	foreach (cell, warehouse_list_schemas(engine, schema.database))
-	{
-		if (strcmp(lfirst(cell), stored) == 0)
-			return;
-	}
+	if (names_contain(warehouse_list_schemas(engine, schema.database), stored))
+		return;
 	warehouse_run(
 		engine, psprintf("CREATE SCHEMA IF NOT EXISTS %s", engine_quote_relation(engine, &schema)));
 }

@@ -173,7 +173,9 @@ submit_showing(Engine *engine, const List *statements, const char *shown, int64 
 	MemoryContext memory = CurrentMemoryContext;
 	QueryResult *volatile result = NULL;
 
-	/* A request that has more than one statement has other lines. Its error quotes the statement.
+	/*
+	 * A request that has more than one statement has other lines. Its
+	 * error quotes the statement.
 	 */
 	if (list_length(statements) > 1 || warehouse_session(engine)->carried != NIL)
 		return submit_in_time(engine, statements, row_limit);
@@ -206,7 +208,9 @@ execute_part(Engine *engine, const List *statements, const char *script, int64 r
 	return result;
 }
 
-/* Trino commits each statement. To pass over a BEGIN would let half of a transaction take effect.
+/*
+ * Trino commits each statement. To pass over a BEGIN would let half of a
+ * transaction take effect.
  */
 static List *
 without_transactions(Engine *engine, const List *statements)

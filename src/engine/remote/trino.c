@@ -76,7 +76,9 @@ configured_properties(Engine *engine, const Value *config)
 			errmsg("the properties config must map names to SQL, not be %s", value_repr(given)));
 	dict_update(properties, given);
 
-	/* Projects that came from Spark name the table format here, which in Trino the catalog decides.
+	/*
+	 * Projects that came from Spark name the table format here, which in
+	 * Trino the catalog decides.
 	 */
 	if (file_format != NULL && pg_strcasecmp(file_format, "iceberg") != 0 &&
 		pg_strcasecmp(file_format, "delta") != 0)

@@ -21,18 +21,9 @@ columns_of(const BatchWriter *writer)
 static bool
 has_minimum(const BatchWriter *writer, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, columns_of(writer))
-	{
-		const ColumnInfo *column = lfirst(cell);
-
-		if (strcmp(column->name, name) == 0)
-			return words_contain(
-				"smallint, integer, bigint, date, timestamp without time zone, timestamp with time zone",
-				column->category);
-	}
-	return false;
+	return words_contain(
+		"smallint, integer, bigint, date, timestamp without time zone, timestamp with time zone",
+		column_named(columns_of(writer), name)->category);
 }
 
 /*

@@ -171,7 +171,9 @@ await_connection(const Address *address, PGconn *socket)
 		if (status == PGRES_POLLING_FAILED || PQstatus(socket) == CONNECTION_BAD)
 			fail_to_connect(address, PQerrorMessage(socket));
 
-		/* Unless sslmode forbids it, libpq tries again in the clear when it was refused over TLS.
+		/*
+		 * Unless sslmode forbids it, libpq tries again in the clear when it
+		 * was refused over TLS.
 		 */
 		if (address->needs_tls && would_expose_password(socket))
 		{

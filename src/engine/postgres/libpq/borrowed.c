@@ -1,4 +1,6 @@
-/* Telling by the server's locks, as statements/borrowed.c does, that a deferred relation changed.
+/*
+ * Telling by the server's locks, as statements/borrowed.c does, that a
+ * deferred relation changed.
  */
 #include "postgres.h"
 

@@ -174,15 +174,11 @@ libpq_name_of(Engine *engine, Oid relid)
 						  pstrdup(((char **) linitial(rows))[1])};
 }
 
+/* A FarColumn starts with its ColumnInfo. */
 const FarColumn *
 libpq_column(const FarRelation *relation, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, relation->columns)
-		if (strcmp(((const FarColumn *) lfirst(cell))->info.name, name) == 0)
-			return lfirst(cell);
-	return NULL;
+	return (const FarColumn *) column_named(relation->columns, name);
 }
 
 bool
@@ -214,7 +210,6 @@ libpq_identify(Engine *engine, const RelationName *name)
 	return relation->kind == RELATION_TABLE ? relation->oid : 0;
 }
 
-/* A FarColumn starts with its ColumnInfo. */
 List *
 libpq_describe(Engine *engine, const RelationName *name)
 {

@@ -107,7 +107,9 @@ extern List *triggers_hold_references(Engine *engine, const RelationName *name);
 extern void triggers_release_references(Engine *engine, const List *held);
 extern bool triggers_have_references(Oid relid);
 
-/* While the body changes that table, foreign keys cascade into the project's tables and no others.
+/*
+ * While the body changes that table, foreign keys cascade into the
+ * project's tables and no others.
  */
 extern void triggers_run_within_project(const Engine *engine, Oid relid, TransactionBody body,
 										void *arg);

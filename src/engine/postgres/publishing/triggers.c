@@ -252,7 +252,9 @@ is_projects(const Engine *engine, Oid relid)
 	return dict_get(engine->project_relations, engine_relation_key(&name)) != NULL;
 }
 
-/* Lets the keys from the project's tables act, as far as they lead, and has all others only check.
+/*
+ * Lets the keys from the project's tables act, as far as they lead, and
+ * has all others only check.
  */
 static List *
 confine_actions_to_project(const Engine *engine, Oid relid)

@@ -52,7 +52,9 @@ changing_input(Engine *engine, const Analysis *analysis)
 	return sketch;
 }
 
-/* A sketch that the view's query, just parsed, names and would be analyzed otherwise for; or NULL.
+/*
+ * A sketch that the view's query, just parsed, names and would be analyzed
+ * otherwise for; or NULL.
  */
 static const Sketch *
 reshaped_input(Engine *engine, const char *query)

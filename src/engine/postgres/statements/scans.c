@@ -328,7 +328,9 @@ start_executor(QueryDesc *query, int flags)
 	intercept_scans(query->planstate, NULL);
 }
 
-/* Other commands run queries of their own, which must see the present: to check a constraint, say.
+/*
+ * Other commands run queries of their own, which must see the present: to
+ * check a constraint, say.
  */
 static bool
 only_reads_and_writes_rows(const Query *query)
