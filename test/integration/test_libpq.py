@@ -218,6 +218,15 @@ def test_a_key_that_cannot_be_dropped_neither_cascades_nor_stops_a_rebuild(far_d
     assert admin.query("table child") == [(2,)]
 
 
+def test_another_roles_view_is_named_if_it_is_in_the_way(far_db, build):
+    build({"models/t.sql": TABLE + "select 1 as id"})
+    far_db.as_superuser().execute("create view report as table p.t")
+    message = build.attempt({"models/t.sql": TABLE + "select 0 as added, 1 as id"})["t"]
+    assert "view public.report" in message and "role postgres" in message
+    build({"models/t.sql": TABLE + "select 2 as id, 0 as added"})
+    assert far_db.as_superuser().query("table report") == [(2,)]
+
+
 def test_a_table_that_runs_out_of_column_numbers_is_made_anew(far_db, build):
     def files(first):
         columns = ", ".join(f"{n} as c{n}" for n in range(600))

@@ -176,12 +176,27 @@ add_dependent(Search *search, const char *description, RelationName relation, bo
 	return saved_of(dependent);
 }
 
+static const RelationName *
+check_is_owned(Engine *engine, const RelationName *name)
+{
+	const FarRelation *view = libpq_look_up(engine, name);
+
+	if (view->kind != RELATION_ABSENT && !view->is_owned)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("must be owner of view %s, which has to be made again", libpq_name(name)),
+			errdetail("It belongs to role %s, and reads what this node changes.", view->owner),
+			errhint(
+				"Put new columns last in the model, have that role drop the view, or become a member of it."));
+	return name;
+}
+
 static void
 save_view(Search *search, Oid relid)
 {
 	Engine *engine = search->engine;
 	RelationName name = libpq_name_of(engine, relid);
-	const FarRelation *view = lock_readers_out(engine, &name);
+	const FarRelation *view = lock_readers_out(engine, check_is_owned(engine, &name));
 	Saved *saved;
 	char **row;
 

@@ -15,6 +15,7 @@ enum
 	FACT_HAS_ROW_SECURITY,
 	FACT_HAS_CASCADES, /* NULL if no foreign key refers to it */
 	FACT_OWNER,
+	FACT_IS_OWNED,
 	FACT_IS_BARE,
 	FACT_HAS_HEIRS,
 	FACT_ROWS,
@@ -38,6 +39,7 @@ enum
 	" CASE WHEN relhastriggers OR relkind = 'p' THEN (SELECT bool_or(confdeltype <> 'a'"           \
 	"  OR confupdtype <> 'a') FROM pg_constraint WHERE confrelid = ANY (c.oid ||"                  \
 	"  ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)))) END, relowner::regrole,"           \
+	" pg_has_role(relowner, 'USAGE'),"                                                             \
 	" NOT (relhasindex OR relhastriggers OR relhasrules OR relhassubclass OR relrowsecurity"       \
 	"  OR relchecks > 0), relkind = 'r' AND relhassubclass, greatest(reltuples, 0),"               \
 	" EXISTS (SELECT FROM pg_publication),"                                                        \
@@ -124,6 +126,7 @@ libpq_look_up(Engine *engine, const RelationName *name)
 																	   : "TABLE";
 	relation->options = pstrdup(row[FACT_OPTIONS]);
 	relation->owner = pstrdup(row[FACT_OWNER]);
+	relation->is_owned = is_true(row[FACT_IS_OWNED]);
 	relation->is_unlogged = is_true(row[FACT_IS_UNLOGGED]);
 	relation->has_row_security = is_true(row[FACT_HAS_ROW_SECURITY]);
 	relation->is_referenced = row[FACT_HAS_CASCADES] != NULL;

@@ -121,6 +121,7 @@ typedef struct FarRelation
 	const char *keyword; /* as DROP takes it */
 	const char *options; /* its WITH clause, or "" */
 	const char *owner;	 /* quoted */
+	bool is_owned;		 /* the role has its owner's rights */
 	bool is_unlogged;
 	bool has_row_security;
 	bool has_heirs; /* as in TableFacts, or it once had some */
