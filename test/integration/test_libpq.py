@@ -59,7 +59,7 @@ def test_a_table_is_tested_first_and_keeps_its_identity(far_db, build):
     assert far_db.one("select 'p.t'::regclass::oid") == identity
     assert build.rows(RELATIONS) == [("i",), ("s",), ("t",), ("v",)]
     assert not far_db.query("select extname from pg_extension where extname <> 'plpgsql'")
-    assert "this database" in far_db.call("results", "p")[0].reason
+    assert "need the extension" in far_db.call("results", "p")[0].reason
 
     failed = build.attempt({"models/t.sql": TABLE + "select 1,\n  nothing"})
     assert "line 2 of the compiled SQL: nothing" in failed["t"]
