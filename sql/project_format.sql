@@ -99,6 +99,7 @@ metrics: [{name: share, type: ratio, meta: {own: 1}, type_params: {numerator: ne
 select transformer_render('format', $${% set measure = graph.semantic_models['semantic_model.format.sales'].measures[0] -%}
   {{ measure.config }} {{ measure.non_additive_dimension.window_groupings }} {{ graph.nodes['model.format.sales'].primary_key }}
   {% set share = metric('share') %}{{ share }} {{ share.meta }} {{ share.config.meta }} {{ share.type_params.input_measures }}
+  {{ share.type }} {{ share.type.value }} {{ share.type == metric('share').type }} {{ share.type == 'ratio' }}
   {{ share.base_metric_dependency() }} {{ share.derived_metric_dependency_depth() }}
   {{ graph.nodes['model.format.metricflow_time_spine'].meta }}$$);
 

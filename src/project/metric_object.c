@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/formatting.h"
 
 #include "project/parser.h"
 #include "project/semantic.h"
@@ -104,6 +105,48 @@ static const ValueClass metric_class = {
 	.print = metric_print,
 };
 
+static char *
+member_name(const char *type)
+{
+	return asc_toupper(type, strlen(type));
+}
+
+static Value *
+type_attribute(void *type, const char *name)
+{
+	if (strcmp(name, "name") == 0)
+		return value_string(member_name(type));
+	return strcmp(name, "value") == 0 ? value_string(type) : NULL;
+}
+
+static void
+type_print(void *type, StringInfo out, bool as_repr)
+{
+	if (as_repr)
+		appendStringInfo(out, "<MetricType.%s: '%s'>", member_name(type), (const char *) type);
+	else
+		appendStringInfo(out, "MetricType.%s", member_name(type));
+}
+
+/* Two members are equal, but neither equals its value. */
+static bool
+type_equals(void *type, const Value *other)
+{
+	StringInfoData own;
+
+	initStringInfo(&own);
+	type_print(type, &own, true);
+	return value_is(other, VALUE_OBJECT) && strcmp(own.data, value_repr(other)) == 0;
+}
+
+/* A member of one of Python's enums. Its state is its value. */
+static const ValueClass type_class = {
+	.name = "MetricType",
+	.attribute = type_attribute,
+	.print = type_print,
+	.equals = type_equals,
+};
+
 /* In the first pass node is NULL, and the object knows only the names that the call gave. */
 Value *
 metric_object(const Project *project, const ProjectNode *node, const CallArgs *args)
@@ -115,5 +158,8 @@ metric_object(const Project *project, const ProjectNode *node, const CallArgs *a
 	dict_set_str(object->fields, "metric_name", reference->name);
 	if (node == NULL)
 		dict_set_str(object->fields, "package_name", reference->package);
+	else
+		dict_set(object->fields, "type",
+				 value_object(&type_class, pstrdup(text_or(object->fields, "type", ""))));
 	return value_object(&metric_class, object);
 }
