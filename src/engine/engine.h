@@ -367,6 +367,9 @@ extern ErrorData *engine_try_restoring(Engine *engine, const Dependent *dependen
 extern void dependent_refuse(const Dependent *dependent, const ErrorData *error, bool is_model)
 	__attribute__((noreturn));
 
+/* Whether the object is on a selected node's table, other than the one that it was dropped for. */
+extern bool dependent_awaits_rebuild(const Engine *engine, const Dependent *dependent);
+
 /* Restores each Dependent as it was, or fails. */
 extern void engine_restore_all(Engine *engine, const List *dependents);
 

@@ -76,6 +76,15 @@ dependent_refuse(const Dependent *dependent, const ErrorData *error, bool is_mod
 					 : errhint("Change it or drop it, then build again."));
 }
 
+bool
+dependent_awaits_rebuild(const Engine *engine, const Dependent *dependent)
+{
+	const char *key = engine_relation_key(&dependent->relation);
+
+	return strcmp(key, engine_relation_key(&dependent->changed)) != 0 &&
+		   dict_get_bool(engine->project_relations, key, false);
+}
+
 void
 engine_restore_all(Engine *engine, const List *dependents)
 {

@@ -169,6 +169,63 @@ def test_a_batch_keeps_the_keys_that_another_role_refers_to(db, give_away, actio
     assert db.query("table child") == [(1,), (2,)]
 
 
+@pytest.mark.parametrize("kind", ["table", "delete+insert"])
+def test_several_keys_may_be_referred_to(db, give_away, kind):
+    build, refer_from_afar = give_away
+    build({"models/t.sql": KINDS[kind] + rows_of("(1, null), (2, 2), (3, 3)")})
+    db.execute("""
+        alter table p.t add unique (n);
+        create table by_n (n int references p.t (n) on delete cascade);
+        insert into by_n values (3)""")
+    refer_from_afar("cascade")
+    build({"models/t.sql": KINDS[kind] + rows_of("(1, null), (2, 4), (3, 3)")})
+    assert build.rows("table p.t") == [(1, None), (2, 4), (3, 3)]
+    assert db.query("table child union all table by_n order by 1") == [(1,), (2,), (3,)]
+
+
+def test_the_referring_tables_policy_is_not_run(db, give_away):
+    build, refer_from_afar = give_away
+    build({"models/t.sql": TABLE + rows_of("(1, 0), (2, 0), (3, 0)")})
+    refer_from_afar("cascade")
+    db.execute("""
+        grant select on child to public;
+        alter table child enable row level security;
+        create policy tenant on child using (id = current_setting('app.tenant')::int)""")
+    build({"models/t.sql": TABLE + rows_of("(1, 1), (2, 1)")})
+    assert "child_id_fkey" in build.attempt({"models/t.sql": TABLE + rows_of("(1, 1)")})["t"]
+
+
+def test_a_batch_may_lack_the_referenced_key(db, build):
+    config = incremental("delete+insert", unique_key="id", on_schema_change="append_new_columns")
+    build({"models/t.sql": config + rows_of("(1, 0)")})
+    db.execute("""
+        alter table p.t add serial int generated always as identity primary key;
+        create table child (serial int references p.t on delete cascade)""")
+    build({"models/t.sql": config + rows_of("(1, 1)")})
+    assert build.rows("select id, n from p.t") == [(1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("config", "orphaning"),
+    [
+        (TABLE, "(2, 1, 0)"),
+        (incremental("delete+insert", unique_key="n"), "(3, null::int, 1)"),
+        (KINDS["merge"], "(1, null::int, -1)"),
+    ],
+)
+def test_a_key_to_its_own_table_only_checks(db, build, config, orphaning):
+    columns = "id, parent, n"
+    build({"models/t.sql": config + rows_of("(1, null, 1), (2, 1, 2)", columns)})
+    db.execute("""
+        alter table p.t add primary key (id),
+            add foreign key (parent) references p.t on delete cascade""")
+    build({"models/t.sql": config + rows_of("(1, 1, 1), (2, 1, 2)", columns)})
+    failed = build.attempt({"models/t.sql": config + rows_of(orphaning, columns)})
+    assert "t_parent_fkey" in failed["t"]
+    assert build.rows("table p.t") == [(1, 1, 1), (2, 1, 2)]
+    assert db.one("select convalidated from pg_constraint where conname = 't_parent_fkey'")
+
+
 def test_another_nodes_hook_does_not_cascade(db, build):
     files = {"models/t.sql": TABLE + rows_of("(1, 0), (2, 0)")}
     build(files)

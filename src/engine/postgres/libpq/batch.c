@@ -141,18 +141,21 @@ run_writer(void *arg)
 static int64
 write_batch(Engine *engine, const Batch *batch, const WriteSpec *spec)
 {
+	const List *own_keys =
+		spec->mode != WRITE_APPEND ? libpq_set_own_actions_aside(engine, &spec->table) : NIL;
 	const FarRelation *table = libpq_look_up(engine, &spec->table);
 	Writing writing = {writer_for(engine, batch, spec)};
 	BatchWriter *writer = &writing.writer;
 
 	writer->facts = server_of(engine)->examine(engine, &spec->table);
 	if (spec->mode == WRITE_DELETE_INSERT)
-		writer->kept_key = libpq_kept_key(engine, table);
+		writer->kept_key = libpq_kept_key(engine, table, &batch->name);
 	libpq_write_by_key(engine, table, writer->kept_key, run_writer, &writing);
 
 	/* A post-hook could not alter the table while deferred checks are pending. */
-	if (table->is_referenced)
+	if (table->is_referenced || own_keys != NIL)
 		libpq_run(engine, "SET CONSTRAINTS ALL IMMEDIATE");
+	engine_restore_all(engine, own_keys);
 	if (writing.rows >= ROWS_WORTH_ANALYZING &&
 		table->rows <= (double) writing.rows * LARGE_TABLE_RATIO)
 		libpq_analyze(engine, &spec->table);

@@ -398,6 +398,19 @@ libpq_set_unique_keys_aside(Engine *engine, const FarRelation *table, const Bitm
 }
 
 List *
+libpq_set_self_references_aside(Engine *engine, const FarRelation *table)
+{
+	List *keys = find_dependents(engine, table, NULL, DEPENDENT_REFERENCE);
+	ListCell *cell;
+
+	foreach (cell, keys)
+		if (strcmp(libpq_name(&((const Dependent *) lfirst(cell))->relation),
+				   libpq_name(&table->name)) != 0)
+			keys = foreach_delete_current(keys, cell);
+	return drop_dependents(engine, table, keys);
+}
+
+List *
 libpq_statements_of(Engine *engine, const FarRelation *relation, bool with_parts)
 {
 	List *statements = NIL;
@@ -495,7 +508,7 @@ libpq_restore(Engine *engine, const Dependent *dependent, const char *query)
 
 	/* A table that this run has yet to rebuild may refer to keys that are gone. */
 	if (error->sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION &&
-		dict_get_bool(engine->project_relations, engine_relation_key(&dependent->relation), false))
+		dependent_awaits_rebuild(engine, dependent))
 	{
 		libpq_run(engine, "%s NOT VALID", saved->create);
 		libpq_run_all(engine, saved->finish);

@@ -193,6 +193,7 @@ extern List *libpq_set_aside(Engine *engine, const FarRelation *relation, const 
 							 int kinds);
 extern List *libpq_set_unique_keys_aside(Engine *engine, const FarRelation *table,
 										 const Bitmapset *columns);
+extern List *libpq_set_self_references_aside(Engine *engine, const FarRelation *table);
 extern List *libpq_set_references_aside(Engine *engine, const RelationName *name,
 										bool outside_ones_too);
 extern void libpq_restore(Engine *engine, const Dependent *dependent, const char *query);
@@ -212,7 +213,11 @@ extern List *libpq_remake_columns(Engine *engine, const FarRelation *table,
 
 /* Foreign keys' actions: references.c */
 extern List *libpq_hold_references(Engine *engine, const RelationName *name);
-extern const KeptKey *libpq_kept_key(Engine *engine, const FarRelation *table); /* or NULL */
+extern List *libpq_set_own_actions_aside(Engine *engine, const RelationName *name);
+
+/* The key by which the source's rows update the table's, or NULL. */
+extern const KeptKey *libpq_kept_key(Engine *engine, const FarRelation *table,
+									 const RelationName *source);
 
 /* Fails if a key that source lacks is referred to, as far as the role can read that. */
 extern void libpq_check_references(Engine *engine, const FarRelation *table, const char *source);

@@ -22,15 +22,25 @@ enum
 	KEY_HOLDER_COLUMNS
 };
 
-/* The foreign keys to a table that would not let a row be deleted and put back. */
+/*
+ * The foreign keys to a table that would not let a row be deleted and put back. The first refers to
+ * the key that identifies a row best. Row security may hide the referring rows, or fail to run.
+ */
 static const char *const acting_keys_query =
 	"SELECT conname, conrelid::regclass,"
-	" has_table_privilege(conrelid, 'SELECT') AND has_schema_privilege(connamespace, 'USAGE'),"
+	" has_table_privilege(conrelid, 'SELECT') AND has_schema_privilege(connamespace, 'USAGE')"
+	" AND NOT row_security_active(conrelid),"
 	" json_agg(own.attname ORDER BY place), json_agg(holders.attname ORDER BY place)"
 	" FROM pg_constraint AS k CROSS JOIN generate_subscripts(confkey, 1) AS place"
 	" JOIN pg_attribute AS own ON (own.attrelid, own.attnum) = (confrelid, confkey[place])"
 	" JOIN pg_attribute AS holders ON (holders.attrelid, holders.attnum) = (conrelid, conkey[place])"
-	" WHERE confrelid = $1 AND confdeltype <> 'a' GROUP BY k.oid ORDER BY conparentid, k.oid";
+	" WHERE confrelid = $1 AND confdeltype <> 'a' GROUP BY k.oid"
+	" ORDER BY (SELECT indisprimary FROM pg_index WHERE indexrelid = conindid) DESC,"
+	" bool_and(own.attnotnull) DESC, conparentid, k.oid";
+
+static const char *const own_actions_query =
+	"SELECT FROM pg_constraint WHERE conrelid = $1 AND confrelid = $1"
+	" AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r'))";
 
 enum
 {
@@ -99,7 +109,7 @@ acting_keys(Engine *engine, const FarRelation *table)
 
 /* The key's own columns are set too, since equal values may be spelled otherwise, as 1.0 and 1. */
 const KeptKey *
-libpq_kept_key(Engine *engine, const FarRelation *table)
+libpq_kept_key(Engine *engine, const FarRelation *table, const RelationName *source)
 {
 	const List *keys = acting_keys(engine, table);
 	List *updated = NIL;
@@ -110,6 +120,9 @@ libpq_kept_key(Engine *engine, const FarRelation *table)
 		return NULL;
 	key = palloc(sizeof(KeptKey));
 	key->columns = names_in(((char **) linitial(keys))[KEY_COLUMNS]);
+	foreach (cell, key->columns)
+		if (!names_contain(column_names(libpq_describe(engine, source)), lfirst(cell)))
+			return NULL;
 	foreach (cell, table->columns)
 	{
 		const FarColumn *column = lfirst(cell);
@@ -218,6 +231,26 @@ libpq_without_cascades(Engine *engine, bool allows_projects, TransactionBody bod
 			if (strcmp(((char **) lfirst(before))[ACTION_KEY],
 					   ((char **) lfirst(after))[ACTION_KEY]) == 0)
 				check_action(lfirst(before), lfirst(after));
+}
+
+static void
+attempt_to_unlink(void *arg)
+{
+	Write *write = arg;
+
+	write->set_aside = libpq_set_self_references_aside(write->engine, write->table);
+}
+
+/* The statistics cannot tell the action of a key to its own table from the write itself. */
+List *
+libpq_set_own_actions_aside(Engine *engine, const RelationName *name)
+{
+	Write write = {engine, libpq_look_up(engine, name)};
+
+	if (write.table->has_cascades &&
+		libpq_read_catalog(engine, own_actions_query, write.table->oid) != NIL)
+		libpq_with_brief_waits(engine, name, attempt_to_unlink, &write);
+	return write.set_aside;
 }
 
 static void

@@ -261,7 +261,7 @@ static void
 copy_rows(Engine *engine, const FarRelation *table, const FarRelation *candidate)
 {
 	const char *source = libpq_name(&candidate->name);
-	const KeptKey *key = libpq_kept_key(engine, table);
+	const KeptKey *key = libpq_kept_key(engine, table, &candidate->name);
 	Insertion insertion = {{engine, psprintf("%s%s", libpq_insertion_into(table), source)},
 						   &table->name};
 

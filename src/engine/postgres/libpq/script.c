@@ -117,7 +117,8 @@ send_step(const Step *step, const char *sql, const SqlToken *tokens, int64 row_l
 
 	if (tree != NULL && (sending.request.sql = libpq_guard(engine, sql, tree)) == NULL)
 		return result_create(CreateCommandName(tree));
-	if (sql_token_in(tokens, WRITING_WORDS) || libpq_session(engine)->may_cascade)
+	if (sql_token_in(tokens, WRITING_WORDS) || libpq_session(engine)->may_cascade ||
+		(engine->session->mode.is_in_hook && sql_token_is(tokens, "select")))
 		libpq_without_cascades(engine, true, send_despite_unique_index, &sending);
 	else
 		send_despite_unique_index(&sending);

@@ -315,6 +315,9 @@ publish_referenced(Rebuild *rebuild)
 		ReThrowError(error);
 	rebuild->drops_outside_keys = true;
 	second = transaction_try(publish_briefly, rebuild);
+	if (error->sqlerrcode == ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST)
+		error->hint =
+			"Keep the key's columns first in the model, with their types, or have the foreign key's owner drop it.";
 	transaction_rethrow(
 		second != NULL && second->sqlerrcode == ERRCODE_INSUFFICIENT_PRIVILEGE ? error : second);
 }

@@ -448,7 +448,7 @@ postgres_restore(Engine *engine, const Dependent *dependent, const char *query)
 
 	/* A table that this run has yet to rebuild may refer to keys that are gone. */
 	if (error->sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION &&
-		dict_get_bool(engine->project_relations, engine_relation_key(&dependent->relation), false))
+		dependent_awaits_rebuild(engine, dependent))
 	{
 		backend_run("%s NOT VALID", saved->create);
 		backend_run_all(saved->finish);
