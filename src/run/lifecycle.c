@@ -148,8 +148,10 @@ run_hooks(const Run *run, const List *hooks, int64 ended_run_id)
 	if (results == NIL)
 	{
 		engine_begin_session(workspace->invocation.engine);
-		workspace->invocation.engine->session->mode = (SessionMode){
-			.postpones_vacuum = true, .may_await_snapshots = run->leader_has_no_snapshot};
+		workspace->invocation.engine->session->mode =
+			(SessionMode){.is_in_hook = true,
+						  .postpones_vacuum = true,
+						  .may_await_snapshots = run->leader_has_no_snapshot};
 		results = hooks_run(&workspace->build, hooks, ended_run_id);
 		engine_end_session(workspace->invocation.engine);
 	}

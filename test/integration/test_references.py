@@ -3,6 +3,7 @@
 import psycopg2
 import pytest
 
+import far
 from builder import TABLE, Builder, incremental
 
 QUERY = "select * from public.raw"
@@ -226,13 +227,34 @@ def test_a_key_to_its_own_table_only_checks(db, build, config, orphaning):
     assert db.one("select convalidated from pg_constraint where conname = 't_parent_fkey'")
 
 
-def test_another_nodes_hook_does_not_cascade(db, build):
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "post_hook='delete from p.t where id = 2'",
+        "pre_hook=before_begin('delete from p.t where id = 2')",
+        pytest.param(
+            "post_hook='select public.purge()'",
+            marks=pytest.mark.skipif(not far.IS_CHOSEN, reason="seen only in the statistics"),
+        ),
+    ],
+)
+def test_another_nodes_hook_does_not_cascade(db, build, hook):
     files = {"models/t.sql": TABLE + rows_of("(1, 0), (2, 0)")}
     build(files)
     refer(db, "cascade")
-    hook = "{{ config(post_hook='delete from p.t where id = 2') }}"
-    files["models/u.sql"] = hook + "table {{ ref('t') }}"
+    db.execute("create function public.purge() returns void language sql as 'delete from p.t'")
+    files["models/u.sql"] = f"{{{{ config({hook}) }}}}" + "table {{ ref('t') }}"
     assert "child_id_fkey" in build.attempt(files)["u"]
+    assert build.rows("table child") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("hook", ["delete from p.t", "{% do run_query('delete from p.t') %}"])
+def test_a_hook_of_the_run_does_not_cascade(db, build, hook):
+    files = {"models/t.sql": TABLE + rows_of("(1, 0), (2, 0)")}
+    build(files)
+    refer(db, "cascade")
+    files["dbt_project.yml"] = f'name: p\non-run-end: "{hook}"'
+    assert "child_id_fkey" in str(build.attempt(files))
     assert build.rows("table child") == [(1,), (2,)]
 
 

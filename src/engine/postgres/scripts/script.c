@@ -183,17 +183,18 @@ run_at_top_level(void *statement)
 	statement_run_at_top_level(statement);
 }
 
-/* A post-hook's statement gets the same guards in a transaction of its own as in the node's. */
+/* A hook's statement gets the same guards in a transaction of its own as in the node's. */
 static void
 run_guarded_step(void *arg)
 {
 	ScriptStep *step = arg;
 	Engine *engine = step->engine;
-	List *held = triggers_hold_references(engine, engine->session->mode.hook_target);
+	const RelationName *target = engine->session->mode.hook_target;
+	List *held = target != NULL ? triggers_hold_references(engine, target) : NIL;
 
 	step->result = result_create("");
 	step->collector = None_Receiver;
-	postgres_despite_unique_index(engine, engine->session->mode.hook_target, run_step, step);
+	postgres_despite_unique_index(engine, target, run_step, step);
 	triggers_release_references(engine, held);
 }
 
@@ -209,15 +210,13 @@ choose_guard(void *arg)
 
 	prepare_step(step);
 	test_indexes_give_way(step->statement->tree);
+	step->is_guarded = OidIsValid(changed_table(step->statement->tree));
 	if (engine->session->mode.hook_target == NULL)
 		return;
 	switch (nodeTag(step->statement->tree))
 	{
 		case T_SelectStmt:
 		case T_InsertStmt:
-		case T_UpdateStmt:
-		case T_DeleteStmt:
-		case T_MergeStmt:
 		case T_TruncateStmt:
 			step->is_guarded = true;
 			break;
