@@ -18,6 +18,9 @@ from database import Database
 CHECKOUT = Path(__file__).resolve().parents[2]
 RELEASED = {
     "transformer--0.1.0.sql": "109cbaf61750814efeec851177bac4aebdbda2fd13e3dbdd430d962a9715fe3e",
+    "transformer--0.1.0--0.2.0.sql": (
+        "1d3aa6934df50300074c737a6111171b570e6df292550941b93814c1d595ed1c"
+    ),
 }
 FIRST_COMMIT = "d5d7944"
 
