@@ -1,8 +1,12 @@
 /*
- * Telling by the server's locks, as statements/borrowed.c does, that a
- * deferred relation changed.
+ * Relations that one target reads from another, by deferring or cloning.
+ *
+ * The reader must not change them, which its locks tell as in statements/borrowed.c. Nor must its
+ * views hold them back.
  */
 #include "postgres.h"
+
+#include "miscadmin.h"
 
 #include "engine/postgres/libpq/libpq.h"
 
@@ -18,6 +22,11 @@ static const char *const state_query =
 	"  AND mode NOT IN ('AccessShareLock', 'RowShareLock') ORDER BY 1),"
 	" ARRAY(SELECT unnest(relacl)::text ORDER BY 1), coalesce(age(c.xmin) <= 0, false)"
 	" FROM (SELECT) AS always LEFT JOIN pg_class AS c ON oid = $1";
+
+static const char *const views_on_query =
+	"SELECT DISTINCT ev_class FROM pg_depend JOIN pg_rewrite AS r ON r.oid = objid"
+	" WHERE (classid, refclassid, refobjid) = ('pg_rewrite'::regclass, 'pg_class'::regclass, $1)"
+	" AND ev_type = '1' AND ev_class <> $1";
 
 typedef struct Borrowed
 {
@@ -78,4 +87,56 @@ libpq_check_borrowed(Engine *engine)
 			(state[STATE_IS_FRESH][0] == 't' && strcmp(state[STATE_GRANTS], borrowed->grants) != 0))
 			postgres_refuse_change(borrowed->name);
 	}
+}
+
+static bool
+is_gone(Engine *engine, Oid relid)
+{
+	return libpq_read_catalog(engine, "SELECT FROM pg_class WHERE oid = $1", relid) == NIL;
+}
+
+/* The build record of a view that another target of this role has built, or NULL. */
+static const Value *
+other_targets_record(Engine *engine, Oid view)
+{
+	RelationName name = libpq_name_of(engine, view);
+	const Value *record = libpq_record_methods.find(
+		engine, &(RelationKey){.schema = name.schema, .name = name.identifier});
+
+	if (dict_get_bool(record, "is_own", false) &&
+		strcmp(dict_get_str(record, "target_schema"), engine->schema) == 0)
+		return NULL;
+	return record;
+}
+
+/* A view that was made by hand on one of them makes this fail. */
+static void
+drop_with_built_views(Engine *engine, Oid relid)
+{
+	RelationName name = libpq_name_of(engine, relid);
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, libpq_read_catalog(engine, views_on_query, relid))
+	{
+		Oid view = atooid(((char **) lfirst(cell))[0]);
+
+		if (!is_gone(engine, view) && other_targets_record(engine, view) != NULL)
+			drop_with_built_views(engine, view);
+	}
+	ereport(NOTICE,
+			errmsg("dropping view %s, which reads this target from another", libpq_name(&name)));
+	libpq_run(engine, "DROP %s %s", libpq_look_up(engine, &name)->keyword, libpq_name(&name));
+}
+
+bool
+libpq_drop_borrower(Engine *engine, Oid view)
+{
+	if (is_gone(engine, view))
+		return true;
+	if (!dict_get_bool(dict_get(other_targets_record(engine, view), "objects"), "reads_state",
+					   false))
+		return false;
+	drop_with_built_views(engine, view);
+	return true;
 }

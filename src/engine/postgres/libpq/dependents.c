@@ -9,7 +9,6 @@
 #include "catalog/pg_constraint.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/formatting.h"
 
 #include "engine/postgres/libpq/libpq.h"
 
@@ -176,7 +175,7 @@ add_dependent(Search *search, const char *description, RelationName relation, bo
 	return saved_of(dependent);
 }
 
-static const RelationName *
+static void
 check_is_owned(Engine *engine, const RelationName *name)
 {
 	const FarRelation *view = libpq_look_up(engine, name);
@@ -188,7 +187,6 @@ check_is_owned(Engine *engine, const RelationName *name)
 			errdetail("It belongs to role %s, and reads what this node changes.", view->owner),
 			errhint(
 				"Put new columns last in the model, have that role drop the view, or become a member of it."));
-	return name;
 }
 
 static void
@@ -196,10 +194,12 @@ save_view(Search *search, Oid relid)
 {
 	Engine *engine = search->engine;
 	RelationName name = libpq_name_of(engine, relid);
-	const FarRelation *view = lock_readers_out(engine, check_is_owned(engine, &name));
+	const FarRelation *view;
 	Saved *saved;
 	char **row;
 
+	check_is_owned(engine, &name);
+	view = lock_readers_out(engine, &name);
 	if (view->oid != relid)
 		libpq_start_over();
 	row = linitial(libpq_read_catalog(engine, VIEW_QUERY, relid));
@@ -213,74 +213,6 @@ save_view(Search *search, Oid relid)
 	saved->query = psprintf(DIALECT_NATIVE "%s", row[0]);
 	saved->is_populated = row[1][0] == 't';
 	saved->properties = properties_of(engine, relid);
-}
-
-/* The build record of a view that another target of this role has built, or NULL. */
-static const Value *
-other_targets_record(Engine *engine, Oid view)
-{
-	RelationName name = libpq_name_of(engine, view);
-	const Value *record = libpq_record_methods.find(
-		engine, &(RelationKey){.schema = name.schema, .name = name.identifier});
-
-	if (dict_get_bool(record, "is_own", false) &&
-		strcmp(dict_get_str(record, "target_schema"), engine->schema) == 0)
-		return NULL;
-	return record;
-}
-
-static Oid
-view_of(char **user)
-{
-	return user[USER_VIEW] != NULL ? atooid(user[USER_VIEW]) : InvalidOid;
-}
-
-static Oid
-next_built_reader(Engine *engine, Oid relid)
-{
-	ListCell *cell;
-
-	foreach (cell, libpq_read_catalog(engine, USERS_QUERY, relid))
-	{
-		Oid view = view_of(lfirst(cell));
-
-		if (OidIsValid(view) && view != relid && other_targets_record(engine, view) != NULL)
-			return view;
-	}
-	return InvalidOid;
-}
-
-/* A pull request's view must not hold production back, so it goes with those built on it. */
-static void
-drop_borrower(Search *search, Oid relid)
-{
-	Engine *engine = search->engine;
-	RelationName name = libpq_name_of(engine, relid);
-	const char *keyword = libpq_look_up(engine, &name)->keyword;
-	Oid reader;
-
-	check_stack_depth();
-	while (OidIsValid(reader = next_built_reader(engine, relid)))
-		drop_borrower(search, reader);
-	dict_set(search->seen, psprintf("%u", relid), value_none());
-	ereport(NOTICE, errmsg("dropping %s %s, which reads this target from another",
-						   asc_tolower(keyword, strlen(keyword)), libpq_name(&name)));
-	libpq_run(engine, "DROP %s %s", keyword, libpq_name(&name));
-}
-
-/* The view may have gone with another that was dropped since the search listed it. */
-static void
-take_view(Search *search, Oid view)
-{
-	const char *key = psprintf("%u", view);
-
-	if (dict_get(search->seen, key) != NULL)
-		return;
-	if (dict_get_bool(dict_get(other_targets_record(search->engine, view), "objects"),
-					  "reads_state", false))
-		drop_borrower(search, view);
-	else
-		save_view(search, view);
 }
 
 /* Saves what it takes to make the object again. Returns false if it is of none of those kinds. */
@@ -325,7 +257,7 @@ search_relation(Search *search, const FarRelation *relation, const Bitmapset *co
 	{
 		char **user = lfirst(cell);
 		const char *key = psprintf("%s %s", user[USER_CATALOG], user[USER_OBJECT]);
-		Oid view = view_of(user);
+		Oid view = user[USER_VIEW] != NULL ? atooid(user[USER_VIEW]) : InvalidOid;
 
 		if ((columns != NULL && !bms_is_member(pg_strtoint32(user[USER_COLUMN]), columns)) ||
 			(kinds == DEPENDENT_REFERENCE && user[USER_IS_OUTSIDE][0] == 'f') ||
@@ -333,7 +265,10 @@ search_relation(Search *search, const FarRelation *relation, const Bitmapset *co
 			continue;
 		dict_set(search->seen, key, value_none());
 		if (OidIsValid(view) && view != relation->oid && (kinds & DEPENDENT_READER) != 0)
-			take_view(search, view);
+		{
+			if (!libpq_drop_borrower(search->engine, view))
+				save_view(search, view);
+		}
 
 		/* The only constraint that is not saved is NOT NULL, which moves with its column. */
 		else if (!OidIsValid(view) && !save_object(search, user, kinds) &&

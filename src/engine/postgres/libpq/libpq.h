@@ -150,10 +150,6 @@ extern List *libpq_list_relations(Engine *engine, const RelationName *schema);
 extern List *libpq_list_schemas(Engine *engine, const char *database);
 extern void libpq_create_schema(Engine *engine, const RelationName *schema);
 
-/* As postgres_borrow() and postgres_check_borrowed(): borrowed.c */
-extern void libpq_borrow(Engine *engine, const RelationName *name);
-extern void libpq_check_borrowed(Engine *engine);
-
 /* Other engines' spellings: spellings.c. The second leaves all but a single statement as it is. */
 extern const char *libpq_translate_statement(Engine *engine, const char *script,
 											 const StatementText *text);
@@ -173,6 +169,13 @@ extern const ServerMethods libpq_server_methods;
 
 /* Build records and the lock on a node: records.c */
 extern const RecordMethods libpq_record_methods;
+
+/* As postgres_borrow() and postgres_check_borrowed(): borrowed.c */
+extern void libpq_borrow(Engine *engine, const RelationName *name);
+extern void libpq_check_borrowed(Engine *engine);
+
+/* Drops a view if it is another target's clone or deferred view. True if it is gone afterwards. */
+extern bool libpq_drop_borrower(Engine *engine, Oid view);
 
 /* Attachments, grants, comments and the indexes config: attachments.c */
 extern const AttachmentMethods libpq_attachment_methods;
