@@ -367,6 +367,9 @@ extern ErrorData *engine_try_restoring(Engine *engine, const Dependent *dependen
 extern void dependent_refuse(const Dependent *dependent, const ErrorData *error, bool is_model)
 	__attribute__((noreturn));
 
+/* Whether a node of the project has that relation, selected or not. */
+extern bool engine_is_projects(const Engine *engine, const RelationName *name);
+
 /* Whether the object is on a selected node's table, other than the one that it was dropped for. */
 extern bool dependent_awaits_rebuild(const Engine *engine, const Dependent *dependent);
 

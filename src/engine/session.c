@@ -77,6 +77,12 @@ dependent_refuse(const Dependent *dependent, const ErrorData *error, bool is_mod
 }
 
 bool
+engine_is_projects(const Engine *engine, const RelationName *name)
+{
+	return dict_get(engine->project_relations, engine_relation_key(name)) != NULL;
+}
+
+bool
 dependent_awaits_rebuild(const Engine *engine, const Dependent *dependent)
 {
 	const char *key = engine_relation_key(&dependent->relation);

@@ -14,12 +14,17 @@
 #include "analyze/query.h"
 #include "engine/postgres/batches/batches.h"
 
+static bool
+has_children(Oid relid)
+{
+	return get_rel_relkind(relid) == RELKIND_RELATION &&
+		   find_inheritance_children(relid, NoLock) != NIL;
+}
+
 bool
 postgres_has_heirs(Oid relid)
 {
-	return get_rel_relkind(relid) == RELKIND_RELATION &&
-		   (find_inheritance_children(relid, NoLock) != NIL ||
-			postgres_hypertable_dimensions(relid) != NIL);
+	return has_children(relid) || postgres_hypertable_dimensions(relid) != NIL;
 }
 
 static List *
@@ -75,7 +80,7 @@ examine(Engine *engine, const RelationName *name)
 	foreach (cell, RelationGetIndexList(table))
 		facts->indexes = lappend(facts->indexes, examine_index(table, lfirst_oid(cell)));
 	facts->dimensions = postgres_hypertable_dimensions(relid);
-	facts->has_heirs = postgres_has_heirs(relid);
+	facts->has_heirs = facts->dimensions != NIL || has_children(relid);
 	facts->rows = Max(table->rd_rel->reltuples, 0);
 	relation_close(table, AccessShareLock);
 	return facts;

@@ -140,14 +140,13 @@ batch_writer(Engine *engine, const Batch *batch, const WriteSpec *spec)
 						  .spec = translate_spec(engine, batch, spec),
 						  .overriding = "",
 						  .run = run_here};
-	Oid relid = backend_relation_oid(&spec->table);
 	TupleDesc columns;
 
-	writer.relid = relid;
-	writer.table = backend_relation_sql(relid);
+	writer.relid = backend_relation_oid(&spec->table);
+	writer.table = backend_relation_sql(writer.relid);
 	writer.facts = server_of(engine)->examine(engine, &spec->table);
-	writer.is_referenced = spec->mode != WRITE_APPEND && is_referenced(relid);
-	columns = backend_relation_columns(relid);
+	writer.is_referenced = spec->mode != WRITE_APPEND && is_referenced(writer.relid);
+	columns = backend_relation_columns(writer.relid);
 	for (int i = 0; i < columns->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, i);
@@ -155,7 +154,7 @@ batch_writer(Engine *engine, const Batch *batch, const WriteSpec *spec)
 		batch_note_computed(&writer, NameStr(column->attname), column->attgenerated != '\0',
 							column->attidentity == ATTRIBUTE_IDENTITY_ALWAYS);
 	}
-	batch_read_values(&writer, batch, stored_values(batch, relid));
+	batch_read_values(&writer, batch, stored_values(batch, writer.relid));
 	return writer;
 }
 

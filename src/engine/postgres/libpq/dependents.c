@@ -382,8 +382,7 @@ libpq_set_references_aside(Engine *engine, const RelationName *name, bool outsid
 	{
 		const RelationName *holder = &((const Dependent *) lfirst(cell))->relation;
 
-		if (!outside_ones_too &&
-			dict_get(engine->project_relations, engine_relation_key(holder)) == NULL)
+		if (!outside_ones_too && !engine_is_projects(engine, holder))
 			references = foreach_delete_current(references, cell);
 	}
 	(void) drop_dependents(engine, table, references);

@@ -13,13 +13,6 @@ typedef struct Transaction
 	void *arg;
 } Transaction;
 
-typedef struct Renaming
-{
-	Engine *engine;
-	const RelationName *name;
-	const char *identifier;
-} Renaming;
-
 static void
 run_and_check(void *arg)
 {
@@ -58,18 +51,12 @@ read_catalog(Engine *engine, const char *query, const RelationName *name)
 }
 
 static void
-attempt_to_rename(void *arg)
-{
-	const Renaming *renaming = arg;
-
-	libpq_run(renaming->engine, "ALTER TABLE %s RENAME TO %s", libpq_name(renaming->name),
-			  quote_identifier(renaming->identifier));
-}
-
-static void
 rename_relation(Engine *engine, const RelationName *name, const char *identifier)
 {
-	libpq_with_brief_waits(engine, name, attempt_to_rename, &(Renaming){engine, name, identifier});
+	const char *sql =
+		psprintf("ALTER TABLE %s RENAME TO %s", libpq_name(name), quote_identifier(identifier));
+
+	libpq_with_brief_waits(engine, name, libpq_run_statement, &(OwnStatement){engine, sql});
 }
 
 /* Row security may hide rows even from the owner, so a table that has it counts as having some. */

@@ -121,7 +121,7 @@ libpq_kept_key(Engine *engine, const FarRelation *table, const RelationName *sou
 	key = palloc(sizeof(KeptKey));
 	key->columns = names_in(((char **) linitial(keys))[KEY_COLUMNS]);
 	foreach (cell, key->columns)
-		if (!names_contain(column_names(libpq_describe(engine, source)), lfirst(cell)))
+		if (column_named(libpq_describe(engine, source), lfirst(cell)) == NULL)
 			return NULL;
 	foreach (cell, table->columns)
 	{
@@ -175,13 +175,6 @@ libpq_check_references(Engine *engine, const FarRelation *table, const char *sou
 	}
 }
 
-static bool
-is_projects(const Engine *engine, const char *schema, const char *identifier)
-{
-	return dict_get(engine->project_relations,
-					engine_relation_key(&(RelationName){NULL, schema, identifier})) != NULL;
-}
-
 /* The rows of actions_query for the keys to the project's tables that may not act. */
 static List *
 forbidden_actions(Engine *engine, bool allows_projects)
@@ -192,9 +185,11 @@ forbidden_actions(Engine *engine, bool allows_projects)
 	foreach (cell, libpq_ask(engine, actions_query))
 	{
 		char **row = lfirst(cell);
+		RelationName table = {NULL, row[ACTION_SCHEMA], row[ACTION_TABLE]};
+		RelationName holder = {NULL, row[ACTION_HOLDER_SCHEMA], row[ACTION_HOLDER]};
 
-		if (!is_projects(engine, row[ACTION_SCHEMA], row[ACTION_TABLE]) ||
-			(allows_projects && is_projects(engine, row[ACTION_HOLDER_SCHEMA], row[ACTION_HOLDER])))
+		if (!engine_is_projects(engine, &table) ||
+			(allows_projects && engine_is_projects(engine, &holder)))
 			continue;
 		if (row[ACTION_CHANGES] == NULL)
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

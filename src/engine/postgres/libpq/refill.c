@@ -185,7 +185,7 @@ check_children_add_no_rows(Engine *engine, const FarRelation *table)
 	{
 		RelationName child = libpq_name_of(engine, atooid(((char **) lfirst(cell))[0]));
 
-		if (dict_get(engine->project_relations, engine_relation_key(&child)) == NULL)
+		if (!engine_is_projects(engine, &child))
 			ereport(
 				ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 				errmsg(

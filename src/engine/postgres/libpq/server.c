@@ -32,12 +32,6 @@ enum
 #define STEADY_FUNCTIONS                                                                           \
 	"max, min, now, date, date_trunc, make_interval, timezone, to_date, to_timestamp"
 
-typedef struct TableLock
-{
-	Engine *engine;
-	const RelationName *table;
-} TableLock;
-
 static TableIndex *
 read_index(char **row)
 {
@@ -78,17 +72,10 @@ run(Engine *engine, const char *sql)
 }
 
 static void
-attempt_to_lock(void *arg)
-{
-	const TableLock *lock = arg;
-
-	libpq_run(lock->engine, "LOCK TABLE %s", libpq_name(lock->table));
-}
-
-static void
 lock_readers_out(Engine *engine, const RelationName *table)
 {
-	libpq_with_brief_waits(engine, table, attempt_to_lock, &(TableLock){engine, table});
+	libpq_with_brief_waits(engine, table, libpq_run_statement,
+						   &(OwnStatement){engine, psprintf("LOCK TABLE %s", libpq_name(table))});
 }
 
 static void

@@ -152,18 +152,12 @@ libpq_has_query(Engine *engine, const TableSpec *spec)
 	return view.is_unchanged;
 }
 
-static void
-attempt_to_refresh(void *arg)
-{
-	const NewView *view = arg;
-
-	libpq_run(view->engine, "REFRESH MATERIALIZED VIEW %s", libpq_name(&view->spec->name));
-}
-
 void
 libpq_refresh_materialized_view(Engine *engine, const TableSpec *spec)
 {
-	libpq_with_brief_waits(engine, &spec->name, attempt_to_refresh, &(NewView){engine, spec});
+	const char *sql = psprintf("REFRESH MATERIALIZED VIEW %s", libpq_name(&spec->name));
+
+	libpq_with_brief_waits(engine, &spec->name, libpq_run_statement, &(OwnStatement){engine, sql});
 	libpq_analyze(engine, &spec->name);
 }
 

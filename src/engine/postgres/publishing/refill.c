@@ -163,7 +163,7 @@ check_children_add_no_rows(Engine *engine, Oid target)
 		const char *query = psprintf("SELECT FROM %s WHERE tableoid = %u LIMIT 1",
 									 backend_relation_sql(target), lfirst_oid(cell));
 
-		if (dict_get(engine->project_relations, engine_relation_key(&child)) == NULL &&
+		if (!engine_is_projects(engine, &child) &&
 			backend_run_unrestricted(query)->rows_affected > 0)
 			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 					errmsg("cannot replace the rows of table %s, because table %s inherits from it "

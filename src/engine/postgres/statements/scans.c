@@ -75,7 +75,7 @@ is_projects(const Engine *engine, Oid relid)
 {
 	RelationName name = backend_relation_name(relid);
 
-	return dict_get(engine->project_relations, engine_relation_key(&name)) != NULL;
+	return engine_is_projects(engine, &name);
 }
 
 static bool
