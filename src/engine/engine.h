@@ -126,6 +126,7 @@ typedef struct Session
 	struct Session *outer;
 	MemoryContext memory;
 	SessionMode mode;
+	const RelationName *relation;	   /* that of the node being built, or NULL */
 	struct SourcePin *pin;			   /* or NULL */
 	List *expected_tables;			   /* ImportedTable: made when a statement first needs them */
 	List *borrowed;					   /* the engine's own notes of engine_borrow() */
@@ -262,12 +263,10 @@ typedef struct EngineMethods
 	List *(*import_table)(Engine *engine, const ImportedTable *table);
 
 	/*
-	 * Optional. Between these two calls, in one transaction, foreign keys to the table do not
-	 * cascade: a statement that removes a referenced key fails instead. The second is called only
-	 * if the first has held something.
+	 * Has the session's statements watched if a foreign key could cascade from that table. NULL
+	 * where the engine sees every write anyway.
 	 */
-	List *(*hold_references)(Engine *engine, const RelationName *name);
-	void (*release_references)(Engine *engine, const List *held);
+	void (*watch_references)(Engine *engine, const RelationName *name);
 
 	/* Replaces what has the name, if anything. Returns Dependents. Optional. */
 	List *(*create_materialized_view)(Engine *engine, const TableSpec *view, int64 *rows);

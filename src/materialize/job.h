@@ -46,8 +46,7 @@ struct Job
 	struct Proof *proof; /* from reuse_decide(), if the engine can tell what changed */
 
 	/* From phase_build(). */
-	Candidate *candidate; /* a table that was built aside, or NULL */
-	List *held_references;
+	Candidate *candidate;		  /* a table that was built aside, or NULL */
 	const char *prototype_script; /* to run once it is published, or NULL: overrides.h */
 	bool awaits_index_macro;
 };

@@ -67,6 +67,13 @@ look_at_relation(Job *job)
 			builtin->kind != RELATION_MATERIALIZED_VIEW || job->existing != builtin->kind;
 }
 
+static void
+watch_references(const Job *job)
+{
+	if (job->engine->methods->watch_references != NULL)
+		job->engine->methods->watch_references(job->engine, &job->target);
+}
+
 void
 phase_decide(Job *job)
 {
@@ -77,7 +84,9 @@ phase_decide(Job *job)
 	choose_materialization(job);
 	if (job->engine->methods->check_target != NULL)
 		job->engine->methods->check_target(job->engine, &job->target);
+	job->engine->session->relation = &job->node->relation;
 	look_at_relation(job);
+	watch_references(job);
 	job->provenance = provenance_read(job->build, &job->target);
 	job->compiler = compiler_create(job->build->project, job->node);
 	check_start_session(job->build->project, job->node);
@@ -105,16 +114,6 @@ phase_decide(Job *job)
 			job->result, job->builtin != NULL && job->builtin->build == materialize_incremental
 							 ? incremental_compile(job)
 							 : compile_node(job->compiler));
-}
-
-static void
-hold_references(Job *job)
-{
-	Engine *engine = job->engine;
-
-	if (engine->methods->hold_references != NULL)
-		job->held_references = list_concat(job->held_references,
-										   engine->methods->hold_references(engine, &job->target));
 }
 
 static void
@@ -163,7 +162,7 @@ publish_candidate(Job *job)
 		provenance_forget_absent(job->provenance);
 
 	/* Publishing may have made foreign keys again. */
-	hold_references(job);
+	watch_references(job);
 	return waiting;
 }
 
@@ -275,10 +274,7 @@ phase_build(Job *job)
 
 	node_place_push(&place, job->node);
 	job->candidate = NULL;
-	job->held_references = NIL;
 	reuse_decide(job);
-	if (job->result->action != ACTION_REUSED)
-		hold_references(job);
 	if (job->custom != NULL)
 		run_custom(job);
 	else
@@ -329,8 +325,6 @@ phase_record(Job *job)
 	node_place_push(&place, job->node);
 	if (job->builtin != NULL && job->builtin->kind == RELATION_TABLE)
 		data_tests_retire_indexes(engine, job->node);
-	if (job->held_references != NIL)
-		engine->methods->release_references(engine, job->held_references);
 	if (engine->methods->relation_kind(engine, &job->target) != RELATION_ABSENT)
 	{
 		if (engine->methods->expose != NULL)

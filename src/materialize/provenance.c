@@ -441,16 +441,9 @@ note_hook(void *arg)
 static void
 run_atomically(void *hook)
 {
-	Engine *engine = ((OutsideHook *) hook)->engine;
-	List *held = engine->session->mode.hook_target != NULL
-					 ? engine->methods->hold_references(engine, engine->session->mode.hook_target)
-					 : NIL;
-
 	prepare_hook(hook);
 	run_watched(hook);
 	note_hook(hook);
-	if (held != NIL)
-		engine->methods->release_references(engine, held);
 }
 
 static bool

@@ -232,10 +232,11 @@ def test_a_key_to_its_own_table_only_checks(db, build, config, orphaning):
     [
         "post_hook='delete from p.t where id = 2'",
         "pre_hook=before_begin('delete from p.t where id = 2')",
-        pytest.param(
-            "post_hook='select public.purge()'",
-            marks=pytest.mark.skipif(not far.IS_CHOSEN, reason="seen only in the statistics"),
-        ),
+        "post_hook='select public.purge()'",
+        "post_hook='do $$begin delete from p.t where id = 2; end$$'",
+        "post_hook='with gone as (delete from p.t returning id) select count(*) from gone'",
+        "post_hook=after_commit('select public.purge()')",
+        "pre_hook=before_begin('do $$begin perform public.purge(); end$$')",
     ],
 )
 def test_another_nodes_hook_does_not_cascade(db, build, hook):
@@ -248,11 +249,57 @@ def test_another_nodes_hook_does_not_cascade(db, build, hook):
     assert build.rows("table child") == [(1,), (2,)]
 
 
-@pytest.mark.parametrize("hook", ["delete from p.t", "{% do run_query('delete from p.t') %}"])
+@pytest.mark.parametrize("model", ["t", "u"])
+def test_a_templates_query_does_not_cascade(db, build, model):
+    files = {"models/t.sql": TABLE + rows_of("(1, 0), (2, 0)"), "models/u.sql": "select 1 as v"}
+    build(files)
+    refer(db, "cascade")
+    files[f"models/{model}.sql"] += "{% do run_query('delete from p.t') %}"
+    assert "child_id_fkey" in build.attempt(files, selection=model)[model]
+    assert build.rows("table child") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_a_retyped_key_does_not_cascade(db, give_away, action):
+    build, refer_from_afar = give_away
+    hook = "alter table {{ this }} set (fillfactor = 90)"
+    config = incremental(
+        "delete+insert", unique_key="id", on_schema_change="sync_all_columns", post_hook=hook
+    )
+    build({"models/t.sql": config + rows_of("(1, 0), (2, 0)")})
+    refer_from_afar(action)
+    build({"models/t.sql": config + rows_of("(1::bigint, 1), (2, 1)")})
+    assert build.rows("table p.t") == [(1, 1), (2, 1)]
+    assert db.query("table child") == [(1,), (2,)]
+
+
+@pytest.mark.skipif(far.IS_CHOSEN, reason="there, its commit would put a cascade beyond undoing")
+def test_a_procedure_that_commits_leaves_the_keys_as_declared(db):
+    build = Builder(db, in_transaction=False)
+    files = {"models/t.sql": TABLE + rows_of("(1, 0), (2, 0), (3, 0)")}
+    build(files)
+    refer(db, "cascade")
+    triggers = build.rows(TRIGGERS)
+    hook = "do $$begin delete from p.t where id = 3; commit; delete from p.t; end$$"
+    files["models/t.sql"] += f"{{{{ config(post_hook=after_commit('{hook}')) }}}}"
+    assert "child_id_fkey" in build.attempt(files)["t"]
+    assert build.rows("select id from p.t") == build.rows("table child") == [(1,), (2,)]
+    assert build.rows(TRIGGERS) == triggers
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "delete from p.t",
+        "{% do run_query('delete from p.t') %}",
+        "do $$begin delete from p.t; end$$",
+        "insert into p.t values (1, 0) on conflict (id) do update set id = 3",
+    ],
+)
 def test_a_hook_of_the_run_does_not_cascade(db, build, hook):
     files = {"models/t.sql": TABLE + rows_of("(1, 0), (2, 0)")}
     build(files)
-    refer(db, "cascade")
+    refer(db, "cascade on update cascade")
     files["dbt_project.yml"] = f'name: p\non-run-end: "{hook}"'
     assert "child_id_fkey" in str(build.attempt(files))
     assert build.rows("table child") == [(1,), (2,)]

@@ -54,7 +54,7 @@ run_and_prepare_commit(void *arg)
 	const Transaction *transaction = arg;
 	PostgresSession *session = postgres_session(transaction->engine);
 
-	transaction->body(transaction->arg);
+	cascades_confine(transaction->engine, transaction->body, transaction->arg);
 	postgres_check_borrowed(transaction->engine);
 	if (session->depth == 1 && backend_holds_lock(session->altered, ShareRowExclusiveLock))
 		backend_with_brief_waits(session->altered, lock_readers_out, &session->altered);
@@ -254,8 +254,6 @@ static const EngineMethods postgres_methods = {
 	.restore = postgres_restore,
 	.restore_placeholder = postgres_restore_placeholder,
 	.import_table = import_table,
-	.hold_references = triggers_hold_references,
-	.release_references = triggers_release_references,
 	.create_materialized_view = postgres_create_materialized_view,
 	.has_query = postgres_has_query,
 	.refresh_materialized_view = postgres_refresh_materialized_view,

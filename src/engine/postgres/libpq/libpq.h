@@ -215,7 +215,7 @@ extern List *libpq_remake_columns(Engine *engine, const FarRelation *table,
 								  const Bitmapset *columns, TransactionBody remake, void *arg);
 
 /* Foreign keys' actions: references.c */
-extern List *libpq_hold_references(Engine *engine, const RelationName *name);
+extern void libpq_watch_references(Engine *engine, const RelationName *name);
 extern List *libpq_set_own_actions_aside(Engine *engine, const RelationName *name);
 
 /* The key by which the source's rows update the table's, or NULL. */

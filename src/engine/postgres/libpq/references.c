@@ -93,12 +93,11 @@ names_in(const char *json)
 	return names;
 }
 
-/* Nothing is held: the node's statements are only watched from now on, its SELECTs too. */
-List *
-libpq_hold_references(Engine *engine, const RelationName *name)
+/* Statements that write are watched anyway. This adds SELECTs, whose functions may write. */
+void
+libpq_watch_references(Engine *engine, const RelationName *name)
 {
 	libpq_session(engine)->may_cascade |= libpq_look_up(engine, name)->has_cascades;
-	return NIL;
 }
 
 static List *

@@ -192,7 +192,7 @@ run_checked(const Step *step, bool may_postpone)
 	const RelationName *table = step->engine->session->mode.hook_target;
 
 	if (table != NULL)
-		(void) libpq_hold_references(step->engine, table);
+		libpq_watch_references(step->engine, table);
 	(void) run_statement(step, FETCH_NO_ROWS, may_postpone);
 	libpq_check_borrowed(step->engine);
 }

@@ -102,17 +102,19 @@ extern void refill_check(Engine *engine, Oid target, Oid candidate);
 /* Whether the table's children hold its own rows: partitions, or a hypertable's chunks. */
 extern bool refill_owns_children(Oid relid);
 
-/* Triggers and rules: triggers.c. The first two are the engine's methods. */
-extern List *triggers_hold_references(Engine *engine, const RelationName *name);
-extern void triggers_release_references(Engine *engine, const List *held);
-extern bool triggers_have_references(Oid relid);
+/*
+ * cascades.c. While the body works for a node or a hook, no foreign key to a table of the project
+ * changes a row outside the project: a statement that removes a referenced key fails instead.
+ */
+extern void cascades_confine(const Engine *engine, TransactionBody body, void *arg);
 
 /*
- * While the body changes that table, foreign keys cascade into the
- * project's tables and no others.
+ * Triggers and rules: triggers.c. This has the foreign keys to a table only check. Given an engine,
+ * those from its project's tables act, and the same holds wherever they lead. Returns the tables
+ * to restore before the commit.
  */
-extern void triggers_run_within_project(const Engine *engine, Oid relid, TransactionBody body,
-										void *arg);
+extern List *triggers_confine_actions(Oid relid, const Engine *engine);
+extern void triggers_restore_actions(const List *tables);
 
 /* Runs our own DML on a locked table, past its rules, BEFORE ROW triggers and cascades. */
 extern void triggers_run_muted(Oid relid, const char *statement);

@@ -24,7 +24,7 @@
 
 #include "engine/postgres/publishing/publishing.h"
 
-typedef void (*TriggerChange)(Form_pg_trigger trigger);
+typedef void (*TriggerChange)(Form_pg_trigger trigger, const Engine *engine);
 
 static const struct
 {
@@ -78,12 +78,12 @@ family_of(Oid relid)
 }
 
 static bool
-is_changed_by(HeapTuple row, TriggerChange change)
+is_changed_by(HeapTuple row, TriggerChange change, const Engine *engine)
 {
 	FormData_pg_trigger before;
 
 	memcpy(&before, trigger_in(row), offsetof(FormData_pg_trigger, tgattr));
-	change(trigger_in(row));
+	change(trigger_in(row), engine);
 	return memcmp(&before, trigger_in(row), offsetof(FormData_pg_trigger, tgattr)) != 0;
 }
 
@@ -99,7 +99,7 @@ store(HeapTuple row)
 
 /* Applies the change to the tables' triggers. Returns the changed rows as they were before. */
 static List *
-change_triggers(const List *tables, TriggerChange change)
+change_triggers(const List *tables, TriggerChange change, const Engine *engine)
 {
 	List *affected = NIL;
 	List *originals = NIL;
@@ -107,16 +107,20 @@ change_triggers(const List *tables, TriggerChange change)
 
 	/* Most tables need no change, and so no lock. */
 	foreach (cell, triggers_on(tables))
-		if (is_changed_by(lfirst(cell), change))
+		if (is_changed_by(lfirst(cell), change, engine))
 			affected = list_append_unique_oid(affected, trigger_in(lfirst(cell))->tgrelid);
+	if (affected == NIL)
+		return NIL;
+
+	/* This keeps DDL out, but not writers: two that waited for each other would deadlock. */
 	foreach (cell, affected)
-		backend_lock(lfirst_oid(cell), ShareRowExclusiveLock);
+		backend_lock(lfirst_oid(cell), ShareUpdateExclusiveLock);
 
 	foreach (cell, triggers_on(affected))
 	{
 		HeapTuple original = heap_copytuple(lfirst(cell));
 
-		if (!is_changed_by(lfirst(cell), change))
+		if (!is_changed_by(lfirst(cell), change, engine))
 			continue;
 		store(lfirst(cell));
 		originals = lappend(originals, original);
@@ -153,7 +157,7 @@ is_reference_action(Form_pg_trigger trigger)
 
 /* NO ACTION accepts a row that the same statement puts back, and names a key that is gone. */
 static void
-only_check_reference(Form_pg_trigger trigger)
+only_check_reference(Form_pg_trigger trigger, const Engine *engine)
 {
 	if (!is_reference_action(trigger))
 		return;
@@ -162,7 +166,7 @@ only_check_reference(Form_pg_trigger trigger)
 }
 
 static void
-act_as_declared(Form_pg_trigger trigger)
+act_as_declared(Form_pg_trigger trigger, const Engine *engine)
 {
 	HeapTuple row;
 	Form_pg_constraint key;
@@ -180,40 +184,11 @@ act_as_declared(Form_pg_trigger trigger)
 	ReleaseSysCache(row);
 }
 
-List *
-triggers_hold_references(Engine *engine, const RelationName *name)
-{
-	Oid relid = backend_relation_oid(name);
-	List *held = tables_of(change_triggers(family_of(relid), only_check_reference));
-
-	if (held != NIL)
-		backend_check_owner(relid);
-	return held;
-}
-
-void
-triggers_release_references(Engine *engine, const List *held)
-{
-	if (held != NIL)
-		change_triggers(held, act_as_declared);
-}
-
-bool
-triggers_have_references(Oid relid)
-{
-	ListCell *cell;
-
-	foreach (cell, triggers_on(family_of(relid)))
-		if (is_reference_action(trigger_in(lfirst(cell))))
-			return true;
-	return false;
-}
-
 /* A deferred trigger would act after the rows have been compared with the tested ones. */
 static void
-mute(Form_pg_trigger trigger)
+mute(Form_pg_trigger trigger, const Engine *engine)
 {
-	only_check_reference(trigger);
+	only_check_reference(trigger, engine);
 	if (TRIGGER_FOR_ROW(trigger->tgtype) && TRIGGER_FOR_BEFORE(trigger->tgtype))
 		trigger->tgenabled = TRIGGER_DISABLED;
 	trigger->tginitdeferred = false;
@@ -245,60 +220,55 @@ unmute(const List *originals)
 }
 
 static bool
-is_projects(const Engine *engine, Oid relid)
+is_from_project(Form_pg_trigger trigger, const Engine *engine)
 {
-	RelationName name = backend_relation_name(relid);
+	RelationName holder = backend_relation_name(trigger->tgconstrrelid);
 
-	return engine_is_projects(engine, &name);
+	return engine_is_projects(engine, &holder);
 }
 
-/*
- * Lets the keys from the project's tables act, as far as they lead, and
- * has all others only check.
- */
-static List *
-confine_actions_to_project(const Engine *engine, Oid relid)
+static void
+act_within_project(Form_pg_trigger trigger, const Engine *engine)
+{
+	if (is_reference_action(trigger) && engine != NULL && is_from_project(trigger, engine))
+		act_as_declared(trigger, engine);
+	else
+		only_check_reference(trigger, engine);
+}
+
+static bool
+passes_changes_on(Form_pg_trigger trigger)
+{
+	return is_reference_action(trigger) && trigger->tgfoid != F_RI_FKEY_NOACTION_DEL &&
+		   trigger->tgfoid != F_RI_FKEY_NOACTION_UPD;
+}
+
+List *
+triggers_confine_actions(Oid relid, const Engine *engine)
 {
 	List *reached = list_make1_oid(relid);
-	List *originals = NIL;
+	List *changed = NIL;
+	ListCell *cell;
 
 	for (int i = 0; i < list_length(reached); i++)
 	{
-		ListCell *cell;
+		List *family = family_of(list_nth_oid(reached, i));
+		List *tables = tables_of(change_triggers(family, act_within_project, engine));
 
-		foreach (cell, triggers_on(family_of(list_nth_oid(reached, i))))
-		{
-			HeapTuple original = heap_copytuple(lfirst(cell));
-			Form_pg_trigger trigger = trigger_in(lfirst(cell));
-			bool is_inside =
-				is_reference_action(trigger) && is_projects(engine, trigger->tgconstrrelid);
-
-			if (is_changed_by(lfirst(cell), is_inside ? act_as_declared : only_check_reference))
-			{
-				backend_check_owner(trigger->tgrelid);
-				backend_lock(trigger->tgrelid, ShareRowExclusiveLock);
-				store(lfirst(cell));
-				originals = lappend(originals, original);
-			}
-			if (is_inside && trigger->tgfoid != F_RI_FKEY_NOACTION_DEL &&
-				trigger->tgfoid != F_RI_FKEY_NOACTION_UPD)
-				reached = list_append_unique_oid(reached, trigger->tgconstrrelid);
-		}
-		CommandCounterIncrement();
+		if (tables != NIL)
+			backend_check_owner(list_nth_oid(reached, i));
+		changed = list_concat(changed, tables);
+		foreach (cell, engine != NULL ? triggers_on(family) : NIL)
+			if (passes_changes_on(trigger_in(lfirst(cell))))
+				reached = list_append_unique_oid(reached, trigger_in(lfirst(cell))->tgconstrrelid);
 	}
-	return originals;
+	return changed;
 }
 
 void
-triggers_run_within_project(const Engine *engine, Oid relid, TransactionBody body, void *arg)
+triggers_restore_actions(const List *tables)
 {
-	List *originals = OidIsValid(relid) && is_projects(engine, relid)
-						  ? confine_actions_to_project(engine, relid)
-						  : NIL;
-
-	body(arg);
-	if (originals != NIL)
-		unmute(originals);
+	(void) change_triggers(tables, act_as_declared, NULL);
 }
 
 /* rules are rows of a name and how it fires. */
@@ -326,7 +296,7 @@ triggers_run_muted(Oid relid, const char *statement)
 	List *originals;
 
 	backend_check_owner(relid);
-	originals = change_triggers(family_of(relid), mute);
+	originals = change_triggers(family_of(relid), mute, NULL);
 	set_rules(relid, rules, true);
 	backend_run_unrestricted(statement);
 	set_rules(relid, rules, false);

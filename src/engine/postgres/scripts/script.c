@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/namespace.h"
 #include "tcop/utility.h"
 #include "utils/memutils.h"
 
@@ -79,26 +78,6 @@ finish_step(void *arg)
 	repeat_finish(step->engine, step->statement->tree);
 }
 
-/* The table whose rows a statement deletes or updates, or InvalidOid. */
-static Oid
-changed_table(const Node *tree)
-{
-	const RangeVar *table = IsA(tree, DeleteStmt)	? ((const DeleteStmt *) tree)->relation
-							: IsA(tree, UpdateStmt) ? ((const UpdateStmt *) tree)->relation
-							: IsA(tree, MergeStmt)	? ((const MergeStmt *) tree)->relation
-													: NULL;
-
-	return table != NULL ? RangeVarGetRelid(table, NoLock, true) : InvalidOid;
-}
-
-static void
-run_statement(void *arg)
-{
-	const ScriptStep *step = arg;
-
-	statement_run_into(step->statement, step->result, step->collector);
-}
-
 static void
 run_step(void *arg)
 {
@@ -106,9 +85,7 @@ run_step(void *arg)
 	Session *session = step->engine->session;
 
 	test_indexes_give_way(step->statement->tree);
-	triggers_run_within_project(
-		step->engine, session->mode.is_in_hook ? changed_table(step->statement->tree) : InvalidOid,
-		run_statement, arg);
+	statement_run_into(step->statement, step->result, step->collector);
 	postgres_check_borrowed(step->engine);
 	if (session->mode.hook_target != NULL &&
 		backend_holds_lock(backend_relation_oid(session->mode.hook_target), RowExclusiveLock))
@@ -189,19 +166,13 @@ run_guarded_step(void *arg)
 {
 	ScriptStep *step = arg;
 	Engine *engine = step->engine;
-	const RelationName *target = engine->session->mode.hook_target;
-	List *held = target != NULL ? triggers_hold_references(engine, target) : NIL;
 
 	step->result = result_create("");
 	step->collector = None_Receiver;
-	postgres_despite_unique_index(engine, target, run_step, step);
-	triggers_release_references(engine, held);
+	postgres_despite_unique_index(engine, engine->session->mode.hook_target, run_step, step);
 }
 
-/*
- * Decides whether a statement runs under run_guarded_step(). A procedure or a DO block could not
- * commit there, so it does only if foreign keys need that.
- */
+/* Decides whether a statement runs under run_guarded_step(), where a procedure cannot commit. */
 static void
 choose_guard(void *arg)
 {
@@ -210,20 +181,20 @@ choose_guard(void *arg)
 
 	prepare_step(step);
 	test_indexes_give_way(step->statement->tree);
-	step->is_guarded = OidIsValid(changed_table(step->statement->tree));
 	if (engine->session->mode.hook_target == NULL)
 		return;
 	switch (nodeTag(step->statement->tree))
 	{
 		case T_SelectStmt:
 		case T_InsertStmt:
+		case T_UpdateStmt:
+		case T_DeleteStmt:
+		case T_MergeStmt:
 		case T_TruncateStmt:
 			step->is_guarded = true;
 			break;
 		case T_CallStmt:
 		case T_DoStmt:
-			step->is_guarded =
-				triggers_have_references(backend_relation_oid(engine->session->mode.hook_target));
 			engine->session->hook_may_have_written = true;
 			break;
 		default:
@@ -271,10 +242,16 @@ run_outside(Script *script, const StatementText *text, bool is_last)
 	transaction_run(finish_step, &step);
 }
 
+static void
+run_script_outside(void *script)
+{
+	script_run_outside(script, ((Script *) script)->engine->dialect);
+}
+
 void
 postgres_execute_outside_transaction(Engine *engine, const char *script)
 {
-	script_run_outside(&(Script){engine, script, run_outside}, engine->dialect);
+	cascades_confine(engine, run_script_outside, &(Script){engine, script, run_outside});
 }
 
 static void
