@@ -15,6 +15,7 @@ typedef struct TableIndex
 {
 	const char *name;
 	bool is_unique;
+	bool is_referenced; /* a foreign key needs it */
 	bool has_fixed_size;
 	int width;	   /* the number of its columns */
 	List *columns; /* the names of the first ones, by which it can look up any row */

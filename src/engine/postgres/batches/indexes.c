@@ -86,16 +86,17 @@ is_on_columns(const TableIndex *index, const List *columns)
 	return index->width == list_length(columns) && index_starts_with(index, columns);
 }
 
+/* Once a foreign key relies on it, it is like one made by hand: it stays, and may refuse rows. */
 static bool
-has_prefix(const TableIndex *index, const char *prefix)
+is_own(const TableIndex *index, const char *prefix)
 {
-	return strncmp(index->name, prefix, strlen(prefix)) == 0;
+	return !index->is_referenced && strncmp(index->name, prefix, strlen(prefix)) == 0;
 }
 
 static bool
 is_for_key(const TableIndex *index)
 {
-	return has_prefix(index, UNIQUE_KEY_PREFIX) || has_prefix(index, KEY_PREFIX);
+	return is_own(index, UNIQUE_KEY_PREFIX) || is_own(index, KEY_PREFIX);
 }
 
 bool
@@ -118,7 +119,7 @@ own_unique_index(const TableFacts *table)
 	{
 		TableIndex *index = lfirst(cell);
 
-		if (has_prefix(index, UNIQUE_KEY_PREFIX) && index->is_unique &&
+		if (is_own(index, UNIQUE_KEY_PREFIX) && index->is_unique &&
 			list_length(index->columns) == index->width)
 			return index;
 	}
@@ -302,7 +303,7 @@ postgres_despite_own_indexes(Engine *engine, const RelationName *table, Transact
 	ListCell *cell;
 
 	foreach (cell, server_of(engine)->examine(engine, table)->indexes)
-		if (is_for_key(lfirst(cell)) || has_prefix(lfirst(cell), WATERMARK_PREFIX))
+		if (is_for_key(lfirst(cell)) || is_own(lfirst(cell), WATERMARK_PREFIX))
 			own = lappend(own, lfirst(cell));
 	if (own != NIL)
 	{

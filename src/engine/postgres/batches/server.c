@@ -3,6 +3,7 @@
 
 #include "access/genam.h"
 #include "access/relation.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
@@ -56,6 +57,7 @@ examine_index(Relation table, Oid indexid)
 	*facts = (TableIndex){
 		.name = pstrdup(RelationGetRelationName(index)),
 		.is_unique = index->rd_index->indisunique,
+		.is_referenced = index->rd_index->indisunique && get_index_ref_constraints(indexid) != NIL,
 		.has_fixed_size = true,
 		.width = index->rd_att->natts,
 		.columns = lookup_columns(table, index),

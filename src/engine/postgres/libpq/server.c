@@ -13,6 +13,7 @@ enum
 {
 	INDEX_NAME,
 	INDEX_IS_UNIQUE,
+	INDEX_IS_REFERENCED,
 	INDEX_HAS_FIXED_SIZE,
 	INDEX_WIDTH,
 	INDEX_COLUMNS /* a JSON array, with null for a column that cannot look a value up */
@@ -20,6 +21,7 @@ enum
 
 #define INDEXES_QUERY                                                                              \
 	"SELECT relname, indisunique,"                                                                 \
+	" EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid AND contype = 'f'),"           \
 	" NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = indexrelid AND attlen < 0), indnatts," \
 	" to_json(ARRAY(SELECT attname FROM generate_series(0, indnkeyatts - 1) AS place"              \
 	"  LEFT JOIN pg_attribute ON (attrelid, attnum, attcollation) ="                               \
@@ -41,6 +43,7 @@ read_index(char **row)
 	*index = (TableIndex){
 		.name = pstrdup(row[INDEX_NAME]),
 		.is_unique = row[INDEX_IS_UNIQUE][0] == 't',
+		.is_referenced = row[INDEX_IS_REFERENCED][0] == 't',
 		.has_fixed_size = row[INDEX_HAS_FIXED_SIZE][0] == 't',
 		.width = pg_strtoint32(row[INDEX_WIDTH]),
 	};
