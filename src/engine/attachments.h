@@ -40,6 +40,7 @@ typedef struct Attachment
 } Attachment;
 
 /* Prefixes of Attachment.key. */
+#define ATTACHMENT_CONSTRAINT "constraint "
 #define ATTACHMENT_DEFAULT "default of "
 #define ATTACHMENT_IDENTITY "identity of "
 #define ATTACHMENT_NOT_NULL "not-null constraint of "

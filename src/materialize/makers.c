@@ -64,6 +64,7 @@ maker_of_hook(const Job *job, const NodeHook *hook)
 	*maker = (Maker){
 		.id = hook_id(hook),
 		.gives_access_only = !hook->is_post_hook,
+		.may_add_columns = hook->is_post_hook,
 		.renews = job->is_rebuild || !minds_first_build(job->build->project, job->node, hook->sql),
 	};
 	return maker;
@@ -150,6 +151,7 @@ present_makers(const Project *project, const ProjectNode *node)
 		dict_set(turns, maker_of_config(node, configs[i]).id, value_int(TURN_ELSEWHERE));
 	dict_set(turns, maker_of_materialization(node).id, value_int(TURN_ELSEWHERE));
 	dict_set(turns, maker_of_overrides().id, value_int(TURN_IN_TRANSACTION));
+	dict_set(turns, ADDED_COLUMN_MAKER, value_int(TURN_IN_TRANSACTION));
 	foreach (cell, list_concat_copy(project->start_hooks, project->end_hooks))
 		dict_set(turns, maker_of_run_hook(lfirst(cell)).id, value_int(TURN_ELSEWHERE));
 	return turns;

@@ -238,14 +238,52 @@ keys_of(const List *attachments)
 	return keys;
 }
 
-/* The keys of the attachments before a maker runs; NULL if only its grants and policies count. */
+static List *
+column_keys(const Provenance *provenance, const Maker *maker)
+{
+	Engine *engine = provenance->engine;
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach (cell,
+			 maker->may_add_columns ? engine->methods->describe(engine, &provenance->name) : NIL)
+		keys = lappend(keys, psprintf("column %s", ((const ColumnInfo *) lfirst(cell))->name));
+	return keys;
+}
+
+/* The keys of what the relation has before a maker runs; NULL if only grants and policies count. */
 static Value *
 keys_before(const Provenance *provenance, const Maker *maker)
 {
-	return maker->gives_access_only &&
-				   !provenance->engine->methods->attachments->is_told_by_comparison
-			   ? NULL
-			   : keys_of(provenance_attachments(provenance));
+	Value *keys;
+	ListCell *cell;
+
+	if (maker->gives_access_only &&
+		!provenance->engine->methods->attachments->is_told_by_comparison)
+		return NULL;
+	keys = keys_of(provenance_attachments(provenance));
+	foreach (cell, column_keys(provenance, maker))
+		dict_set(keys, lfirst(cell), value_none());
+	return keys;
+}
+
+static bool
+has_added_column(const Provenance *provenance, const Maker *maker, const Value *before)
+{
+	ListCell *cell;
+
+	foreach (cell, before != NULL ? column_keys(provenance, maker) : NIL)
+		if (dict_get(before, lfirst(cell)) == NULL)
+			return true;
+	return false;
+}
+
+/* Whether ADD COLUMN can make such a thing. */
+static bool
+comes_with_a_column(const Attachment *attachment)
+{
+	return attachment->kind == ATTACHMENT_STRUCTURE &&
+		   (attachment->column != NULL || attachment_is(attachment, ATTACHMENT_CONSTRAINT));
 }
 
 static bool
@@ -265,16 +303,17 @@ is_made(const Attachment *attachment, const Maker *maker, const Value *before)
 static void
 update_makers(Provenance *provenance, const Maker *maker, const Value *before)
 {
+	bool has_new_column = has_added_column(provenance, maker, before);
 	Value *makers = value_dict();
 	ListCell *cell;
 
 	foreach (cell, provenance_attachments(provenance))
 	{
 		const Attachment *attachment = lfirst(cell);
-		const char *id = maker != NULL && is_made(attachment, maker, before)
-							 ? maker->id
-							 : provenance_maker_of(provenance, attachment);
+		const char *id = provenance_maker_of(provenance, attachment);
 
+		if (maker != NULL && is_made(attachment, maker, before))
+			id = has_new_column && comes_with_a_column(attachment) ? ADDED_COLUMN_MAKER : maker->id;
 		if (id != NULL)
 			dict_set_str(makers, attachment->key, id);
 	}

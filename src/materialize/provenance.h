@@ -27,7 +27,14 @@ typedef struct Maker
 	const char *id;			/* changes when its text does */
 	bool gives_access_only; /* nothing else that it makes is recorded */
 	bool renews; /* it makes the same again in this run, so its access is taken away first */
+	bool may_add_columns;
 } Maker;
+
+/*
+ * The id that stands for a hook's in what came with a column that it added. No edit of the hook
+ * takes the column away, and ADD COLUMN IF NOT EXISTS would not make those things again.
+ */
+#define ADDED_COLUMN_MAKER "added column"
 
 /* These give the catalog's key for a relation, and the name in a row of catalog_relations(). */
 extern RelationKey provenance_key(Engine *engine, const RelationName *name);

@@ -2,6 +2,7 @@
 
 import threading
 
+import psycopg2
 import pytest
 
 from builder import TABLE, incremental
@@ -375,3 +376,20 @@ def test_a_grant_on_another_nodes_relation_goes_with_its_hook(db, build, roles, 
     assert reads(db, roles[0])
     build(files())
     assert not reads(db, roles[0])
+
+
+def test_an_added_column_keeps_what_came_with_it(db, build):
+    def files(number, *hooks):
+        config = incremental("append", on_schema_change="append_new_columns", post_hook=list(hooks))
+        return {"models/t.sql": f"{config} select {number} as id"}
+
+    hook = "alter table {{ this }} add if not exists mark int not null default 7 check (mark > 0)"
+    build(files(1, hook))
+    build(files(2, hook.upper().replace("THIS", "this")))
+    build(files(3))
+    assert build.rows("table p.t") == [(1, 7), (2, 7), (3, 7)]
+    for mark in ("null", "0"):
+        with pytest.raises(psycopg2.IntegrityError):
+            db.execute(f"insert into p.t values (4, {mark})")
+    build(full_refresh=True)
+    assert build.rows("table p.t") == [(3,)]

@@ -62,7 +62,7 @@ const char *const attachments_query =
 	"  AND oid = ANY (ARRAY(SELECT objid FROM pg_depend"
 	"   WHERE (refclassid, refobjid, classid) = ('pg_class'::regclass, $1, 'pg_constraint'::regclass)))"
 
-	" UNION ALL SELECT CASE contype WHEN 'f' THEN 6 ELSE 7 END, 'S', format('constraint %I', conname),"
+	" UNION ALL SELECT CASE contype WHEN 'f' THEN 6 ELSE 7 END, 'S', format('" ATTACHMENT_CONSTRAINT "%I', conname),"
 	"  " ALTER("DROP CONSTRAINT %I") ", conname), oid, pg_get_constraintdef(oid),"
 	"  CASE WHEN contype <> 'f' THEN conindid END"
 	" FROM pg_constraint WHERE conrelid = $1 AND contype IN ('c', 'f', 'p', 'u', 'x') AND conislocal"
