@@ -86,6 +86,7 @@ class Expectation:
     error: str | None = None  # why it cannot be built
     fails_after_commit: bool = False
     fails_a_test: bool = False
+    commits_an_id_twice: bool = False
     is_withheld: bool = False  # a test fails before the commit, though a later hook may mend that
 
 
@@ -188,6 +189,7 @@ def expect(world: World, node: Node, earlier: Relation | None) -> Expectation:
         for role in node.grants or []:
             db.execute(f"grant select on {this} to {role}")
         expectation.is_withheld = node.kind in TABLES and fails_a_test()
+        expectation.commits_an_id_twice = bool(db.query(FAILING_ROWS["unique"].format(this)))
         expectation.fails_after_commit = True
         run_hooks(False)
         expectation.fails_after_commit = False

@@ -14,6 +14,8 @@ from random_edits.project import TABLES, Node
 from random_edits.world import World
 
 RELKINDS = {"view": "v", "materialized_view": "m"} | dict.fromkeys(TABLES, "r")
+# How a hook fails once a trigger has vetoed its DELETE.
+VETOED = "could not create unique index|is violated by some row"
 
 OUTSIDE_OBJECTS = """
     select concat_ws(' ', relname, relowner::regrole, relacl)
@@ -82,7 +84,9 @@ class Build:
         """Such a node is in error, and yet published."""
         if "in a post-hook" not in self.failures.get(name, ""):
             return False
-        is_obstructed = self.node(name).has_late_hook and "outside" in self.failures[name]
+        old, message = self.before.relations.get(name), self.failures[name]
+        is_vetoed = old is not None and old.has_triggers and bool(re.search(VETOED, message))
+        is_obstructed = self.node(name).has_late_hook and ("outside" in message or is_vetoed)
         return is_obstructed or self.expected(name).fails_after_commit
 
     @property
@@ -236,9 +240,8 @@ class Build:
             "which has row security, with a view": old.has_hand_made_policy,
             "other tables inherit|violates (check|not-null)": bool(children),
             "violates (unique|check|not-null)|cannot merge": is_batch,
-            # A trigger may veto a hook's DELETE.
-            "could not create unique index|is violated by some row": old.has_triggers,
-            "no unique constraint matching": len(kept_ids) < len(wanted.rows or []),
+            VETOED: old.has_triggers,
+            "no unique constraint matching": self.expected(node.name).commits_an_id_twice,
             "its rows would be lost": is_reshaped and not self.options.get("full_refresh"),
         }
         return any(applies and re.search(words, message) for words, applies in obstacles.items())
