@@ -30,11 +30,21 @@ extern void sketches_give_up(Engine *engine, const char *doubt) __attribute__((n
 /* Says that there is no telling the relation's columns. Whatever reads it gives up from then on. */
 extern void sketches_lose(Engine *engine, const RelationName *name, const char *doubt);
 
+/* Says that a view which is no node's would be dropped, so that what names it fails. */
+extern void sketches_drop(Engine *engine, const RelationName *name);
+
 /* Gives up if it is lost. */
 extern void sketches_require(Engine *engine, const RelationName *name);
 
 /* Lets the real relation stand for itself again. */
 extern void sketches_erase(Engine *engine, const RelationName *name);
+
+/*
+ * Says that a failure would leave the real relation as it is. Its sketch counts from then on only
+ * while failures are assumed to be mended.
+ */
+extern void sketches_stop(Engine *engine, const RelationName *name);
+extern void sketches_assume_mended(Engine *engine, bool is_assumed);
 
 /* Whether the session has sketched the relation. */
 extern bool sketches_have_drawn(Engine *engine, const RelationName *name);

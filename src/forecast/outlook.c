@@ -130,8 +130,13 @@ static void
 restore_view(void *arg)
 {
 	const Restoration *restoration = arg;
+	Engine *engine = rehearsal_engine(restoration->build);
 
 	dependents_restore(restoration->build, list_make1(restoration->view));
+
+	/* An orphan that cannot be made again is left out, and may take other views with it. */
+	if (!sketches_have_drawn(engine, &restoration->view->relation))
+		sketches_drop(engine, &restoration->view->relation);
 }
 
 /* A build stops at the first view that it cannot keep, but all are worth knowing. */
@@ -362,12 +367,30 @@ foresee_node(Outlook *outlook, const Value *durations)
 	return row;
 }
 
+/* Adds a node that fails, and those below it, to the ones that the build would leave alone. */
+static Bitmapset *
+stop_at(const Build *build, const ProjectNode *failed, Bitmapset *stopped)
+{
+	Bitmapset *below =
+		graph_with_descendants(build->project, bms_make_singleton(failed->index), GRAPH_ANY_DEPTH);
+
+	for (int index = -1; (index = bms_next_member(below, index)) >= 0;)
+	{
+		const ProjectNode *node = list_nth(build->project->nodes, index);
+
+		if (node_is_relational(node))
+			sketches_stop(rehearsal_engine(build), &node->relation);
+	}
+	return bms_join(stopped, below);
+}
+
 Value *
 outlook_of_build(const Build *real)
 {
 	const Build *build = rehearsal_begin(real, true);
 	const Value *durations = durations_read(&real->target);
 	Value *rows = value_list();
+	Bitmapset *stopped = NULL;
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext scratch = AllocSetContextCreate(caller, "outlook", ALLOCSET_DEFAULT_SIZES);
 	ListCell *cell;
@@ -375,15 +398,19 @@ outlook_of_build(const Build *real)
 	foreach (cell, graph_order(build->project))
 	{
 		const ProjectNode *node = lfirst(cell);
+		bool is_stopped = bms_is_member(node->index, stopped);
 		const Value *row;
 
 		if (!bms_is_member(node->index, build->selected))
 			continue;
+		sketches_assume_mended(rehearsal_engine(build), is_stopped);
 		MemoryContextSwitchTo(scratch);
 		row = foresee_node(&(Outlook){build, rehearsal_engine(real), node, result_start(node)},
 						   durations);
 		MemoryContextSwitchTo(caller);
 		value_append(rows, value_copy(row));
+		if (!is_stopped && dict_get_str(row, "error") != NULL)
+			stopped = stop_at(build, node, stopped);
 		MemoryContextReset(scratch);
 	}
 	MemoryContextDelete(scratch);

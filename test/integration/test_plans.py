@@ -148,3 +148,46 @@ def test_the_client_traces_columns(client):
     edges = json.loads(client.run("lineage", "--output", "json"))
     assert [edge["parent_column"] for edge in edges] == ["id", "amount"]
     assert 'has no column "nope"' in client.run("lineage", "child", "--column", "nope", code=2)
+
+
+def plan_and_build(db, files, **named):
+    """Each node's row of the plan, and its result."""
+    db.load("p", files)
+    plans = {row.name: row for row in db.call("plan", "p", **named)}
+    db.build("p", raise_on_failure=False, **named)
+    return plans, {row.name: row for row in db.call("results", "p")}
+
+
+def test_a_view_may_get_back_the_query_that_its_reader_was_built_from(db):
+    def files(value):
+        return {**FILES, "models/parent.sql": f"select 1 as id, {value} as amount"}
+
+    plan_and_build(db, files(1))
+    plan_and_build(db, files(2), selection="parent")
+    plans, results = plan_and_build(db, files(1))
+    assert plans["child"].reason == "p.parent is built first, and may change back"
+    assert results["child"].action == "reused"
+    plans, results = plan_and_build(db, files(2))
+    assert plans["child"].reason == "p.parent is built first"
+    assert results["child"].action == "built"
+
+
+@pytest.mark.parametrize("failing", ["a", "b"])
+def test_a_node_is_not_blamed_for_the_view_that_another_breaks(db, failing):
+    files = {f"models/{name}.sql": f"select 1 as id_{name}, 2 as old" for name in "ab"}
+    files["models/v.sql"] = "select id_a, id_b from {{ ref('a') }}, {{ ref('b') }}"
+    plan_and_build(db, files)
+    for name in "ab":
+        files[f"models/{name}.sql"] = f"select 1 as id_{'gone' if name == failing else name}"
+    plans, results = plan_and_build(db, files)
+    assert [name for name in "ab" if results[name].status == "error"] == [failing]
+    assert [name for name in "ab" if plans[name].error] == [failing]
+    assert f'column "id_{failing}" does not exist' in plans["v"].error
+
+
+def test_a_view_on_an_orphan_that_would_go_is_in_the_way(db):
+    plan_and_build(db, {**FILES, "models/child.sql": "select id, amount from {{ ref('parent') }}"})
+    db.execute("create view report as select id from p.child")
+    plans, results = plan_and_build(db, RENAMED)
+    assert plans["parent"].breaks == ["view report"]
+    assert plans["parent"].error.splitlines()[:2] == results["parent"].message.splitlines()[:2]

@@ -91,12 +91,16 @@ class History:
             self.counts["a view breaks" if plan.breaks else "an error"] += 1
 
     def check_action(self, plan: Any, result: Any) -> None:
-        """A parent that is built may keep all or most of its rows, which no plan can see."""
+        """No plan can see how many of its rows a parent keeps, or that a view's edit is undone."""
         if list(ACTIONS.values()).index(result.action) > list(ACTIONS).index(plan.action):
             assert plan.resource_type == "test" or self.kind_of(plan.name) != "view"
             assert " is built first, and may change" in plan.reason
-            assert self.kind_of(plan.reason.removeprefix("p.").split()[0]) != "view"
+            is_view = self.kind_of(plan.reason.removeprefix("p.").split()[0]) == "view"
+            assert is_view == plan.reason.endswith("may change back")
             self.counts["spared by its parent's rows"] += 1
+        elif (plan.action, result.action) == ("maintain", "built"):
+            assert result.reason.endswith("too many rows changed")
+            assert " is built first, and may change" in plan.reason
         else:
             assert ACTIONS[plan.action] == result.action
             self.counts[plan.action] += 1

@@ -6,6 +6,9 @@
 
 #include "engine/postgres/statements/statements.h"
 
+/* The part of a Fingerprint that has the queries of the views that are read. */
+#define PART_VIEWS "a view that it reads"
+
 /* A sum of 128-bit hashes, which does not depend on their order. */
 typedef struct Digest
 {

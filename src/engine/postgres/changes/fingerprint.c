@@ -220,7 +220,7 @@ add_definitions(Survey *survey, const Analysis *analysis)
 	foreach (cell, analysis->relations)
 		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW)
 			add_definition(survey, lfirst_oid(cell));
-	end_part(survey, "a view that it reads");
+	end_part(survey, PART_VIEWS);
 	if (!definitions_of_functions(&survey->part, analysis, moment))
 		give_up(survey, "a function that it calls was changed meanwhile");
 	end_part(survey, "a function that it calls");

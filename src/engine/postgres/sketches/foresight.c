@@ -6,6 +6,7 @@
 #include "tcop/utility.h"
 
 #include "analyze/query.h"
+#include "engine/postgres/changes/changes.h"
 #include "engine/postgres/sketches/sketchbook.h"
 
 typedef struct Taking
@@ -100,6 +101,29 @@ take_real_fingerprint(void *arg)
 	taking->fingerprint = postgres_fingerprint(taking->engine, taking->request);
 }
 
+/*
+ * Whether the real views that the query reads are those of its last build. If not, an edit to one
+ * may only undo another. The part is compared alone, so that no rows are counted.
+ */
+static bool
+reads_same_views(Engine *engine, const FingerprintRequest *request)
+{
+	Taking taking = {engine, &(FingerprintRequest){.query = request->query, .ignores_rows = true}};
+
+	return sketchbook_try_closed(engine, take_real_fingerprint, &taking) == NULL &&
+		   value_equals(dict_get(taking.fingerprint.parts, PART_VIEWS),
+						dict_get(request->previous, PART_VIEWS));
+}
+
+static const char *
+reason_to_build(Engine *engine, const FingerprintRequest *request, const Sketch *input)
+{
+	if (input->kind == RELATION_VIEW && !input->is_renewed && input->doubt == NULL &&
+		!request->is_view && !reads_same_views(engine, request))
+		return psprintf("%s, and may change back", input->change);
+	return input->change;
+}
+
 Fingerprint
 sketch_fingerprint(Engine *engine, const FingerprintRequest *request)
 {
@@ -111,7 +135,7 @@ sketch_fingerprint(Engine *engine, const FingerprintRequest *request)
 		return (Fingerprint){value_dict(),
 							 own->is_renewed ? "what it reads is made anew" : own->change};
 	if ((input = coming_change(engine, request)) != NULL)
-		return (Fingerprint){value_dict(), input->change,
+		return (Fingerprint){value_dict(), reason_to_build(engine, request, input),
 							 .differs_in_table = input->keeps_most_rows};
 	transaction_rethrow(sketchbook_try_closed(engine, take_real_fingerprint, &taking));
 	return taking.fingerprint;

@@ -31,10 +31,9 @@ typedef struct TypeSurvey
 	List *types;
 } TypeSurvey;
 
-Sketch *
-sketch_find(Engine *engine, const RelationName *name)
+static Sketch *
+look_up(const Sketchbook *book, const RelationName *name)
 {
-	const Sketchbook *book = sketchbook_of(engine);
 	const Value *place;
 
 	if (book->sketches == NIL || book->is_closed || name->schema == NULL ||
@@ -45,10 +44,22 @@ sketch_find(Engine *engine, const RelationName *name)
 }
 
 Sketch *
+sketch_find(Engine *engine, const RelationName *name)
+{
+	const Sketchbook *book = sketchbook_of(engine);
+	Sketch *sketch = look_up(book, name);
+
+	if (sketch != NULL && sketch->is_stopped && !book->assumes_mended &&
+		!list_member_ptr(sketch_session(engine)->drawn, sketch))
+		return NULL;
+	return sketch;
+}
+
+Sketch *
 sketch_enter(Engine *engine, const RelationName *name)
 {
 	Sketchbook *book = sketchbook_of(engine);
-	Sketch *sketch = sketch_find(engine, name);
+	Sketch *sketch = look_up(book, name);
 	MemoryContext caller;
 
 	if (sketch != NULL)
@@ -87,6 +98,24 @@ sketches_erase(Engine *engine, const RelationName *name)
 	Sketch *sketch = sketch_enter(engine, name);
 
 	*sketch = (Sketch){sketch->name, sketch->handle};
+}
+
+void
+sketches_drop(Engine *engine, const RelationName *name)
+{
+	sketch_enter(engine, name)->is_dropped = true;
+}
+
+void
+sketches_stop(Engine *engine, const RelationName *name)
+{
+	sketch_enter(engine, name)->is_stopped = true;
+}
+
+void
+sketches_assume_mended(Engine *engine, bool is_assumed)
+{
+	sketchbook_of(engine)->assumes_mended = is_assumed;
 }
 
 void
@@ -155,6 +184,9 @@ replace_with_sketch(void *arg, const RangeVar *table)
 		name = backend_relation_name(RelnameGetRelid(name.identifier));
 	if ((sketch = find_known(redirection->engine, &name)) == NULL)
 		return NULL;
+	if (sketch->is_dropped)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation \"%s.%s\" does not exist", name.schema, name.identifier));
 	caller = MemoryContextSwitchTo(redirection->engine->session->memory);
 	session->named = list_append_unique_ptr(session->named, sketch);
 	MemoryContextSwitchTo(caller);
@@ -275,7 +307,8 @@ list_relations(Engine *engine, const RelationName *schema)
 		RelationEntry *entry;
 
 		CHECK_FOR_INTERRUPTS();
-		if (sketch->columns == NULL || OidIsValid(backend_relation_oid(&sketch->name)) ||
+		if (sketch->columns == NULL || sketch_find(engine, &sketch->name) == NULL ||
+			OidIsValid(backend_relation_oid(&sketch->name)) ||
 			strcmp(sketch->name.schema, schema->schema != NULL ? schema->schema : engine->schema) !=
 				0)
 			continue;

@@ -19,6 +19,8 @@ typedef struct Sketch
 	bool keeps_most_rows; /* so what reads it may be maintained */
 	bool has_new_columns; /* so the real relation cannot stand for it */
 	bool is_renewed;	  /* the same text of a view on it would be analyzed to another tree */
+	bool is_dropped;
+	bool is_stopped; /* a failure would keep the build from making it so */
 } Sketch;
 
 typedef struct Sketchbook
@@ -29,7 +31,8 @@ typedef struct Sketchbook
 	List *sketches;
 	Value *places; /* in that list, by engine_relation_key() */
 	bool has_new_columns;
-	bool is_closed; /* for a moment, queries read the real relations */
+	bool assumes_mended; /* so sketches that are stopped count too */
+	bool is_closed;		 /* for a moment, queries read the real relations */
 
 	Value *hook_words;	   /* those in hooks' statements that define something, as a dict's keys */
 	bool has_unseen_hooks; /* which may define anything */
