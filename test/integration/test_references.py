@@ -438,7 +438,10 @@ def test_a_foreign_key_keeps_the_index_of_an_earlier_unique_key(db, build):
     db.execute("create table child (id int references p.t (id)); insert into child values (1)")
     config = incremental(unique_key=["id", "n"])
     build({"models/t.sql": config + rows_of("(3, 0)")})
-    assert "(id)=(1) already exists" in build.attempt({"models/t.sql": config + rows_of("(1, 1)")})["t"]
+    assert (
+        "(id)=(1) already exists"
+        in build.attempt({"models/t.sql": config + rows_of("(1, 1)")})["t"]
+    )
     db.execute("drop table child")
     build()
     assert build.rows("table p.t") == [(1, 0), (1, 1), (2, 0), (3, 0)]
