@@ -127,16 +127,19 @@ infer_parents(Inference *inference, const ProjectNode *node)
 	return true;
 }
 
+/*
+ * Whether a node whose view is in the way may be built in its turn. A view model has just failed
+ * on its present parents, so one of them has to change first.
+ */
 static bool
-awaits_parents(const Build *build, const ProjectNode *node, const ProjectNode *cause)
+may_be_built_later(const Build *build, const ProjectNode *node, const ProjectNode *cause)
 {
 	Inference inference = {.build = build, .inputs = value_dict()};
 
-	Assert(is_view(node));
 	if (cause != NULL)
 		inference.built =
 			graph_with_ancestors(build->project, bms_make_singleton(cause->index), GRAPH_ANY_DEPTH);
-	return infer_parents(&inference, node) && inference.has_pending &&
+	return infer_parents(&inference, node) && (inference.has_pending || !is_view(node)) &&
 		   (inference.is_unknown || infer_columns(&inference, node));
 }
 
@@ -198,8 +201,7 @@ do_without(const Build *build, const Dependent *view, const ErrorData *error)
 	RelationKey key = provenance_key(engine, &view->relation);
 
 	if (is_selected(build, node) &&
-		(!is_view(node) ||
-		 awaits_parents(build, node, resolver_node_at(build->project, &view->changed))))
+		may_be_built_later(build, node, resolver_node_at(build->project, &view->changed)))
 		engine->methods->restore_placeholder(engine, view);
 	else if (node == NULL && dict_get_bool(provenance_find(build, &key), "is_own", false))
 		ereport(WARNING, errcode(error->sqlerrcode),

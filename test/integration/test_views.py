@@ -157,3 +157,13 @@ def test_readers_do_not_wait_while_its_new_sql_runs(db):
     other.execute("select pg_advisory_unlock(1)")
     running.result()
     assert other.one("select id from p.m") == 2
+
+
+def test_a_view_stays_readable_if_the_table_that_replaces_it_is_sure_to_fail(build):
+    query = "select old from {{ ref('parent') }}"
+    build({"models/parent.sql": TABLE + "select 1 as old", "models/child.sql": query})
+    files = {"models/parent.sql": TABLE + "select 2 as new", "models/child.sql": TABLE + query}
+    assert "cannot keep view p.child" in build.attempt(files)["parent"]
+    assert build.rows("table p.child") == [(1,)]
+    build({**files, "models/child.sql": TABLE + query.replace("old", "new")})
+    assert build.rows("table p.child") == [(2,)]
