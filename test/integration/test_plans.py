@@ -191,3 +191,15 @@ def test_a_view_on_an_orphan_that_would_go_is_in_the_way(db):
     plans, results = plan_and_build(db, RENAMED)
     assert plans["parent"].breaks == ["view report"]
     assert plans["parent"].error.splitlines()[:2] == results["parent"].message.splitlines()[:2]
+
+
+def test_a_materialized_view_cannot_wait_for_the_view_under_it(db):
+    files = {**FILES, "models/child.sql": "select id, amount from {{ ref('parent') }}"}
+    plan_and_build(db, files)
+    db.execute("create view ids as select id from p.child")
+    db.execute("create materialized view report as table ids")
+    plans, results = plan_and_build(
+        db, {**RENAMED, "models/child.sql": CHILD.replace("amount", "total")}
+    )
+    assert plans["parent"].breaks == ["materialized view report"]
+    assert plans["parent"].error.splitlines()[0] == results["parent"].message.splitlines()[0]

@@ -379,6 +379,12 @@ dependents_views(Oid relid, const Bitmapset *columns)
 	return search.found;
 }
 
+bool
+dependent_has_rows(const Dependent *view)
+{
+	return view->definition->is_populated;
+}
+
 List *
 dependents_statements(Oid relid)
 {

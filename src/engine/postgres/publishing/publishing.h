@@ -213,6 +213,9 @@ extern void postgres_restore_placeholder(Engine *engine, const Dependent *view);
 /* The views among those readers, which are left in their places. */
 extern List *dependents_views(Oid relid, const Bitmapset *columns);
 
+/* Whether such a view is materialized and filled, so that restoring it runs its query. */
+extern bool dependent_has_rows(const Dependent *view);
+
 /* The statements that made a relation's constraints, indexes, policies and the like. */
 extern List *dependents_statements(Oid relid);
 

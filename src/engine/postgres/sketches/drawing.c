@@ -78,7 +78,7 @@ draw(Engine *engine, const RelationName *name, RelationKind kind, TupleDesc colu
 	MemoryContextSwitchTo(caller);
 
 	sketch->kind = kind;
-	sketch->doubt = NULL;
+	sketch->doubt = sketch->placeholder = NULL;
 	sketch->keeps_most_rows = false;
 	sketch->has_new_columns = !have_same_names(columns, real) || !extends(columns, real);
 	sketch->is_renewed |= is_replaced || !have_same_names(columns, real);
@@ -300,10 +300,22 @@ create_no_indexes(Engine *engine, const RelationName *name, const Value *indexes
 {
 }
 
-static void
+static Sketch *
 redraw_view(Engine *engine, const RelationName *name, TupleDesc columns)
 {
-	(void) draw(engine, name, postgres_relation_kind(engine, name), columns, true);
+	return draw(engine, name, postgres_relation_kind(engine, name), columns, true);
+}
+
+/* The placeholder that the last statement reads, or NULL. */
+static const char *
+placeholder_read(Engine *engine)
+{
+	ListCell *cell;
+
+	foreach (cell, sketch_session(engine)->named)
+		if (((const Sketch *) lfirst(cell))->placeholder != NULL)
+			return ((const Sketch *) lfirst(cell))->placeholder;
+	return NULL;
 }
 
 static void
@@ -311,18 +323,27 @@ restore(Engine *engine, const Dependent *view, const char *query)
 {
 	Oid relid = backend_relation_oid(&view->relation);
 	Statement *statement;
+	TupleDesc columns;
+	const char *placeholder;
 
 	backend_check_owner(relid);
 	statement = query != NULL ? postgres_parse_query(engine, query) : view_stored_query(relid);
 	if (query == NULL)
 		redirect_statement(engine, statement);
-	redraw_view(engine, &view->relation, backend_query_columns(statement_analyze(statement)));
+	columns = backend_query_columns(statement_analyze(statement));
+	placeholder = placeholder_read(engine);
+	if (placeholder != NULL && dependent_has_rows(view))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("%s cannot be read until it is built again", placeholder));
+	redraw_view(engine, &view->relation, columns)->placeholder = placeholder;
 }
 
+/* A materialized view has no rows in the meantime, and so cannot be read either. */
 static void
 restore_placeholder(Engine *engine, const Dependent *view)
 {
-	redraw_view(engine, &view->relation, sketch_real_columns(&view->relation));
+	redraw_view(engine, &view->relation, sketch_real_columns(&view->relation))->placeholder =
+		MemoryContextStrdup(sketchbook_of(engine)->memory, view->description);
 }
 
 /* A batch is sketched like a table, and so is the table that it is for, as it is so far. */

@@ -20,7 +20,8 @@ typedef struct Sketch
 	bool has_new_columns; /* so the real relation cannot stand for it */
 	bool is_renewed;	  /* the same text of a view on it would be analyzed to another tree */
 	bool is_dropped;
-	bool is_stopped; /* a failure would keep the build from making it so */
+	const char *placeholder; /* the view that it is or reads, and that awaits its turn; or NULL */
+	bool is_stopped;		 /* a failure would keep the build from making it so */
 } Sketch;
 
 typedef struct Sketchbook
