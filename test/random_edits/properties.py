@@ -240,6 +240,7 @@ class Build:
             "which has row security, with a view": old.has_hand_made_policy,
             "other tables inherit|violates (check|not-null)": bool(children),
             "violates (unique|check|not-null)|cannot merge": is_batch,
+            "cannot keep policy hooked": is_batch and is_reshaped,
             VETOED: old.has_triggers,
             "no unique constraint matching": self.expected(node.name).commits_an_id_twice,
             "its rows would be lost": is_reshaped and not self.options.get("full_refresh"),
