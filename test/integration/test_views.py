@@ -167,3 +167,13 @@ def test_a_view_stays_readable_if_the_table_that_replaces_it_is_sure_to_fail(bui
     assert build.rows("table p.child") == [(1,)]
     build({**files, "models/child.sql": TABLE + query.replace("old", "new")})
     assert build.rows("table p.child") == [(2,)]
+
+
+def test_an_index_goes_with_its_entry_after_a_change_of_kind(build):
+    indexed = "{{ config(indexes=[{'columns': ['id'], 'unique': true}]) }} select 1 as id"
+    indexes = "select indexrelid from pg_index where indrelid = 'p.t'::regclass"
+    for kind in (MATERIALIZED, TABLE, TABLE):
+        build({"models/t.sql": kind + indexed})
+        assert len(build.rows(indexes)) == 1
+    build({"models/t.sql": TABLE + "select 1 as id from generate_series(1, 2)"})
+    assert build.rows(indexes) == []

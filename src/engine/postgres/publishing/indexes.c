@@ -113,24 +113,33 @@ is_configured(Oid index)
 	return strlen(name) == MD5_HEX_LENGTH && strspn(name, "0123456789abcdef") == MD5_HEX_LENGTH;
 }
 
+/*
+ * A table that was renamed, or a materialized view that is about to go, may have an index of that
+ * name. The new one must still look configured, or it would outlive its entry.
+ */
+static const char *
+unused_digest(RelationName index)
+{
+	while (OidIsValid(backend_relation_oid(&index)))
+		index.identifier = md5_hex(index.identifier);
+	return index.identifier;
+}
+
 /* Takes the index of an entry of indexes_of_config() out of *indexes, or plans to create it. */
 static void
 plan_entry(TableChanges *changes, const RelationName *name, const char *identifier,
 		   const char *named, List **indexes)
 {
-	const char *start = strchr(named, '"');
-	const char *unnamed = psprintf("%.*s%s", (int) (start - named), named,
-								   start + strlen(identifier) + strlen("\"\" "));
 	RelationName index = {NULL, name->schema, identifier};
 	Oid existing = backend_relation_oid(&index);
+	char *statement = pstrdup(named);
 
 	if (list_member_oid(*indexes, existing))
 		*indexes = list_delete_oid(*indexes, existing);
-	else if (!OidIsValid(index_take_match(indexes, index_parse_definition(unnamed))))
+	else if (!OidIsValid(index_take_match(indexes, index_parse_definition(named))))
 	{
-		/* A table that was renamed may still have an index of that name. */
-		changes->additions =
-			lappend(changes->additions, pstrdup(OidIsValid(existing) ? unnamed : named));
+		memcpy(strstr(statement, identifier), unused_digest(index), MD5_HEX_LENGTH);
+		changes->additions = lappend(changes->additions, statement);
 	}
 }
 
