@@ -120,7 +120,7 @@ def observe(world: World, schema: str) -> dict[str, Relation]:
         try:
             relation.rows = read_rows(db, f"table {name}")
         except psycopg2.Error:
-            assert found.kind == "v", name
+            assert found.kind != "r", name
         for role, columns in found.readable.items():
             if columns and "row security" in found.definitions:
                 query = f"select {', '.join(columns)} from {name}"

@@ -93,9 +93,17 @@ class Build:
     def remade_a_relation(self) -> bool:
         """Then the views above it may have been made again, though they were not built."""
         return any(
-            old.shape != new.shape or any("hooked" in column for column in old.columns)
+            (old.oid, old.shape) != (new.oid, new.shape) or any("hooked" in c for c in old.columns)
             for name, old in self.before.relations.items()
             if (new := self.after.relations.get(name)) and name in (*self.built, *self.failures)
+        )
+
+    @property
+    def has_unique_materialized_view(self) -> bool:
+        """It is refilled when its parent's columns change, and may refuse the rows."""
+        return any(
+            old.kind == "m" and any("UNIQUE" in definition for definition in old.definitions)
+            for old in self.before.relations.values()
         )
 
     def no_node_is_passed_over(self) -> Iterator[str]:
@@ -241,6 +249,7 @@ class Build:
             "other tables inherit|violates (check|not-null)": bool(children),
             "violates (unique|check|not-null)|cannot merge": is_batch,
             "cannot keep policy hooked": is_batch and is_reshaped,
+            "cannot keep index": is_remade and self.has_unique_materialized_view,
             VETOED: old.has_triggers,
             "no unique constraint matching": self.expected(node.name).commits_an_id_twice,
             "its rows would be lost": is_reshaped and not self.options.get("full_refresh"),
