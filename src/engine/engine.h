@@ -213,7 +213,8 @@ typedef struct EngineMethods
 	/* For engine_borrow(). Optional. */
 	void (*borrow)(Engine *engine, const RelationName *name);
 
-	/* Optional. Fails if it is unsafe even to read the relation that has a node's name. */
+	/* Optional. Locks what has a node's name against being dropped. Fails if it is unsafe to read.
+	 */
 	void (*check_target)(Engine *engine, const RelationName *name);
 
 	/* The first rows of a query whose columns have distinct names, as a JSON array of objects. */

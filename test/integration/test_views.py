@@ -177,3 +177,17 @@ def test_an_index_goes_with_its_entry_after_a_change_of_kind(build):
         assert len(build.rows(indexes)) == 1
     build({"models/t.sql": TABLE + "select 1 as id from generate_series(1, 2)"})
     assert build.rows(indexes) == []
+
+
+@pytest.mark.parametrize("file", ["seeds/m.csv", "models/m.sql"])
+def test_a_view_may_be_made_anew_while_its_successor_waits_for_it(db, file):
+    db.load("p", {"models/m.sql": MATERIALIZED + "select 1 as id"})
+    db.build("p")
+    db.load("p", {file: "id\n2" if "seeds" in file else TABLE + "select 2 as id"})
+    other = db.connect()  # as the worker of its former parent would
+    other.execute("begin; drop materialized view p.m; create materialized view p.m as select 1 id")
+    running = in_background(db.build, "p")
+    other.wait_for("select count(*) from pg_locks where not granted")
+    other.execute("commit")
+    running.result()
+    assert db.query("table p.m") == [(2,)]

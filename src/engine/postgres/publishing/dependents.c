@@ -179,13 +179,10 @@ add_dependent(Search *search, const ObjectAddress *object, Oid relid)
 static void
 save_view(Search *search, Oid relid)
 {
-	Relation view =
-		try_relation_open(relid, search->only_looks ? AccessShareLock : AccessExclusiveLock);
+	Relation view = relation_open(relid, NoLock);
 	ObjectAddress address;
 	DependentDefinition *saved;
 
-	if (view == NULL)
-		return;
 	search_relation(search, relid, NULL, DEPENDENT_READER | DEPENDENT_PART);
 
 	ObjectAddressSet(address, RelationRelationId, relid);
@@ -219,6 +216,14 @@ are_of_one_target(const Value *record, const Value *other)
 		   value_equals(dict_get(record, "target"), dict_get(other, "target"));
 }
 
+/* Returns false if the view is gone by then, as when another worker has replaced it. */
+static bool
+lock_view(Oid relid, LOCKMODE mode)
+{
+	LockRelationOid(relid, mode);
+	return get_rel_name(relid) != NULL;
+}
+
 /* With the views that targets have built on it. The server refuses if anything else needs it. */
 static void
 drop_built_view(Oid relid)
@@ -227,9 +232,6 @@ drop_built_view(Oid relid)
 	ListCell *cell;
 
 	check_stack_depth();
-	LockRelationOid(relid, AccessExclusiveLock);
-	if (get_rel_name(relid) == NULL)
-		return;
 	foreach (cell, dependencies_on(relid))
 	{
 		Form_pg_depend dependency = lfirst(cell);
@@ -237,7 +239,8 @@ drop_built_view(Oid relid)
 
 		ObjectAddressSet(object, dependency->classid, dependency->objid);
 		view = view_defined_by(&object);
-		if (OidIsValid(view) && view != relid && record_of(view) != NULL)
+		if (OidIsValid(view) && view != relid && lock_view(view, AccessExclusiveLock) &&
+			record_of(view) != NULL)
 			drop_built_view(view);
 	}
 	ObjectAddressSet(object, RelationRelationId, relid);
@@ -305,6 +308,17 @@ refuse_to_move(Oid relid, AttrNumber column, const ObjectAddress *user)
 }
 
 static void
+visit_view(Search *search, Oid view, Oid relid)
+{
+	if (!lock_view(view, search->only_looks ? AccessShareLock : AccessExclusiveLock))
+		return;
+	if (!is_borrower(view, relid))
+		save_view(search, view);
+	else if (!search->only_looks)
+		drop_built_view(view);
+}
+
+static void
 search_relation(Search *search, Oid relid, const Bitmapset *columns, int kinds)
 {
 	ListCell *cell;
@@ -324,13 +338,8 @@ search_relation(Search *search, Oid relid, const Bitmapset *columns, int kinds)
 		add_exact_object_address(&object, search->seen);
 
 		view = (kinds & DEPENDENT_READER) != 0 ? view_defined_by(&object) : InvalidOid;
-		if (OidIsValid(view) && view != relid && is_borrower(view, relid))
-		{
-			if (!search->only_looks)
-				drop_built_view(view);
-		}
-		else if (OidIsValid(view) && view != relid)
-			save_view(search, view);
+		if (OidIsValid(view) && view != relid)
+			visit_view(search, view, relid);
 		else if (!OidIsValid(view) && !save_object(search, &object, kinds) &&
 				 kinds == DEPENDENT_PART)
 			refuse_to_move(relid, dependency->refobjsubid, &object);

@@ -61,10 +61,25 @@ refuse_code(Oid relid, const char *query)
 					backend_relation_sql(relid)));
 }
 
+/* Looks again after locking: another worker may have made it anew, as a dependent view. */
+static Oid
+lock_by_name(const RelationName *name)
+{
+	Oid locked = InvalidOid;
+	Oid relid;
+
+	while (OidIsValid(relid = backend_relation_oid(name)) && relid != locked)
+	{
+		backend_lock(relid, AccessShareLock);
+		locked = relid;
+	}
+	return relid;
+}
+
 void
 trust_check_target(Engine *engine, const RelationName *name)
 {
-	refuse_code(backend_relation_oid(name), runs_when_written);
+	refuse_code(lock_by_name(name), runs_when_written);
 }
 
 void
@@ -76,17 +91,10 @@ trust_check_dependent(Oid relid)
 Oid
 postgres_claim(const RelationName *name)
 {
-	Oid locked = InvalidOid;
-	Oid relid;
+	Oid relid = lock_by_name(name);
 
-	/* Look again after locking: another worker may have recreated it, as a dependent view. */
-	while (OidIsValid(relid = backend_relation_oid(name)) && relid != locked)
-	{
-		backend_lock(relid, AccessShareLock);
-		locked = relid;
-	}
 	if (OidIsValid(relid))
 		backend_check_owner(relid);
-	trust_check_target(NULL, name);
+	refuse_code(relid, runs_when_written);
 	return relid;
 }
