@@ -442,6 +442,8 @@ def test_a_foreign_key_keeps_the_index_of_an_earlier_unique_key(db, build):
         "(id)=(1) already exists"
         in build.attempt({"models/t.sql": config + rows_of("(1, 1)")})["t"]
     )
+    twice = {"models/t.sql": TABLE + rows_of("(1, 0), (1, 1)")}
+    assert ("child_id_fkey" if far.IS_CHOSEN else "(id)=(1)") in build.attempt(twice)["t"]
     db.execute("drop table child")
-    build()
+    build({"models/t.sql": config + rows_of("(1, 1)")})
     assert build.rows("table p.t") == [(1, 0), (1, 1), (2, 0), (3, 0)]

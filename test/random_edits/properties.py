@@ -234,6 +234,8 @@ class Build:
         if is_batch and old.has_triggers:
             return True  # there is no telling what rows they made
         children = [o for o in self.before.outside_objects if o.endswith(f"inherits p.{node.name}")]
+        is_referenced = any(f"REFERENCES p.{node.name}(" in o for o in self.before.outside_objects)
+        has_twins = self.expected(node.name).commits_an_id_twice
         kept_ids = {row["id"] for row in wanted.rows or []}
         # The id 0 comes only from a post-hook, after the foreign keys have been checked.
         loses_ids = any(row["id"] not in kept_ids - {0, "0"} for row in old.rows or [])
@@ -250,8 +252,9 @@ class Build:
             "violates (unique|check|not-null)|cannot merge": is_batch,
             "cannot keep policy hooked": is_batch and is_reshaped,
             "cannot keep index": is_remade and self.has_unique_materialized_view,
+            'could not build index "transformer_unique': has_twins and is_referenced,
             VETOED: old.has_triggers,
-            "no unique constraint matching": self.expected(node.name).commits_an_id_twice,
+            "no unique constraint matching": has_twins,
             "its rows would be lost": is_reshaped and not self.options.get("full_refresh"),
         }
         return any(applies and re.search(words, message) for words, applies in obstacles.items())

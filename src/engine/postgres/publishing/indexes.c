@@ -193,7 +193,9 @@ build_twin(Oid index, Oid candidate)
 	if (error == NULL)
 		return true;
 
-	if (strncmp(name, EXPENDABLE_INDEX_PREFIX, strlen(EXPENDABLE_INDEX_PREFIX)) == 0)
+	/* Even an index of ours has to stay once a foreign key relies on it. */
+	if (strncmp(name, EXPENDABLE_INDEX_PREFIX, strlen(EXPENDABLE_INDEX_PREFIX)) == 0 &&
+		dependents_columns(index) == NULL)
 		return false;
 	if (error->sqlerrcode != ERRCODE_UNDEFINED_COLUMN)
 		ereport(
