@@ -412,6 +412,7 @@ static const ValueClass flag_class = {
 	.is_true = flag_is_true,
 };
 
+/* These defaults are those of dbt's adapters, which are not all the same as the project's. */
 static Value *
 behavior_value(const TemplateContext *context)
 {

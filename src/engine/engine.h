@@ -213,8 +213,7 @@ typedef struct EngineMethods
 	/* For engine_borrow(). Optional. */
 	void (*borrow)(Engine *engine, const RelationName *name);
 
-	/* Optional. Locks what has a node's name against being dropped. Fails if it is unsafe to read.
-	 */
+	/* Optional. Keeps what has a node's name from being dropped. Fails if reading it is unsafe. */
 	void (*check_target)(Engine *engine, const RelationName *name);
 
 	/* The first rows of a query whose columns have distinct names, as a JSON array of objects. */

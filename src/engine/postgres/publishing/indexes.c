@@ -138,6 +138,7 @@ plan_entry(TableChanges *changes, const RelationName *name, const char *identifi
 		*indexes = list_delete_oid(*indexes, existing);
 	else if (!OidIsValid(index_take_match(indexes, index_parse_definition(named))))
 	{
+		/* One digest is as long as another. */
 		memcpy(strstr(statement, identifier), unused_digest(index), MD5_HEX_LENGTH);
 		changes->additions = lappend(changes->additions, statement);
 	}
