@@ -47,12 +47,8 @@ project_table(const Engine *engine, Oid relid)
 	ListCell *cell;
 
 	foreach (cell, lcons_oid(relid, lineage))
-	{
-		RelationName name = backend_relation_name(lfirst_oid(cell));
-
-		if (engine_is_projects(engine, &name))
+		if (postgres_is_projects(engine, lfirst_oid(cell)))
 			return lfirst_oid(cell);
-	}
 	return InvalidOid;
 }
 

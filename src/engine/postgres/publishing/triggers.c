@@ -219,18 +219,11 @@ unmute(const List *originals)
 	CommandCounterIncrement();
 }
 
-static bool
-is_from_project(Form_pg_trigger trigger, const Engine *engine)
-{
-	RelationName holder = backend_relation_name(trigger->tgconstrrelid);
-
-	return engine_is_projects(engine, &holder);
-}
-
 static void
 act_within_project(Form_pg_trigger trigger, const Engine *engine)
 {
-	if (is_reference_action(trigger) && engine != NULL && is_from_project(trigger, engine))
+	if (is_reference_action(trigger) && engine != NULL &&
+		postgres_is_projects(engine, trigger->tgconstrrelid))
 		act_as_declared(trigger, engine);
 	else
 		only_check_reference(trigger, engine);

@@ -145,3 +145,11 @@ postgres_hypertable_dimensions(Oid relid)
 		columns = lappend(columns, ((char **) lfirst(cell))[0]);
 	return columns;
 }
+
+bool
+postgres_is_projects(const Engine *engine, Oid relid)
+{
+	RelationName name = backend_relation_name(relid);
+
+	return engine_is_projects(engine, &name);
+}

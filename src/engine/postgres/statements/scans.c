@@ -71,20 +71,12 @@ scans_close_snapshots(const Snapshots *snapshots)
 }
 
 static bool
-is_projects(const Engine *engine, Oid relid)
-{
-	RelationName name = backend_relation_name(relid);
-
-	return engine_is_projects(engine, &name);
-}
-
-static bool
 is_source(const Engine *engine, Oid relid)
 {
 	ListCell *cell;
 
 	foreach (cell, lcons_oid(relid, relation_ancestors(relid)))
-		if (is_projects(engine, lfirst_oid(cell)) ||
+		if (postgres_is_projects(engine, lfirst_oid(cell)) ||
 			source_pin_has_written(engine->session->pin, lfirst_oid(cell)))
 			return false;
 	return true;
@@ -380,7 +372,7 @@ note_writes(XactEvent event, void *arg)
 
 		if ((RELKIND_HAS_TABLE_AM(kind) || kind == RELKIND_PARTITIONED_TABLE) &&
 			kind != RELKIND_TOASTVALUE && get_rel_persistence(relid) != RELPERSISTENCE_TEMP &&
-			!catalog_has_relation(relid) && !is_projects(tracked_engine, relid))
+			!catalog_has_relation(relid) && !postgres_is_projects(tracked_engine, relid))
 			note_written(tracked_engine->session->pin, relid);
 	}
 }

@@ -104,6 +104,7 @@ extern RelationKind postgres_kind_of(char relkind);
 extern RelationKind postgres_relation_kind(Engine *engine, const RelationName *name);
 extern bool postgres_has_rows(Engine *engine, const RelationName *name);
 extern int64 postgres_identify(Engine *engine, const RelationName *name);
+extern bool postgres_is_projects(const Engine *engine, Oid relid); /* engine_is_projects() */
 extern List *postgres_describe(Engine *engine, const RelationName *name);
 extern List *postgres_describe_columns(TupleDesc columns);
 extern List *postgres_describe_query(Engine *engine, const char *query);
