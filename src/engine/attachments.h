@@ -45,6 +45,7 @@ typedef struct Attachment
 #define ATTACHMENT_IDENTITY "identity of "
 #define ATTACHMENT_NOT_NULL "not-null constraint of "
 #define ATTACHMENT_OWNER "owner "
+#define ATTACHMENT_POLICY "policy "
 #define ATTACHMENT_REFERENCE "foreign key "
 #define ATTACHMENT_TRIGGER "trigger "
 

@@ -75,6 +75,7 @@ typedef struct Dependent
 	RelationName relation; /* the view itself, or the table that the object is on */
 	RelationName changed;  /* the relation that it was dropped for */
 	bool is_view;
+	const char *access_key; /* its Attachment.key, if it is one that lets roles in; or NULL */
 	struct DependentDefinition *definition; /* the engine's own */
 } Dependent;
 

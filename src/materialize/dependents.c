@@ -212,6 +212,27 @@ do_without(const Build *build, const Dependent *view, const ErrorData *error)
 	return true;
 }
 
+/*
+ * Leaves a policy that no longer fits its table to the hook that made it, or returns false. Without
+ * it, readers see fewer rows meanwhile, and never more.
+ */
+static bool
+leave_to_its_hook(const Build *build, const Dependent *policy, const ErrorData *error)
+{
+	Provenance *provenance;
+
+	if (policy->access_key == NULL || backend_is_lock_failure(error) ||
+		strcmp(engine_relation_key(&policy->relation), engine_relation_key(&policy->changed)) != 0)
+		return false;
+	provenance = provenance_read(build, &policy->relation);
+	if (!provenance_is_own(provenance) || dict_get(provenance->makers, policy->access_key) == NULL)
+		return false;
+	ereport(WARNING, errcode(error->sqlerrcode),
+			errmsg("dropping %s for its hook to make again, because %s", policy->description,
+				   error->message));
+	return true;
+}
+
 static List *
 restore(const Build *build, const List *dependents, bool is_before_hooks)
 {
@@ -225,7 +246,7 @@ restore(const Build *build, const List *dependents, bool is_before_hooks)
 		if (model != NULL && redefine(build, model, dependent))
 			continue;
 		error = engine_try_restoring(build->project->invocation->engine, dependent, NULL);
-		if (error == NULL)
+		if (error == NULL || leave_to_its_hook(build, dependent, error))
 			continue;
 		if (is_before_hooks &&
 			(!dependent->is_view || error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN))

@@ -162,6 +162,51 @@ def test_a_policy_gives_way_to_its_successor(db, build, roles, kind, wrap):
     assert visible_ids(db, roles[1]) == [2]
 
 
+def with_even_rows(kind, type_name, role, *policies, wrap=after_commit):
+    """The server stores a policy without its cast while the column is an integer."""
+    hooks = [
+        "alter table {{ this }} enable row level security",
+        f"grant select on {{{{ this }}}} to {role}",
+        *(f"create policy {policy} using (n::int % 2 = 0)" for policy in policies),
+    ]
+    query = f"select id, id::{type_name} as n from generate_series(1, 2) as id"
+    return model(kind, query, post_hook=[wrap(sql) for sql in hooks])
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [TABLE, incremental(unique_key="id", on_schema_change="sync_all_columns")],
+    ids=["table", "incremental"],
+)
+@pytest.mark.parametrize("wrap", [str, after_commit])
+def test_a_hook_makes_its_policy_again_for_a_retyped_column(db, build, roles, kind, wrap):
+    for type_name in ["int", "text"]:
+        build(with_even_rows(kind, type_name, roles[0], "even on {{ this }}", wrap=wrap))
+        assert visible_ids(db, roles[0]) == [2]
+        assert db.one(
+            "select n::text = '1' and pg_typeof(n) = %s::regtype from p.t where id = 1", type_name
+        )
+
+
+def test_on_run_end_makes_its_policy_again_for_a_retyped_column(db, build, roles):
+    hook = "create policy even on p.t using (n::int % 2 = 0)"
+    project = {"dbt_project.yml": f'{{name: p, on-run-end: "{hook}"}}'}
+    for type_name in ["int", "text"]:
+        build({**project, **with_even_rows(TABLE, type_name, roles[0])})
+        assert visible_ids(db, roles[0]) == [2]
+
+
+@pytest.mark.parametrize("is_by_hand", [False, True], ids=["restrictive", "by hand"])
+def test_another_policy_that_no_longer_fits_fails_the_node(db, build, roles, is_by_hand):
+    policies = [] if is_by_hand else ["anyone on {{ this }}", "even on {{ this }} as restrictive"]
+    build(with_even_rows(TABLE, "int", roles[0], *policies))
+    if is_by_hand:
+        db.execute("create policy even on p.t using (n % 2 = 0)")
+    failed = build.attempt(with_even_rows(TABLE, "text", roles[0], *policies))
+    assert "cannot keep policy even" in failed["t"]
+    assert visible_ids(db, roles[0]) == [2]
+
+
 def test_what_only_a_first_build_makes_stays_until_a_full_refresh(db, build, roles):
     def files(role):
         hook = f"""{{% if not is_incremental() %}}

@@ -7,6 +7,7 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_policy.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
@@ -232,6 +233,8 @@ save_object(Search *search, char **user, int kinds)
 		row = linitial(rows);
 		saved = add_dependent(search, user[USER_DESCRIPTION],
 							  libpq_name_of(search->engine, atooid(row[DEFINITION_TABLE])), false);
+		if (class->catalog == PolicyRelationId)
+			((Dependent *) llast(search->found))->access_key = row[DEFINITION_ACCESS_KEY];
 		saved->kind = class->kind;
 		saved->drop = row[DEFINITION_DROP];
 		saved->create = row[DEFINITION_CREATE];

@@ -32,7 +32,8 @@ const char *const attachments_query =
 	"  NULL, NULL, NULL"
 	" FROM pg_inherits JOIN pg_class ON oid = inhrelid WHERE inhrelid = $1"
 
-	" UNION ALL SELECT 3, CASE WHEN polpermissive THEN 'A' ELSE 'R' END, format('policy %I', polname),"
+	" UNION ALL SELECT 3, CASE WHEN polpermissive THEN 'A' ELSE 'R' END,"
+	"  format('" ATTACHMENT_POLICY "%I', polname),"
 	"  format('DROP POLICY %I ON %s', polname, $1::regclass), oid, NULL, NULL"
 	" FROM pg_policy WHERE polrelid = $1"
 

@@ -89,7 +89,8 @@ const DependentClass dependent_classes[] = {
 	 "  (SELECT string_agg(CASE r WHEN 0 THEN 'PUBLIC' ELSE r::regrole::text END, ', ')"
 	 " FROM unnest(polroles) AS r),"
 	 "  ' USING (' || pg_get_expr(polqual, polrelid) || ')',"
-	 "  ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')'), NULL"
+	 "  ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')'), NULL,"
+	 " CASE WHEN polpermissive THEN format('" ATTACHMENT_POLICY "%I', polname) END"
 	 " FROM pg_policy WHERE oid = $1"},
 	{ConstraintRelationId, DEPENDENT_REFERENCE, "CONSTRAINT",
 	 CONSTRAINT_QUERY " AND contype = 'f'"},
@@ -276,6 +277,8 @@ save_object(Search *search, const ObjectAddress *object, int kinds)
 			continue;
 		row = linitial(rows);
 		saved = add_dependent(search, object, atooid(row[DEFINITION_TABLE]));
+		if (class->catalog == PolicyRelationId)
+			((Dependent *) llast(search->found))->access_key = row[DEFINITION_ACCESS_KEY];
 		saved->kind = class->kind;
 		saved->drop = row[DEFINITION_DROP];
 		saved->create = row[DEFINITION_CREATE];

@@ -46,7 +46,8 @@ enum
 	DEFINITION_TABLE,
 	DEFINITION_DROP,
 	DEFINITION_CREATE,
-	DEFINITION_FINISH /* a further statement, or NULL */
+	DEFINITION_FINISH,	  /* a further statement, or NULL */
+	DEFINITION_ACCESS_KEY /* only for a policy: Dependent.access_key */
 };
 
 typedef struct DependentClass
