@@ -12,7 +12,7 @@ class Cluster:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.data = folder / "server" / "data"
-        self.run("start", "fsync=off")
+        self.run("start", "fsync=off", "autovacuum=off")
 
     def run(self, action: str, *arguments: str) -> None:
         subprocess.run([SCRIPT, action, self.folder, *arguments], check=True)
