@@ -79,15 +79,15 @@ extern void libpq_set_all(Engine *engine, const char *const *settings);
 extern void libpq_unset_all(Engine *engine, const char *const *settings);
 extern void libpq_reset_time_limits(Engine *engine);
 
-/* As backend_with_brief_waits(). */
-extern void libpq_with_brief_waits(Engine *engine, const RelationName *name, TransactionBody body,
-								   void *arg);
-
 /* Runs a PL/pgSQL statement that creates something, unless another session has just done so. */
 extern void libpq_create_once(Engine *engine, const char *statement);
 
 /* The relation's schema and name, quoted. */
 extern char *libpq_name(const RelationName *name);
+
+/* As backend_with_brief_waits(): locks.c */
+extern void libpq_with_brief_waits(Engine *engine, const RelationName *name, TransactionBody body,
+								   void *arg);
 
 /* Results: results.c. type is the server's OID, and name its spelling, or NULL for a built-in. */
 extern ColumnInfo *libpq_column_info(const char *column, Oid type, int32 typmod, const char *name);

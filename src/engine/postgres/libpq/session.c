@@ -3,18 +3,9 @@
 
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 
-#include "backend/locks.h"
 #include "base/transcript.h"
 #include "engine/postgres/libpq/libpq.h"
-
-typedef struct Attempt
-{
-	Engine *engine;
-	TransactionBody body;
-	void *arg;
-} Attempt;
 
 char *
 libpq_name(const RelationName *name)
@@ -246,26 +237,6 @@ libpq_foresee_catalog(Engine *engine, const char *sql, const List *objects)
 	}
 	if (next < list_length(rows))
 		elog(ERROR, "the server answered about relations out of order");
-}
-
-/* The wait that backend_with_brief_waits() allows is this backend's lock_timeout. */
-static void
-run_attempt(void *arg)
-{
-	const Attempt *attempt = arg;
-
-	libpq_set(attempt->engine, "lock_timeout", GetConfigOption("lock_timeout", false, false));
-	attempt->body(attempt->arg);
-	libpq_unset(attempt->engine, "lock_timeout");
-}
-
-void
-libpq_with_brief_waits(Engine *engine, const RelationName *name, TransactionBody body, void *arg)
-{
-	if (backend_is_waiting_briefly())
-		body(arg);
-	else
-		backend_with_brief_waits_for(libpq_name(name), run_attempt, &(Attempt){engine, body, arg});
 }
 
 void
