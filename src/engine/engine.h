@@ -278,6 +278,8 @@ typedef struct EngineMethods
 
 	/* Whether a relation has the indexes of a config's list, and none of an earlier one. */
 	bool (*has_indexes)(Engine *engine, const RelationName *name, const Value *indexes);
+
+	/* Those of an earlier list go if drop_earlier, or if one is made that may replace them. */
 	void (*create_indexes)(Engine *engine, const RelationName *name, const Value *indexes,
 						   bool drop_earlier);
 

@@ -6,12 +6,6 @@
 #include "backend/locks.h"
 #include "engine/postgres/libpq/libpq.h"
 
-/* The indexes that a config made, here or under dbt, and whether a foreign key needs each. */
-#define CONFIGURED_INDEXES_QUERY                                                                   \
-	"SELECT relname, oid::regclass, EXISTS (SELECT FROM pg_constraint WHERE conindid = c.oid)"     \
-	" FROM pg_index JOIN pg_class AS c ON oid = indexrelid"                                        \
-	" WHERE indrelid = $1 AND relname ~ '^[0-9a-f]{32}$'"
-
 typedef struct Removal
 {
 	Engine *engine;
@@ -224,26 +218,22 @@ libpq_comment(Engine *engine, const RelationName *name, const char *column, cons
 				  libpq_name(name), quote_literal_cstr(text));
 }
 
-/* An index is known by its name, a digest of its definition. So one that dbt made is made again. */
+static bool
+is_taken(Engine *engine, const RelationName *name)
+{
+	return libpq_ask_one(engine, psprintf("SELECT pg_catalog.to_regclass(%s)",
+										  quote_literal_cstr(libpq_name(name)))) != NULL;
+}
+
 TableChanges
 libpq_plan_indexes(Engine *engine, const FarRelation *table, const Value *config)
 {
-	Value *wanted = indexes_of_config(&table->name, config);
+	List *indexes =
+		table->is_bare ? NIL : libpq_read_catalog(engine, index_config_query, table->oid);
 	TableChanges changes = {0};
-	ListCell *cell;
 
-	foreach (cell, table->is_bare
-					   ? NIL
-					   : libpq_read_catalog(engine, CONFIGURED_INDEXES_QUERY, table->oid))
-	{
-		char **row = lfirst(cell);
-
-		if (!dict_remove(wanted, row[0]) && row[2][0] == 'f')
-			changes.removals = lappend(changes.removals, psprintf("DROP INDEX %s", row[1]));
-	}
-	for (int i = 0; i < dict_count(wanted); i++)
-		changes.additions =
-			lappend(changes.additions, pstrdup(value_str(dict_value_at(wanted, i))));
+	(void) index_config_plan(&changes, &(IndexedTable){engine, &table->name, indexes, is_taken},
+							 config);
 	return changes;
 }
 
@@ -272,8 +262,6 @@ libpq_create_indexes(Engine *engine, const RelationName *name, const Value *inde
 	IndexChanges planned = {engine,
 							libpq_plan_indexes(engine, libpq_look_up(engine, name), indexes)};
 
-	if (!drop_earlier)
-		planned.changes.removals = NIL;
-	if (planned.changes.additions != NIL || planned.changes.removals != NIL)
+	if (planned.changes.additions != NIL || (drop_earlier && planned.changes.removals != NIL))
 		libpq_with_brief_waits(engine, name, apply_changes, &planned);
 }

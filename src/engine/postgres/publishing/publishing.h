@@ -139,9 +139,6 @@ extern bool witness_may_have_given_access(const RelationName *name);
 /* Indexes: indexes.c. An index with this prefix only saves time, and is made again when needed. */
 #define EXPENDABLE_INDEX_PREFIX "transformer_"
 
-/* By its name, the statement that creates each index of an indexes config. */
-extern Value *indexes_of_config(const RelationName *table, const Value *config);
-
 /* An index, or a CREATE INDEX, without its name and table. */
 extern IndexStmt *index_definition(Oid index);
 extern IndexStmt *index_parse_definition(const char *sql);
@@ -149,16 +146,16 @@ extern IndexStmt *index_parse_definition(const char *sql);
 /* Takes out of *indexes, and returns, one with that definition; or InvalidOid. */
 extern Oid index_take_match(List **indexes, const IndexStmt *definition);
 
-/*
- * Plans the changes that an indexes config asks of the named table, which is relid if that is
- * valid. Returns the indexes that it plans to drop.
- */
-extern List *indexes_plan(TableChanges *changes, const RelationName *name, Oid relid,
-						  const Value *config);
-
 /* Builds on the candidate those of the indexes that it lacks. */
 extern void indexes_build_twins(TableChanges *changes, const List *indexes, Oid candidate,
 								bool only_unique);
+
+/*
+ * The indexes config: index_config.c. Plans the changes that it asks of the named table, which is
+ * relid if that is valid. Returns the indexes that it plans to drop.
+ */
+extern List *indexes_plan(TableChanges *changes, const RelationName *name, Oid relid,
+						  const Value *config);
 extern bool postgres_has_indexes(Engine *engine, const RelationName *name, const Value *indexes);
 extern void postgres_create_indexes(Engine *engine, const RelationName *name, const Value *indexes,
 									bool drop_earlier);

@@ -63,6 +63,23 @@ extern const DependentClass dependent_classes[]; /* the last has no query */
 /* grants.c */
 extern const char *const grants_granted_query;
 
+/* index_config.c */
+typedef struct IndexedTable
+{
+	Engine *engine;
+	const RelationName *name;
+	List *indexes; /* rows of index_config_query */
+
+	/* Whether any relation or index has the name. */
+	bool (*is_taken)(Engine *engine, const RelationName *name);
+} IndexedTable;
+
+extern const char *const index_config_query;
+
+/* As indexes_plan(). */
+extern List *index_config_plan(TableChanges *changes, const IndexedTable *table,
+							   const Value *config);
+
 /* prototype.c */
 extern void prototype_refuse_published(const char *table) __attribute__((noreturn));
 extern const char *const prototype_special_query;
