@@ -199,15 +199,17 @@ List *
 indexes_plan(TableChanges *changes, const RelationName *name, Oid relid, const Value *config)
 {
 	IndexedTable table = {NULL, name, NIL, is_taken};
-	List *staying = backend_relation_indexes(relid);
+	List *obsolete = NIL;
 	ListCell *cell;
 
 	foreach (cell, changes->obsolete)
-		staying = list_delete_oid(staying, ((const Attachment *) lfirst(cell))->index);
-	foreach (cell, staying != NIL ? backend_read_catalog(index_config_query, relid) : NIL)
-		if (list_member_oid(staying, atooid(((char **) lfirst(cell))[INDEX_OID])))
+		obsolete = lappend_oid(obsolete, ((const Attachment *) lfirst(cell))->index);
+	foreach (cell, backend_relation_indexes(relid) != NIL
+					   ? backend_read_catalog(index_config_query, relid)
+					   : NIL)
+		if (!list_member_oid(obsolete, atooid(((char **) lfirst(cell))[INDEX_OID])))
 			table.indexes = lappend(table.indexes, lfirst(cell));
-	return index_config_plan(changes, &table, config);
+	return list_concat(obsolete, index_config_plan(changes, &table, config));
 }
 
 bool

@@ -152,7 +152,7 @@ extern void indexes_build_twins(TableChanges *changes, const List *indexes, Oid 
 
 /*
  * The indexes config: index_config.c. Plans the changes that it asks of the named table, which is
- * relid if that is valid. Returns the indexes that it plans to drop.
+ * relid if that is valid. Returns the indexes that are to go, the obsolete ones included.
  */
 extern List *indexes_plan(TableChanges *changes, const RelationName *name, Oid relid,
 						  const Value *config);
