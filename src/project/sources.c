@@ -153,6 +153,7 @@ add_table(Document *document, const Value *source, const Value *source_config, c
 	Draft *draft = properties_draft(document, RESOURCE_SOURCE, table);
 	ProjectNode *node = &draft->node;
 	List *columns = sequence_items(dict_get(table, "columns"));
+	Value *freshness;
 	TestSubject subject = {
 		.reference = {.kind = REFERENCE_SOURCE, .name = node->name, .source_name = source_name},
 		.file_key = psprintf("sources.%s", source_name),
@@ -167,6 +168,10 @@ add_table(Document *document, const Value *source, const Value *source_config, c
 	draft->written_config =
 		dict_overlay(parser_constant(parser, "{loaded_at_field: null, loaded_at_query: null}"),
 					 draft->property_config);
+	freshness = dict_get(draft->written_config, "freshness");
+	if (value_is_true(freshness))
+		dict_set(draft->written_config, "freshness",
+				 merge_freshness(parser_constant(parser, NO_FRESHNESS), freshness));
 
 	node->relation = (RelationName){
 		.database = text_or(source, "database", parser->project->invocation->engine->database),

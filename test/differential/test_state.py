@@ -263,6 +263,16 @@ def test_the_state_selectors_choose_what_dbts_do(db, cli):
         assert "from bigint to text" in cli.run(*listing, "state:modified", *state, code=2)
 
 
+def test_dbt_finds_only_the_built_in_macros_changed_since_our_manifest(cli):
+    freshness = "{loaded_at_field: day, freshness: {warn_after: {count: 1, period: day}}}"
+    cli.write(
+        {"models/more.yml": f"sources: [{{name: s, config: {freshness}, tables: [{{name: t}}]}}]"}
+    )
+    cli.run("parse", "-t", "prod", "--target-path", "ours")
+    listing = ("ls", "-t", "prod", "--state", "ours", "-s", "state:modified", "--output", "name")
+    assert dbt(cli, *listing).result == ["not_null_priced_price", "unique_priced_id"]
+
+
 CONFIG_CALLS = [
     "{{ config(tags=['a'], meta={'k': 'v'}) }}{{ config(tags=['b'], meta={'l': 'w'}) }}",
     "{{ config(tags=['a'], meta={'k': [True]}, enabled=True) }} {# b #} {{ ref('rates') }}",
