@@ -94,7 +94,7 @@ catalog_locate(const Project *project, const ProjectNode *node, RelationName *na
 {
 	*name = node->relation;
 	return node->type == RESOURCE_SOURCE ? resolver_find_source(project, node, name)
-										 : node_is_relational(node);
+										 : node_has_relation(node);
 }
 
 static Value *

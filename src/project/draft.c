@@ -244,6 +244,13 @@ node_is_in_schema(const ProjectNode *node)
 	return node_is_relational(node) || node->type == RESOURCE_FUNCTION;
 }
 
+bool
+node_has_relation(const ProjectNode *node)
+{
+	return node_is_relational(node) ||
+		   (node->type == RESOURCE_TEST && node->config.stores_failures);
+}
+
 const char *
 node_search_name(const ProjectNode *node)
 {

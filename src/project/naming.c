@@ -174,14 +174,6 @@ naming_assign_pointer(Parser *parser, ProjectNode *pointer)
 		fold_unquoted_parts(parser->project, pointer);
 }
 
-/* Whether building or testing the node creates a relation. */
-bool
-node_has_relation(const ProjectNode *node)
-{
-	return node_is_relational(node) ||
-		   (node->type == RESOURCE_TEST && node->config.stores_failures);
-}
-
 static void
 check_identifier(const Engine *engine, const char *what, const char *identifier)
 {

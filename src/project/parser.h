@@ -367,7 +367,6 @@ extern void naming_assign_provisional(const Parser *parser, ProjectNode *node);
 extern void naming_assign(Parser *parser, Draft *draft);
 extern void naming_assign_pointer(Parser *parser, ProjectNode *pointer);
 extern void naming_check(const Parser *parser);
-extern bool node_has_relation(const ProjectNode *node);
 
 /* reference.c */
 extern Reference *reference_from_call(ReferenceKind kind, const CallArgs *args);

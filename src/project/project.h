@@ -167,6 +167,9 @@ extern bool node_is_relational(const ProjectNode *node);
 /* The same, or it leaves a function. */
 extern bool node_is_in_schema(const ProjectNode *node);
 
+/* Whether building it leaves a relation, or it is a test that stores its failures in one. */
+extern bool node_has_relation(const ProjectNode *node);
+
 /* A name that is empty or too long fails only its own node, so this precedes any write. */
 extern void node_check_name(const Project *project, const ProjectNode *node);
 extern bool node_has_valid_schema(const Project *project, const ProjectNode *node);

@@ -145,9 +145,10 @@ built_nodes(const Hook *hook)
 	{
 		const Value *row = rows->list.items[i];
 		const ProjectNode *node = project_node(hook->project, dict_get_str(row, "unique_id"));
+		NodeStatus status = node_status_from_name(dict_get_str(row, "status"));
 
-		if (node_is_in_schema(node) &&
-			node_status_from_name(dict_get_str(row, "status")) == NODE_SUCCESS)
+		if ((node_is_in_schema(node) || node_has_relation(node)) && status != NODE_ERROR &&
+			status != NODE_FAIL && status != NODE_SKIPPED)
 			dict_set_str(built, node->unique_id, node->relation.schema);
 	}
 	return built;

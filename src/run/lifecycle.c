@@ -42,8 +42,7 @@ create_schemas(const Workspace *workspace)
 		Value *name;
 
 		CHECK_FOR_INTERRUPTS();
-		if (!node_is_in_schema(node) &&
-			!(node->type == RESOURCE_TEST && node->config.stores_failures))
+		if (!node_is_in_schema(node) && !node_has_relation(node))
 			continue;
 		if (!node_has_valid_schema(workspace->project, node))
 			continue;

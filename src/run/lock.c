@@ -278,8 +278,7 @@ run_lock_nodes(const TargetKey *key, const List *nodes)
 	{
 		const ProjectNode *node = lfirst(cell);
 
-		if (node_is_in_schema(node) || node->type == RESOURCE_OPERATION ||
-			(node->type == RESOURCE_TEST && node->config.stores_failures))
+		if (node_is_in_schema(node) || node_has_relation(node) || node->type == RESOURCE_OPERATION)
 			requests = add_request(requests, key, node, ExclusiveLock);
 	}
 	requests = add_inputs(requests, key, nodes);

@@ -44,8 +44,7 @@ orphans_mark(const Workspace *workspace)
 		RelationName name = node->relation;
 
 		CHECK_FOR_INTERRUPTS();
-		if (node_is_relational(node) ||
-			(node->type == RESOURCE_TEST && node->config.stores_failures) ||
+		if (node_has_relation(node) ||
 			(node->type == RESOURCE_SOURCE && resolver_find_source(project, node, &name)))
 			value_append(current, name_in_catalog(engine, &name));
 		if (node->pointer != NULL)

@@ -1,1 +1,2 @@
+{{ config(store_failures=true) }}
 select * from {{ ref('orders') }} where cents < 0
