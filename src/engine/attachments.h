@@ -40,6 +40,7 @@ typedef struct Attachment
 } Attachment;
 
 /* Prefixes of Attachment.key. */
+#define ATTACHMENT_COMMENT_DIGEST "comment " /* the MD5 of its text, and " on " a column */
 #define ATTACHMENT_CONSTRAINT "constraint "
 #define ATTACHMENT_DEFAULT "default of "
 #define ATTACHMENT_IDENTITY "identity of "

@@ -75,6 +75,7 @@ typedef struct Dependent
 	RelationName relation; /* the view itself, or the table that the object is on */
 	RelationName changed;  /* the relation that it was dropped for */
 	bool is_view;
+	bool is_of_contract;	/* a foreign key that its table's contract made */
 	const char *access_key; /* its Attachment.key, if it is one that lets roles in; or NULL */
 	struct DependentDefinition *definition; /* the engine's own */
 } Dependent;
@@ -275,6 +276,9 @@ typedef struct EngineMethods
 	/* Whether a materialized view has the spec's query, as it must to be refreshed. */
 	bool (*has_query)(Engine *engine, const TableSpec *view);
 	void (*refresh_materialized_view)(Engine *engine, const TableSpec *view);
+
+	/* Optional. Takes a table's constraints for its contract's, where the spec defines the same. */
+	void (*claim_constraints)(Engine *engine, const TableSpec *spec);
 
 	/* Whether a relation has the indexes of a config's list, and none of an earlier one. */
 	bool (*has_indexes)(Engine *engine, const RelationName *name, const Value *indexes);

@@ -91,7 +91,7 @@ will_get_its_query(const Inference *inference, const ProjectNode *node)
 	if (engine->methods->relation_kind(engine, &node->relation) == RELATION_ABSENT)
 		return true;
 	return node->type == RESOURCE_MODEL && (!node_is_materialized_as(node, "incremental") ||
-											build->project->invocation->options->full_refresh ||
+											node_is_fully_refreshed(build->project, node) ||
 											(policy != NULL && strcmp(policy, "ignore") != 0));
 }
 
@@ -212,24 +212,43 @@ do_without(const Build *build, const Dependent *view, const ErrorData *error)
 	return true;
 }
 
-/*
- * Leaves a policy that no longer fits its table to the hook that made it, or returns false. Without
- * it, readers see fewer rows meanwhile, and never more.
- */
+/* Without a policy that lets them in, readers see fewer rows meanwhile, and never more. */
 static bool
-leave_to_its_hook(const Build *build, const Dependent *policy, const ErrorData *error)
+is_policy_of_a_hook(const Build *build, const Dependent *dependent)
 {
 	Provenance *provenance;
 
-	if (policy->access_key == NULL || backend_is_lock_failure(error) ||
-		strcmp(engine_relation_key(&policy->relation), engine_relation_key(&policy->changed)) != 0)
+	if (dependent->access_key == NULL || strcmp(engine_relation_key(&dependent->relation),
+												engine_relation_key(&dependent->changed)) != 0)
 		return false;
-	provenance = provenance_read(build, &policy->relation);
-	if (!provenance_is_own(provenance) || dict_get(provenance->makers, policy->access_key) == NULL)
+	provenance = provenance_read(build, &dependent->relation);
+	return provenance_is_own(provenance) &&
+		   dict_get(provenance->makers, dependent->access_key) != NULL;
+}
+
+/* Whether this run goes on to rebuild the dependent's table, and so applies its contract again. */
+static bool
+is_rebuilt_later(const Build *build, const Dependent *dependent)
+{
+	const ProjectNode *node = resolver_node_at(build->project, &dependent->relation);
+
+	return is_selected(build, node) &&
+		   list_member_ptr(node->parents, resolver_node_at(build->project, &dependent->changed)) &&
+		   (node_is_materialized_as(node, "table") ||
+			node_is_fully_refreshed(build->project, node));
+}
+
+/* Leaves what no longer fits to the hook or contract that is to make it again, or returns false. */
+static bool
+leave_to_its_maker(const Build *build, const Dependent *dependent, const ErrorData *error)
+{
+	if (backend_is_lock_failure(error) ||
+		!(dependent->is_of_contract ? is_rebuilt_later(build, dependent)
+									: is_policy_of_a_hook(build, dependent)))
 		return false;
 	ereport(WARNING, errcode(error->sqlerrcode),
-			errmsg("dropping %s for its hook to make again, because %s", policy->description,
-				   error->message));
+			errmsg("dropping %s for its %s to make again, because %s", dependent->description,
+				   dependent->is_of_contract ? "contract" : "hook", error->message));
 	return true;
 }
 
@@ -246,7 +265,7 @@ restore(const Build *build, const List *dependents, bool is_before_hooks)
 		if (model != NULL && redefine(build, model, dependent))
 			continue;
 		error = engine_try_restoring(build->project->invocation->engine, dependent, NULL);
-		if (error == NULL || leave_to_its_hook(build, dependent, error))
+		if (error == NULL || leave_to_its_maker(build, dependent, error))
 			continue;
 		if (is_before_hooks &&
 			(!dependent->is_view || error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN))

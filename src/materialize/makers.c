@@ -90,6 +90,18 @@ maker_of_config(const ProjectNode *node, const char *key)
 	return (Maker){maker_id(key, config_text(node, key))};
 }
 
+/* The id covers what is described, so that a comment goes with its description. */
+Maker
+maker_of_docs(const ProjectNode *node)
+{
+	const char *text = psprintf(
+		"%s %d %s", config_text(node, "persist_docs"),
+		value_is_true(dict_get(node->fields, "description")),
+		value_repr(dict_keys(dict_overlay(dict_get(node->fields, "columns"), NULL), false)));
+
+	return (Maker){maker_id("persist_docs", text)};
+}
+
 /* The id covers hooks and grants, which a materialization applies itself, perhaps only once. */
 Maker
 maker_of_materialization(const ProjectNode *node)
@@ -135,7 +147,7 @@ add_other_hooks(Value *turns, const Project *project)
 static Value *
 present_makers(const Project *project, const ProjectNode *node)
 {
-	static const char *const configs[] = {"grants", "persist_docs", "contract"};
+	static const char *const configs[] = {"grants", "contract"};
 	Value *turns = value_dict();
 	ListCell *cell;
 
@@ -149,6 +161,7 @@ present_makers(const Project *project, const ProjectNode *node)
 	}
 	for (size_t i = 0; i < lengthof(configs); i++)
 		dict_set(turns, maker_of_config(node, configs[i]).id, value_int(TURN_ELSEWHERE));
+	dict_set(turns, maker_of_docs(node).id, value_int(TURN_ELSEWHERE));
 	dict_set(turns, maker_of_materialization(node).id, value_int(TURN_ELSEWHERE));
 	dict_set(turns, maker_of_overrides().id, value_int(TURN_IN_TRANSACTION));
 	dict_set(turns, ADDED_COLUMN_MAKER, value_int(TURN_IN_TRANSACTION));

@@ -11,6 +11,7 @@ extern const Maker *maker_of_hook(const Job *job, const NodeHook *hook);
 extern Maker maker_of_config(const ProjectNode *node, const char *key);
 
 /* The Maker of all that a project's own materialization does. */
+extern Maker maker_of_docs(const ProjectNode *node);
 extern Maker maker_of_materialization(const ProjectNode *node);
 
 /* The Maker of what a project's create_table_as, create_indexes and the like put on a relation. */

@@ -1,6 +1,9 @@
 /* The indexes, grants and persist_docs configs, on a relation that has been built. */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
+#include "base/digest.h"
 #include "context/warnings.h"
 #include "materialize/makers.h"
 #include "materialize/overrides.h"
@@ -81,6 +84,24 @@ job_view_comments(const Job *job, const char *query)
 	return comments;
 }
 
+/* Its Attachment.key. */
+static char *
+comment_key(const char *column, const char *text)
+{
+	return psprintf(ATTACHMENT_COMMENT_DIGEST "%s%s%s", md5_hex(text), column != NULL ? " on " : "",
+					column != NULL ? quote_identifier(column) : "");
+}
+
+/* The comment is the config's even if it was there before, as dbt leaves it. */
+static void
+write_comment(Job *job, const char *column, const char *text)
+{
+	job->engine->methods->comment(job->engine, &job->target, column, text);
+	if (job->engine->traits->is_transactional)
+		dict_set_str(job->provenance->makers, comment_key(column, text),
+					 maker_of_docs(job->node).id);
+}
+
 static void
 comment_columns(Job *job)
 {
@@ -102,8 +123,7 @@ comment_columns(Job *job)
 					errmsg("column \"%s\" is documented, but the relation does not have it",
 						   dict_get_str(column, "name")));
 		else if (!has_comments)
-			engine->methods->comment(engine, &job->target, name,
-									 description != NULL ? description : "");
+			write_comment(job, name, description != NULL ? description : "");
 	}
 }
 
@@ -113,7 +133,7 @@ persist_docs(Job *job)
 	const Value *description = dict_get(job->node->fields, "description");
 
 	if (job->node->config.persists_relation_docs && value_is_true(description))
-		job->engine->methods->comment(job->engine, &job->target, NULL, value_str(description));
+		write_comment(job, NULL, value_str(description));
 	if (job->node->config.persists_column_docs)
 		comment_columns(job);
 }
@@ -162,13 +182,35 @@ note_column_constraints(Job *job)
 	}
 }
 
+static void
+claim_constraints(void *arg)
+{
+	Job *job = arg;
+
+	job->engine->methods->claim_constraints(
+		job->engine,
+		&(TableSpec){.name = job->target, .definitions = job_contract_definitions(job)});
+}
+
+/*
+ * A table that is taken over with its rows has its contract's constraints from dbt, and they must
+ * go if that changes. A contract that cannot be applied is an error only at the next rebuild.
+ */
+static void
+take_over_contract(Job *job)
+{
+	if (job->engine->methods->claim_constraints != NULL && job->existing == RELATION_TABLE &&
+		!job->is_rebuild && value_is_missing(dict_get(job->provenance->record, "objects")))
+		(void) engine_try(job->engine, claim_constraints, job);
+}
+
 void
 job_apply_grants_and_docs(Job *job)
 {
 	const NodeConfig *config = &job->node->config;
 	bool is_transactional = job->engine->traits->is_transactional;
 	Maker grants = maker_of_config(job->node, "grants");
-	Maker docs = maker_of_config(job->node, "persist_docs");
+	Maker docs = maker_of_docs(job->node);
 	bool has_docs = config->persists_relation_docs || config->persists_column_docs;
 
 	/* A project's own macro may grant differently each time, even under the same config. */
@@ -179,4 +221,6 @@ job_apply_grants_and_docs(Job *job)
 	provenance_run(job->provenance, is_transactional && has_docs ? &docs : NULL, apply_docs, job);
 	if (is_transactional && job->candidate != NULL && config->has_contract)
 		note_column_constraints(job);
+	else if (config->has_contract && job->node->type == RESOURCE_MODEL)
+		take_over_contract(job);
 }

@@ -90,6 +90,28 @@ def test_contracts_grants_indexes_and_tests(pair):
     assert both.agree("run -s tally --vars '{indexed: total}'") == {"success": 3}
 
 
+def test_what_dbt_made_follows_the_project_after_a_takeover(pair):
+    both = pair("inherited")
+    both.execute("create table numbers as select generate_series(1, 3) as id")
+    whole = {"success": 6, "pass": 1}
+    assert both.agree("build") == whole
+    both.adopt()
+    both.execute("delete from numbers where id = 3")
+    assert both.agree("build") == whole
+    assert both.agree("test") == {"success": 2, "pass": 1}
+
+    variables = "kept_bound: 100"
+    assert both.agree(f"run --full-refresh -s kept --vars '{{{variables}}}'") == {"success": 3}
+
+    # For this one the contract changes on the day of the takeover.
+    both.adopt()
+    both.execute("insert into numbers values (50)")
+    variables += ", bound: 100, key: [code, id], unique: [id]"
+    assert both.agree(f"build --vars '{{{variables}}}'") == whole
+    variables += ', about: "", documented: []'
+    assert both.agree(f"build --vars '{{{variables}}}'") == whole
+
+
 def test_packages_and_own_materializations(pair):
     both = pair("packaged")
     assert both.agree("build") == {"success": 5, "pass": 3, "no-op": 1}

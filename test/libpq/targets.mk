@@ -1,7 +1,7 @@
 # The suites of the local engine, run in another PostgreSQL. gaps.txt has what they skip there.
 
-LIBPQ_SUITES = attachments column_types development fresher gate indexes keys names overrides \
-	ownership random_edits references safety secrets views windows
+LIBPQ_SUITES = attachments column_types contracts development fresher gate indexes keys names \
+	overrides ownership random_edits references safety secrets views windows
 
 .PHONY: test-libpq
 

@@ -257,6 +257,7 @@ static const EngineMethods postgres_methods = {
 	.create_materialized_view = postgres_create_materialized_view,
 	.has_query = postgres_has_query,
 	.refresh_materialized_view = postgres_refresh_materialized_view,
+	.claim_constraints = postgres_claim_constraints,
 	.has_indexes = postgres_has_indexes,
 	.create_indexes = postgres_create_indexes,
 	.limit_grants = postgres_limit_grants,

@@ -4,18 +4,7 @@
 #include "utils/builtins.h"
 
 #include "engine/postgres/libpq/libpq.h"
-
-/* What contract_constraints_query gives. */
-enum
-{
-	PART_KIND,
-	PART_NAME,
-	PART_DEFINITION,
-	PART_ID,
-	PART_COMMENT,
-	PART_IS_IN_PRIMARY_KEY,
-	PART_IS_IDENTITY
-};
+#include "engine/postgres/publishing/contract_plan.h"
 
 typedef struct Rehearsal
 {
@@ -25,17 +14,11 @@ typedef struct Rehearsal
 	FarContract *contract;
 } Rehearsal;
 
-static bool
-is_on_column(char **constraint)
-{
-	return strchr("NDI", constraint[PART_KIND][0]) != NULL;
-}
-
 static List *
 constraints_of(Engine *engine, const RelationName *table)
 {
-	return libpq_read_catalog(engine, contract_constraints_query,
-							  libpq_look_up(engine, table)->oid);
+	return constraints_from_rows(
+		libpq_read_catalog(engine, contract_constraints_query, libpq_look_up(engine, table)->oid));
 }
 
 /* Named constraints get scratch names, since the target's indexes have the real ones. */
@@ -67,13 +50,14 @@ rehearse_contract(void *arg)
 	libpq_run(rehearsal->engine, "CREATE TABLE %s (%s%s)", libpq_name(rehearsal->scratch),
 			  hidden.data, sql + copied);
 	rehearsal->contract->columns = libpq_describe(rehearsal->engine, rehearsal->scratch);
-	rehearsal->contract->constraints = constraints_of(rehearsal->engine, rehearsal->scratch);
-	foreach (cell, rehearsal->contract->constraints)
+	rehearsal->contract->declared.constraints =
+		constraints_of(rehearsal->engine, rehearsal->scratch);
+	foreach (cell, rehearsal->contract->declared.constraints)
 	{
-		char **constraint = lfirst(cell);
+		TableConstraint *constraint = lfirst(cell);
 
-		if (!is_on_column(constraint))
-			constraint[PART_NAME] = unconstify(char *, dict_get_str(names, constraint[PART_NAME]));
+		if (!constraint_is_on_column(constraint))
+			constraint->name = dict_get_str(names, constraint->name);
 	}
 }
 
@@ -83,113 +67,45 @@ libpq_read_contract(Engine *engine, const RelationName *scratch, const TableSpec
 {
 	Rehearsal rehearsal = {engine, scratch, spec->definitions, palloc0(sizeof(FarContract))};
 
-	rehearsal.contract->is_enforced = spec->has_contract;
+	rehearsal.contract->declared.is_enforced = spec->has_contract;
 	transaction_rehearse(rehearse_contract, &rehearsal);
 	return rehearsal.contract;
 }
 
-/* A foreign key that was left NOT VALID is not the one that is wanted, and so is made again. */
-static bool
-is_among(char **constraint, const List *constraints)
-{
-	ListCell *cell;
-
-	foreach (cell, constraints)
-	{
-		char **other = lfirst(cell);
-
-		if (strcmp(constraint[PART_DEFINITION], other[PART_DEFINITION]) == 0 &&
-			(constraint[PART_NAME] == NULL || other[PART_NAME] == NULL ||
-			 strcmp(constraint[PART_NAME], other[PART_NAME]) == 0))
-			return true;
-	}
-	return false;
-}
-
-static void
-mark(Engine *engine, const RelationName *table, const List *constraints, const List *except)
-{
-	ListCell *cell;
-
-	foreach (cell, constraints)
-	{
-		char **constraint = lfirst(cell);
-
-		if (!is_on_column(constraint) && !is_among(constraint, except))
-			libpq_run(engine, "COMMENT ON CONSTRAINT %s ON %s IS %s",
-					  quote_identifier(constraint[PART_NAME]), libpq_name(table),
-					  quote_literal_cstr(CONTRACT_MARK));
-	}
-}
-
 void
-libpq_mark_contract(Engine *engine, const RelationName *table)
+libpq_mark_contract(Engine *engine, const RelationName *table, const FarContract *contract)
 {
-	if (!libpq_look_up(engine, table)->is_bare)
-		mark(engine, table, constraints_of(engine, table), NIL);
+	List *existing = libpq_look_up(engine, table)->is_bare ? NIL : constraints_of(engine, table);
+
+	libpq_run_all(engine, contract_marks(contract != NULL ? &contract->declared
+														  : &(Contract){.constraints = existing},
+										 existing));
+}
+
+static TableChanges
+plan(Engine *engine, const RelationName *table, const FarContract *contract)
+{
+	TableChanges changes = {0};
+
+	(void) contract_plan(&changes, table, contract != NULL ? &contract->declared : NULL,
+						 constraints_of(engine, table));
+	return changes;
 }
 
 void
 libpq_loosen(Engine *engine, const RelationName *table, const FarContract *contract)
 {
-	const List *wanted = contract != NULL ? contract->constraints : NIL;
-	ListCell *cell;
-
-	foreach (cell, constraints_of(engine, table))
-	{
-		char **constraint = lfirst(cell);
-
-		if (!is_on_column(constraint) && constraint[PART_COMMENT] != NULL &&
-			strcmp(constraint[PART_COMMENT], CONTRACT_MARK) == 0 && !is_among(constraint, wanted))
-			libpq_run(engine, "ALTER TABLE %s DROP CONSTRAINT %s", libpq_name(table),
-					  quote_identifier(constraint[PART_NAME]));
-	}
-
-	/* A column's NOT NULL can go only once its primary key has. */
-	foreach (cell, contract != NULL && contract->is_enforced ? constraints_of(engine, table) : NIL)
-	{
-		char **constraint = lfirst(cell);
-		char kind = constraint[PART_KIND][0];
-
-		if ((kind == 'D' || (kind == 'N' && constraint[PART_IS_IN_PRIMARY_KEY][0] == 'f' &&
-							 constraint[PART_IS_IDENTITY][0] == 'f')) &&
-			!is_among(constraint, wanted))
-			libpq_run(engine, "ALTER TABLE %s ALTER %s DROP %s", libpq_name(table),
-					  quote_identifier(constraint[PART_NAME]),
-					  kind == 'D' ? "DEFAULT" : "NOT NULL");
-	}
-}
-
-static int
-compare_kinds(const ListCell *left, const ListCell *right)
-{
-	return (((char **) lfirst(left))[PART_KIND][0] == 'f') -
-		   (((char **) lfirst(right))[PART_KIND][0] == 'f');
+	libpq_run_all(engine, plan(engine, table, contract).removals);
 }
 
 void
 libpq_tighten(Engine *engine, const RelationName *table, const FarContract *contract)
 {
-	const List *before;
-	List *wanted;
-	ListCell *cell;
+	TableChanges changes;
 
-	if (contract == NULL || contract->constraints == NIL)
+	if (contract == NULL || contract->declared.constraints == NIL)
 		return;
-	before = constraints_of(engine, table);
-	wanted = list_copy(contract->constraints);
-	list_sort(wanted, compare_kinds);
-	foreach (cell, wanted)
-	{
-		char **constraint = lfirst(cell);
-		const char *name = constraint[PART_NAME];
-
-		if (!is_among(constraint, before))
-			libpq_run(engine, "ALTER TABLE %s %s%s", libpq_name(table),
-					  is_on_column(constraint) ? ""
-					  : name == NULL		   ? "ADD "
-									 : psprintf("ADD CONSTRAINT %s ", quote_identifier(name)),
-					  constraint[PART_DEFINITION]);
-	}
-	mark(engine, table, constraints_of(engine, table), before);
+	changes = plan(engine, table, contract);
+	libpq_run_all(engine, list_concat(changes.additions, changes.references));
+	libpq_mark_contract(engine, table, contract);
 }

@@ -7,7 +7,6 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
-#include "catalog/pg_policy.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
@@ -187,7 +186,7 @@ check_is_owned(Engine *engine, const RelationName *name)
 			errmsg("must be owner of view %s, which has to be made again", libpq_name(name)),
 			errdetail("It belongs to role %s, and reads what this node changes.", view->owner),
 			errhint(
-				"Put new columns last in the model, have that role drop the view, or become a member of it."));
+				"Have that role drop the view, or become a member of it. New columns need neither if they come last."));
 }
 
 static void
@@ -233,8 +232,7 @@ save_object(Search *search, char **user, int kinds)
 		row = linitial(rows);
 		saved = add_dependent(search, user[USER_DESCRIPTION],
 							  libpq_name_of(search->engine, atooid(row[DEFINITION_TABLE])), false);
-		if (class->catalog == PolicyRelationId)
-			((Dependent *) llast(search->found))->access_key = row[DEFINITION_ACCESS_KEY];
+		dependent_read_origin(llast(search->found), class, row);
 		saved->kind = class->kind;
 		saved->drop = row[DEFINITION_DROP];
 		saved->create = row[DEFINITION_CREATE];

@@ -245,13 +245,15 @@ extern void libpq_end_session(Engine *engine);
 typedef struct FarContract
 {
 	List *columns;	   /* FarColumn */
-	List *constraints; /* rows of contract_constraints_query */
-	bool is_enforced;
+	Contract declared; /* without columns */
 } FarContract;
 
 extern FarContract *libpq_read_contract(Engine *engine, const RelationName *scratch,
 										const TableSpec *spec);
-extern void libpq_mark_contract(Engine *engine, const RelationName *table);
+
+/* As contract_mark(). If contract is NULL, all of the table's constraints are its contract's. */
+extern void libpq_mark_contract(Engine *engine, const RelationName *table,
+								const FarContract *contract);
 
 /* These bring a table in line with a contract, which may be NULL, before and after its refill. */
 extern void libpq_loosen(Engine *engine, const RelationName *table, const FarContract *contract);
@@ -267,6 +269,7 @@ extern char *libpq_insertion_into(const FarRelation *table);
 
 /* Tables: table.c */
 extern Candidate *libpq_create_table(Engine *engine, const TableSpec *spec);
+extern void libpq_claim_constraints(Engine *engine, const TableSpec *spec);
 extern List *libpq_publish(Engine *engine, Candidate *candidate);
 extern int64 libpq_insert_rows(Engine *engine, const RelationName *table, const RowReader *reader);
 

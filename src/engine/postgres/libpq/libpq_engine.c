@@ -106,6 +106,7 @@ static const EngineMethods libpq_methods = {
 	.create_materialized_view = libpq_create_materialized_view,
 	.has_query = libpq_has_query,
 	.refresh_materialized_view = libpq_refresh_materialized_view,
+	.claim_constraints = libpq_claim_constraints,
 	.has_indexes = libpq_has_indexes,
 	.create_indexes = libpq_create_indexes,
 	.limit_grants = libpq_limit_grants,

@@ -117,7 +117,7 @@ load(Rebuild *rebuild)
 				  rebuild->contract != NULL ? column_definitions(rebuild->contract->columns)
 											: spec->definitions);
 		if (rebuild->contract == NULL)
-			libpq_mark_contract(engine, name);
+			libpq_mark_contract(engine, name, NULL);
 		if (spec->rows != NULL)
 			return libpq_insert_rows(engine, name, spec->rows);
 		request =
@@ -150,6 +150,14 @@ libpq_create_table(Engine *engine, const TableSpec *spec)
 	if (!is_aside(candidate) && !value_is_missing(spec->indexes))
 		libpq_create_indexes(engine, &candidate->target, spec->indexes, false);
 	return candidate;
+}
+
+void
+libpq_claim_constraints(Engine *engine, const TableSpec *spec)
+{
+	RelationName scratch = name_beside(&spec->name, "candidate");
+
+	libpq_mark_contract(engine, &spec->name, libpq_read_contract(engine, &scratch, spec));
 }
 
 /* The foreign keys that are set aside wait for the post-hooks, which may make what they need. */

@@ -88,7 +88,7 @@ const char *const attachments_query =
 
 	/* A comment that someone has rewritten is theirs, so its text is part of its key. */
 	" UNION ALL SELECT 9, 'D',"
-	"  format('comment %s%s', md5(description), ' on ' || quote_ident(attname)),"
+	"  format('" ATTACHMENT_COMMENT_DIGEST "%s%s', md5(description), ' on ' || quote_ident(attname)),"
 	"  format('COMMENT ON %s %s%s IS NULL', CASE objsubid WHEN 0 THEN " KEYWORD " ELSE 'COLUMN' END,"
 	"   $1::regclass, '.' || quote_ident(attname)), NULL, NULL, NULL"
 	" FROM pg_description JOIN pg_class ON oid = objoid"

@@ -29,6 +29,7 @@
 #include "utils/rel.h"
 
 #include "catalog/relations.h"
+#include "engine/postgres/publishing/contract_plan.h"
 #include "engine/postgres/publishing/queries.h"
 
 typedef struct DependentDefinition
@@ -62,7 +63,9 @@ typedef struct DependentDefinition
 	" format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname,"                  \
 	" pg_get_constraintdef(oid)),"                                                                 \
 	" (SELECT " INDEX_ROLES " FROM pg_index JOIN pg_class ON oid = indexrelid"                     \
-	"  WHERE indexrelid = conindid AND contype <> 'f')"                                            \
+	"  WHERE indexrelid = conindid AND contype <> 'f'),"                                           \
+	" obj_description(oid, 'pg_constraint') IS NOT DISTINCT FROM $$" CONTRACT_MARK "$$"            \
+	"  OR strpos(conname, '" DBT_NEW_TABLE_SUFFIX "') > 0"                                         \
 	" FROM pg_constraint WHERE oid = $1 AND conparentid = 0 AND contype NOT IN ('n', 't')"
 
 const DependentClass dependent_classes[] = {
@@ -261,6 +264,15 @@ is_borrower(Oid view, Oid relid)
 		   !are_of_one_target(record, record_of(relid));
 }
 
+void
+dependent_read_origin(Dependent *dependent, const DependentClass *class, char **row)
+{
+	if (class->catalog == PolicyRelationId)
+		dependent->access_key = row[DEFINITION_ORIGIN];
+	else if (class->kind == DEPENDENT_REFERENCE)
+		dependent->is_of_contract = row[DEFINITION_ORIGIN][0] == 't';
+}
+
 /* Saves what it takes to make the object again. Returns false if it is of none of those kinds. */
 static bool
 save_object(Search *search, const ObjectAddress *object, int kinds)
@@ -277,8 +289,7 @@ save_object(Search *search, const ObjectAddress *object, int kinds)
 			continue;
 		row = linitial(rows);
 		saved = add_dependent(search, object, atooid(row[DEFINITION_TABLE]));
-		if (class->catalog == PolicyRelationId)
-			((Dependent *) llast(search->found))->access_key = row[DEFINITION_ACCESS_KEY];
+		dependent_read_origin(llast(search->found), class, row);
 		saved->kind = class->kind;
 		saved->drop = row[DEFINITION_DROP];
 		saved->create = row[DEFINITION_CREATE];

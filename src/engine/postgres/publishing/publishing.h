@@ -18,6 +18,7 @@ typedef struct TableChanges
 
 /* Tables: table.c */
 extern Candidate *postgres_create_table(Engine *engine, const TableSpec *spec);
+extern void postgres_claim_constraints(Engine *engine, const TableSpec *spec);
 extern List *postgres_publish(Engine *engine, Candidate *candidate);
 
 /* A new table beside the name, with the query's rows. model is as for load_create_table(). */

@@ -33,12 +33,6 @@ enum
 	GRANTED_OPTION
 };
 
-/* constraints.c */
-extern const char *const contract_constraints_query;
-
-/* The comment that tells a contract's constraints from those made by hand. */
-#define CONTRACT_MARK "Declared in the model's contract."
-
 /* dependents.c */
 /* What the queries of dependent_classes give; they give no row for an object of another kind. */
 enum
@@ -46,8 +40,8 @@ enum
 	DEFINITION_TABLE,
 	DEFINITION_DROP,
 	DEFINITION_CREATE,
-	DEFINITION_FINISH,	  /* a further statement, or NULL */
-	DEFINITION_ACCESS_KEY /* only for a policy: Dependent.access_key */
+	DEFINITION_FINISH, /* a further statement, or NULL */
+	DEFINITION_ORIGIN  /* only for a policy or a constraint: see dependent_read_origin() */
 };
 
 typedef struct DependentClass
@@ -59,6 +53,9 @@ typedef struct DependentClass
 } DependentClass;
 
 extern const DependentClass dependent_classes[]; /* the last has no query */
+
+/* Sets access_key and is_of_contract from a row of the class's query. */
+extern void dependent_read_origin(Dependent *dependent, const DependentClass *class, char **row);
 
 /* grants.c */
 extern const char *const grants_granted_query;

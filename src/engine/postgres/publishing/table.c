@@ -167,6 +167,14 @@ postgres_create_table(Engine *engine, const TableSpec *spec)
 	return candidate;
 }
 
+void
+postgres_claim_constraints(Engine *engine, const TableSpec *spec)
+{
+	RelationName scratch = name_beside(&spec->name, "_contract");
+
+	contract_mark(contract_read(&scratch, spec), backend_relation_oid(&spec->name));
+}
+
 /* Returns the attachments that went. */
 static List *
 remove_obsolete(Rebuild *rebuild, const List *obsolete)
@@ -379,18 +387,20 @@ prepare_and_publish(void *arg)
 }
 
 /*
- * Publishes while keeping a hook's key that foreign keys need, which spares their tables a lock. If
- * the new rows break that key, tries again without it, since the hook may tidy the rows before it
- * makes the key.
+ * Publishes under the foreign keys, which spares their tables a lock. Tries again with them set
+ * aside if the contract replaces their key, or if the new rows break a hook's key that was kept for
+ * them, since the hook may tidy the rows before it makes the key.
  */
 static void
 publish_around_keys(Rebuild *rebuild)
 {
 	ErrorData *error = transaction_try(prepare_and_publish, rebuild);
+	int code = error != NULL ? error->sqlerrcode : ERRCODE_SUCCESSFUL_COMPLETION;
 
-	if (error != NULL && list_length(rebuild->changes.obsolete) < list_length(rebuild->obsolete) &&
-		(error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
-		 error->sqlerrcode == ERRCODE_NOT_NULL_VIOLATION))
+	if (code == ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST
+			? rebuild->changes.removals != NIL
+			: (code == ERRCODE_UNIQUE_VIOLATION || code == ERRCODE_NOT_NULL_VIOLATION) &&
+				  list_length(rebuild->changes.obsolete) < list_length(rebuild->obsolete))
 	{
 		rebuild->defers_references = true;
 		error = transaction_try(prepare_and_publish, rebuild);
@@ -406,7 +416,7 @@ postgres_publish(Engine *engine, Candidate *candidate)
 	rebuild->obsolete = candidate->obsolete;
 	rebuild->was_changed =
 		backend_holds_lock(rebuild->candidate, RowExclusiveLock) || generated_of(rebuild) != NIL;
-	if (OidIsValid(rebuild->existing) && rebuild->obsolete != NIL)
+	if (OidIsValid(rebuild->existing) && (rebuild->obsolete != NIL || !rebuild->is_swappable))
 		publish_around_keys(rebuild);
 	else if (OidIsValid(rebuild->existing))
 		prepare_and_publish(rebuild);

@@ -1,0 +1,1 @@
+select id as parent_id from {{ ref('parents') }}

@@ -1,0 +1,1 @@
+select id, id * 10 as code from public.numbers
