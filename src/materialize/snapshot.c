@@ -260,9 +260,8 @@ check_meta_columns(const Engine *engine, const SnapshotPlan *plan, const List *c
 }
 
 static void
-plan_time(Job *job, SnapshotPlan *plan)
+plan_time(Job *job, SnapshotPlan *plan, const List *columns)
 {
-	List *columns = job->engine->methods->describe(job->engine, &job->target);
 	const ColumnInfo *start = check_meta_columns(job->engine, plan, columns);
 	const char *now = call_for_sql(job, "snapshot_get_time", call_args(0));
 
@@ -398,17 +397,29 @@ supersede(Job *job, const SnapshotPlan *plan, const char *query, bool should_add
 	return rows;
 }
 
+/* After a change of that config, the current versions would otherwise never end. */
+static void
+follow_valid_to_current(Engine *engine, const SnapshotPlan *plan, const List *columns)
+{
+	if (plan->is_dated &&
+		column_is_time(column_spelled(engine, columns, plan->meta[META_VALID_TO])) &&
+		has_row(engine, plan->table, snapshot_has_former_open_end(plan)))
+		engine->methods->execute(engine, snapshot_renew_open_ends(plan), FETCH_NO_ROWS);
+}
+
 /* Plans an update from the staged rows of the query, and gives the table their columns. */
 static SnapshotPlan
 plan_update(Job *job, const Value *strategy, const Batch *source)
 {
 	SnapshotPlan plan = plan_snapshot(job, strategy);
+	List *columns = job->engine->methods->describe(job->engine, &job->target);
 
-	plan_time(job, &plan);
+	plan_time(job, &plan, columns);
 	schema_change_apply(job, &job->target, source, growing_columns);
 	plan_source(job, &plan, source, dict_get(strategy, "unique_key"));
 	check_source_rows(job->engine, &plan, plan.source);
 	plan_matching(job->engine, &plan, column_names(source->columns));
+	follow_valid_to_current(job->engine, &plan, columns);
 	return plan;
 }
 

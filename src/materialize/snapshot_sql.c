@@ -43,6 +43,31 @@ keys_match(const SnapshotPlan *plan, const char *one, const char *other)
 	return sql.data;
 }
 
+/* Conditions that a row of the table has the key in the relation's key columns. */
+static List *
+key_predicates(const SnapshotPlan *plan, const char *relation)
+{
+	List *predicates = NIL;
+	ListCell *cell;
+
+	foreach (cell, plan->key)
+	{
+		int index = foreach_current_index(cell);
+		const char *match =
+			plan->equalities[index](psprintf("(%s)", ((const KeyPart *) lfirst(cell))->sql),
+									psprintf("%s." KEY_COLUMN, relation, index + 1));
+
+		predicates = lappend(predicates, unconstify(char *, match));
+	}
+	return predicates;
+}
+
+static const char *
+open_end(const SnapshotPlan *plan)
+{
+	return plan->valid_to_current != NULL ? plan->valid_to_current : "null";
+}
+
 static char *
 is_open_end(const SnapshotPlan *plan, const char *valid_to)
 {
@@ -55,6 +80,43 @@ static char *
 is_current(const SnapshotPlan *plan)
 {
 	return is_open_end(plan, plan->meta[META_VALID_TO]);
+}
+
+/*
+ * A version ends when the next one starts, or at the time of a run. The spare year allows for runs
+ * in other time zones.
+ */
+char *
+snapshot_has_former_open_end(const SnapshotPlan *plan)
+{
+	const char *start = plan->meta[META_VALID_FROM];
+	const char *end = plan->meta[META_VALID_TO];
+
+	return psprintf("%s > %s and not %s and extract(year from %s) > extract(year from %s) + 1\n"
+					"and %s not in (select %s from %s where %s > %s)",
+					end, plan->now, is_current(plan), end, plan->now, end, start, plan->table,
+					start, plan->now);
+}
+
+/* dbt leaves such a version open even when it adds a later one, and then it is not current. */
+char *
+snapshot_renew_open_ends(const SnapshotPlan *plan)
+{
+	const char *start = plan->meta[META_VALID_FROM];
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	appendStringInfo(
+		&sql,
+		"update %s set %s = %s where %s\nand not exists (\n"
+		"select 1 from (select %s, %s as dbt_start from %s) as later where dbt_start > %s",
+		plan->table, plan->meta[META_VALID_TO], open_end(plan), snapshot_has_former_open_end(plan),
+		key_definitions(plan), start, plan->table, start);
+	foreach (cell, key_predicates(plan, "later"))
+		appendStringInfo(&sql, " and %s", (const char *) lfirst(cell));
+	appendStringInfoChar(&sql, ')');
+	return sql.data;
 }
 
 static const char *
@@ -71,11 +133,10 @@ static char *
 meta_definitions(const SnapshotPlan *plan)
 {
 	const char *const *meta = plan->meta;
-	char *sql = psprintf(
-		"%s as %s,\n%s as %s,\n%s as %s,\ncoalesce(nullif(%s, %s), %s) as %s", plan->scd_id,
-		meta[META_SCD_ID], plan->updated_at, meta[META_UPDATED_AT], plan->updated_at,
-		meta[META_VALID_FROM], plan->updated_at, plan->updated_at,
-		plan->valid_to_current != NULL ? plan->valid_to_current : "null", meta[META_VALID_TO]);
+	char *sql = psprintf("%s as %s,\n%s as %s,\n%s as %s,\ncoalesce(nullif(%s, %s), %s) as %s",
+						 plan->scd_id, meta[META_SCD_ID], plan->updated_at, meta[META_UPDATED_AT],
+						 plan->updated_at, meta[META_VALID_FROM], plan->updated_at,
+						 plan->updated_at, open_end(plan), meta[META_VALID_TO]);
 
 	if (plan->hard_deletes != HARD_DELETES_NEW_RECORD)
 		return sql;
@@ -223,18 +284,6 @@ snapshot_changes(const SnapshotPlan *plan, const char *versions, const char *del
 List *
 snapshot_ending_predicates(const SnapshotPlan *plan)
 {
-	List *predicates =
-		list_make1(is_open_end(plan, psprintf("dbt_internal_dest.%s", plan->meta[META_VALID_TO])));
-	ListCell *cell;
-
-	foreach (cell, plan->key)
-	{
-		int index = foreach_current_index(cell);
-		const char *match =
-			plan->equalities[index](psprintf("(%s)", ((const KeyPart *) lfirst(cell))->sql),
-									psprintf("dbt_internal_source." KEY_COLUMN, index + 1));
-
-		predicates = lappend(predicates, unconstify(char *, match));
-	}
-	return predicates;
+	return lcons(is_open_end(plan, psprintf("dbt_internal_dest.%s", plan->meta[META_VALID_TO])),
+				 key_predicates(plan, "dbt_internal_source"));
 }

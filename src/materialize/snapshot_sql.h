@@ -56,6 +56,12 @@ typedef struct SnapshotPlan
 
 extern char *snapshot_first_versions(const SnapshotPlan *plan, const char *query);
 
+/* A condition for the versions that were made current under another dbt_valid_to_current. */
+extern char *snapshot_has_former_open_end(const SnapshotPlan *plan);
+
+/* The statement that gives those versions the present one. */
+extern char *snapshot_renew_open_ends(const SnapshotPlan *plan);
+
 /* Queries for the rows to add to the table. Their first columns are the parts of the key. */
 extern char *snapshot_new_versions(const SnapshotPlan *plan);
 extern char *snapshot_deletions(const SnapshotPlan *plan);

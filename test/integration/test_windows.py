@@ -209,6 +209,36 @@ def test_a_snapshot_sees_the_change_after_one_from_the_future(db, build):
     assert db.one("select count(*) from p.t") == 3
 
 
+@pytest.mark.parametrize("end", [None, "2999-01-01"])
+@pytest.mark.parametrize("strategy", ["timestamp", "check"])
+def test_a_snapshots_current_versions_follow_its_open_end(db, build, strategy, end):
+    def files(end):
+        config = {"strategy": strategy, "updated_at": "day", "unique_key": "id"}
+        config |= {"check_cols": ["day"]} if strategy == "check" else {}
+        config |= {"dbt_valid_to_current": f"date '{end}'"} if end else {}
+        body = f"{{{{ config(**{config!r}) }}}} table public.raw"
+        return {"snapshots/t.sql": f"{{% snapshot t %}} {body} {{% endsnapshot %}}"}
+
+    db.execute("create table raw as select generate_series(1, 3) id, date '2024-01-01' as day")
+    build(files("9999-12-31"))
+    db.execute("update raw set day = '2205-01-01' where id = 3")
+    build()
+    db.execute("""
+        update raw set day = '2024-02-01' where id = 1;
+        insert into p.t values (2, '2023-01-01', 'left open', null, '2023-01-01', '9998-12-31')""")
+    build(files(end))
+    assert db.query(
+        "select id, dbt_valid_from::text, dbt_valid_to::text from p.t order by 1, 2"
+    ) == [
+        (1, "2024-01-01", "2024-02-01"),
+        (1, "2024-02-01", end),
+        (2, "2023-01-01", "9998-12-31"),
+        (2, "2024-01-01", end),
+        (3, "2024-01-01", "2205-01-01"),
+        (3, "2205-01-01", end),
+    ]
+
+
 def events_and_mart(strategy, period, condition):
     config = incremental(strategy, **({} if strategy == "append" else {"unique_key": "day"}))
     mart = f"""{config}
