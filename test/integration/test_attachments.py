@@ -438,3 +438,17 @@ def test_an_added_column_keeps_what_came_with_it(db, build):
             db.execute(f"insert into p.t values (4, {mark})")
     build(full_refresh=True)
     assert build.rows("table p.t") == [(3,)]
+
+
+@pytest.mark.parametrize(
+    "definition",
+    ["serial", "int generated always as identity", "int generated always as (id * 1) stored"],
+)
+def test_a_hook_adds_its_computed_column_in_every_rebuild(build, definition):
+    hook = f"alter table {{{{ this }}}} add n {definition}; create index on {{{{ this }}}} (n)"
+    for query in ["select 1 as id"] * 2 + ["select 0 as first, 1::bigint as id"]:
+        build(model(TABLE, query, post_hook=hook), reuse=False)
+        assert build.rows("select id, n from p.t") == [(1, 1)]
+    build(model(TABLE, "select 1 as id"))
+    assert build.rows("table p.t") == [(1,)]
+    assert build.rows("select 1 from pg_sequences where schemaname = 'p'") == []

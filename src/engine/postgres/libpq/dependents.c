@@ -33,6 +33,13 @@ enum
 	"  ON (classid, objid) = ('pg_rewrite'::regclass, r.oid) AND ev_type = '1'"                    \
 	" WHERE (refclassid, refobjid) = ('pg_class'::regclass, $1) ORDER BY objid"
 
+/* The first columns of USERS_QUERY, for columns' own defaults, expressions and sequences. */
+#define OWN_PARTS_QUERY                                                                            \
+	"SELECT classid, objid, refobjsubid FROM pg_depend"                                            \
+	" WHERE (refclassid, refobjid) = ('pg_class'::regclass, $1) AND deptype IN ('a', 'i')"         \
+	" AND (classid = 'pg_attrdef'::regclass"                                                       \
+	"  OR (classid = 'pg_class'::regclass AND objid IN (SELECT seqrelid FROM pg_sequence)))"
+
 #define REFERENCED_PARTITIONS_QUERY                                                                \
 	"SELECT relid::oid FROM pg_partition_tree($1)"                                                 \
 	" WHERE level > 0 AND relid IN (SELECT confrelid FROM pg_constraint)"
@@ -248,6 +255,12 @@ save_object(Search *search, char **user, int kinds)
 	return false;
 }
 
+static const char *
+key_of_user(char **user)
+{
+	return psprintf("%s %s", user[USER_CATALOG], user[USER_OBJECT]);
+}
+
 static void
 search_relation(Search *search, const FarRelation *relation, const Bitmapset *columns, int kinds)
 {
@@ -257,7 +270,7 @@ search_relation(Search *search, const FarRelation *relation, const Bitmapset *co
 	foreach (cell, libpq_read_catalog(search->engine, USERS_QUERY, relation->oid))
 	{
 		char **user = lfirst(cell);
-		const char *key = psprintf("%s %s", user[USER_CATALOG], user[USER_OBJECT]);
+		const char *key = key_of_user(user);
 		Oid view = user[USER_VIEW] != NULL ? atooid(user[USER_VIEW]) : InvalidOid;
 
 		if ((columns != NULL && !bms_is_member(pg_strtoint32(user[USER_COLUMN]), columns)) ||
@@ -534,9 +547,24 @@ libpq_replace(Engine *engine, const RelationName *relation, RelationKind kind,
 	return dependents;
 }
 
+/* A column that is gone for good takes its own parts along. */
+static List *
+set_parts_aside(Engine *engine, const FarRelation *table, const Bitmapset *columns,
+				const Bitmapset *gone)
+{
+	Search search = {engine, value_dict()};
+	ListCell *cell;
+
+	foreach (cell, gone != NULL ? libpq_read_catalog(engine, OWN_PARTS_QUERY, table->oid) : NIL)
+		if (bms_is_member(pg_strtoint32(((char **) lfirst(cell))[USER_COLUMN]), gone))
+			dict_set(search.seen, key_of_user(lfirst(cell)), value_none());
+	search_relation(&search, table, columns, DEPENDENT_PART);
+	return drop_dependents(engine, table, search.found);
+}
+
 List *
 libpq_remake_columns(Engine *engine, const FarRelation *table, const Bitmapset *columns,
-					 TransactionBody remake, void *arg)
+					 const Bitmapset *gone, TransactionBody remake, void *arg)
 {
 	FarProperties properties = {
 		.statistics = libpq_read_catalog(engine, properties_statistics_query, table->oid)};
@@ -555,7 +583,7 @@ libpq_remake_columns(Engine *engine, const FarRelation *table, const Bitmapset *
 			properties.rows = lappend(properties.rows, lfirst(cell));
 	readers =
 		libpq_set_aside(engine, table, bms_add_member(bms_copy(columns), 0), DEPENDENT_READER);
-	parts = libpq_set_aside(engine, table, columns, DEPENDENT_PART);
+	parts = set_parts_aside(engine, table, columns, gone);
 	remake(arg);
 	restore_properties(engine, &properties, &table->name);
 	engine_restore_all(engine, parts);

@@ -210,9 +210,10 @@ extern List *libpq_statements_of(Engine *engine, const FarRelation *relation, bo
 extern List *libpq_replace(Engine *engine, const RelationName *relation, RelationKind kind,
 						   TransactionBody create, void *arg);
 
-/* Runs a body that drops the columns and may add them again. Returns their readers. */
+/* Runs a body that drops the columns, and adds those again that are not gone. Returns readers. */
 extern List *libpq_remake_columns(Engine *engine, const FarRelation *table,
-								  const Bitmapset *columns, TransactionBody remake, void *arg);
+								  const Bitmapset *columns, const Bitmapset *gone,
+								  TransactionBody remake, void *arg);
 
 /* Foreign keys' actions: references.c */
 extern void libpq_watch_references(Engine *engine, const RelationName *name);

@@ -77,6 +77,7 @@ static const char *
 plan_columns(const FarRelation *table, const FarRelation *candidate, Bitmapset **dropped)
 {
 	StringInfoData actions;
+	List *drops = NIL;
 	int kept = 0;
 	ListCell *cell;
 
@@ -92,8 +93,13 @@ plan_columns(const FarRelation *table, const FarRelation *candidate, Bitmapset *
 			continue;
 		}
 		*dropped = bms_add_member(*dropped, column->number);
-		appendStringInfo(&actions, ", DROP COLUMN %s", quote_identifier(column->info.name));
+
+		/* A generated column has to go before those that it is computed from. */
+		drops = column->is_generated ? lcons(lfirst(cell), drops) : lappend(drops, lfirst(cell));
 	}
+	foreach (cell, drops)
+		appendStringInfo(&actions, ", DROP COLUMN %s",
+						 quote_identifier(((const FarColumn *) lfirst(cell))->info.name));
 	for_each_from (cell, candidate->columns, kept)
 		appendStringInfo(&actions, ", ADD COLUMN %s", libpq_column_definition(lfirst(cell)));
 	return actions.len > 0
@@ -101,20 +107,25 @@ plan_columns(const FarRelation *table, const FarRelation *candidate, Bitmapset *
 			   : NULL;
 }
 
+/* Gives one of the dropped columns that is added again, or NULL, and notes those that are not. */
 static const FarColumn *
-find_remade(const FarRelation *table, const FarRelation *candidate, const Bitmapset *dropped)
+find_remade(const FarRelation *table, const FarRelation *candidate, const Bitmapset *dropped,
+			Bitmapset **gone)
 {
+	const FarColumn *remade = NULL;
 	ListCell *cell;
 
 	foreach (cell, table->columns)
 	{
 		const FarColumn *column = lfirst(cell);
+		const FarColumn *successor = libpq_column(candidate, column->info.name);
 
-		if (bms_is_member(column->number, dropped) &&
-			libpq_column(candidate, column->info.name) != NULL)
-			return libpq_column(candidate, column->info.name);
+		if (successor == NULL)
+			*gone = bms_add_member(*gone, column->number);
+		else if (remade == NULL && bms_is_member(column->number, dropped))
+			remade = successor;
 	}
-	return NULL;
+	return remade;
 }
 
 /* A dropped column keeps its number, and a table has only so many. */
@@ -302,12 +313,13 @@ List *
 libpq_refill(Engine *engine, const FarRelation *table, const FarRelation *candidate)
 {
 	Bitmapset *dropped = NULL;
+	Bitmapset *gone = NULL;
 	Refill refill = {engine, table, candidate, plan_columns(table, candidate, &dropped)};
 	const List *muted = mute(engine, table);
 	List *readers = NIL;
 
 	/* An older snapshot would read the old rows with nulls in a column that is made again. */
-	refill.remade = find_remade(table, candidate, dropped);
+	refill.remade = find_remade(table, candidate, dropped, &gone);
 	if (!table->is_referenced)
 		empty_table(engine, table, refill.remade != NULL);
 	if (refill.alteration == NULL)
@@ -317,7 +329,7 @@ libpq_refill(Engine *engine, const FarRelation *table, const FarRelation *candid
 	{
 		libpq_run(engine, "LOCK TABLE %s", libpq_name(&table->name));
 		if (dropped != NULL)
-			readers = libpq_remake_columns(engine, table, dropped, alter_and_fill, &refill);
+			readers = libpq_remake_columns(engine, table, dropped, gone, alter_and_fill, &refill);
 		else
 			alter_and_fill(&refill);
 	}
