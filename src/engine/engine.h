@@ -75,8 +75,10 @@ typedef struct Dependent
 	RelationName relation; /* the view itself, or the table that the object is on */
 	RelationName changed;  /* the relation that it was dropped for */
 	bool is_view;
-	bool is_of_contract;	/* a foreign key that its table's contract made */
-	const char *access_key; /* its Attachment.key, if it is one that lets roles in; or NULL */
+	bool is_foreign_key;
+	bool is_of_contract; /* a foreign key that its table's contract made */
+	const char
+		*key; /* its Attachment.key, if it is a foreign key or a permissive policy; or NULL */
 	struct DependentDefinition *definition; /* the engine's own */
 } Dependent;
 

@@ -212,39 +212,39 @@ do_without(const Build *build, const Dependent *view, const ErrorData *error)
 	return true;
 }
 
-/* Without a policy that lets them in, readers see fewer rows meanwhile, and never more. */
 static bool
-is_policy_of_a_hook(const Build *build, const Dependent *dependent)
+has_known_maker(const Build *build, const Dependent *dependent)
 {
-	Provenance *provenance;
+	Provenance *provenance = provenance_read(build, &dependent->relation);
 
-	if (dependent->access_key == NULL || strcmp(engine_relation_key(&dependent->relation),
-												engine_relation_key(&dependent->changed)) != 0)
-		return false;
-	provenance = provenance_read(build, &dependent->relation);
-	return provenance_is_own(provenance) &&
-		   dict_get(provenance->makers, dependent->access_key) != NULL;
+	return provenance_is_own(provenance) && dict_get(provenance->makers, dependent->key) != NULL;
 }
 
-/* Whether this run goes on to rebuild the dependent's table, and so applies its contract again. */
+/* Whether this run goes on to the hook or contract that made the dependent, if it still has it. */
 static bool
-is_rebuilt_later(const Build *build, const Dependent *dependent)
+is_made_later(const Build *build, const Dependent *dependent)
 {
 	const ProjectNode *node = resolver_node_at(build->project, &dependent->relation);
+	const ProjectNode *changed = resolver_node_at(build->project, &dependent->changed);
 
-	return is_selected(build, node) &&
-		   list_member_ptr(node->parents, resolver_node_at(build->project, &dependent->changed)) &&
-		   (node_is_materialized_as(node, "table") ||
-			node_is_fully_refreshed(build->project, node));
+	if (node == NULL || dependent->key == NULL)
+		return false;
+
+	/* Without a policy that lets them in, readers see fewer rows meanwhile, and never more. */
+	if (!dependent->is_foreign_key)
+		return node == changed && has_known_maker(build, dependent);
+	if (!is_selected(build, node) || !list_member_ptr(node->parents, changed))
+		return false;
+	if (!dependent->is_of_contract)
+		return has_known_maker(build, dependent);
+	return node_is_materialized_as(node, "table") || node_is_fully_refreshed(build->project, node);
 }
 
 /* Leaves what no longer fits to the hook or contract that is to make it again, or returns false. */
 static bool
 leave_to_its_maker(const Build *build, const Dependent *dependent, const ErrorData *error)
 {
-	if (backend_is_lock_failure(error) ||
-		!(dependent->is_of_contract ? is_rebuilt_later(build, dependent)
-									: is_policy_of_a_hook(build, dependent)))
+	if (backend_is_lock_failure(error) || !is_made_later(build, dependent))
 		return false;
 	ereport(WARNING, errcode(error->sqlerrcode),
 			errmsg("dropping %s for its %s to make again, because %s", dependent->description,
@@ -265,7 +265,12 @@ restore(const Build *build, const List *dependents, bool is_before_hooks)
 		if (model != NULL && redefine(build, model, dependent))
 			continue;
 		error = engine_try_restoring(build->project->invocation->engine, dependent, NULL);
-		if (error == NULL || leave_to_its_maker(build, dependent, error))
+		if (error == NULL)
+			continue;
+
+		/* A post-hook may yet make the key that a foreign key needs. */
+		if (!(is_before_hooks && dependent->is_foreign_key) &&
+			leave_to_its_maker(build, dependent, error))
 			continue;
 		if (is_before_hooks &&
 			(!dependent->is_view || error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN))

@@ -452,3 +452,25 @@ def test_a_hook_adds_its_computed_column_in_every_rebuild(build, definition):
     build(model(TABLE, "select 1 as id"))
     assert build.rows("table p.t") == [(1,)]
     assert build.rows("select 1 from pg_sequences where schemaname = 'p'") == []
+
+
+@pytest.mark.parametrize("kind", ["table", "incremental"])
+def test_a_hooks_key_may_go_together_with_the_foreign_key_to_it(build, kind):
+    def files(key, reference):
+        child = model(KINDS[kind], "select id from {{ ref('t') }}", post_hook=reference)
+        return {**model(TABLE, post_hook=key), "models/child.sql": child["models/t.sql"]}
+
+    keys = (
+        "select contype from pg_constraint where connamespace = 'p'::regnamespace and conindid > 0"
+    )
+    hooks = (
+        ["alter table {{ this }} add primary key (id)"],
+        ["alter table {{ this }} add foreign key (id) references p.t"],
+    )
+    for _ in range(2):
+        build(files(*hooks))
+        assert build.rows(keys) == [("f",), ("p",)]
+        assert not build.warnings
+    for _ in range(2):
+        build(files([], []))
+    assert build.rows(keys) == []

@@ -64,6 +64,7 @@ typedef struct DependentDefinition
 	" pg_get_constraintdef(oid)),"                                                                 \
 	" (SELECT " INDEX_ROLES " FROM pg_index JOIN pg_class ON oid = indexrelid"                     \
 	"  WHERE indexrelid = conindid AND contype <> 'f'),"                                           \
+	" format('" ATTACHMENT_CONSTRAINT "%I', conname),"                                             \
 	" obj_description(oid, 'pg_constraint') IS NOT DISTINCT FROM $$" CONTRACT_MARK "$$"            \
 	"  OR strpos(conname, '" DBT_NEW_TABLE_SUFFIX "') > 0"                                         \
 	" FROM pg_constraint WHERE oid = $1 AND conparentid = 0 AND contype NOT IN ('n', 't')"
@@ -267,10 +268,11 @@ is_borrower(Oid view, Oid relid)
 void
 dependent_read_origin(Dependent *dependent, const DependentClass *class, char **row)
 {
-	if (class->catalog == PolicyRelationId)
-		dependent->access_key = row[DEFINITION_ORIGIN];
-	else if (class->kind == DEPENDENT_REFERENCE)
-		dependent->is_of_contract = row[DEFINITION_ORIGIN][0] == 't';
+	dependent->is_foreign_key = class->kind == DEPENDENT_REFERENCE;
+	dependent->is_of_contract =
+		dependent->is_foreign_key && row[DEFINITION_IS_OF_CONTRACT][0] == 't';
+	if (dependent->is_foreign_key || class->catalog == PolicyRelationId)
+		dependent->key = row[DEFINITION_KEY];
 }
 
 /* Saves what it takes to make the object again. Returns false if it is of none of those kinds. */

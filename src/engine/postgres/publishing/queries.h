@@ -40,8 +40,9 @@ enum
 	DEFINITION_TABLE,
 	DEFINITION_DROP,
 	DEFINITION_CREATE,
-	DEFINITION_FINISH, /* a further statement, or NULL */
-	DEFINITION_ORIGIN  /* only for a policy or a constraint: see dependent_read_origin() */
+	DEFINITION_FINISH,		  /* a further statement, or NULL */
+	DEFINITION_KEY,			  /* only for a policy or a constraint */
+	DEFINITION_IS_OF_CONTRACT /* only for a constraint */
 };
 
 typedef struct DependentClass
@@ -54,7 +55,7 @@ typedef struct DependentClass
 
 extern const DependentClass dependent_classes[]; /* the last has no query */
 
-/* Sets access_key and is_of_contract from a row of the class's query. */
+/* Sets what tells who made the dependent, from a row of the class's query. */
 extern void dependent_read_origin(Dependent *dependent, const DependentClass *class, char **row);
 
 /* grants.c */
