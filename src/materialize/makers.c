@@ -14,12 +14,6 @@ typedef enum Turn
 	TURN_AFTER_COMMIT
 } Turn;
 
-typedef struct Discovery
-{
-	Job job;
-	List *found;
-} Discovery;
-
 static bool
 asks_about_first_build(const char *text)
 {
@@ -306,76 +300,6 @@ makers_note_other_grants(const Job *job, const NodeHook *hook)
 	}
 }
 
-typedef struct HookTrial
-{
-	Job *job;
-	const NodeHook *hook;
-} HookTrial;
-
-static void
-try_hook(void *arg)
-{
-	const HookTrial *trial = arg;
-
-	job_run_hook(trial->job, trial->hook);
-}
-
-/* Runs the post-hooks on the bare table. One may fail over a future column, and is ignored. */
-static void
-rehearse_hooks(void *arg)
-{
-	Discovery *discovery = arg;
-	Job *job = &discovery->job;
-	List *removable = provenance_attachments(job->provenance);
-	ListCell *cell;
-
-	foreach (cell, removable)
-		if (((const Attachment *) lfirst(cell))->kind == ATTACHMENT_READER)
-			removable = foreach_delete_current(removable, cell);
-	provenance_remove(job->provenance, removable);
-	job->provenance->makers = value_dict();
-
-	foreach (cell, list_concat(node_hooks_where(job->node->config.post_hooks, true),
-							   node_hooks_where(job->node->config.post_hooks, false)))
-		(void) engine_try(job->engine, try_hook, &(HookTrial){job, lfirst(cell)});
-	discovery->found = provenance_attachments(job->provenance);
-}
-
-static bool
-is_same(const Attachment *attachment, const Attachment *other)
-{
-	if (attachment->definition != NULL && other->definition != NULL)
-		return strcmp(attachment->definition, other->definition) == 0;
-	return strcmp(attachment->key, other->key) == 0;
-}
-
-/* Gives the maker those of the attachments that are the same as one that it is known to make. */
-static void
-note_likes(Provenance *provenance, const char *id, const Attachment *made, const List *attachments)
-{
-	ListCell *cell;
-
-	foreach (cell, attachments)
-		if (is_same(lfirst(cell), made))
-			dict_set_str(provenance->makers, ((const Attachment *) lfirst(cell))->key, id);
-}
-
-void
-makers_note_prototype(Job *job, const RelationName *prototype)
-{
-	List *made;
-	List *attachments;
-	ListCell *cell;
-
-	if (!job->engine->traits->is_transactional)
-		return;
-	made = job->engine->methods->attachments->list(job->engine, prototype);
-	attachments = list_concat(provenance_attachments(job->provenance), made);
-	foreach (cell, made)
-		if (!attachment_is(lfirst(cell), ATTACHMENT_OWNER))
-			note_likes(job->provenance, maker_of_overrides().id, lfirst(cell), attachments);
-}
-
 void
 makers_remove_work_of_overrides(Job *job)
 {
@@ -390,61 +314,6 @@ makers_remove_work_of_overrides(Job *job)
 			made = lappend(made, lfirst(cell));
 	}
 	provenance_remove(job->provenance, made);
-}
-
-/* Whether an attachment has no known maker. Grants do not count: each hook run records its own. */
-static bool
-has_unexplained(const Provenance *provenance, const List *attachments)
-{
-	ListCell *cell;
-
-	foreach (cell, attachments)
-	{
-		const Attachment *attachment = lfirst(cell);
-
-		if (provenance_maker_of(provenance, attachment) == NULL &&
-			(attachment->kind == ATTACHMENT_STRUCTURE || attachment->kind == ATTACHMENT_CHILD ||
-			 attachment->kind == ATTACHMENT_RESTRICTION))
-			return true;
-	}
-	return false;
-}
-
-static void
-discover(Job *job, const List *attachments)
-{
-	Provenance scratch = *job->provenance;
-	Discovery discovery = {*job};
-	ListCell *found;
-
-	scratch.makers = value_dict();
-	discovery.job.provenance = &scratch;
-	transaction_rethrow(engine_rehearse(job->engine, rehearse_hooks, &discovery));
-
-	foreach (found, discovery.found)
-	{
-		const char *id = provenance_maker_of(&scratch, lfirst(found));
-
-		if (id != NULL)
-			note_likes(job->provenance, id, lfirst(found), attachments);
-	}
-}
-
-void
-makers_complete_record(Job *job)
-{
-	Provenance *provenance = job->provenance;
-
-	Assert(job->is_rebuild);
-	if (!provenance->is_complete && job->engine->traits->is_transactional &&
-		job->existing == RELATION_TABLE && job->node->config.post_hooks != NIL)
-	{
-		List *attachments = provenance_attachments(provenance);
-
-		if (has_unexplained(provenance, attachments))
-			discover(job, attachments);
-	}
-	provenance->is_complete = true;
 }
 
 typedef struct RunHook

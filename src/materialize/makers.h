@@ -7,18 +7,15 @@
 /* The hook as a Maker, or NULL if the engine cannot tell what a hook makes. */
 extern const Maker *maker_of_hook(const Job *job, const NodeHook *hook);
 
-/* key is "grants", "persist_docs" or "contract". */
+/* key is "grants" or "contract". */
 extern Maker maker_of_config(const ProjectNode *node, const char *key);
+extern Maker maker_of_docs(const ProjectNode *node);
 
 /* The Maker of all that a project's own materialization does. */
-extern Maker maker_of_docs(const ProjectNode *node);
 extern Maker maker_of_materialization(const ProjectNode *node);
 
 /* The Maker of what a project's create_table_as, create_indexes and the like put on a relation. */
 extern Maker maker_of_overrides(void);
-
-/* Records the prototype's attachments as that maker's, and so their likes on the node's table. */
-extern void makers_note_prototype(Job *job, const RelationName *prototype);
 
 /* Removes the attachments of maker_of_overrides(). */
 extern void makers_remove_work_of_overrides(Job *job);
@@ -37,12 +34,6 @@ extern void makers_revoke_obsolete_access(const Job *job);
 
 /* Just after a node's hook has run: records what it granted on the target's other relations. */
 extern void makers_note_other_grants(const Job *job, const NodeHook *hook);
-
-/*
- * Before a rebuild of a table whose record is not complete: learns which of its attachments
- * are the post-hooks' work, by running them on the bare table and rolling that back.
- */
-extern void makers_complete_record(Job *job);
 
 /*
  * Runs an on-run hook, and records the access that it gives to the target's relations. built has

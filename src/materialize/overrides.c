@@ -7,6 +7,7 @@
 #include "context/relation.h"
 #include "materialize/check.h"
 #include "materialize/dependents.h"
+#include "materialize/discovery.h"
 #include "materialize/makers.h"
 #include "materialize/overrides.h"
 #include "materialize/ownership.h"
@@ -132,7 +133,7 @@ prototype_build_table(Job *job, TableSpec *spec, const RelationName *prototype, 
 {
 	Engine *engine = job->engine;
 
-	makers_note_prototype(job, prototype);
+	discovery_note_prototype(job, prototype);
 	read_prototype(job, spec, prototype, override, true);
 	ownership_check_replacement(job, spec);
 	job->candidate = engine->methods->create_table(engine, spec);

@@ -6,7 +6,7 @@
 #include "context/relation.h"
 #include "graph/graph.h"
 #include "materialize/clone.h"
-#include "materialize/makers.h"
+#include "materialize/discovery.h"
 #include "materialize/ownership.h"
 #include "materialize/unique_key.h"
 #include "project/tools.h"
@@ -234,7 +234,7 @@ ownership_check_replacement(Job *job, const TableSpec *spec)
 		job_run_header(job);
 	if (spec->query != NULL)
 		check_columns(job, spec);
-	makers_complete_record(job);
+	discovery_before_rebuild(job);
 	foreach (cell,
 			 job->engine->traits->is_transactional ? provenance_attachments(job->provenance) : NIL)
 	{

@@ -8,6 +8,7 @@
 #include "materialize/data_test.h"
 #include "materialize/dependents.h"
 #include "materialize/maintain.h"
+#include "materialize/discovery.h"
 #include "materialize/makers.h"
 #include "materialize/ownership.h"
 #include "materialize/partial.h"
@@ -124,6 +125,7 @@ build_builtin(Job *job)
 	look_at_relation(job);
 	maintain_attempt(job);
 	job->is_rebuild &= job->result->action == ACTION_BUILT;
+	discovery_at_takeover(job);
 
 	/* With transactions, a rebuilt table loses its obsolete attachments as it is published. */
 	if (!job->is_rebuild || job->builtin->kind != RELATION_TABLE ||
@@ -148,7 +150,7 @@ publish_candidate(Job *job)
 {
 	List *waiting;
 
-	makers_complete_record(job);
+	discovery_before_rebuild(job);
 	job->candidate->obsolete = makers_obsolete_attachments(job);
 	waiting = job->engine->methods->publish(job->engine, job->candidate);
 	if (job->node->config.post_hooks != NIL)

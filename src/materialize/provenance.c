@@ -138,6 +138,12 @@ provenance_is_own(const Provenance *provenance)
 	return dict_get_bool(provenance->record, "is_own", false);
 }
 
+bool
+provenance_is_first(const Provenance *provenance)
+{
+	return provenance->existed && value_is_missing(dict_get(provenance->record, "objects"));
+}
+
 static void
 write_record(const Provenance *provenance, const char *unique_id, const char *materialization)
 {

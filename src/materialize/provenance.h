@@ -50,6 +50,9 @@ extern void provenance_fetch_all(const Build *build);
 extern Provenance *provenance_read(const Build *build, const RelationName *name);
 extern bool provenance_is_own(const Provenance *provenance);
 
+/* Whether the relation is one that dbt, 0.1.0 or a person left, with no makers recorded yet. */
+extern bool provenance_is_first(const Provenance *provenance);
+
 /* Records the relation as the node's. */
 extern void provenance_write(const Provenance *provenance, const ProjectNode *node);
 

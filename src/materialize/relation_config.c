@@ -200,7 +200,7 @@ static void
 take_over_contract(Job *job)
 {
 	if (job->engine->methods->claim_constraints != NULL && job->existing == RELATION_TABLE &&
-		!job->is_rebuild && value_is_missing(dict_get(job->provenance->record, "objects")))
+		!job->is_rebuild && provenance_is_first(job->provenance))
 		(void) engine_try(job->engine, claim_constraints, job);
 }
 

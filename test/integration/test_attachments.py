@@ -474,3 +474,44 @@ def test_a_hooks_key_may_go_together_with_the_foreign_key_to_it(build, kind):
     for _ in range(2):
         build(files([], []))
     assert build.rows(keys) == []
+
+
+LEFT_BY_DBT = {
+    "incremental": (
+        "table",
+        "create index if not exists hooked on p.t (id); alter table p.t enable row level security",
+    ),
+    "materialized view": ("materialized view", "create index if not exists hooked on p.t (id)"),
+    "view": ("view", "alter view p.t set (security_barrier); comment on view p.t is 'hooked'"),
+}
+
+
+@pytest.mark.parametrize("kind", LEFT_BY_DBT)
+def test_what_a_hook_made_before_the_takeover_goes_with_it(db, build, roles, kind):
+    keyword, hook = LEFT_BY_DBT[kind]
+    inventory = """
+        select relname, relrowsecurity, coalesce(reloptions, '{}'), obj_description(oid),
+            col_description(oid, 1)
+        from pg_class where relnamespace = 'p'::regnamespace and relname !~ '^transformer'"""
+    db.execute(f"create {keyword} p.t as {PEOPLE}; comment on column p.t.id is 'by hand'")
+    bare = build.rows(inventory)
+    db.execute(hook)
+    hooked = build.rows(inventory)
+    build(model(KINDS[kind], post_hook=hook))
+    assert build.rows(inventory) == hooked != bare
+    build(model(KINDS[kind]))
+    assert build.rows(inventory) == bare
+
+
+def test_a_takeover_keeps_the_rows_and_what_a_person_made(db, build, roles):
+    db.execute("""
+        create table p.t as select 7 as id; create unique index by_hand on p.t (id);
+        create table child (id int references p.t (id) on delete cascade);
+        insert into child values (7); create table audit (n int)""")
+    hook = "insert into audit select count(*) from {{ this }}"
+    build(model(KINDS["incremental"], post_hook=hook))
+    build(model(KINDS["incremental"]))
+    assert build.rows("table p.t") == [(1,), (2,), (7,)]
+    assert build.rows("table child") == [(7,)]
+    assert build.rows("table audit") == [(3,)]
+    assert db.one("select count(*) from pg_constraint where conindid = 'p.by_hand'::regclass") == 1
