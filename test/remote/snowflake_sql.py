@@ -50,6 +50,10 @@ REWRITES: list[tuple[str, str]] = [
     (r"\bnumber\s*\(", "numeric("),
     (r"\btimestamp_ntz\b", "timestamp"),
     (r"\btimestamp_l?tz\b", "timestamptz"),
+    (
+        r"\bto_timestamp_ntz\(convert_timezone\(('\d+'), current_timestamp\(\)\)\)",
+        r"timezone(\1, now())",
+    ),
     (r"\bsystem\$wait\(", "pg_sleep("),
     (r"\bto_binary\(('\d+'), ", r"decode(\1, "),
     (r"\bparse_json\(('\d+')\)", r"\1::jsonb"),

@@ -1,6 +1,7 @@
 """Projects that run on the local Snowflake."""
 
 import null_keys
+import open_ends
 import pytest
 from projects import KEEPER, Project, model
 from servers import fails
@@ -146,6 +147,10 @@ def test_a_null_key_replaces_no_row(project, key):
 
 def test_a_snapshot_knows_a_row_without_a_key_by_its_values(project):
     null_keys.check_snapshot(project)
+
+
+def test_a_snapshots_current_versions_follow_its_open_end(project):
+    open_ends.check_snapshot(project)
 
 
 def test_contracts_grants_and_comments(project, snowflake):

@@ -4,6 +4,7 @@ import os
 from decimal import Decimal
 
 import null_keys
+import open_ends
 import pytest
 from projects import KEEPER, Project, model
 from servers import fails
@@ -193,6 +194,10 @@ def test_a_null_key_replaces_no_row(project, key):
 
 def test_a_snapshot_knows_a_row_without_a_key_by_its_values(project):
     null_keys.check_snapshot(project)
+
+
+def test_a_snapshots_current_versions_follow_its_open_end(project):
+    open_ends.check_snapshot(project)
 
 
 def test_columns_are_added_dropped_and_widened(project):
